@@ -1,0 +1,32 @@
+"""Whatever picks a column. Settings are plain records; `settings.build(rules)` makes the policy."""
+
+from policies.evaluators.evaluator import Evaluator, EvaluatorSettings
+from policies.evaluators.settings import FairLeafSettings
+from policies.floors.settings import CentreSettings, RandomSettings
+from policies.policy import Decision, Policy, PolicySettings
+from policies.registry import EVALUATOR_KINDS, POLICY_KINDS
+from policies.rollout.settings import (
+    OutcomeSettings,
+    ReplaySettings,
+    RolloutSettings,
+    SwitchSettings,
+)
+from policies.search.settings import FairSettings
+
+__all__ = [
+    "EVALUATOR_KINDS",
+    "POLICY_KINDS",
+    "CentreSettings",
+    "Decision",
+    "Evaluator",
+    "EvaluatorSettings",
+    "FairLeafSettings",
+    "FairSettings",
+    "OutcomeSettings",
+    "Policy",
+    "PolicySettings",
+    "RandomSettings",
+    "ReplaySettings",
+    "RolloutSettings",
+    "SwitchSettings",
+]

@@ -1,0 +1,1 @@
+"""Evaluators: what a position is worth, in points."""

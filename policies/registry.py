@@ -1,0 +1,16 @@
+"""The kinds of policy and evaluator that a config can name."""
+
+from policies.evaluators.evaluator import EvaluatorSettings
+from policies.evaluators.settings import FairLeafSettings
+from policies.floors.settings import CentreSettings, RandomSettings
+from policies.policy import PolicySettings
+from policies.rollout.settings import RolloutSettings
+from policies.search.settings import FairSettings
+
+POLICY_KINDS: dict[str, type[PolicySettings]] = {
+    "random": RandomSettings,
+    "centre": CentreSettings,
+    "fair": FairSettings,
+    "rollout": RolloutSettings,
+}
+EVALUATOR_KINDS: dict[str, type[EvaluatorSettings]] = {"fair": FairLeafSettings}

@@ -1,0 +1,1 @@
+"""The rollout policy: try each column on shared imagined futures, and compare."""

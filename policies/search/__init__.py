@@ -1,0 +1,1 @@
+"""Depth-limited search over an evaluator."""

@@ -1,0 +1,36 @@
+"""Settings of fair search."""
+
+from dataclasses import dataclass
+
+from drop7.errors import check_choice, check_whole
+from drop7.rules import Rules
+from policies.evaluators.settings import ARITHMETICS, FairLeafSettings
+from policies.policy import Policy, PolicySettings
+
+MAX_DEPTH = 5
+MAX_STRATA = 255
+MAX_SCENARIOS = 1024  # strata times reveal samples
+
+
+@dataclass(kw_only=True)
+class FairSettings(PolicySettings):
+    values_columns = True
+
+    depth: int = 4  # drops searched, the first included
+    strata: int = 5  # scenarios for the next disc, at every node
+    reveal_samples: int = 1  # scenarios for the reveals, for each stratum
+    arithmetic: str = "plain"  # of the leaf
+
+    def __post_init__(self) -> None:
+        check_whole("depth", self.depth, 1, MAX_DEPTH)
+        check_whole("strata", self.strata, 1, MAX_STRATA)
+        check_whole("reveal_samples", self.reveal_samples, 1, MAX_SCENARIOS // self.strata)
+        check_choice("arithmetic", self.arithmetic, ARITHMETICS)
+
+    def build(self, rules: Rules) -> Policy:
+        from policies.search.expectimax import Expectimax
+
+        leaf = FairLeafSettings(arithmetic=self.arithmetic).build(rules)
+        return Expectimax(
+            rules, leaf, depth=self.depth, strata=self.strata, reveal_samples=self.reveal_samples
+        )
