@@ -1,0 +1,123 @@
+"""A gate: a name, conditions, and perhaps its own bootstrap. Checked before any game is played."""
+
+import contextlib
+import dataclasses
+import difflib
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from drop7 import Rules, SettingError
+from drop7.errors import check_whole
+from experiments.bootstrap import Bootstrap
+from experiments.gates.condition import Condition, parse_condition
+from experiments.statistics import statistic_names
+
+MAX_NAME_LENGTH = 200
+_BOOTSTRAP_RANGES = {
+    "resamples": (100, 10_000_000),
+    "score_seed": (0, 2**32 - 1),
+    "moves_seed": (0, 2**32 - 1),
+}
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Made by `parse_gate`. `bootstrap` is None unless the gate fixes one or tests its bounds."""
+
+    name: str
+    conditions: tuple[Condition, ...]
+    bootstrap: Bootstrap | None = None
+
+    def to_config(self) -> dict[str, Any]:
+        """Plain data for config.yaml, which `parse_gate` turns back into this gate."""
+        config: dict[str, Any] = {"name": self.name, "conditions": list(map(str, self.conditions))}
+        if self.bootstrap:
+            config["bootstrap"] = {
+                "resamples": self.bootstrap.resamples,
+                "score_seed": f"{self.bootstrap.score_seed:#010x}",
+                "moves_seed": f"{self.bootstrap.moves_seed:#010x}",
+            }
+        return config
+
+    @property
+    def hash(self) -> str:
+        """Changes with the gate's meaning, and not with spacing or the order of conditions.
+
+        A setting added to gates later must stay out of `to_config` while it is unused, or every
+        frozen gate would look changed.
+        """
+        config = self.to_config()
+        return digest(config | {"conditions": sorted(set(config["conditions"]))})
+
+    def check_statistics(
+        self, candidate_counters: Iterable[str], baseline_counters: Iterable[str] | None
+    ) -> None:
+        """Refuse a statistic that this run will not have. None means that there is no baseline."""
+        known = statistic_names(candidate_counters, baseline_counters)
+        known += [f"rules.{field.name}" for field in dataclasses.fields(Rules)]
+        for condition in self.conditions:
+            for name in condition.statistics:
+                if name not in known:
+                    problem = _why_missing(name, known)
+                    raise SettingError("gate.conditions", f"in '{condition}', {problem}")
+
+
+def parse_gate(config: Mapping[str, Any]) -> Gate:
+    """Read `{name: ..., conditions: [...], bootstrap: {...}}`, or raise SettingError."""
+    _check_keys("gate", config, ("name", "conditions", "bootstrap"))
+    name, texts = config.get("name"), config.get("conditions")
+    if not isinstance(name, str) or not name.strip():
+        raise SettingError("gate.name", "a gate needs a name, as text, to be frozen under")
+    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        raise SettingError("gate.name", f"must be one line of at most {MAX_NAME_LENGTH} characters")
+    if isinstance(texts, str) or not isinstance(texts, Sequence) or not texts:
+        raise SettingError("gate.conditions", "must be a list, such as ['paired.lower > 0']")
+    conditions = tuple(map(parse_condition, texts))
+
+    bootstrap = None
+    if config.get("bootstrap") is not None:
+        bootstrap = _parse_bootstrap(config["bootstrap"])
+    elif any("bootstrap_" in used for each in conditions for used in each.statistics):
+        bootstrap = Bootstrap()
+    return Gate(name.strip(), conditions, bootstrap)
+
+
+def digest(data: object) -> str:
+    """SHA-256 of plain data, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+def _parse_bootstrap(config: Mapping[str, Any]) -> Bootstrap:
+    _check_keys("gate.bootstrap", config, _BOOTSTRAP_RANGES)
+    numbers = {}
+    for key, value in config.items():
+        with contextlib.suppress(ValueError):
+            value = int(str(value), 0)  # seeds come as hex text
+        check_whole(f"gate.bootstrap.{key}", value, *_BOOTSTRAP_RANGES[key])
+        numbers[key] = value
+    return Bootstrap(**numbers)
+
+
+def _check_keys(setting: str, config: object, keys: Collection[str]) -> None:
+    if not isinstance(config, Mapping):
+        raise SettingError(setting, f"must be a mapping with the keys {', '.join(keys)}")
+    for key in config:
+        if key not in keys:
+            raise SettingError(f"{setting}.{key}", f"no such setting; {_suggestion(key, keys)}")
+
+
+def _why_missing(name: str, known: list[str]) -> str:
+    arm, _, rest = name.partition(".")
+    if arm in ("baseline", "paired") and "paired.games" not in known:
+        return f"{name} needs a baseline, and this run has none"
+    counts = any(each.startswith(f"{arm}.rollout.") for each in known)
+    if arm in ("candidate", "baseline") and rest.startswith("rollout.") and not counts:
+        return f"{name} needs a rollout policy as the {arm}"
+    return f"there is no statistic {name}; {_suggestion(name, known)}"
+
+
+def _suggestion(word: object, choices: Iterable[str]) -> str:
+    return f"did you mean {difflib.get_close_matches(str(word), choices, 1, cutoff=0)[0]}?"

@@ -1,0 +1,202 @@
+"""The `candidate`, `baseline` and `paired` blocks of summary.json, from per-game rows.
+
+Every bound is one-sided at 95%. A statistic that these games do not define is None, never NaN.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from experiments.bootstrap import Bootstrap, bootstrap_bounds
+
+# One arm's games: a column of games.csv by name, one entry a game, in seed order.
+Columns = Mapping[str, np.ndarray]
+Block = dict[str, Any]
+
+REQUIRED_COLUMNS = ("score", "moves", "censored", "clears", "reveals", "max_chain", "seconds")
+COUNTER_PREFIX = "rollout_"  # the column `rollout_switches` is totalled as `rollout.switches`
+
+CONFIDENCE = 0.95
+POWER = 0.8
+BOOTSTRAP_MAX_GAMES = 5_000
+
+
+class Estimate(NamedTuple):
+    """A mean with its Student-t bounds. All but the mean need two games."""
+
+    mean: float
+    sd: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    detectable: float | None = None  # the true gap that a bound shows with probability POWER
+
+
+def estimate(values: np.ndarray) -> Estimate:
+    """Estimate the mean of what `values` was drawn from."""
+    count, mean = len(values), float(np.mean(values))
+    if count < 2:
+        return Estimate(mean)
+    from scipy.special import stdtrit  # not at the top: SciPy would slow every command's start
+
+    sd = float(np.std(values, ddof=1))
+    error = sd / math.sqrt(count)
+    margin = error * float(stdtrit(count - 1, CONFIDENCE))
+    detectable = margin + error * float(stdtrit(count - 1, POWER))
+    return Estimate(mean, sd, mean - margin, mean + margin, detectable)
+
+
+def summarise(
+    candidate: Columns, baseline: Columns | None = None, bootstrap: Bootstrap | None = None
+) -> dict[str, Block | None]:
+    """The three blocks; with one arm, `baseline` and `paired` are None.
+
+    Both arms hold the same seeds in the same order. Pass the gate's `bootstrap`, if it has one.
+    """
+    games = len(candidate["score"])
+    if games == 0 or (baseline is not None and len(baseline["score"]) != games):
+        raise ValueError("each arm needs the same seeds, and at least one")
+    blocks = {"candidate": _arm_block(candidate)}
+    scores = {"candidate": _integers(candidate["score"])}
+    moves = {}
+    if baseline is not None:
+        blocks |= {"baseline": _arm_block(baseline), "paired": _paired_block(candidate, baseline)}
+        scores |= {"baseline": _integers(baseline["score"])}
+        scores |= {"paired": _difference(candidate, baseline, "score")}
+        moves = {"paired": _difference(candidate, baseline, "moves")}
+
+    bootstrap = bootstrap or _default_bootstrap(games)
+    resamples = bootstrap.resamples if games > 1 else 0
+    for prefix, samples, seed in (
+        ("bootstrap", scores, bootstrap.score_seed),
+        ("moves_bootstrap", moves, bootstrap.moves_seed),
+    ):
+        bounds: Iterable[tuple[float | None, float | None]] = [(None, None)] * len(samples)
+        if samples and resamples:
+            bounds = bootstrap_bounds(list(samples.values()), resamples, seed, 1 - CONFIDENCE)
+        for name, (lower, upper) in zip(samples, bounds, strict=True):
+            blocks[name] |= {f"{prefix}_lower": lower, f"{prefix}_upper": upper}
+    for block in blocks.values():
+        block["bootstrap_resamples"] = resamples
+    return {name: blocks.get(name) for name in ("candidate", "baseline", "paired")}
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The leaves of nested mappings, under dotted paths."""
+    leaves: dict[str, Any] = {}
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            leaves |= flatten(value, f"{prefix}{key}.")
+        else:
+            leaves[f"{prefix}{key}"] = value
+    return leaves
+
+
+def statistic_names(
+    candidate_counters: Iterable[str] = (), baseline_counters: Iterable[str] | None = ()
+) -> list[str]:
+    """The dotted paths that `summarise` gives for such policies; None means no baseline."""
+
+    def one_game(counters: Iterable[str]) -> Columns:
+        columns = [*REQUIRED_COLUMNS, *(COUNTER_PREFIX + name for name in counters)]
+        return dict.fromkeys(columns, np.ones(1, np.int64))
+
+    baseline = None if baseline_counters is None else one_game(baseline_counters)
+    blocks = summarise(one_game(candidate_counters), baseline)
+    return list(flatten({name: block for name, block in blocks.items() if block}))
+
+
+def _default_bootstrap(games: int) -> Bootstrap:
+    """Resampling must not cost more than cheap games do, so large runs get less of it."""
+    if games > BOOTSTRAP_MAX_GAMES:
+        return Bootstrap(resamples=0)
+    return Bootstrap() if games <= 256 else Bootstrap(resamples=2_000)
+
+
+def _arm_block(games: Columns) -> Block:
+    scores, moves = games["score"], games["moves"]
+    score, lifetime = estimate(scores), estimate(moves)
+    total_moves = int(moves.sum())
+    block: Block = {
+        "games": len(scores),
+        "mean_score": score.mean,
+        "median_score": float(np.median(scores)),
+        "lower_quartile_score": float(np.quantile(scores, 0.25)),
+        "worse_half_score": _worse_half(scores),
+        "min_score": int(scores.min()),
+        "max_score": int(scores.max()),
+        **_spread(score),
+        "mean_moves": lifetime.mean,
+        "median_moves": float(np.median(moves)),
+        "lower_quartile_moves": float(np.quantile(moves, 0.25)),
+        "worse_half_moves": _worse_half(moves),
+        **_spread(lifetime, "moves_"),
+        "clears_per_move": _ratio(games["clears"].sum(), total_moves),
+        "reveals_per_move": _ratio(games["reveals"].sum(), total_moves),
+        "max_chain": int(games["max_chain"].max()),
+        "censored": int(np.count_nonzero(games["censored"])),
+        "ms_per_move": _ratio(1000 * games["seconds"].sum(), total_moves),
+    }
+    counters: Block = {
+        name.removeprefix(COUNTER_PREFIX): int(column.sum())
+        for name, column in games.items()
+        if name.startswith(COUNTER_PREFIX)
+    }
+    if {"switches", "triggers"} <= counters.keys():
+        counters["switch_rate"] = _ratio(counters["switches"], counters["triggers"])
+    return block | ({"rollout": counters} if counters else {})
+
+
+def _paired_block(candidate: Columns, baseline: Columns) -> Block:
+    scores = _difference(candidate, baseline, "score")
+    moves = _difference(candidate, baseline, "moves")
+    score, lifetime = estimate(scores), estimate(moves)
+    ahead_without = (scores.sum() - scores > 0) & (moves.sum() - moves > 0)
+    return {
+        "games": len(scores),
+        "score_diff": score.mean,
+        **_spread(score),
+        "score_ratio": _ratio(candidate["score"].sum(), baseline["score"].sum()),
+        "wins": int(np.sum(scores > 0)),
+        "ties": int(np.sum(scores == 0)),
+        "losses": int(np.sum(scores < 0)),
+        "moves_diff": lifetime.mean,
+        **_spread(lifetime, "moves_"),
+        "moves_ratio": _ratio(candidate["moves"].sum(), baseline["moves"].sum()),
+        "joint_wins": int(np.sum((scores > 0) & (moves > 0))),
+        "leave_one_out_wins": int(ahead_without.sum()) if len(scores) > 1 else None,
+        **{
+            f"worse_half_{name}_ratio": _ratio(
+                _worse_half(candidate[name]), _worse_half(baseline[name])
+            )
+            for name in ("score", "moves")
+        },
+    }
+
+
+def _spread(of: Estimate, prefix: str = "") -> Block:
+    return {
+        f"{prefix}sd": of.sd,
+        f"{prefix}lower": of.lower,
+        f"{prefix}upper": of.upper,
+        f"{prefix}detectable_diff": of.detectable,
+    }
+
+
+def _integers(column: np.ndarray) -> np.ndarray:
+    """Signed and wide, so that differences and resampled totals are exact."""
+    return np.asarray(column, np.int64)
+
+
+def _difference(candidate: Columns, baseline: Columns, name: str) -> np.ndarray:
+    return _integers(candidate[name]) - _integers(baseline[name])
+
+
+def _worse_half(values: np.ndarray) -> float:
+    """The mean of the lowest half; the middle game of an odd number belongs to it."""
+    return float(np.sort(values)[: (len(values) + 1) // 2].mean())
+
+
+def _ratio(numerator: float, denominator: float) -> float | None:
+    return float(numerator / denominator) if denominator else None
