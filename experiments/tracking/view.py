@@ -1,0 +1,143 @@
+"""What MLflow shows of a run folder, and the table that a link opens on. No MLflow in here."""
+
+import hashlib
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from experiments.statistics import flatten
+
+DEFAULT_PORT = 5007  # of `drop7 ui`; not MLflow's 5000, where another store may be showing
+ALL_RUNS = "runs"  # the key of the table that is not one sweep's
+SWEEP_TAG = "drop7.sweep"
+LATEST_TABLE_TAG = "drop7.latest_table"  # on the experiment: "TIME KEY"
+
+_LABELS = ("name", "notes", "tags")  # in a config, these describe a run and set nothing
+_SCORE_COLUMNS = {  # by whether the run has a baseline; the first is sorted on
+    True: ("paired/score_diff", "paired/lower", "paired/upper", "candidate/mean_score"),
+    False: ("candidate/mean_score", "candidate/lower", "candidate/upper"),
+}
+
+
+@dataclass(frozen=True)
+class RunView:
+    name: str
+    params: dict[str, str]
+    metrics: dict[str, float]
+    tags: dict[str, str]
+    swept_params: list[str]
+
+    @property
+    def is_paired(self) -> bool:
+        return "paired/score_diff" in self.metrics
+
+
+def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
+    """A variant of a sweep is named by its values for `swept_keys`."""
+    config = yaml.safe_load((folder / "config.yaml").read_bytes())
+    summary = json.loads((folder / "summary.json").read_bytes())
+    settings = flatten({key: value for key, value in config.items() if key not in _LABELS})
+    params = {key: _text(value) for key, value in settings.items()}
+
+    swept = {key: param for key in swept_keys if (param := _param_for(key, params))}
+    variant = [f"{key.removeprefix('candidate.')}={params[param]}" for key, param in swept.items()]
+    figures = flatten({key: summary.get(key) for key in ("candidate", "baseline", "paired")})
+    metrics = {key.replace(".", "/", 1): value for key, value in figures.items()}
+    metrics |= {key: summary.get(key) for key in ("games_played", "games_reused")}
+    metrics |= {f"setting/{param}": settings[param] for param in swept.values()}
+
+    tags = {_tag_key(key): _text(value) for key, value in (config.get("tags") or {}).items()}
+    for key in ("verdict", "preregistered", "attempt", "underpowered"):
+        tags[key] = _text(summary[key])
+    if summary.get("gate"):
+        tags |= {"gate": summary["gate"]["name"], "gate_hash": summary["gate"]["hash"]}
+    tags |= {"run": folder.name, "mlflow.note.content": _description(folder, config, summary)}
+    return RunView(
+        name=" ".join(variant) or config.get("name") or folder.name,
+        params=params,
+        metrics={key: value for key, value in metrics.items() if type(value) in (int, float)},
+        tags=tags,
+        swept_params=list(swept.values()),
+    )
+
+
+def shared_params(runs: Sequence[RunView], swept_keys: Sequence[str]) -> dict[str, str]:
+    """The settings that a sweep does not vary, even if only some of its variants have finished."""
+    varying = tuple(f"{key}." for key in swept_keys)
+    return {
+        key: value
+        for key, value in runs[0].params.items()
+        if not f"{key}.".startswith(varying) and all(run.params.get(key) == value for run in runs)
+    }
+
+
+def table_state(runs: Sequence[RunView], sweep_key: str | None) -> str:
+    """A saved table, in the UI's own format. Its filter also lifts variants out of their parent."""
+    scores = _SCORE_COLUMNS[any(run.is_paired for run in runs)]
+    settings = sorted({param for run in runs for param in run.swept_params})
+    columns = {
+        "metrics": [*scores, "candidate/ms_per_move"],
+        "params": settings or ["candidate.policy", "baseline.policy", "seeds.games"],
+        "tags": ["verdict", "underpowered"],
+    }
+    state = {
+        "selectedColumns": [f"{kind}.`{key}`" for kind, keys in columns.items() for key in keys],
+        "orderByKey": f"metrics.`{scores[0]}`",
+        "orderByAsc": False,
+        "searchFilter": f"tags.`{SWEEP_TAG}` = '{sweep_key}'"
+        if sweep_key
+        else "tags.verdict != ''",
+    }
+    return json.dumps(state)
+
+
+def table_path(experiment_id: str, table_key: str) -> str:
+    """Without `workflowType`, a new browser opens on MLflow's empty GenAI page."""
+    query = f"workflowType=machine_learning&viewStateShareKey={table_key}"
+    return f"/#/experiments/{experiment_id}/runs?{query}"
+
+
+def short_key(*parts: object) -> str:
+    """Stands for `parts` in a search filter or a link, where users' text must not go."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def as_literal_markdown(lines: Sequence[str]) -> str:
+    """MLflow renders a description as Markdown; an indented block keeps it as text."""
+    return "\n".join(f"    {line}" for line in "\n".join(lines).splitlines())
+
+
+def _param_for(key: str, params: dict[str, str]) -> str | None:
+    """A swept policy, evaluator or gate is a mapping in the config, known by its name."""
+    paths = (key, f"{key}.policy", f"{key}.evaluator", f"{key}.name")
+    return next((path for path in paths if path in params), None)
+
+
+def _description(folder: Path, config: dict[str, Any], summary: dict[str, Any]) -> str:
+    lines = []
+    if gate := summary.get("gate"):
+        lines.append(f"Gate {gate['name']}: {summary['verdict']}")
+        for result in gate["conditions"]:
+            outcome = {True: "holds", False: "fails", None: "undefined"}[result["holds"]]
+            seen = "" if result["seen"] is None else f" (saw {result['seen']:,.8g})"
+            lines.append(f"  {outcome}: {result['condition']}{seen}")
+    lines.append(f"To play it again: drop7 reproduce {shlex.quote(str(folder))}")
+    return as_literal_markdown([*lines, config.get("notes") or ""])
+
+
+def _tag_key(key: str) -> str:
+    """MLflow refuses a whole batch for one odd key, and gives `mlflow.` keys a meaning."""
+    key = re.sub(r"[^\w .-]|^\.", "_", str(key))[:200] or "_"
+    return f"_{key}" if key.startswith(("mlflow.", "drop7.")) else key
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return "none"
+    return value if isinstance(value, str) else json.dumps(value)
