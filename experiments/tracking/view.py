@@ -15,6 +15,7 @@ from experiments.statistics import flatten
 
 DEFAULT_PORT = 5007  # of `drop7 ui`; not MLflow's 5000, where another store may be showing
 ALL_RUNS = "runs"  # the key of the table that is not one sweep's
+HOME_PATH = "/#/experiments?workflowType=machine_learning"
 SWEEP_TAG = "drop7.sweep"
 LATEST_TABLE_TAG = "drop7.latest_table"  # on the experiment: "TIME KEY"
 

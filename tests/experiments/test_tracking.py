@@ -1,0 +1,254 @@
+"""Against real MLflow: one SQLite store, and one `drop7 ui` on it, shared by this module."""
+
+import json
+import shutil
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import closing
+from urllib.parse import unquote, urlsplit
+
+import pytest
+import yaml
+
+from drop7 import SettingError
+from experiments.commands import ui
+from experiments.gates import UNGATED, judge, shipped_gate
+from experiments.statistics import summarise
+from experiments.tracking import Tracker, view
+from experiments.tracking.server import serve
+from experiments.tracking.store import locate_store, mlflow_environment
+from tests.experiments.published_games import arm
+
+GAINS = {7: 1111, 21: -2222, 49: 3333}  # by tapes
+SWEPT = ["candidate.tapes"]
+UI = "import sys; from experiments.commands.ui import main; sys.exit(main(sys.argv[1:]))"
+
+
+def write_run(results, tapes, **labels):
+    folder = results / "runs" / f"run-{tapes}"
+    folder.mkdir(parents=True, exist_ok=True)
+    config = {
+        "name": "mine",
+        "candidate": {"policy": "rollout", "tapes": tapes, "horizon": 4},
+        "baseline": {"policy": "fair", "depth": 1},
+        "seeds": {"start": "0x00000001", "games": 2},
+    }
+    summary = summarise(arm([9000 + GAINS[tapes]] * 2, rollout_switches=[1, 2]), arm([9000] * 2))
+    summary |= UNGATED | judge(shipped_gate("better"), summary)
+    (folder / "config.yaml").write_text(yaml.safe_dump(config | labels))
+    (folder / "summary.json").write_text(json.dumps(summary))
+    (folder / "games.csv").write_text("arm,seed,score\n")
+    return folder
+
+
+def log_sweep(results, tapes=GAINS, **settings):
+    with Tracker(results, **settings) as tracker:
+        tracker.begin_sweep("it's-an-id", "tapes", SWEPT)
+        for count in tapes:
+            tracker.log_run(write_run(results, count))
+        return tracker.finish()
+
+
+def stored_runs(results, experiment="drop7"):
+    """Read with SQL, which is independent of the client and spares importing it."""
+    with closing(sqlite3.connect(results / "mlflow.db")) as database:
+        rows = database.execute(
+            "SELECT run_uuid, runs.name, status, artifact_uri FROM runs JOIN experiments "
+            "USING (experiment_id) WHERE experiments.name = ? ORDER BY start_time",
+            [experiment],
+        ).fetchall()
+        runs = [dict(zip(("id", "name", "status", "files"), row, strict=True)) for row in rows]
+        for run in runs:
+            for table in ("params", "tags", "latest_metrics"):
+                query = f"SELECT key, value FROM {table} WHERE run_uuid = ?"
+                run[table] = dict(database.execute(query, [run["id"]]))
+    return runs
+
+
+def eventually(check):
+    deadline = time.monotonic() + 120
+    while not check():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def refuses_connections(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", urlsplit(address).port)) != 0
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_outside_store():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        yield
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    """Two commands log overlapping parts of one sweep at once, to a store that is not there yet."""
+    results = tmp_path_factory.mktemp("tracking") / "é (1) #2? 50%25"
+    results.mkdir()
+    (results / "mlflow.db.new").write_text("left by a command that was killed while creating it")
+    folders = [write_run(results, tapes) for tapes in GAINS]
+    warnings = []
+    with Tracker(results, warn=warnings.append) as a, Tracker(results, warn=warnings.append) as b:
+        for tracker, part in ((a, folders[:2]), (b, folders[1:])):
+            tracker.begin_sweep("it's-an-id", "tapes", SWEPT)
+            for folder in part:
+                tracker.log_run(folder)
+        links = [a.finish(), b.finish()]
+    assert (warnings, links[0]) == ([], links[1])
+    return results
+
+
+@pytest.fixture(scope="module")
+def link(results):
+    """The link that `drop7 ui` prints. Afterwards, SIGTERM must stop all that it started."""
+    command = [sys.executable, "-c", UI, f"results_dir={results}", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(line.split()[1] for line in process.stdout if line.startswith("Open "))
+            yield url
+        finally:
+            process.send_signal(signal.SIGTERM)
+        assert process.wait() == 0
+    eventually(lambda: refuses_connections(url))
+
+
+def test_a_sweep_is_one_parent_with_one_child_for_each_variant(results):
+    parent, *children = stored_runs(results)
+    assert sorted(child["name"] for child in children) == ["tapes=21", "tapes=49", "tapes=7"]
+    assert {child["tags"]["mlflow.parentRunId"] for child in children} == {parent["id"]}
+    assert {run["status"] for run in [parent, *children]} == {"FINISHED"}
+    assert parent["params"]["candidate.horizon"] == "4"
+    assert "candidate.tapes" not in parent["params"]
+
+
+def test_a_variant_has_its_figures_settings_verdict_and_files(results):
+    [run] = [run for run in stored_runs(results) if run["name"] == "tapes=49"]
+    metrics = ("paired/score_diff", "candidate/rollout.switches", "setting/candidate.tapes")
+    assert [run["latest_metrics"][key] for key in metrics] == [3333, 3, 49]
+    assert (run["params"]["candidate.tapes"], run["params"]["seeds.start"]) == ("49", "0x00000001")
+    assert (run["tags"]["verdict"], run["tags"]["underpowered"]) == ("pass", "true")
+    files = results / unquote(urlsplit(run["files"]).path)
+    assert files.is_relative_to(results)
+    assert {path.name for path in files.iterdir()} == {"config.yaml", "games.csv", "summary.json"}
+
+
+def test_the_link_opens_on_the_variants_sorted_with_differences_and_verdicts(link):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        page = browser.new_page(viewport={"width": 2400, "height": 900})
+        page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort())
+        page.set_default_timeout(120_000)
+        page.goto(link)
+        page.locator(".ag-row", has_text="-2222").wait_for()
+        rows = [
+            " ".join(page.locator(f".ag-row[row-index='{index}']").all_inner_texts()).split()
+            for index in range(3)
+        ]
+        browser.close()
+    assert {"tapes=49", "3333", "pass"} <= set(rows[0])
+    assert {"tapes=7", "1111", "pass"} <= set(rows[1])
+    assert {"tapes=21", "-2222", "fail"} <= set(rows[2])
+
+
+def test_a_server_by_uri_takes_a_sweep_whose_experiment_was_deleted(results, link, monkeypatch):
+    address = link.partition("/#")[0]
+
+    def post(action, **body):
+        url, headers = f"{address}/api/2.0/mlflow/{action}", {"Content-Type": "application/json"}
+        with urllib.request.urlopen(
+            urllib.request.Request(url, json.dumps(body).encode(), headers)
+        ) as response:
+            return json.load(response)
+
+    post("experiments/delete", **post("experiments/create", name="remote"))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+    client_folder = results.parent / "client"
+    printed = log_sweep(client_folder, [7], experiment="remote", beside_games=False)
+    assert printed.url.startswith(f"{address}/#/experiments/") and printed.command is None
+    assert [run["name"] for run in stored_runs(results, "remote (2)")] == ["tapes", "tapes=7"]
+    assert not (client_folder / "mlflow.db").exists()
+
+
+def test_an_interrupted_sweep_is_marked_killed_and_then_continued(results):
+    def statuses():
+        return [run["status"] for run in stored_runs(results, "stopped")]
+
+    with Tracker(results, experiment="stopped", beside_games=False) as tracker:
+        tracker.begin_sweep("it's-an-id", "tapes", SWEPT)
+        tracker.log_run(write_run(results, 7))
+        assert statuses() == ["RUNNING", "FINISHED"]
+    assert statuses() == ["KILLED", "FINISHED"]
+    printed = log_sweep(results, experiment="stopped")
+    assert statuses() == ["FINISHED"] * 4
+    assert printed.command == f"drop7 ui 'results_dir={results}'"
+
+
+def test_a_bad_folder_costs_a_warning_and_odd_labels_cost_nothing(results):
+    tags = {"who@where": "me", "..": "dots", "verdict": "pass", "mlflow.runName": "other"}
+    folder = write_run(results.parent, 21, name="[b]'x'", tags=tags, notes="![](x)\r# big")
+    warnings = []
+    with Tracker(results, experiment="single", warn=warnings.append) as tracker:
+        for run_dir in (results / "missing", folder, folder):
+            tracker.log_run(run_dir)
+        assert tracker.finish().url.endswith("viewStateShareKey=runs")
+    [warning], [run] = warnings, stored_runs(results, "single")
+    assert "missing" in warning
+    assert (run["name"], run["tags"]["who_where"]) == ("[b]'x'", "me")
+    assert run["tags"]["verdict"] == "fail"
+    assert run["tags"]["mlflow.note.content"].endswith("\n    ![](x)\n    # big")
+
+
+@pytest.mark.parametrize("listening", [False, True], ids=["refusing", "silent"])
+def test_a_dead_server_costs_one_warning(tmp_path, listening):
+    warnings = []
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        if listening:
+            dead.listen()
+        address = f"127.0.0.1:{dead.getsockname()[1]}"
+        assert log_sweep(tmp_path, uri=f"http://me:secret@{address}", warn=warnings.append) is None
+    [warning] = warnings
+    assert f"http://{address} failed: the server does not answer" in warning
+
+
+def test_a_swept_policy_names_its_variant_and_leaves_the_parent(tmp_path):
+    run = view.read_run(write_run(tmp_path, 7), ["candidate", "baseline.depth"])
+    assert run.name == "candidate=rollout baseline.depth=1"
+    assert set(view.shared_params([run], ["candidate", "baseline.depth"])) == {
+        "baseline.policy",
+        "seeds.start",
+        "seeds.games",
+    }
+
+
+def test_a_setting_outranks_the_environment_and_telemetry_stays_off(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/theirs.db")
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "false")
+    assert locate_store(tmp_path, None).database == tmp_path / "theirs.db"
+    assert locate_store(tmp_path, f"sqlite:///{tmp_path}/mine.db").database == tmp_path / "mine.db"
+    assert mlflow_environment()["MLFLOW_DISABLE_TELEMETRY"] == "true"
+
+
+def test_the_ui_refuses_bad_input_before_it_starts(tmp_path):
+    with pytest.raises(SettingError, match="did you mean results_dir"):
+        ui.main(["result_dir=x"])
+    with pytest.raises(SettingError, match="there is no"):
+        ui.main([f"results_dir={tmp_path}"])
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SettingError) as refusal:
+        serve(locate_store(tmp_path, None), taken.getsockname()[1]).__enter__()
+    assert refusal.value.setting == "--port"
+    assert list(tmp_path.iterdir()) == []
