@@ -1,0 +1,28 @@
+# Each target does its own set-up. Only Python 3.11 to 3.13 and make need to be installed.
+
+PYTHON ?= python3
+UV_VERSION := 0.13.15
+LOCAL_UV := .tools/bin/uv
+UV := $(or $(shell command -v uv 2>/dev/null),$(LOCAL_UV))
+
+.PHONY: run test lint install
+
+run: install
+	.venv/bin/drop7 run experiment=quickstart
+
+test: install
+	.venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: install
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+# Bytecode is compiled here, in parallel, or the first run would spend that time on one core.
+install: $(filter $(LOCAL_UV),$(UV))
+	$(UV) sync --locked --compile-bytecode
+
+# Some systems ship Python without venv's pip, and others without a pip of its own.
+$(LOCAL_UV):
+	{ $(PYTHON) -m venv .tools && .tools/bin/python -m pip install --quiet uv==$(UV_VERSION); } \
+		|| { rm -rf .tools && $(PYTHON) -m pip install --quiet --target .tools uv==$(UV_VERSION); }
