@@ -1,0 +1,16 @@
+"""The harness: paired experiments from a config, judged by a frozen gate."""
+
+from typing import TYPE_CHECKING
+
+from drop7.lazy import lazy_names
+from experiments.errors import RunError
+
+if TYPE_CHECKING:
+    from experiments.api import run_experiment, run_sweep
+    from experiments.run_folder import Run
+
+__all__ = ["Run", "RunError", "run_experiment", "run_sweep"]
+
+__getattr__ = lazy_names(
+    __name__, {"Run": "run_folder", "run_experiment": "api", "run_sweep": "api"}
+)

@@ -1,0 +1,16 @@
+# What `drop7 run` does when nothing else is said. docs/experiments.md explains every setting.
+defaults: [schema, _self_]
+
+name: null  # default: the experiment's name, or CANDIDATE-vs-BASELINE
+notes: ""
+tags: {}
+candidate: {policy: fair, depth: 2}
+baseline: {policy: fair, depth: 1}  # none: play one arm
+seeds: {start: 0x10000000, games: 256}
+rules: {level_bonus: 17000, max_moves: 2000}
+gate: none
+
+workers: null  # default: every core
+results_dir: results
+reuse: true  # false: play even the games that are stored
+tracking: {enabled: true, uri: null, experiment: drop7}

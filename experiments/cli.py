@@ -1,0 +1,115 @@
+"""The `drop7` command: finds the subcommand, and turns how it ended into an exit status."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from importlib import import_module
+
+from drop7 import SettingError
+from experiments.errors import RunError
+from experiments.terminal.text import printable
+
+COMMANDS = {
+    "run": "play a paired experiment, or a sweep of them",
+    "reproduce": "play a published finding or a saved run again, and compare",
+    "ui": "browse the runs in MLflow",
+    "bench": "measure speed on this machine",
+}
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+_HELP = """\
+usage: drop7 COMMAND [--help]
+
+A research harness for rollout policy iteration on the puzzle game Drop7.
+
+commands:
+{commands}
+
+examples:
+  drop7 run experiment=quickstart
+  drop7 run -m candidate=rollout candidate.tapes=14,49 seeds.games=32
+  drop7 reproduce rollout_pi"""
+
+# Games are the one level of parallelism: `workers=1` must mean one core.
+_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL")
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    for library in _THREAD_POOLS:
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    with _stop_signals() as stopped:
+        try:
+            return _dispatch(words)
+        except BaseException as error:
+            # Ctrl-C during an import can come out as some other error.
+            if isinstance(error, KeyboardInterrupt) or stopped.is_set():
+                return _interrupted(error)
+            return _status(error)
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or words[0] in ("-h", "--help", "help"):
+        lines = (f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+        print(_HELP.format(commands="\n".join(lines)))
+        return 0
+    if words[0] == "--version":
+        from importlib.metadata import version
+
+        print("drop7", version("drop7"))
+        return 0
+    if words[0] not in COMMANDS:
+        near = get_close_matches(words[0], COMMANDS, n=1)
+        hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(COMMANDS)}"
+        raise SettingError(words[0], f"is not a command; {hint}")
+    return import_module(f"experiments.commands.{words[0]}").main(words[1:])
+
+
+def _status(error: BaseException) -> int:
+    if isinstance(error, SystemExit) and isinstance(error.code, int):  # argparse
+        return error.code
+    if isinstance(error, SettingError):
+        print(f"drop7: {printable(str(error))}", file=sys.stderr)
+        return BAD_INPUT
+    if isinstance(error, BrokenPipeError):  # the reader left, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    if isinstance(error, RunError | OSError):
+        print(f"drop7: {error}", file=sys.stderr)
+        return FAILED
+    raise error
+
+
+def _interrupted(error: BaseException) -> int:
+    """A command says how to go on by adding a note to the exception."""
+    print("drop7: interrupted.", *getattr(error, "__notes__", ()), file=sys.stderr, flush=True)
+    pool = sys.modules.get("experiments.playing.pool")
+    if pool and any(thread.name == pool.THREAD_NAME for thread in threading.enumerate()):
+        # A worker is inside a kernel, and the interpreter's clean-up would free its memory.
+        sys.stdout.flush()
+        os._exit(INTERRUPTED)
+    return INTERRUPTED
+
+
+@contextmanager
+def _stop_signals() -> Iterator[threading.Event]:
+    """SIGTERM stops a command as Ctrl-C does. The event says whether either has come."""
+    stopped = threading.Event()
+
+    def stop(*_: object) -> None:
+        stopped.set()
+        raise KeyboardInterrupt
+
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    previous = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield stopped
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

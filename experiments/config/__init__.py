@@ -1,0 +1,1 @@
+"""From `conf/`, a user's file and overrides to checked settings. `load.load_job` is the way in."""

@@ -1,0 +1,126 @@
+"""Users' YAML, read as data: mappings, lists and text, with no tag or interpolation run.
+
+Every scalar stays text, for `values` to read by the type of its setting.
+"""
+
+import codecs
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from drop7.errors import SettingError
+
+MAX_BYTES = 1_000_000
+MAX_NESTING = 40
+MAX_VALUES = 20_000  # with aliases expanded
+
+_STANDARD = "tag:yaml.org,2002:"
+_PLAIN_TAGS = {
+    _STANDARD + name
+    for name in ("map", "seq", "str", "int", "float", "bool", "null", "timestamp", "value")
+}
+
+
+def read_file(path: Path) -> dict[str, Any]:
+    source = str(path)
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SettingError(source, f"cannot be read: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise SettingError(source, f"is over the limit of {MAX_BYTES:,} bytes")
+    contents = read_yaml(_decode(data, source), source)
+    if not isinstance(contents, dict):
+        raise SettingError(source, "must hold settings, one a line, such as `candidate: fair`")
+    return contents
+
+
+def read_yaml(text: str, source: str) -> Any:
+    try:
+        _check_nesting(text, source)
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        problem = ", ".join(filter(None, (error.context, error.problem)))
+        raise SettingError(source, f"is not valid YAML: {line}{problem}") from None
+    except yaml.YAMLError:
+        raise SettingError(source, "is not valid YAML: it holds control characters") from None
+    return None if root is None else _Reader(source).read(root, ())
+
+
+def _decode(data: bytes, source: str) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data[:2]:  # UTF-16 with no mark: YAML opens with an ASCII character
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        raise SettingError(source, "is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+
+
+def _check_nesting(text: str, source: str) -> None:
+    """Refuse at the first sign, since PyYAML recurses and is slow on what is deep or long."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, Loader=yaml.SafeLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        _check_size(depth, count, source)
+
+
+def _check_size(depth: int, values: int, source: str) -> None:
+    if depth > MAX_NESTING:
+        raise SettingError(source, f"is nested over the limit of {MAX_NESTING} levels")
+    if values > MAX_VALUES:
+        raise SettingError(source, f"holds over {MAX_VALUES:,} values, counting its aliases")
+
+
+class _Reader:
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._values = 0
+        self._assigned: set[str] = set()
+
+    def read(self, node: yaml.Node, path: tuple[str, ...], depth: int = 0) -> Any:
+        self._values += 1
+        _check_size(depth, self._values, self._source)
+        if node.tag not in _PLAIN_TAGS:
+            raise self._error(node, path, f"the YAML tag {node.tag} is not allowed")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, path, depth + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [
+                self.read(item, (*path, str(index)), depth + 1)
+                for index, item in enumerate(node.value)
+            ]
+        return None if node.tag == _STANDARD + "null" else node.value
+
+    def _mapping(self, node: yaml.Node, path: tuple[str, ...], depth: int) -> dict[str, Any]:
+        inherited: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._error(key, path, "a key must be a name")
+            inner = (*path, key.value)
+            # By the dotted name, so `seeds.games` beside `seeds: {games: ...}` counts too.
+            if ".".join(inner) in self._assigned:
+                raise self._error(key, inner, "is set twice")
+            self._assigned.add(".".join(inner))
+            contents = self.read(value, inner, depth)
+            if key.tag != _STANDARD + "merge":
+                own[key.value] = contents
+            elif isinstance(contents, dict):
+                inherited = contents
+            else:
+                raise self._error(key, path, "<< takes one mapping")
+        return inherited | own
+
+    def _error(self, node: yaml.Node, path: tuple[str, ...], problem: str) -> SettingError:
+        place = f"{self._source}, line {node.start_mark.line + 1}"
+        return SettingError(".".join(path) or self._source, f"{problem} ({place})")

@@ -1,0 +1,153 @@
+"""What one command was asked to do: a run, or every variant of a sweep, all checked."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from drop7.errors import SettingError
+from experiments.config import library
+from experiments.config.files import read_file
+from experiments.config.overrides import MAX_VARIANTS, parse_overrides
+from experiments.config.resolve import as_written, resolve
+from experiments.config.schema import COMMAND_SETTINGS, Config, seed_text
+from experiments.config.values import means_none, read_value, shown, suggest
+
+FORMAT = 1  # of config.yaml
+
+_DIRECTIONS = ("experiment", "sweep", "format")  # keys that direct the loading itself
+_TOP_LEVEL = [*(member.name for member in fields(Config)), *_DIRECTIONS]
+
+
+@dataclass(frozen=True)
+class Variant:
+    config: Config
+    written: dict[str, Any]  # the run's config.yaml
+    varied: dict[str, Any]  # its value of each swept setting
+
+    @property
+    def label(self) -> str:
+        return " ".join(f"{key}={value}" for key, value in self.varied.items())
+
+
+@dataclass(frozen=True)
+class Job:
+    variants: list[Variant]
+    swept: list[str]  # the settings that vary; none for a single run
+
+    @property
+    def common(self) -> Config:
+        """For the `COMMAND_SETTINGS`, which all variants share."""
+        return self.variants[0].config
+
+    @property
+    def name(self) -> str:
+        return self.variants[0].written["name"]
+
+
+def load_job(
+    file: Path | None = None,
+    overrides: Iterable[str] = (),
+    *,
+    multirun: bool = False,
+    settings: Mapping[str, Any] | None = None,
+) -> Job:
+    """Lay an experiment, `file`, `settings` and `overrides` over the defaults, in that order."""
+    fixed, swept = parse_overrides(overrides, multirun=multirun)
+    sources = [read_file(file) if file else {}, dict(settings or {}), fixed]
+    for source in sources:
+        _check_top_level(source)
+    experiment = _take_last(sources, "experiment")
+    name = file.stem if file else None
+    if not means_none(experiment):
+        sources.insert(0, dict(library.shipped("experiment", experiment, "experiment")))
+        name = name or experiment
+    _check_format(_take_last(sources, "format"))
+    axes = _axes(_take_last(sources, "sweep"), fixed) | swept
+    _check_axes(axes)
+
+    variants = [
+        _variant(sources, dict(zip(axes, values, strict=True)), name or ("sweep" if axes else None))
+        for values in product(*axes.values())
+    ]
+    return Job(variants, list(axes))
+
+
+def _variant(sources: list[dict[str, Any]], point: dict[str, Any], name: str | None) -> Variant:
+    # Swept values join the command line's layer: `candidate=a,b candidate.depth=2` sets both.
+    config, written = resolve(Config, [library.defaults(), *sources[:-1], sources[-1] | point])
+    name = config.name or name or "-vs-".join(written[arm]["policy"] for arm in config.arms)
+    written = {"format": FORMAT} | written | {"name": name}
+    written["seeds"]["start"] = seed_text(config.seeds.start)
+    varied = {key: _swept_value(written, key, value) for key, value in point.items()}
+    for setting in COMMAND_SETTINGS:
+        del written[setting]
+    written["tracking"] = {"experiment": config.tracking.experiment}
+    return Variant(replace(config, name=name), written, varied)
+
+
+def _swept_value(written: Any, key: str, given: Any) -> Any:
+    """The value as the run's config has it, so that 0X10 and "16" are both 16."""
+    for name in key.split("."):
+        written = written.get(name) if isinstance(written, dict) else None
+    return written if isinstance(written, int | float | str) else _brief(given)
+
+
+def _brief(value: Any) -> str:
+    value = as_written(value)
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{_brief(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_brief, value)) + "]"
+    return "none" if value is None else str(value)
+
+
+def _check_top_level(source: Mapping[str, Any]) -> None:
+    for key in source:
+        name = key.partition(".")[0]
+        if name not in _TOP_LEVEL:
+            raise SettingError(key or "''", f"is not a setting; {suggest(name, _TOP_LEVEL)}")
+        if name in _DIRECTIONS and name != key:
+            raise SettingError(key, f"is not a setting: {name} is given as a whole")
+
+
+def _take_last(sources: list[dict[str, Any]], key: str) -> Any:
+    """Remove one of the `_DIRECTIONS` from the sources, and give its last value."""
+    values = [source.pop(key) for source in sources if key in source]
+    return values[-1] if values else None
+
+
+def _check_format(version: object) -> None:
+    if version is not None and not 1 <= read_value(int, version, "format") <= FORMAT:
+        raise SettingError("format", f"is {version}, and this drop7 reads {FORMAT}; upgrade drop7")
+
+
+def _axes(sweep: Any, fixed: Mapping[str, Any], prefix: str = "") -> dict[str, list[Any]]:
+    """A file's `sweep:` by dotted setting, less the settings that the command line fixes."""
+    if means_none(sweep) and not prefix:
+        return {}
+    if not isinstance(sweep, Mapping):
+        raise SettingError(
+            f"sweep.{prefix}".rstrip("."),
+            f"must list values, as in sweep: {{candidate.tapes: [7, 49]}}, not {shown(sweep)}",
+        )
+    axes: dict[str, list[Any]] = {}
+    for key, values in sweep.items():
+        setting = f"{prefix}{key}"
+        if not isinstance(values, list | tuple | range):
+            axes |= _axes(values, fixed, setting + ".")
+        elif setting not in fixed:
+            axes[setting] = list(values)
+    return axes
+
+
+def _check_axes(axes: dict[str, list[Any]]) -> None:
+    for key, values in axes.items():
+        if key.partition(".")[0] in (*COMMAND_SETTINGS, "name", *_DIRECTIONS):
+            raise SettingError(key, "cannot be swept: all the variants of a sweep share it")
+        if not values:
+            raise SettingError(key, "is swept over no values")
+    if prod(map(len, axes.values())) > MAX_VARIANTS:
+        raise SettingError("sweep", f"is over the limit of {MAX_VARIANTS:,} variants")

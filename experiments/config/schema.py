@@ -1,0 +1,89 @@
+"""The settings of an experiment. Their defaults are in `conf/config.yaml`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import policies
+from drop7.errors import SettingError, check_whole
+from drop7.rules import Rules
+from experiments.gates import Gate
+
+MAX_GAMES = 10_000_000
+MAX_WORKERS = 4096
+SEED_LIMIT = 2**32
+
+
+def seed_text(seed: int) -> str:
+    return f"0x{seed:08x}"
+
+
+@dataclass(frozen=True)
+class Seeds:
+    start: int
+    games: int
+
+    def __post_init__(self) -> None:
+        check_whole("start", self.start, 0, SEED_LIMIT - 1)
+        check_whole("games", self.games, 1, MAX_GAMES)
+        if self.stop > SEED_LIMIT:
+            raise SettingError(
+                "games",
+                f"{self.games:,} games from seeds.start {seed_text(self.start)} "
+                f"run past the last seed, {seed_text(SEED_LIMIT - 1)}",
+            )
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.games
+
+
+@dataclass(frozen=True)
+class Tracking:
+    enabled: bool
+    uri: str | None
+    experiment: str
+
+    def __post_init__(self) -> None:
+        if not self.experiment.strip():
+            raise SettingError("experiment", "must not be empty")
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str | None
+    notes: str
+    tags: dict[str, str]
+    candidate: policies.PolicySettings
+    baseline: policies.PolicySettings | None
+    seeds: Seeds
+    rules: Rules
+    gate: Gate | None
+    workers: int | None
+    results_dir: str
+    reuse: bool
+    tracking: Tracking
+
+    def __post_init__(self) -> None:
+        if self.workers is not None:
+            check_whole("workers", self.workers, 1, MAX_WORKERS)
+        if not self.results_dir.strip():
+            raise SettingError("results_dir", "must not be empty")
+
+    @property
+    def arms(self) -> dict[str, policies.PolicySettings]:
+        arms = {"candidate": self.candidate, "baseline": self.baseline}
+        return {arm: settings for arm, settings in arms.items() if settings is not None}
+
+
+# How and where a command runs. None of it changes a game, so a sweep cannot vary it.
+COMMAND_SETTINGS = ("workers", "results_dir", "reuse", "tracking")
+
+# A setting of one of these types is chosen by name from a group of `conf/`.
+GROUPS: dict[type, str] = {
+    policies.PolicySettings: "policy",
+    policies.EvaluatorSettings: "evaluator",
+}
+KINDS: dict[str, dict[str, Any]] = {
+    "policy": policies.POLICY_KINDS,
+    "evaluator": policies.EVALUATOR_KINDS,
+}

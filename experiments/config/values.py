@@ -1,0 +1,88 @@
+"""Single values, read by the type that the setting has and never by how they look.
+
+So `name: no` stays text, and `games: "0X20"` is a number.
+"""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Integral, Real
+from os import PathLike, fspath
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
+
+from drop7.errors import SettingError
+
+_WHOLE = re.compile(r"[+-]?(0[xX][0-9a-fA-F_]{1,40}|[0-9][0-9_]{0,40})")
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def without_none(annotation: Any) -> tuple[Any, bool]:
+    """`X | None` gives (X, True), and anything else (itself, False)."""
+    if get_origin(annotation) in (Union, UnionType):
+        (kept,) = (member for member in get_args(annotation) if member is not NoneType)
+        return kept, True
+    return annotation, False
+
+
+def means_none(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value.lower() in ("none", "null"))
+
+
+def shown(value: object) -> str:
+    """A user's value, short and on one line."""
+    text = "nothing" if value is None else repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def suggest(name: str, valid: Iterable[str], prefix: str = "") -> str:
+    """The end of a message about an unknown name: the nearest valid one, and all of them."""
+    names = list(valid)
+    near = get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    choices = f"choices: {', '.join(names) or 'none'}"
+    return f"did you mean {prefix}{near[0]}? ({choices})" if near else choices
+
+
+def read_value(wanted: type, value: object, setting: str) -> Any:
+    reader, description = _READERS[wanted]
+    try:
+        return reader(value)
+    except (ValueError, KeyError, OverflowError):
+        swept = "; to sweep it, add -m" if isinstance(value, str) and "," in value else ""
+        raise SettingError(setting, f"must be {description}, not {shown(value)}{swept}") from None
+
+
+def _whole(value: object) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return int(value)
+    if isinstance(value, str) and _WHOLE.fullmatch(value.strip()):
+        return int(value, 0)  # refuses 010, which is eight in YAML and ten to Hydra
+    raise ValueError
+
+
+def _real(value: object) -> float:
+    if isinstance(value, Real | str) and not isinstance(value, bool):
+        return float(value)
+    raise ValueError
+
+
+def _truth(value: object) -> bool:
+    return _TRUTH[str(value).lower()]
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str | Real | PathLike):
+        raise ValueError
+    text = fspath(value) if isinstance(value, PathLike) else str(value)
+    text.encode()  # bytes that were not UTF-8 on the command line could not be saved
+    if "\0" in text:
+        raise ValueError
+    return text
+
+
+_READERS: dict[type, tuple[Any, str]] = {
+    int: (_whole, "a whole number (decimal with no leading zero, or hex after 0x)"),
+    float: (_real, "a number"),
+    bool: (_truth, "true or false"),
+    str: (_text, "text"),
+}

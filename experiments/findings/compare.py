@@ -1,0 +1,77 @@
+"""Expected against measured, figure by figure and game by game."""
+
+import math
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from experiments.findings.expected import Expected, read_games
+from experiments.run_folder import Run
+from experiments.statistics import flatten
+
+_DECIMAL = re.compile(r"-?\d+(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class FigureCheck:
+    path: str
+    expected: Any
+    measured: Any
+    same: bool
+
+
+@dataclass(frozen=True)
+class GameCheck:
+    arm: str
+    seed: str
+    expected: dict[str, str]  # empty if the game is missing on that side
+    measured: dict[str, str]
+
+    @property
+    def differing(self) -> list[str]:
+        if not self.expected or not self.measured:
+            return ["missing"]
+        return [name for name, cell in self.expected.items() if self.measured.get(name) != cell]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    figures: list[FigureCheck]
+    games: list[GameCheck]
+
+    @property
+    def differences(self) -> int:
+        figures = sum(not each.same for each in self.figures)
+        return figures + sum(bool(each.differing) for each in self.games)
+
+
+def compare(expected: Expected, run: Run) -> Comparison:
+    measured = flatten(run.summary)
+    figures = [
+        FigureCheck(path, value, measured.get(path), _same(value, measured.get(path)))
+        for path, value in expected.figures.items()
+    ]
+    played = read_games(run.folder)
+    # A saved run has to list every game. A finding lists the ones that are known.
+    keys = expected.games | (played if expected.source == "saved" else {})
+    games = [GameCheck(*key, expected.games.get(key, {}), played.get(key, {})) for key in keys]
+    return Comparison(figures, games)
+
+
+def decimals(expected: Any) -> int | None:
+    """The places that a published number was rounded to; None for anything else."""
+    if isinstance(expected, str) and _DECIMAL.fullmatch(expected):
+        return len(expected.partition(".")[2])
+    return None
+
+
+def _same(expected: Any, measured: Any) -> bool:
+    if not isinstance(measured, int | float):
+        return expected == measured
+    if (places := decimals(expected)) is not None:
+        return abs(Decimal(expected) - Decimal(measured)) <= Decimal(5).scaleb(-places - 1)
+    # Bounds may differ in their last bits between versions of SciPy.
+    if isinstance(expected, float):
+        return math.isclose(expected, measured, rel_tol=1e-11, abs_tol=1e-7)
+    return expected == measured

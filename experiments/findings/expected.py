@@ -1,0 +1,77 @@
+"""What a fresh run has to match: a published finding, or a saved run."""
+
+import csv
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from drop7 import SettingError
+from experiments.run_folder import read_run
+from experiments.statistics import flatten
+
+Games = dict[tuple[str, str], dict[str, str]]  # cells of games.csv, by arm and seed
+
+_PUBLISHED = files("experiments.findings") / "published"
+_TIMINGS = ("seconds", "ms_per_move")
+
+
+@dataclass(frozen=True)
+class Expected:
+    source: str  # "published" or "saved"
+    # By path in summary.json. A number given as text was rounded to the decimals that it shows.
+    figures: dict[str, Any]
+    games: Games
+    note: str = ""
+
+
+def finding_names() -> list[str]:
+    return sorted(file.name.removesuffix(".yaml") for file in _PUBLISHED.iterdir())
+
+
+def published(name: str) -> Expected:
+    contents = _read_finding(name)
+    games = {
+        (arm, seed): cells
+        for arm, by_seed in contents.get("games", {}).items()
+        for seed, cells in by_seed.items()
+    }
+    return Expected("published", contents["figures"], games, contents.get("note", ""))
+
+
+def claim(name: str) -> str:
+    return _read_finding(name)["claim"]
+
+
+def saved(folder: Path) -> Expected:
+    summary = read_run(folder).summary
+    blocks = {
+        name: summary[name] for name in ("candidate", "baseline", "paired") if summary.get(name)
+    }
+    figures = flatten(blocks) | {"verdict": summary.get("verdict")}
+    timeless = {path: value for path, value in figures.items() if not path.endswith(_TIMINGS)}
+    return Expected("saved", timeless, read_games(folder))
+
+
+def read_games(folder: Path) -> Games:
+    path = folder / "games.csv"
+    games: Games = {}
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            for row in csv.DictReader(file):
+                key = row.pop("arm"), row.pop("seed")
+                if key in games or None in row or None in row.values():
+                    raise SettingError(str(path), f"has a repeated or broken row for {key}")
+                games[key] = {name: cell for name, cell in row.items() if name not in _TIMINGS}
+    except OSError as error:
+        raise SettingError(str(path), f"cannot be read: {error.strerror}") from None
+    except (KeyError, UnicodeDecodeError, csv.Error):
+        raise SettingError(str(path), "is not the games of a run") from None
+    return games
+
+
+def _read_finding(name: str) -> dict[str, Any]:
+    """Every value as text, so that 50.00 keeps its decimals and a seed its hex."""
+    return yaml.load((_PUBLISHED / f"{name}.yaml").read_bytes(), yaml.BaseLoader)

@@ -1,0 +1,136 @@
+"""The name that a policy's games are stored under: a hash of all that decides them."""
+
+import ast
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+from typing import Any
+
+import drop7
+from policies import PolicySettings
+
+PLAYING_PACKAGES = ("drop7", "policies")
+TAPE_KIND = "seeded"
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    games: str  # of the rules, tape kind, settings and source: equal means the same games
+    # Of the settings alone. Whoever has seen this player on a seed has looked at that seed, even
+    # if it was under another move cap or before a comment was edited.
+    player: str
+
+
+def fingerprint(settings: PolicySettings, rules: drop7.Rules) -> Fingerprint:
+    modules = playing_modules(settings)
+    sources = {name: _source_hash(name) for name in modules}
+    player = _describe(settings)
+    everything = {"rules": asdict(rules), "tapes": TAPE_KIND, "player": player, "source": sources}
+    return Fingerprint(games=_hash(everything), player=_hash(player))
+
+
+def playing_modules(settings: PolicySettings) -> set[str]:
+    """The modules that the engine and these settings import, directly or not."""
+    waiting = [drop7.Games.__module__, *_settings_modules(settings)]
+    found: set[str] = set()
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += _imports(name)
+    return found
+
+
+def _describe(value: Any) -> Any:
+    """By class and never by a config's name, so a renamed policy keeps its games."""
+    if not is_dataclass(value):
+        return value
+    members = {member.name: _describe(getattr(value, member.name)) for member in fields(value)}
+    return {type(value).__name__: members}
+
+
+def _settings_modules(value: Any) -> Iterator[str]:
+    if is_dataclass(value):
+        yield type(value).__module__
+        for member in fields(value):
+            yield from _settings_modules(getattr(value, member.name))
+
+
+def _hash(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@cache
+def _source(module: str) -> bytes:
+    """Cached, since a later edit does not reach the code that this process has imported."""
+    spec = find_spec(module)
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).read_bytes().replace(b"\r\n", b"\n")
+
+
+def _source_hash(module: str) -> str:
+    return hashlib.sha256(_source(module)).hexdigest()
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    """What a module imports from the playing packages, inside its functions too."""
+    package = module if _is_package(module) else module.rpartition(".")[0]
+    found = []
+    for node in _statements(ast.parse(_source(module)).body):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                found += _whole(alias.name) if _plays(alias.name) else []
+        elif isinstance(node, ast.ImportFrom):
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                found += _homes(origin, alias.name) if _plays(origin) else []
+    return found
+
+
+def _statements(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    for node in body:
+        yield node
+        for_types = isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test)
+        for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+            if not (for_types and block == "body"):
+                yield from _statements(getattr(node, block, ()))
+
+
+def _homes(origin: str, name: str) -> list[str]:
+    """Where `from origin import name` leads.
+
+    A package's `__init__` is looked through, since it lists policies that play no part here.
+    """
+    if not _is_package(origin):
+        return [origin]
+    if name != "*" and find_spec(f"{origin}.{name}"):
+        return _whole(f"{origin}.{name}")
+    home = getattr(getattr(import_module(origin), name, None), "__module__", "")
+    return [home] if _plays(home) else _whole(origin)
+
+
+def _whole(module: str) -> list[str]:
+    """A module, or every module of a package: which of them are used cannot be told."""
+    if not _is_package(module):
+        return [module]
+    folder = Path(import_module(module).__path__[0])
+    inside = (file.relative_to(folder).with_suffix("").parts for file in folder.rglob("*.py"))
+    return [
+        ".".join((module, *parts)).removesuffix(".__init__")
+        for parts in inside
+        if all(part.isidentifier() for part in parts)
+    ]
+
+
+def _is_package(module: str) -> bool:
+    spec = find_spec(module)
+    return spec is not None and spec.submodule_search_locations is not None
+
+
+def _plays(module: str) -> bool:
+    return module.partition(".")[0] in PLAYING_PACKAGES

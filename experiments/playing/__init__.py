@@ -1,0 +1,1 @@
+"""Playing many games on many cores. `pool.play` is the way in."""

@@ -1,0 +1,81 @@
+"""Games of one policy that move in lockstep, with what each has cost and counted so far."""
+
+from collections import defaultdict
+from time import thread_time
+
+import numpy as np
+
+import drop7
+from experiments.config.schema import seed_text
+from experiments.errors import RunError
+from experiments.rows import TALLIES, Rows
+from experiments.statistics import COUNTER_PREFIX
+from policies import Decision, Policy
+
+
+class Batch:
+    """Holds no policy, so any worker can take it over between two moves."""
+
+    def __init__(self, arm: str, rules: drop7.Rules) -> None:
+        self.arm = arm
+        self._games = drop7.Games(rules)
+        self._seconds = np.zeros(0)  # of CPU, for each game in play
+        self._counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(self), np.int64))
+
+    def __len__(self) -> int:
+        return len(self._seconds)
+
+    @property
+    def unsaved_seconds(self) -> float:
+        """The work that a kill would lose."""
+        return float(self._seconds.sum())
+
+    def start(self, seeds: np.ndarray) -> None:
+        if len(seeds):
+            self._games.start(seeds)
+            self._seconds = np.concatenate((self._seconds, np.zeros(len(seeds))))
+            for name, counts in self._counts.items():
+                self._counts[name] = np.concatenate((counts, np.zeros(len(seeds), np.int64)))
+
+    def move(self, policy: Policy) -> Rows | None:
+        """Play one move in every game. Gives the games that it ended, if any."""
+        began = thread_time()
+        decision = self._decide(policy)
+        try:
+            over = self._games.play(decision.columns)
+        except drop7.IllegalMove as error:
+            raise RunError(f"the {self.arm} made an illegal move: {error}") from error
+        self._seconds += (thread_time() - began) / len(self)
+        for name in policy.counters:
+            self._counts[name] += decision.counters[name]
+        return self._retire(over) if len(over.rows) else None
+
+    def _retire(self, over: "drop7.GameResults") -> Rows:
+        rows = {name: getattr(over, name) for name in ("seed", *TALLIES)}
+        rows["seconds"] = self._seconds[over.rows]
+        rows["columns"] = np.array(over.columns, object)
+        playing = np.ones(len(self), bool)
+        playing[over.rows] = False
+        self._seconds = self._seconds[playing]
+        for name, counts in self._counts.items():
+            rows[COUNTER_PREFIX + name] = counts[over.rows]
+            self._counts[name] = counts[playing]
+        return rows
+
+    def _decide(self, policy: Policy) -> Decision:
+        try:
+            return policy.decide(self._games.positions)
+        except Exception as error:
+            problem = f"the {self.arm} raised {type(error).__name__}: {error}"
+            raise RunError(f"{problem}\n{self._culprit(policy)}") from error
+
+    def _culprit(self, policy: Policy) -> str:
+        """A policy is a pure function, so the position that broke it breaks it alone too."""
+        games = self._games
+        for index in range(len(games)):
+            try:
+                policy.decide(games.positions[index : index + 1])
+            except Exception:
+                place = f"seed {seed_text(games.seeds[index])}, move {games.moves[index] + 1}"
+                return f"at {place}, in this position:\n{games.positions[index]}"
+        return f"in a batch of {len(games):,} games, and on none of them alone"

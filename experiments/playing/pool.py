@@ -1,0 +1,125 @@
+"""Worker threads that play games, while the calling thread stays free to save them and to stop.
+
+Threads are enough, because the engine's and the policies' kernels release the GIL.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping
+from time import monotonic
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from drop7 import Rules
+from experiments.playing.batch import Batch
+from experiments.playing.scheduler import Scheduler
+from experiments.rows import Rows, join
+from policies import Policy, PolicySettings
+
+THREAD_NAME = "drop7-games"
+TURN_SECONDS = 0.1  # a worker's time with one batch, unless a single move takes longer
+REPORT_SECONDS = 0.5
+STOP_SECONDS = 0.7  # the wait for workers to finish their move; a kernel cannot be interrupted
+
+# Called with the games that have ended since the last call, by arm, and the moves played so far.
+Report = Callable[[dict[str, Rows], int], None]
+
+
+def play(
+    arms: Mapping[str, PolicySettings],
+    seeds: Mapping[str, np.ndarray],
+    rules: Rules,
+    workers: int,
+    report: Report,
+) -> None:
+    """Play each arm's seeds. Whatever ends the play, every finished game is reported first."""
+    workers = min(workers, sum(map(len, seeds.values())))
+    if workers == 0:
+        return
+    pool = _Pool(arms, seeds, rules, workers)
+    threading.Thread(target=pool.run, name=THREAD_NAME, daemon=True).start()
+    try:
+        while not pool.stop.wait(REPORT_SECONDS):
+            pool.report_to(report)
+    finally:
+        pool.stop.set()
+        pool.stopped.wait(STOP_SECONDS)
+        pool.report_to(report)
+    if pool.errors:
+        raise pool.errors[0]
+
+
+class _Pool:
+    def __init__(
+        self,
+        arms: Mapping[str, PolicySettings],
+        seeds: Mapping[str, np.ndarray],
+        rules: Rules,
+        workers: int,
+    ) -> None:
+        self._arms, self._seeds, self._rules = arms, seeds, rules
+        self._scheduler = Scheduler(seeds, rules, workers)
+        self._finished: deque[tuple[str, Rows]] = deque()
+        self._moves = [0] * workers
+        self.errors: list[BaseException] = []
+        self.stop = threading.Event()
+        self.stopped = threading.Event()
+
+    def run(self) -> None:
+        workers = len(self._moves)
+        try:
+            Parallel(workers, backend="threading", batch_size=1)(
+                delayed(self._work)(worker) for worker in range(workers)
+            )
+        except BaseException as error:
+            self.errors.append(error)
+        self.stopped.set()
+        self.stop.set()
+
+    def report_to(self, report: Report) -> None:
+        # Removed only once reported: if Ctrl-C cuts the report short, the last one repeats it.
+        finished = [self._finished[index] for index in range(len(self._finished))]
+        parts = {arm: [rows for owner, rows in finished if owner == arm] for arm in self._arms}
+        report({arm: join(each) for arm, each in parts.items() if each}, sum(self._moves))
+        for _ in finished:
+            self._finished.popleft()
+
+    def _work(self, worker: int) -> None:
+        policies: dict[str, Policy] = {}
+        batch = None
+        try:
+            while not self.stop.is_set() and (batch := self._scheduler.swap(batch)) is not None:
+                if batch.arm not in policies:
+                    policies[batch.arm] = self._warm_policy(batch.arm)
+                self._take_turn(worker, batch, policies[batch.arm])
+        except BaseException as error:
+            self.errors.append(error)
+            self.stop.set()
+
+    def _warm_policy(self, arm: str) -> Policy:
+        """One move off the record, so that loading the kernels is charged to no game."""
+        policy = self._arms[arm].build(self._rules)
+        rehearsal = Batch(arm, self._rules)
+        rehearsal.start(self._seeds[arm][:1])
+        rehearsal.move(policy)
+        return policy
+
+    def _take_turn(self, worker: int, batch: Batch, policy: Policy) -> None:
+        ended: list[Rows] = []
+        deadline = monotonic() + TURN_SECONDS
+        try:
+            self._scheduler.refill(batch)
+            while len(batch) and not self.stop.is_set():
+                self._moves[worker] += len(batch)
+                if rows := batch.move(policy):
+                    ended.append(rows)
+                if not len(batch) or monotonic() > deadline:
+                    break
+                if rows:
+                    self._scheduler.refill(batch)
+        finally:
+            if ended:
+                rows = join(ended)
+                self._finished.append((batch.arm, rows))
+                self._scheduler.record(batch.arm, rows)

@@ -1,0 +1,85 @@
+"""Which games each worker plays next.
+
+There are more batches than workers, and a worker swaps its batch for a waiting one every turn.
+So the last games of a run share the cores, where fixed shares would leave one worker to finish
+the long games alone. None of this can change a game: only when it is played.
+"""
+
+from collections.abc import Mapping
+from math import ceil
+from threading import Lock
+
+import numpy as np
+
+from drop7 import Rules
+from experiments.playing.batch import Batch
+from experiments.rows import Rows
+
+MOVE_SECONDS = 0.03  # a batch's move should take this long, to dwarf the Python around it
+MAX_BATCH = 4096
+GROWTH = 4
+PARKED_SECONDS = 5  # for each worker: unsaved work that may lie waiting in batches
+
+
+class _Queue:
+    """One arm's seeds, and the batch size that its measured cost calls for."""
+
+    def __init__(self, seeds: np.ndarray, batches: int) -> None:
+        self.seeds = seeds
+        self.started = 0
+        self.finished = 0
+        self.batch_size = 1
+        self._share = min(MAX_BATCH, ceil(len(seeds) / batches))
+
+    def record(self, rows: Rows) -> None:
+        # Only whole games tell the cost: a policy with a trigger plays its openings for nothing.
+        affordable = MOVE_SECONDS * rows["moves"].sum() / max(rows["seconds"].sum(), 1e-9)
+        self.batch_size = max(1, int(min(affordable, GROWTH * self.batch_size, self._share)))
+        self.finished += len(rows["seed"])
+
+
+class Scheduler:
+    def __init__(self, seeds: Mapping[str, np.ndarray], rules: Rules, workers: int) -> None:
+        batches = 1 if workers == 1 else 2 * workers
+        self._queues = {arm: _Queue(each, batches) for arm, each in seeds.items()}
+        self._waiting = [
+            Batch(arm, rules) for arm, each in seeds.items() for _ in range(min(batches, len(each)))
+        ]
+        self._parked_limit = PARKED_SECONDS * workers
+        self._lock = Lock()
+
+    def refill(self, batch: Batch) -> None:
+        queue = self._queues[batch.arm]
+        with self._lock:
+            first = queue.started
+            seeds = queue.seeds[first : first + max(0, queue.batch_size - len(batch))]
+            queue.started += len(seeds)
+        batch.start(seeds)
+
+    def record(self, arm: str, rows: Rows) -> None:
+        with self._lock:
+            self._queues[arm].record(rows)
+
+    def swap(self, batch: Batch | None) -> Batch | None:
+        """Hand in a batch for the next one to play. None means that the others have the rest."""
+        with self._lock:
+            if batch is not None:
+                parked = sum(each.unsaved_seconds for each in (batch, *self._waiting))
+                if len(batch) and parked > self._parked_limit:
+                    return batch
+                self._waiting.append(batch)
+            self._waiting = [each for each in self._waiting if self._has_work(each)]
+            if not self._waiting:
+                return None
+            # The arm that is behind goes first, so that pairs complete; in it, the longest wait.
+            batch = min(self._waiting, key=self._progress)
+            self._waiting.remove(batch)
+            return batch
+
+    def _has_work(self, batch: Batch) -> bool:
+        queue = self._queues[batch.arm]
+        return len(batch) > 0 or queue.started < len(queue.seeds)
+
+    def _progress(self, batch: Batch) -> float:
+        queue = self._queues[batch.arm]
+        return queue.finished / len(queue.seeds)

@@ -1,0 +1,50 @@
+"""Finished games, held as columns so that no step of the harness handles them one by one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from experiments.config.schema import Seeds
+
+# A column of games.csv by name, an entry a game. `columns` holds digit strings, such as "3240".
+Rows = dict[str, np.ndarray]
+
+TALLIES = ("score", "moves", "censored", "rises", "board_clears", "clears", "reveals", "max_chain")
+
+
+def join(parts: Sequence[Rows]) -> Rows:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def select(rows: Rows, chosen: np.ndarray | slice) -> Rows:
+    return {name: column[chosen] for name, column in rows.items()}
+
+
+class ArmRows:
+    """One arm's games in seed order, filled in as they arrive in any order."""
+
+    def __init__(self, seeds: Seeds) -> None:
+        self.seeds = seeds
+        self.rows: Rows = {}
+        self.done = np.zeros(seeds.games, bool)
+        self.count = 0
+
+    def add(self, rows: Rows) -> None:
+        """Take the games that belong to this run. The first of a seed is the one that stays."""
+        places = rows["seed"].astype(np.int64) - self.seeds.start
+        wanted = (places >= 0) & (places < self.seeds.games)
+        wanted[wanted] = ~self.done[places[wanted]]
+        places = places[wanted]
+        for name, column in rows.items():
+            if name not in self.rows:
+                self.rows[name] = np.zeros(self.seeds.games, column.dtype)
+            self.rows[name][places] = column[wanted]
+        self.done[places] = True
+        self.count += len(places)
+
+    def missing_seeds(self) -> np.ndarray:
+        return (np.flatnonzero(~self.done) + self.seeds.start).astype(np.uint32)
+
+    def unbroken(self) -> int:
+        """How many games there are before the first missing one."""
+        return self.count if self.count == len(self.done) else int(self.done.argmin())

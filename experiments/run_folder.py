@@ -1,0 +1,114 @@
+"""A run's folder: config.yaml, games.csv and summary.json. It appears whole or not at all."""
+
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import yaml
+
+from drop7 import SettingError
+from experiments.rows import TALLIES, Rows, select
+from experiments.statistics import COUNTER_PREFIX
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1  # of summary.json and games.csv
+_ROWS_PER_WRITE = 8192
+_CONFIG_HEADER = "# Every setting of one run. To repeat it: drop7 run config.yaml\n"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run."""
+
+    folder: Path
+    summary: dict[str, Any]
+
+    def games(self) -> "pd.DataFrame":
+        """games.csv: a row for each arm and seed."""
+        import pandas as pd
+
+        return pd.read_csv(self.folder / "games.csv", dtype={"seed": str, "columns": str})
+
+
+def slug(text: str) -> str:
+    """What is safe of a user's text in a folder's name, on any system and in any shell."""
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:48].rstrip("-") or "run"
+
+
+def read_run(folder: Path) -> Run:
+    file = folder / "summary.json"
+    try:
+        summary = json.loads(file.read_bytes())
+        newer = summary["format"] > FORMAT
+    except OSError as error:
+        raise SettingError(str(file), f"cannot be read: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError):
+        raise SettingError(str(file), "is not the summary of a run") from None
+    if newer:
+        problem = f"has format {summary['format']}, and this drop7 reads {FORMAT}; upgrade drop7"
+        raise SettingError(str(file), problem)
+    return Run(folder, summary)
+
+
+def write_run(
+    folder: Path, config: Mapping[str, Any], games: Mapping[str, Rows], summary: Mapping[str, Any]
+) -> Run:
+    """If another command has just written this folder, that one stands, and is returned."""
+    # Beside runs/ and not in it, so that nothing which lists runs can meet half of one.
+    draft = folder.parent.with_name(".drafts") / uuid.uuid4().hex
+    draft.mkdir(parents=True)
+    folder.parent.mkdir(exist_ok=True)
+    try:
+        config_text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
+        summary_text = json.dumps({"format": FORMAT, **summary}, indent=2, allow_nan=False)
+        _write(draft / "config.yaml", [_CONFIG_HEADER, config_text])
+        _write(draft / "games.csv", _csv(games))
+        _write(draft / "summary.json", [summary_text, "\n"])
+        try:
+            draft.rename(folder)  # fails if a run is there, so none is ever replaced
+        except OSError:
+            if not (folder / "summary.json").exists():
+                raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return read_run(folder)
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(pieces)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _csv(games: Mapping[str, Rows]) -> Iterator[str]:
+    """No cell is a user's text or needs quoting, so one format string writes a row."""
+    names = (name for rows in games.values() for name in rows if name.startswith(COUNTER_PREFIX))
+    counters = list(dict.fromkeys(names))
+    yield ",".join(("arm", "seed", *TALLIES, "seconds", "columns", *counters)) + "\n"
+    for arm, rows in games.items():
+        counted = [name for name in counters if name in rows]
+        cells = [arm, "0x%08x", *["%d"] * len(TALLIES), "%.6f", "%s"]
+        line = ",".join(cells + ["%d" if name in rows else "" for name in counters]) + "\n"
+        for first in range(0, len(rows["seed"]), _ROWS_PER_WRITE):
+            part = select(rows, slice(first, first + _ROWS_PER_WRITE))
+            values = [part[name].tolist() for name in ("seed", *TALLIES, "seconds")]
+            values += [_spaced(part["columns"]), *(part[name].tolist() for name in counted)]
+            yield "".join(map(line.__mod__, zip(*values, strict=True)))
+
+
+def _spaced(games: np.ndarray) -> list[str]:
+    """A space between digits, for all games at once."""
+    digits = np.frombuffer("\n".join(games.tolist()).encode(), np.uint8)
+    spaced = np.full(2 * len(digits) - 1, ord(" "), np.uint8)
+    spaced[::2] = digits
+    return spaced.tobytes().decode().split(" \n ")

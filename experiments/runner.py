@@ -1,0 +1,179 @@
+"""A job from start to end: freeze every gate, then play, judge and write each variant."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from drop7 import SettingError
+from experiments.collect import collect_games
+from experiments.config.load import Job, Variant
+from experiments.config.schema import Config
+from experiments.errors import RunError
+from experiments.fingerprint import Fingerprint, fingerprint
+from experiments.gates import UNGATED, Frozen, Ledger, Plan, judge
+from experiments.gates.gate import digest
+from experiments.progress import Watcher
+from experiments.provenance import code_provenance
+from experiments.run_folder import Run, read_run, slug, write_run
+from experiments.statistics import summarise
+from experiments.store import GameStore
+from experiments.tracking import Link, Tracker
+
+Fingerprints = dict[str, Fingerprint]  # by arm
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: list[Run | RunError]  # for each variant
+    link: Link | None  # to the runs in MLflow
+
+
+def run_job(job: Job, watcher: Watcher) -> Outcome:
+    """A variant that fails is reported in the outcome, and does not stop the others."""
+    runner = _Runner(job)
+    tracking = job.common.tracking
+    if not tracking.enabled:
+        return Outcome(list(runner.results(watcher)), None)
+    with Tracker(
+        runner.results_dir,
+        uri=tracking.uri,
+        experiment=tracking.experiment,
+        warn=watcher.warn,
+        beside_games=job.common.workers != 1,
+    ) as tracker:
+        if runner.sweep_id:
+            tracker.begin_sweep(runner.sweep_id, job.name, job.swept)
+        results = []
+        for result in runner.results(watcher):
+            results.append(result)
+            if len(results) == len(job.variants):
+                watcher.waiting_for_mlflow()
+            if isinstance(result, Run):
+                tracker.log_run(result.folder)
+        return Outcome(results, tracker.finish(sum(isinstance(r, RunError) for r in results)))
+
+
+class _Runner:
+    def __init__(self, job: Job) -> None:
+        """Everything that can refuse the job happens here, before the first game."""
+        self._job = job
+        self.results_dir = _absolute(job.common.results_dir)
+        self._ledger = Ledger(self.results_dir)
+        configs = [variant.config for variant in job.variants]
+        for config in configs:
+            self._check_gate(config)
+        _make_folder(self.results_dir / "runs")
+        self._store = GameStore(self.results_dir)
+        self._fingerprints = [
+            {arm: fingerprint(settings, config.rules) for arm, settings in config.arms.items()}
+            for config in configs
+        ]
+        self._frozen = list(map(self._freeze, configs, self._fingerprints))
+        self.sweep_id = self._name_sweep() if job.swept else None
+
+    def results(self, watcher: Watcher) -> Iterator[Run | RunError]:
+        for index, variant in enumerate(self._job.variants):
+            watcher.started(variant, index, len(self._job.variants))
+            try:
+                run = self._run(index, watcher)
+            except RunError as error:
+                watcher.failed(variant, error)
+                yield error
+            else:
+                watcher.finished(variant, run)
+                yield run
+
+    def _run(self, index: int, watcher: Watcher) -> Run:
+        variant = self._job.variants[index]
+        config = variant.config
+        folder = self.results_dir / "runs" / self._name_run(index, variant)
+        total = len(config.arms) * config.seeds.games
+        if folder.exists():  # from an earlier go at this sweep
+            earlier = read_run(folder)
+            counts = {"games_played": 0, "games_reused": total}
+            return replace(earlier, summary=earlier.summary | counts)
+
+        began, started = monotonic(), datetime.now(UTC)
+        fingerprints = self._fingerprints[index]
+        games, reused = collect_games(config, fingerprints, self._store, watcher.advanced)
+        bootstrap = config.gate.bootstrap if config.gate else None
+        figures: dict[str, Any] = summarise(games["candidate"], games.get("baseline"), bootstrap)
+        figures |= {"seeds": variant.written["seeds"], "rules": asdict(config.rules)}
+        summary = {
+            "id": folder.name,
+            "name": config.name,
+            **self._verdict(config, figures, self._frozen[index]),
+            **figures,
+            "sweep": {"id": self.sweep_id, "varied": variant.varied} if self.sweep_id else None,
+            "games_played": total - reused,
+            "games_reused": reused,
+            "started": started.isoformat(timespec="seconds"),
+            "wall_seconds": round(monotonic() - began, 3),
+            "provenance": code_provenance()
+            | {"fingerprints": {arm: each.games for arm, each in fingerprints.items()}},
+        }
+        return write_run(folder, variant.written, games, summary)
+
+    def _check_gate(self, config: Config) -> None:
+        if config.gate:
+            self._ledger.check(config.gate)
+            counters = {arm: each.build(config.rules).counters for arm, each in config.arms.items()}
+            config.gate.check_statistics(counters["candidate"], counters.get("baseline"))
+
+    def _freeze(self, config: Config, fingerprints: Fingerprints) -> Frozen | None:
+        if config.gate is None:
+            return None
+        plan = Plan(
+            first_seed=config.seeds.start,
+            games=config.seeds.games,
+            rules=asdict(config.rules),
+            candidate=fingerprints["candidate"].games,
+            baseline=fingerprints["baseline"].games if config.baseline else None,
+        )
+        seen = self._store.has_seen(fingerprints["candidate"], config.seeds)
+        return self._ledger.freeze(config.gate, plan, candidate_has_games=seen)
+
+    def _verdict(
+        self, config: Config, figures: dict[str, Any], frozen: Frozen | None
+    ) -> dict[str, Any]:
+        if config.gate is None or frozen is None:
+            return dict(UNGATED)
+        return judge(config.gate, figures) | self._ledger.record_verdict(frozen)
+
+    def _name_sweep(self) -> str:
+        """The same for the same sweep, so that running it again continues its own runs."""
+        identity = [
+            [variant.written, [each.games for each in fingerprints.values()]]
+            for variant, fingerprints in zip(self._job.variants, self._fingerprints, strict=True)
+        ]
+        mark = digest(identity)[:10] if self._job.common.reuse else secrets.token_hex(5)
+        return f"{slug(self._job.name)}-{mark}"
+
+    def _name_run(self, index: int, variant: Variant) -> str:
+        if self.sweep_id:
+            width = len(str(len(self._job.variants)))
+            label = slug(variant.label.replace("candidate.", ""))
+            return f"{self.sweep_id}-{index + 1:0{width}}-{label}"
+        return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{slug(self._job.name)}-{secrets.token_hex(3)}"
+
+
+def _absolute(results_dir: str) -> Path:
+    try:
+        path = Path(results_dir).expanduser().resolve()
+        blocked = next(each for each in (path, *path.parents) if each.exists())
+    except (OSError, RuntimeError) as error:
+        raise SettingError("results_dir", f"cannot be used: {error}") from None
+    if not blocked.is_dir():
+        raise SettingError("results_dir", f"{blocked} is a file, not a folder")
+    return path
+
+
+def _make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SettingError("results_dir", f"cannot make {path}: {error.strerror}") from None

@@ -1,0 +1,153 @@
+"""A run's summary, and a sweep's ranking, for a person to read."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from experiments.config.load import Variant
+from experiments.run_folder import Run
+from experiments.terminal.console import make_table
+from experiments.terminal.text import figure, number, printable
+
+Summary = Mapping[str, Any]
+
+VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
+
+_ARM_FIGURES = (  # label, statistic, decimals
+    ("mean score", "mean_score", 1),
+    ("median score", "median_score", 1),
+    ("lower quartile", "lower_quartile_score", 1),
+    ("mean moves", "mean_moves", 2),
+    ("clears a move", "clears_per_move", 4),
+    ("reveals a move", "reveals_per_move", 4),
+    ("censored games", "censored", 0),
+    ("CPU ms a move", "ms_per_move", 3),
+)
+
+
+def run_report(variant: Variant, run: Run) -> RenderableType:
+    summary = run.summary
+    seeds = summary["seeds"]
+    scope = (
+        f": {_count(seeds['games'], 'seed')} from {seeds['start']}; "
+        f"{_count(summary['games_played'], 'game')} played, {summary['games_reused']:,} reused"
+    )
+    parts: list[RenderableType] = [Text.assemble((printable(summary["name"]), "bold"), scope), ""]
+    parts += [_arms(variant, summary), ""]
+    if summary["paired"]:
+        parts += [_paired(summary["paired"]), ""]
+    if summary["gate"]:
+        parts += [_conditions(summary["gate"]), "", _verdict(summary), ""]
+    return Group(*parts)
+
+
+def ranking(runs: list[tuple[Variant, Run]], swept: list[str]) -> Table:
+    """Best first: by the difference from the baseline, or by mean score if any variant has none."""
+    paired = all(run.summary["paired"] for _, run in runs)
+    block, key = ("paired", "score_diff") if paired else ("candidate", "mean_score")
+    headers = [printable(setting).removeprefix("candidate.") for setting in swept]
+    figures = ["difference", "lower", "upper", "W-T-L"] if paired else ["lower", "upper"]
+    table = make_table(*headers, "score", *figures, "ms/move", "verdict", labels=len(swept))
+    for variant, run in sorted(runs, key=lambda each: -each[1].summary[block][key]):
+        candidate, ranked = run.summary["candidate"], run.summary[block]
+        cells = [printable(str(value)) for value in variant.varied.values()]
+        cells += [number(candidate["mean_score"])]
+        cells += [number(ranked[key], signed=True)] if paired else []
+        cells += [number(ranked[bound], signed=paired) for bound in ("lower", "upper")]
+        cells += [_record(ranked)] if paired else []
+        table.add_row(*cells, number(candidate["ms_per_move"], 3), _short_verdict(run.summary))
+    notes = ["lower and upper are one-sided 95% bounds, with no allowance for picking the best."]
+    if any(_caveats(run.summary) for _, run in runs):
+        notes.append("* underpowered, or not preregistered: see that run's summary.json.")
+    table.caption, table.caption_justify, table.caption_style = "\n".join(notes), "left", "dim"
+    return table
+
+
+def _arms(variant: Variant, summary: Summary) -> Table:
+    arms = list(variant.config.arms)
+    table = make_table("", *(f"{arm}\n{_policy_label(variant.written[arm])}" for arm in arms))
+    for label, statistic, decimals in _ARM_FIGURES:
+        table.add_row(label, *(number(summary[arm][statistic], decimals) for arm in arms))
+    if not summary["paired"]:
+        table.add_row("95% bounds on the mean", _bounds(summary["candidate"], signed=False))
+    counters = [summary[arm].get("rollout", {}) for arm in arms]
+    for name in dict.fromkeys(name for each in counters for name in each):
+        cells = (figure(each[name]) if name in each else "" for each in counters)
+        table.add_row(f"rollout {name.replace('_', ' ')}", *cells)
+    return table
+
+
+def _policy_label(written: Mapping[str, Any]) -> str:
+    return written["policy"] + (f" D{written['depth']}" if "depth" in written else "")
+
+
+def _paired(paired: Summary) -> Table:
+    table = make_table("candidate - baseline", "")
+    for label, value in _paired_lines(paired):
+        table.add_row(label, value)
+    return table
+
+
+def _paired_lines(paired: Summary) -> Iterator[tuple[str, str]]:
+    yield "score difference", number(paired["score_diff"], 1, signed=True)
+    if paired["lower"] is not None:
+        yield "  one-sided 95% t bounds", _bounds(paired)
+    if paired["bootstrap_lower"] is not None:
+        yield "  by the bootstrap", _bounds(paired, "bootstrap_")
+    if paired["detectable_diff"] is not None:
+        yield "  smallest detectable", number(paired["detectable_diff"])
+    yield "moves difference", number(paired["moves_diff"], 2, signed=True)
+    ratios = (number(paired[f"{name}_ratio"], 4) for name in ("score", "moves"))
+    yield "ratio of score, of moves", ", ".join(ratios)
+    yield "wins-ties-losses", _record(paired)
+
+
+def _conditions(gate: Summary) -> Table:
+    table = make_table(f"gate {printable(gate['name'])}", "needed", "seen", "")
+    marks = {True: ("holds", "pass"), False: ("fails", "fail"), None: ("-", "inconclusive")}
+    for each in gate["conditions"]:
+        word, verdict = marks[each["holds"]]
+        needed = f"{each['comparison']} {figure(each['needed'])}"
+        mark = Text(word, VERDICT_STYLES[verdict])
+        table.add_row(each["condition"], needed, figure(each["seen"]), mark)
+    return table
+
+
+def _verdict(summary: Summary) -> Text:
+    verdict = summary["verdict"]
+    notes = ["preregistered"] if summary["preregistered"] else []
+    notes += [*_caveats(summary), f"attempt {summary['attempt']}"]
+    return Text.assemble(
+        "Verdict: ", (verdict.upper(), VERDICT_STYLES[verdict]), f" ({'; '.join(notes)})"
+    )
+
+
+def _short_verdict(summary: Summary) -> Text:
+    verdict = summary["verdict"]
+    return Text(verdict + ("*" if _caveats(summary) else ""), VERDICT_STYLES.get(verdict, ""))
+
+
+def _caveats(summary: Summary) -> list[str]:
+    caveats = {
+        "not preregistered: the candidate had played these seeds": not summary["preregistered"],
+        "underpowered: too few games to resolve this gate": summary["underpowered"],
+    }
+    return [caveat for caveat, applies in caveats.items() if applies and summary["gate"]]
+
+
+def _bounds(block: Summary, prefix: str = "", *, signed: bool = True) -> str:
+    lower, upper = (block[prefix + side] for side in ("lower", "upper"))
+    if lower is None:
+        return "-"
+    return f"{number(lower, signed=signed)} to {number(upper, signed=signed)}"
+
+
+def _record(paired: Summary) -> str:
+    return f"{paired['wins']}-{paired['ties']}-{paired['losses']}"
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

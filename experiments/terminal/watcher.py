@@ -1,0 +1,134 @@
+"""A job as the terminal shows it: a progress bar, then each run's report or its JSON."""
+
+import json
+from time import monotonic
+from typing import Self
+
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from drop7.compiling import on_compile
+from experiments.config.load import Job, Variant
+from experiments.errors import RunError
+from experiments.progress import Progress, Watcher
+from experiments.run_folder import Run
+from experiments.runner import Outcome
+from experiments.terminal.console import make_console
+from experiments.terminal.tables import ranking, run_report
+from experiments.terminal.text import clock, number, printable
+
+PLAIN_LINE_SECONDS = 15  # between progress lines, where there is no terminal to redraw
+
+
+class TerminalWatcher(Watcher):
+    """Use it in a `with` block, which clears the bar however the job ends."""
+
+    def __init__(self, job: Job, *, as_json: bool = False) -> None:
+        self._job = job
+        self._as_json = as_json
+        self._messages = make_console(stderr=True)
+        self._results = self._messages if as_json else make_console()
+        self._bar: Live | None = None
+        self._heading = ""
+        self._paired = False
+        self._last_line = monotonic()
+
+    def __enter__(self) -> Self:
+        on_compile(
+            lambda: self._say("Compiling the kernels. This happens once, and takes a while.")
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._clear_bar()
+
+    def started(self, variant: Variant, index: int, count: int) -> None:
+        self._heading = (
+            printable(f"[{index + 1}/{count}] {variant.label}") if variant.varied else ""
+        )
+        self._paired = variant.config.baseline is not None
+        if self._messages.is_interactive:
+            self._bar = Live(
+                console=self._messages, auto_refresh=False, transient=True, redirect_stdout=False
+            )
+            self._bar.start()
+            self.advanced(Progress(0, variant.config.seeds.games, 0, None, None, 0))
+
+    def advanced(self, progress: Progress) -> None:
+        status = self._status(progress)
+        if self._bar:
+            line = Table.grid(padding=(0, 1))
+            line.add_row(ProgressBar(progress.total, progress.done, width=16), status)
+            lines = Table.grid()
+            for row in (self._heading, line) if self._heading else (line,):
+                lines.add_row(row)
+            self._bar.update(lines, refresh=True)
+        elif monotonic() - self._last_line >= PLAIN_LINE_SECONDS:
+            self._last_line = monotonic()
+            self._say(f"{self._heading} {status}".strip())
+
+    def finished(self, variant: Variant, run: Run) -> None:
+        self._clear_bar()
+        if self._as_json:
+            print(json.dumps(run.summary | {"run_dir": str(run.folder)}), flush=True)
+        elif variant.varied:
+            paired = run.summary["paired"]
+            mean = paired["score_diff"] if paired else run.summary["candidate"]["mean_score"]
+            played = f"{run.summary['games_played']:,} games played"
+            self._say(f"{self._heading}: {self._mean(mean)}, {played}")
+        else:
+            self._results.print(run_report(variant, run))
+            self._results.print(f"Saved in {printable(str(run.folder))}", soft_wrap=True)
+
+    def failed(self, variant: Variant, error: RunError) -> None:
+        self._clear_bar()
+        self._say(f"drop7: {self._heading or 'the run'} failed: {error}")
+
+    def waiting_for_mlflow(self) -> None:
+        if self._messages.is_interactive:
+            self._say("Logging to MLflow...")
+
+    def warn(self, message: str) -> None:
+        self._say(f"warning: {printable(message)}")
+
+    def conclude(self, outcome: Outcome) -> None:
+        """The ranking of a sweep, and where to see the runs."""
+        pairs = zip(self._job.variants, outcome.results, strict=True)
+        runs = [(variant, run) for variant, run in pairs if isinstance(run, Run)]
+        if self._job.swept and runs and not self._as_json:
+            first = runs[0][1]
+            self._results.print("", ranking(runs, self._job.swept), "", sep="\n")
+            folders = first.folder.with_name(first.summary["sweep"]["id"] + "-*")
+            self._results.print(f"Saved in {printable(str(folders))}", soft_wrap=True)
+        if self._job.swept and len(runs) < len(outcome.results):
+            self._say(
+                f"{len(outcome.results) - len(runs)} of {len(outcome.results)} variants failed"
+            )
+        if outcome.link:
+            command = outcome.link.command
+            lead = (
+                f"To compare runs in MLflow, start `{command}` and open" if command else "MLflow:"
+            )
+            self._results.print(printable(lead), outcome.link.url, sep="\n", soft_wrap=True)
+
+    def _status(self, progress: Progress) -> str:
+        parts = [f"{progress.done:,}/{progress.total:,} {'pairs' if self._paired else 'games'}"]
+        if progress.seconds_left is None:
+            parts.append(f"{progress.moves:,} moves")
+        else:
+            parts.append(f"{clock(progress.seconds_left)} left")
+        if progress.mean is not None:
+            parts.append(f"{self._mean(progress.mean)} over {progress.counted:,}")
+        return ", ".join(parts)
+
+    def _mean(self, mean: float) -> str:
+        return f"{'difference' if self._paired else 'mean'} {number(mean, signed=self._paired)}"
+
+    def _say(self, message: str) -> None:
+        self._messages.print(message, soft_wrap=True)
+
+    def _clear_bar(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None

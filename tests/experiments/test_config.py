@@ -1,0 +1,191 @@
+import copy
+
+import pytest
+import yaml
+
+from drop7 import Rules, SettingError
+from experiments.config import library
+from experiments.config.load import load_job
+from policies import CentreSettings, FairSettings, RolloutSettings
+
+
+def config(*overrides, **settings):
+    (variant,) = load_job(None, overrides, settings=settings).variants
+    return variant.config
+
+
+def sweep(*overrides, **settings):
+    return load_job(None, overrides, multirun=True, settings=settings)
+
+
+def test_the_defaults_are_the_standard_rules_and_no_gate():
+    defaults = config()
+    assert defaults.rules == Rules(level_bonus=17_000, max_moves=2_000)
+    assert (defaults.gate, defaults.workers, defaults.reuse) == (None, None, True)
+
+
+def test_naming_a_policy_starts_from_its_file():
+    assert config("candidate=fair").candidate == FairSettings(depth=4, strata=5)
+    assert config("experiment=quickstart", "candidate=centre").candidate == CentreSettings()
+
+
+def test_policies_nest_to_any_depth_in_any_order():
+    words = [
+        "candidate=rollout",
+        "candidate.continuation=rollout",
+        "candidate.continuation.base=fair",
+        "candidate.continuation.base.depth=2",
+    ]
+    assert config(*words).candidate.continuation.base == FairSettings(depth=2)
+    assert config(*reversed(words)) == config(*words)
+
+
+def test_a_setting_changes_one_value_of_a_nested_policy():
+    changed = config("candidate=rollout_pi", "candidate.continuation.depth=2").candidate
+    assert changed.continuation == FairSettings(depth=2, arithmetic="fused")
+
+
+def test_none_removes_an_optional_part():
+    chosen = config(
+        "experiment=veto_retest",
+        "baseline=none",
+        "gate=none",
+        "candidate.tail=none",
+        "candidate.replay=none",
+        "candidate.band=null",
+    )
+    candidate = chosen.candidate
+    assert {chosen.baseline, chosen.gate, candidate.tail, candidate.replay, candidate.band} == {
+        None
+    }
+    baseless = config("candidate=rollout", "candidate.base=none", "candidate.switch.rule=mean")
+    assert baseless.candidate.base is None
+
+
+@pytest.mark.parametrize("text", ["0xa51e0000", "0XA51E0000", "2770206720", "'0xa51e0000'"])
+def test_seeds_are_hex_or_decimal(text):
+    assert config(f"seeds.start={text}").seeds.start == 0xA51E0000
+
+
+@pytest.mark.parametrize(
+    "text", ["${oc.env:HOME}", "a=b, c", "[x] {y} (z)", "é 七", "none", "1e3", "???"]
+)
+def test_words_from_the_user_stay_text(text):
+    chosen = sweep(f"notes={text}", f"name={text}", f"tags.a.b={text}").common
+    assert (chosen.notes, chosen.name, chosen.tags) == (text, text, {"a.b": text})
+
+
+def test_lists_are_given_in_brackets():
+    chosen = config(
+        "candidate=rollout",
+        "candidate.switch.guards=[survival,clears]",
+        "gate.name=mine",
+        "gate.conditions=[paired.lower > 0, paired.wins >= 3]",
+    )
+    assert chosen.candidate.switch.guards == ["survival", "clears"]
+    assert list(map(str, chosen.gate.conditions)) == ["paired.lower > 0", "paired.wins >= 3"]
+
+
+def test_settings_objects_stand_for_themselves():
+    policy = RolloutSettings(base=CentreSettings(), continuation=FairSettings(depth=2), tail=None)
+    chosen = config(candidate=policy, baseline=None, rules=Rules(max_moves=9))
+    assert (chosen.candidate, chosen.baseline, chosen.rules.max_moves) == (policy, None, 9)
+
+
+@pytest.mark.parametrize(
+    ("words", "setting", "hint"),
+    [
+        ("candidate.dept=3", "candidate.dept", "did you mean candidate.depth?"),
+        ("+candidate.dept=3", "candidate.dept", "did you mean candidate.depth?"),
+        ("++sedes.games=3", "sedes.games", "did you mean seeds?"),
+        ("candidate=fiar", "candidate", "did you mean fair?"),
+        ("candidate=../config", "candidate", "there is no policy"),
+        ("candidate=none", "candidate", "needs the name of a policy"),
+        ("candidate=veto candidate.tail=centre", "candidate.tail", "there is no evaluator"),
+        ("candidate=veto candidate.base.strat=7", "candidate.base.strat", "candidate.base.strata"),
+        ("candidate=veto candidate.switch.rule=bund", "candidate.switch.rule", "bound"),
+        ("candidate=rollout candidate.replay.disc_tag=1", "candidate.replay.panel_tag", "needs"),
+        ("baseline=none baseline.depth=2", "baseline", "needs the name of a policy"),
+        ("experiment=quikstart", "experiment", "did you mean quickstart?"),
+        ("gate=beter", "gate", "did you mean better?"),
+        ("candidate.depth=0", "candidate.depth", "from 1 to"),
+        ("candidate.depth=2.5", "candidate.depth", "whole number"),
+        ("candidate.depth=1,2", "candidate.depth", "add -m"),
+        ("candidate.depth=${seeds.games}", "candidate.depth", "whole number"),
+        ("candidate=rollout candidate.band=nan", "candidate.band", "finite"),
+        ("seeds.games=0", "seeds.games", "from 1 to"),
+        ("seeds.games=010", "seeds.games", "leading zero"),
+        ("seeds.start=0xffffffff seeds.games=2", "seeds.games", "past the last seed"),
+        ("seeds=5", "seeds", "must hold settings"),
+        ("rules.max_moves=-1", "rules.max_moves", "from 1 to"),
+        ("workers=0", "workers", "from 1 to"),
+        ("reuse=maybe", "reuse", "true or false"),
+        ("format=2", "format", "upgrade"),
+    ],
+)
+def test_bad_input_is_refused_by_name(words, setting, hint):
+    with pytest.raises(SettingError) as refusal:
+        config(*words.split())
+    assert refusal.value.setting == setting
+    assert hint in refusal.value.problem
+
+
+def test_policies_cannot_nest_without_limit():
+    words = [f"candidate{'.base' * depth}=rollout" for depth in range(20)]
+    with pytest.raises(SettingError, match="nested over the limit"):
+        config(*words)
+
+
+def test_a_sweep_is_the_product_of_its_axes():
+    job = sweep("candidate=rollout", "candidate.tapes=7,0x0e", "candidate.horizon=range(2,4)")
+    assert job.swept == ["candidate.tapes", "candidate.horizon"]
+    policies = [variant.config.candidate for variant in job.variants]
+    assert [(each.tapes, each.horizon) for each in policies] == [(7, 2), (7, 3), (14, 2), (14, 3)]
+    assert job.variants[-1].label == "candidate.tapes=14 candidate.horizon=3"
+
+
+def test_a_fixed_setting_applies_to_every_swept_policy():
+    job = sweep("candidate.tapes=21", "candidate=rollout,veto")
+    assert [variant.config.candidate.tapes for variant in job.variants] == [21, 21]
+    assert [variant.varied["candidate"] for variant in job.variants] == ["rollout", "veto"]
+
+
+def test_an_override_pins_an_axis_of_a_file():
+    job = load_job(None, ["experiment=tapes_horizon", "candidate.tapes=7"])
+    assert job.swept == ["candidate.horizon"]
+    assert {variant.config.candidate.tapes for variant in job.variants} == {7}
+
+
+@pytest.mark.parametrize(
+    ("words", "settings", "message"),
+    [
+        (["candidate.depth=1,9"], {}, "candidate.depth: must be"),
+        (["candidate=fair,centre", "candidate.depth=1"], {}, "not a setting of policy centre"),
+        (["workers=1,2"], {}, "cannot be swept"),
+        (["seeds.start=range(0,4000000000)"], {}, "over the limit"),
+        ([], {"sweep": {"candidate.depth": 2}}, "must list values"),
+        ([], {"sweep": {"candidate.depth": []}}, "no values"),
+    ],
+)
+def test_one_bad_variant_refuses_the_sweep(words, settings, message):
+    with pytest.raises(SettingError, match=message):
+        sweep(*words, **settings)
+
+
+def test_a_written_config_outlives_changes_to_the_shipped_files(tmp_path, monkeypatch):
+    words = ["experiment=veto_retest", "baseline=rollout", "workers=3", "results_dir=/somewhere"]
+    (first,) = load_job(None, words).variants
+    file = tmp_path / "config.yaml"
+    file.write_text(yaml.safe_dump(first.written))
+    assert "somewhere" not in file.read_text()
+
+    def edited(group, name, setting, shipped=library.shipped):
+        contents = copy.deepcopy(shipped(group, name, setting))
+        changes = {"strata": 7, "tapes": 70, "band": 5, "tail": "none", "base": "centre"}
+        return contents | {key: changes[key] for key in changes.keys() & contents.keys()}
+
+    monkeypatch.setattr(library, "shipped", edited)
+    assert config("candidate=fair").candidate.strata == 7
+    (again,) = load_job(file).variants
+    assert again.config.arms == first.config.arms
+    assert again.written == first.written

@@ -1,0 +1,151 @@
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import drop7
+from experiments import RunError
+from experiments.playing import pool, scheduler
+from experiments.rows import join, select
+from policies import Decision, Policy, PolicySettings, RandomSettings
+
+RULES = drop7.Rules()
+SEEDS = np.arange(0xFFFFFF00, 0xFFFFFFFF + 1, dtype=np.int64).astype(np.uint32)
+
+
+class Counting(Policy):
+    """Plays at random, counts its own moves and columns, and lets a test interfere."""
+
+    counters = ("calls", "sum")
+
+    def __init__(self, meddle):
+        self._random, self._meddle = RandomSettings().build(RULES), meddle
+
+    def choose(self, positions):
+        return self._meddle(positions, self._random.choose(positions))
+
+    def decide(self, positions):
+        columns = self.choose(positions)
+        counts = {"calls": np.ones(len(columns), np.int64), "sum": columns.astype(np.int64)}
+        return Decision(columns, counts)
+
+
+@dataclass(kw_only=True)
+class CountingSettings(PolicySettings):
+    meddle: object = lambda positions, columns: columns
+
+    def build(self, rules):
+        return Counting(self.meddle)
+
+
+def play(settings, seeds=SEEDS, workers=2, reported=None):
+    reported = [] if reported is None else reported
+
+    def report(finished, moves):
+        reported.extend(finished.values())
+
+    pool.play({"candidate": settings}, {"candidate": seeds}, RULES, workers, report)
+    rows = join(reported)
+    return select(rows, np.argsort(rows["seed"]))
+
+
+def played_alone(seed):
+    policy, games = RandomSettings().build(RULES), drop7.Games(RULES)
+    games.start(np.array([seed], np.uint32))
+    while len(games):
+        over = games.play(policy.choose(games.positions))
+    return int(over.score[0]), over.columns[0]
+
+
+@pytest.mark.parametrize(("workers", "turn", "largest"), [(1, 0.1, 4096), (3, 0, 5), (2, 0.1, 1)])
+def test_every_game_is_played_once_as_it_would_be_alone(monkeypatch, workers, turn, largest):
+    monkeypatch.setattr(pool, "TURN_SECONDS", turn)
+    monkeypatch.setattr(scheduler, "MAX_BATCH", largest)
+    seeds = SEEDS[-60:]
+    rows = play(CountingSettings(), seeds, workers)
+    assert rows["seed"].tolist() == seeds.tolist()
+    assert list(zip(rows["score"], rows["columns"], strict=True)) == list(map(played_alone, seeds))
+    assert rows["rollout_calls"].tolist() == rows["moves"].tolist()
+    assert rows["rollout_sum"].tolist() == [sum(map(int, game)) for game in rows["columns"]]
+
+
+def test_a_policy_that_raises_is_reported_with_its_seed_move_and_position():
+    seeds = SEEDS[:40]
+    games = drop7.Games(RULES)
+    games.start(seeds[-1:])
+    for column in played_alone(seeds[-1])[1][:9]:
+        games.play(np.array([int(column)], np.int8))
+    fatal = str(games.positions[0])
+
+    def meddle(positions, columns):
+        if any(str(positions[index]) == fatal for index in range(len(columns))):
+            raise ZeroDivisionError("oops")
+        return columns
+
+    reported = []
+    with pytest.raises(RunError) as failure:
+        play(CountingSettings(meddle=meddle), seeds, 1, reported)
+    for part in ("ZeroDivisionError: oops", f"seed {seeds[-1]:#010x}, move 10", fatal):
+        assert part in str(failure.value)
+    kept = join(reported)["seed"]
+    assert seeds[0] in kept
+    assert seeds[-1] not in kept
+
+
+def test_a_full_column_is_an_error_and_never_a_short_game():
+    reported = []
+    with pytest.raises(RunError, match="the candidate made an illegal move"):
+        play(CountingSettings(meddle=lambda _, columns: columns * 0 + 7), reported=reported)
+    assert reported == []
+
+
+def test_workers_play_at_the_same_time():
+    meeting, met = threading.Barrier(2, timeout=60), set()
+
+    def meddle(positions, columns):
+        if threading.get_ident() not in met:
+            met.add(threading.get_ident())
+            meeting.wait()
+        return columns
+
+    assert len(play(CountingSettings(meddle=meddle))["seed"]) == len(SEEDS)
+    assert len(met) == 2
+
+
+def finished(games, seconds_a_move):
+    moves = np.full(games, 50)
+    return {"seed": np.zeros(games), "moves": moves, "seconds": moves * seconds_a_move}
+
+
+@pytest.mark.parametrize(("seconds_a_move", "size"), [(5e-6, 4096), (1e-3, 30), (0.06, 1)])
+def test_batches_size_themselves_by_the_cost_of_finished_games(seconds_a_move, size):
+    turns = scheduler.Scheduler({"candidate": np.arange(10_000, dtype=np.uint32)}, RULES, 1)
+    batch = turns.swap(None)
+    turns.refill(batch)
+    assert len(batch) == 1
+    for _ in range(8):
+        turns.record("candidate", finished(1, seconds_a_move))
+    turns.refill(batch)
+    assert len(batch) == pytest.approx(size, rel=0.04)
+
+
+def test_the_arm_that_is_behind_plays_next():
+    turns = scheduler.Scheduler({"candidate": SEEDS, "baseline": SEEDS}, RULES, 1)
+    turns.record("candidate", finished(10, 1))
+    batch = turns.swap(None)
+    assert batch.arm == "baseline"
+    turns.record("baseline", finished(11, 1))
+    assert turns.swap(batch).arm == "candidate"
+
+
+@pytest.mark.parametrize(("limit", "handed_over"), [(5, True), (-1, False)])
+def test_unfinished_games_change_hands_unless_too_much_work_would_wait(
+    monkeypatch, limit, handed_over
+):
+    monkeypatch.setattr(scheduler, "PARKED_SECONDS", limit)
+    turns = scheduler.Scheduler({"candidate": SEEDS[:2]}, RULES, 2)
+    batch = turns.swap(None)
+    turns.refill(batch)
+    turns.swap(batch)
+    assert (turns.swap(None) is batch) == handed_over
