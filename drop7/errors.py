@@ -21,6 +21,10 @@ class SettingError(ValueError):
 class IllegalMove(ValueError):
     """A disc was dropped in a column that is full or off the board."""
 
+    def __init__(self, message: str, row: int | None = None) -> None:
+        super().__init__(message)
+        self.row = row  # of the batch, if one move is to blame
+
 
 def check_whole(setting: str, value: object, low: int, high: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:

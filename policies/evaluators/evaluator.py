@@ -9,18 +9,24 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import numpy as np
 
+    from drop7.positions import Positions
     from drop7.rules import Rules
 
 
 class Evaluator(ABC):
     death_value: float  # what a finished game is worth, on the scale of `values`
+    tolerance: float = 0.0  # `estimates` is never further than this from `values`
 
     @abstractmethod
-    def values(self, boards: np.ndarray, countdowns: np.ndarray) -> np.ndarray:
-        """float64[board, next disc - 1], in points, for live boards packed as in `drop7.board`.
+    def values(self, boards: Positions) -> np.ndarray:
+        """float64[next disc - 1, board], in points, for live boards whose disc is yet to come.
 
         An evaluator that cannot tell the next discs apart may give float64[board] instead.
         """
+
+    def estimates(self, boards: Positions) -> np.ndarray:
+        """A cheaper `values`. Search uses it to find the few boards that need the real thing."""
+        return self.values(boards)
 
 
 @dataclass(kw_only=True)

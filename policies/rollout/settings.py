@@ -7,7 +7,7 @@ from drop7.rules import SIZE, Rules
 from policies.evaluators.evaluator import EvaluatorSettings
 from policies.policy import Policy, PolicySettings
 
-MAX_TAPES = 65_536
+MAX_TAPES = 16_384  # the most strata that a draw can have
 MAX_HORIZON = 10_000
 GUARDS = ("survival", "clears", "reveals")
 

@@ -1,0 +1,131 @@
+"""Seeded games, played in lockstep so that Python's cost is shared by the whole batch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from drop7.board import PLANES
+from drop7.cascade import BOARD_CLEARS, CLEARS, COUNTDOWN, REVEALS, WAVES
+from drop7.compiling import kernel
+from drop7.draws import game_discs, game_draws
+from drop7.engine import step
+from drop7.errors import IllegalMove
+from drop7.notation import OPENING
+from drop7.position import Position
+from drop7.positions import Positions
+from drop7.rules import DROPS_PER_RISE, Rules
+
+_OPENING = Positions.of([Position(OPENING, 1, DROPS_PER_RISE)]).packed
+_TOTALS = ("score", "rises", "board_clears", "clears", "reveals", "max_chain")
+_ZERO = ord("0")
+
+
+@dataclass(frozen=True, eq=False)
+class GameResults:
+    """Finished games, an element of each array for each."""
+
+    rows: np.ndarray  # where each stood in the batch before its last move
+    seed: np.ndarray
+    moves: np.ndarray
+    censored: np.ndarray  # stopped alive by the move cap
+    columns: list[str]  # a digit for each move
+    score: np.ndarray
+    rises: np.ndarray
+    board_clears: np.ndarray
+    clears: np.ndarray  # numbered discs popped
+    reveals: np.ndarray
+    max_chain: np.ndarray  # most waves in one move
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+class Games:
+    """The games in play. `positions`, `seeds` and `moves` list them in the order they started."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.positions = Positions(np.empty((0, PLANES), np.uint64))
+        self.seeds = np.empty(0, np.uint32)
+        self.moves = np.empty(0, np.uint32)
+        # A game keeps one slot of the two tables below for life, so that they are never compacted.
+        self._slots = np.empty(0, np.int64)
+        self._totals = np.zeros((0, len(_TOTALS)), np.int64)
+        self._columns = np.zeros((0, 64), np.uint8)  # as digits, then zero bytes
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def start(self, seeds: ArrayLike) -> None:
+        """Add new games, at any time."""
+        given = np.atleast_1d(seeds)
+        if given.size and (given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= 2**32):
+            raise ValueError("seeds must be whole numbers from 0 to 0xffffffff")
+        fresh = Positions(_OPENING.repeat(len(given), axis=0))
+        fresh.discs[:] = game_discs(given, np.ones(len(given)))
+        self._slots = np.concatenate([self._slots, self._empty_slots(len(given))])
+        self.positions = Positions(np.concatenate([self.positions.packed, fresh.packed]))
+        self.seeds = np.concatenate([self.seeds, given.astype(np.uint32)])
+        self.moves = np.concatenate([self.moves, np.zeros(len(given), np.uint32)])
+
+    def _empty_slots(self, count: int) -> np.ndarray:
+        if (short := len(self) + count - len(self._totals)) > 0:
+            self._totals = np.pad(self._totals, ((0, short), (0, 0)))
+            self._columns = np.pad(self._columns, ((0, short), (0, 0)))
+        free = np.ones(len(self._totals), bool)
+        free[self._slots] = False
+        slots = np.flatnonzero(free)[:count]
+        self._totals[slots], self._columns[slots] = 0, 0
+        return slots
+
+    def play(self, columns: ArrayLike) -> GameResults:
+        """Make a move in every game. Those that end leave the batch, and are returned."""
+        moves = self.moves + 1
+        try:
+            made = step(self.positions, columns, game_draws(self.seeds, moves), self.rules)
+        except IllegalMove as error:
+            if (row := error.row) is None:
+                raise
+            where = f"seed 0x{self.seeds[row]:08x}, move {moves[row]}"
+            raise IllegalMove(f"{where}: {error}", row) from None
+        if moves.max(initial=0) > self._columns.shape[1]:
+            self._columns = np.pad(self._columns, ((0, 0), (0, self._columns.shape[1])))
+        played = np.ascontiguousarray(columns, np.uint8)
+        _record(self._totals, self._columns, self._slots, moves, played, made.points, made.tallies)
+
+        ended = made.over | (moves >= self.rules.max_moves)
+        rows = np.flatnonzero(ended)
+        slots = self._slots[rows]
+        digits = self._columns[slots].view(f"S{self._columns.shape[1]}").ravel().tolist()
+        texts = [game.decode() for game in digits]
+        totals = self._totals[slots].T
+        results = GameResults(rows, self.seeds[rows], moves[rows], ~made.over[rows], texts, *totals)
+        self.positions, self.moves = made.positions, moves
+        if len(rows):
+            kept = np.flatnonzero(~ended)
+            self.positions, self.moves = made.positions[kept], moves[kept]
+            self.seeds, self._slots = self.seeds[kept], self._slots[kept]
+        return results
+
+
+@kernel
+def _record(
+    totals: np.ndarray,
+    history: np.ndarray,
+    slots: np.ndarray,
+    moves: np.ndarray,
+    columns: np.ndarray,
+    points: np.ndarray,
+    tallies: Any,
+) -> None:
+    for game in range(len(slots)):
+        slot, tally = np.uint64(slots[game]), np.int64(tallies[game])
+        history[slot, moves[game] - 1] = _ZERO + columns[game]
+        totals[slot, 0] += points[game]
+        totals[slot, 1] += tally >> COUNTDOWN & 0xFF == DROPS_PER_RISE
+        totals[slot, 2] += tally >> BOARD_CLEARS
+        totals[slot, 3] += tally >> CLEARS & 0xFF
+        totals[slot, 4] += tally >> REVEALS & 0xFF
+        totals[slot, 5] = max(totals[slot, 5], tally >> WAVES & 0xFF)

@@ -1,0 +1,91 @@
+"""A batch of positions, packed as `board` describes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import overload
+
+import numpy as np
+
+from drop7.position import Position
+from drop7.rules import SIZE
+
+
+def pack_cells(cells: np.ndarray) -> np.ndarray:
+    """uint64[board, 4] from codes[board, row, column], with the spare bytes 0."""
+    bits = np.asarray(cells, np.uint8)[:, None] >> np.arange(4, dtype=np.uint8)[:, None, None] & 1
+    octets = np.zeros((len(bits), 4, 8), np.uint8)
+    octets[:, :, :SIZE] = np.packbits(bits, axis=3, bitorder="little")[..., 0]
+    return octets.reshape(len(bits), 32).view(np.uint64)
+
+
+@dataclass(frozen=True, eq=False)
+class Positions:
+    """Indexing with a number gives a `Position`; with a slice, mask or array, another batch."""
+
+    packed: np.ndarray  # uint64[position, 4], C-contiguous
+
+    @classmethod
+    def of(cls, positions: Iterable[Position]) -> Positions:
+        listed = list(positions)
+        text = "".join(position.board for position in listed).encode()
+        batch = cls(pack_cells(np.frombuffer(text, np.uint8).reshape(-1, SIZE, SIZE) - ord("0")))
+        batch.discs[:] = [position.disc for position in listed]
+        batch.countdowns[:] = [position.countdown for position in listed]
+        return batch
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    @overload
+    def __getitem__(self, index: int) -> Position: ...
+    @overload
+    def __getitem__(self, index: slice | np.ndarray) -> Positions: ...
+
+    def __getitem__(self, index: int | slice | np.ndarray) -> Position | Positions:
+        if isinstance(index, int | np.integer):
+            one = Positions(self.packed[[index]])
+            board = (one.cells + ord("0")).tobytes().decode()
+            return Position(board, int(one.discs[0]), int(one.countdowns[0]))
+        if isinstance(index, slice):
+            return Positions(np.ascontiguousarray(self.packed[index]))
+        rows = np.asarray(index)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Positions(self.packed.take(rows, axis=0))  # several times faster than indexing
+
+    def __iter__(self) -> Iterator[Position]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def discs(self) -> np.ndarray:
+        """uint8[position]: the visible discs; 0 on boards that are handed to an evaluator."""
+        return self.packed.view(np.uint8)[:, 7]
+
+    @property
+    def countdowns(self) -> np.ndarray:
+        """uint8[position]."""
+        return self.packed.view(np.uint8)[:, 15]
+
+    @property
+    def cells(self) -> np.ndarray:
+        """uint8[position, row, column]: cell codes, with row 0 on top."""
+        rows = self.packed.view(np.uint8).reshape(-1, 4, 8)[:, :, :SIZE, None]
+        bits = np.unpackbits(rows, axis=3, count=SIZE, bitorder="little")
+        return bits[:, 0] | bits[:, 1] << 1 | bits[:, 2] << 2 | bits[:, 3] << 3
+
+    @property
+    def heights(self) -> np.ndarray:
+        """int64[position, column]."""
+        return np.count_nonzero(self.cells, axis=1)
+
+    @property
+    def legal(self) -> np.ndarray:
+        """bool[position, column]."""
+        return np.unpackbits(self.legal_bits[:, None], axis=1, count=SIZE, bitorder="little") > 0
+
+    @property
+    def legal_bits(self) -> np.ndarray:
+        """uint8[position], with bit c set if column c is legal."""
+        top = self.packed.view(np.uint8)
+        return (top[:, 0] | top[:, 8] | top[:, 16] | top[:, 24]) ^ 0x7F

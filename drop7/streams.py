@@ -1,0 +1,60 @@
+"""The random streams, as lane programs on uint32. Every value is a pure function of its key."""
+
+import numpy as np
+
+from drop7.lanes import Lanes
+from drop7.rules import SIZE
+
+MOVE_FACTOR = 0x9E3779B9
+EVENT_FACTOR = 0x85EBCA6B
+NEXT_DISC_TAG = 0x4E455854
+REVEAL_TAG = 0x5245564C
+MAX_STRATA = 16_384  # `stratified` divides exactly while 7 * strata**2 < 2**32
+
+
+def mix32(x: Lanes) -> Lanes:
+    """The public-domain hash lowbias32."""
+    x = (x ^ x >> 16) * 0x7FEB352D
+    x = (x ^ x >> 15) * 0x846CA68B
+    return x ^ x >> 16
+
+
+def _high_word(a: Lanes, b: Lanes) -> Lanes:
+    return (a.astype(np.uint64) * b.astype(np.uint64) >> 32).astype(np.uint32)
+
+
+def face(word: Lanes) -> Lanes:
+    """A value from 1 to 7."""
+    return _high_word(word, np.uint32(SIZE)) + 1
+
+
+def game_disc(seed: Lanes, move: Lanes) -> Lanes:
+    """The disc dropped on a move, counted from 1."""
+    return face(mix32(seed ^ move * MOVE_FACTOR ^ NEXT_DISC_TAG))
+
+
+def game_reveal_key(seed: Lanes, move: Lanes) -> Lanes:
+    return mix32(seed ^ move * EVENT_FACTOR ^ REVEAL_TAG)
+
+
+def game_reveal(key: Lanes, ordinal: Lanes) -> Lanes:
+    """A move's revealed values, counted from 1: the public-domain generator Mulberry32."""
+    z = key + ordinal * 0x6D2B79F5
+    a = (z ^ z >> 15) * (z | 1)
+    b = a ^ (a + (a ^ a >> 7) * (a | 61))
+    return face(b ^ b >> 14)
+
+
+def stratified(key: Lanes, event: Lanes, scenario: Lanes, strata: Lanes, inverse: Lanes) -> Lanes:
+    """A value from 1 to 7. Over the scenarios, an event takes one from each of `strata` slices.
+
+    `inverse` is `0xFFFFFFFF // strata`, since vectors have no integer division.
+    """
+    word = mix32(key ^ event * EVENT_FACTOR)
+    # The quotient is short by at most 1, so the sum is below 3 * strata.
+    stratum = word - _high_word(word, inverse) * strata + scenario
+    for _ in range(2):
+        stratum = np.minimum(stratum, stratum - strata)  # a negative difference wraps and loses
+    offset = mix32(word ^ (scenario + 1) * MOVE_FACTOR)
+    # (n + 1) * inverse / 2**32 lies in [n / strata, (n + 1) / strata), so its floor is n // strata.
+    return _high_word(stratum * SIZE + face(offset), inverse) + 1

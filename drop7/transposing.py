@@ -1,0 +1,43 @@
+"""Between memory, where a board is a row, and lane programs, where a board is a lane.
+
+Both directions move 16 bytes at a time and shuffle only within 16 bytes, which every CPU does fast.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from drop7.lanes import Lanes, load, store
+
+
+def _transposed(vectors: list[Lanes]) -> list[Lanes]:
+    """Transpose every 16-byte square across these vectors, by perfect shuffles."""
+    side, lanes = len(vectors), len(vectors[0])
+    lane = np.arange(lanes)
+    low = lane // side * side + lane % side // 2 + lane % 2 * lanes
+    for _ in range(side.bit_length() - 1):
+        pairs = [np.concatenate([vectors[i], vectors[i + side // 2]]) for i in range(side // 2)]
+        vectors = [pair[order] for pair in pairs for order in (low, low + side // 2)]
+    return vectors
+
+
+def load_rows(
+    array: Any, offsets: Sequence[Any], words: int, dtype: Any = np.uint64
+) -> list[Lanes]:
+    """Take an even number of words at each offset: a vector for each `dtype` field of them."""
+    side = 16 // np.dtype(dtype).itemsize
+    fields: list[Lanes] = []
+    for word in range(0, words, 2):
+        pieces = [load(array, offset + word, 2).view(dtype) for offset in offsets]
+        fields += _transposed([np.concatenate(pieces[i::side]) for i in range(side)])
+    return fields
+
+
+def store_rows(array: Any, offsets: Sequence[Any], fields: Sequence[Lanes]) -> None:
+    """The inverse of `load_rows`, for an even number of uint64 fields."""
+    for word in range(0, len(fields), 2):
+        halves = _transposed(list(fields[word : word + 2]))
+        for lane, offset in enumerate(offsets):
+            first = lane - lane % 2
+            store(array, offset + word, halves[lane % 2][[first, first + 1]])

@@ -1,0 +1,34 @@
+"""The switch rule: from outcomes on shared tapes to how much each column gains, and how surely.
+
+Sums run tape by tape, in order, so that no result depends on how NumPy would group them.
+"""
+
+from functools import cache
+
+import numpy as np
+
+
+@cache
+def t_quantile(confidence: float, samples: int) -> float:
+    """Student's one-sided quantile, rounded so that no version of SciPy can change a game."""
+    from scipy.special import stdtrit
+
+    return round(float(stdtrit(samples - 1, confidence)), 6)
+
+
+def _ordered_sum(values: np.ndarray) -> np.ndarray:
+    return np.add.accumulate(values, axis=-1)[..., -1]
+
+
+def tape_mean(values: np.ndarray, *, termwise: bool = False) -> np.ndarray:
+    """Over the last axis. `termwise` divides before adding, as the published programs did."""
+    tapes = values.shape[-1]
+    return _ordered_sum(values / tapes) if termwise else _ordered_sum(values) / tapes
+
+
+def lower_bound(gains: np.ndarray, confidence: float, *, termwise: bool = False) -> np.ndarray:
+    """A one-sided Student-t bound on the mean over the last axis."""
+    tapes, mean = gains.shape[-1], tape_mean(gains, termwise=termwise)
+    errors = gains - mean[..., None]
+    deviation = np.sqrt(_ordered_sum(errors * errors) / (tapes - 1))
+    return mean - t_quantile(confidence, tapes) * deviation / np.sqrt(tapes)
