@@ -1,5 +1,7 @@
 """The `drop7` command: finds the subcommand, and turns how it ended into an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -17,7 +19,6 @@ COMMANDS = {
     "run": "play a paired experiment, or a sweep of them",
     "reproduce": "play a published finding or a saved run again, and compare",
     "ui": "browse the runs in MLflow",
-    "bench": "measure speed on this machine",
 }
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -35,14 +36,10 @@ examples:
   drop7 run -m candidate=rollout candidate.tapes=14,49 seeds.games=32
   drop7 reproduce rollout_pi"""
 
-# Games are the one level of parallelism: `workers=1` must mean one core.
-_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL")
-
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
-    for library in _THREAD_POOLS:
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    _tune_process()
     with _stop_signals() as stopped:
         try:
             return _dispatch(words)
@@ -51,6 +48,15 @@ def main(argv: list[str] | None = None) -> int:
             if isinstance(error, KeyboardInterrupt) or stopped.is_set():
                 return _interrupted(error)
             return _status(error)
+
+
+def _tune_process() -> None:
+    # Games are the one level of parallelism, so that `workers=1` means one core.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # Searching numba's and Hydra's many lasting objects for cycles slows both start and exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _dispatch(words: list[str]) -> int:

@@ -18,6 +18,16 @@ from experiments.config.schema import GROUPS, KINDS, Config
 from experiments.config.values import shown, suggest, without_none
 from experiments.gates import Gate
 
+_HYDRA_GROUPS = (
+    "output",
+    "launcher",
+    "sweeper",
+    "help",
+    "hydra_help",
+    "hydra_logging",
+    "job_logging",
+)
+
 
 def defaults() -> dict[str, Any]:
     return _compose("config")
@@ -38,30 +48,18 @@ def shipped(group: str, name: object, setting: str) -> dict[str, Any]:
 @cache
 def _compose(config_name: str) -> dict[str, Any]:
     _register_schemas()
+    # Hydra's own logging, help and launcher configs are unused, and would be half of the time.
+    unused = [{f"override hydra/{group}": None} for group in _HYDRA_GROUPS]
+    ConfigStore.instance().store(name="drop7", node={"defaults": [config_name, *unused]})
     # Step aside from, and then restore, the Hydra of an application that calls this one.
     state = GlobalHydra.instance()
     theirs, state.hydra = state.hydra, None
     try:
         with initialize_config_module("conf", version_base="1.3"):
-            composed = compose(config_name, overrides=_NO_HYDRA_EXTRAS)
+            composed = compose("drop7")
     finally:
         GlobalHydra.instance().hydra = theirs
     return _without_missing(OmegaConf.to_container(composed, resolve=False))
-
-
-# Hydra's own logging, help and launcher configs are unused, and are most of a composition's time.
-_NO_HYDRA_EXTRAS = [
-    f"~hydra/{group}"
-    for group in (
-        "output",
-        "launcher",
-        "sweeper",
-        "help",
-        "hydra_help",
-        "hydra_logging",
-        "job_logging",
-    )
-]
 
 
 @cache

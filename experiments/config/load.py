@@ -75,10 +75,15 @@ def load_job(
     return Job(variants, list(axes))
 
 
+def policy_label(written: Mapping[str, Any]) -> str:
+    """A policy's name, and its depth if it has one: "fair D2"."""
+    return written["policy"] + (f" D{written['depth']}" if "depth" in written else "")
+
+
 def _variant(sources: list[dict[str, Any]], point: dict[str, Any], name: str | None) -> Variant:
     # Swept values join the command line's layer: `candidate=a,b candidate.depth=2` sets both.
     config, written = resolve(Config, [library.defaults(), *sources[:-1], sources[-1] | point])
-    name = config.name or name or "-vs-".join(written[arm]["policy"] for arm in config.arms)
+    name = config.name or name or " vs ".join(policy_label(written[arm]) for arm in config.arms)
     written = {"format": FORMAT} | written | {"name": name}
     written["seeds"]["start"] = seed_text(config.seeds.start)
     varied = {key: _swept_value(written, key, value) for key, value in point.items()}

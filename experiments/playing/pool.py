@@ -19,7 +19,7 @@ from policies import Policy, PolicySettings
 
 THREAD_NAME = "drop7-games"
 TURN_SECONDS = 0.1  # a worker's time with one batch, unless a single move takes longer
-REPORT_SECONDS = 0.5
+REPORT_SECONDS = 1.0
 STOP_SECONDS = 0.7  # the wait for workers to finish their move; a kernel cannot be interrupted
 
 # Called with the games that have ended since the last call, by arm, and the moves played so far.

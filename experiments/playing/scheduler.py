@@ -15,9 +15,9 @@ from drop7 import Rules
 from experiments.playing.batch import Batch
 from experiments.rows import Rows
 
-MOVE_SECONDS = 0.03  # a batch's move should take this long, to dwarf the Python around it
+MOVE_SECONDS = 0.06  # a batch's move should take this long, to dwarf the Python around it
 MAX_BATCH = 4096
-GROWTH = 4
+GROWTH = 16  # a batch grows by no more than this on the evidence of one turn
 PARKED_SECONDS = 5  # for each worker: unsaved work that may lie waiting in batches
 
 

@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from experiments.config.load import Variant
+from experiments.config.load import Variant, policy_label
 from experiments.run_folder import Run
 from experiments.terminal.console import make_table
 from experiments.terminal.text import figure, number, printable
@@ -68,20 +68,18 @@ def ranking(runs: list[tuple[Variant, Run]], swept: list[str]) -> Table:
 
 def _arms(variant: Variant, summary: Summary) -> Table:
     arms = list(variant.config.arms)
-    table = make_table("", *(f"{arm}\n{_policy_label(variant.written[arm])}" for arm in arms))
+    table = make_table("", *(f"{arm}\n{policy_label(variant.written[arm])}" for arm in arms))
     for label, statistic, decimals in _ARM_FIGURES:
         table.add_row(label, *(number(summary[arm][statistic], decimals) for arm in arms))
     if not summary["paired"]:
         table.add_row("95% bounds on the mean", _bounds(summary["candidate"], signed=False))
     counters = [summary[arm].get("rollout", {}) for arm in arms]
     for name in dict.fromkeys(name for each in counters for name in each):
+        if name.startswith("failed_") and not any(each.get(name) for each in counters):
+            continue  # most often a test that this policy does not apply
         cells = (figure(each[name]) if name in each else "" for each in counters)
         table.add_row(f"rollout {name.replace('_', ' ')}", *cells)
     return table
-
-
-def _policy_label(written: Mapping[str, Any]) -> str:
-    return written["policy"] + (f" D{written['depth']}" if "depth" in written else "")
 
 
 def _paired(paired: Summary) -> Table:

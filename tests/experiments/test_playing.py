@@ -118,7 +118,7 @@ def finished(games, seconds_a_move):
     return {"seed": np.zeros(games), "moves": moves, "seconds": moves * seconds_a_move}
 
 
-@pytest.mark.parametrize(("seconds_a_move", "size"), [(5e-6, 4096), (1e-3, 30), (0.06, 1)])
+@pytest.mark.parametrize(("seconds_a_move", "size"), [(5e-6, 4096), (1e-3, 60), (0.1, 1)])
 def test_batches_size_themselves_by_the_cost_of_finished_games(seconds_a_move, size):
     turns = scheduler.Scheduler({"candidate": np.arange(10_000, dtype=np.uint32)}, RULES, 1)
     batch = turns.swap(None)

@@ -5,10 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from experiments.config.load import load_job
 from experiments.findings import expected
 from experiments.findings.compare import compare
 from experiments.run_folder import read_run
 
+COMMITTED = [
+    config
+    for config in sorted(Path(__file__).parents[2].glob("results/findings/*/config.yaml"))
+    if config.parent.name in expected.finding_names()
+]
 OFFLINE = "tracking.enabled=false"
 
 
@@ -35,6 +41,13 @@ def test_rollout_pi_comes_out_as_published_and_can_be_kept(command):
     last_digit_off = published.figures | {"paired.score_ratio": "1.0696", "verdict": "pass"}
     assert compare(dataclasses.replace(published, figures=last_digit_off), kept).differences == 2
     assert command("reproduce", "rollout_pi", "--save", "kept").status == 2
+
+
+@pytest.mark.parametrize("config", COMMITTED, ids=lambda config: config.parent.name)
+def test_a_committed_finding_is_its_experiment_and_matches_the_publication(config):
+    name = config.parent.name
+    assert load_job(config) == load_job(None, [f"experiment={name}"])
+    assert compare(expected.published(name), read_run(config.parent)).differences == 0
 
 
 def test_a_saved_run_is_played_afresh(command, saved):

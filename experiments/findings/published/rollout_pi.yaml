@@ -17,6 +17,7 @@ figures:
   candidate.reveals_per_move: 0.69500
   baseline.reveals_per_move: 0.86154
   candidate.rollout.moves: 540185
+  candidate.rollout.continuations: 520235  # published as 520,435, with one more for each real move
 games:
   candidate:
     0x3d600000: {score: 104011, moves: 35, clears: 40, reveals: 16}

@@ -6,7 +6,13 @@ figures:
   candidate.rollout.triggers: 179
   candidate.rollout.challengers: 1063
   candidate.rollout.switches: 12
+  candidate.rollout.passing: 15
+  candidate.rollout.failed_survival: 214
+  candidate.rollout.failed_clears: 598
+  candidate.rollout.failed_return: 1048
+  candidate.rollout.failed_band: 120
   candidate.rollout.moves: 201677
+  candidate.rollout.continuations: 192983
 games:
   candidate:
     0x3ded0000: {score: 404047, moves: 250, clears: 569, reveals: 329}

@@ -21,7 +21,13 @@ figures:
   candidate.rollout.triggers: 2137
   candidate.rollout.challengers: 12314
   candidate.rollout.switches: 68
+  candidate.rollout.passing: 103
+  candidate.rollout.failed_survival: 3732
+  candidate.rollout.failed_clears: 7854
+  candidate.rollout.failed_return: 12203
+  candidate.rollout.failed_band: 720
   candidate.rollout.moves: 2063075
+  candidate.rollout.continuations: 1961918
 games:
   candidate:
     0xa51e0000: {score: 526591, moves: 150, rollout_switches: 1, rollout_triggers: 114}
