@@ -6,12 +6,12 @@ from itertools import islice
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import QuotedString
+from hydra.core.override_parser.types import Override, QuotedString
 from hydra.errors import HydraException
 
 from drop7.errors import SettingError
 from experiments.config.files import read_yaml
-from experiments.config.values import shown
+from experiments.config.values import means_none, shown
 
 MAX_VARIANTS = 10_000
 
@@ -38,24 +38,35 @@ def parse_overrides(
 def _values(key: str, text: str, multirun: bool) -> list[Any]:
     if quoted := _QUOTED.fullmatch(text):
         return [quoted[1] or quoted[2] or ""]
+    if key == "tracking.uri" and (not text or means_none(text)):
+        return [None]
     if _FREE_TEXT.fullmatch(key):
         return [text]
-    if multirun and (swept := _sweep(key, text)) is not None:
-        return swept
-    return [read_yaml(text, key) if text.startswith(("[", "{")) else text]
+    bracketed = text.startswith(("[", "{"))
+    override = _parse(text) if multirun or bracketed else None
+    if override and multirun and override.is_discrete_sweep():
+        return _sweep(key, override)
+    if not bracketed:
+        return [text]
+    if override and not override.is_sweep_override():
+        return [_plain(override.value())]
+    return [read_yaml(text, key)]  # Hydra's grammar has no room for `[paired.lower > 0]`
 
 
-def _sweep(key: str, text: str) -> list[Any] | None:
-    """The values of `1,2,3` or `range(1,4)`, or None if the text is not a sweep."""
+def _parse(text: str) -> Override | None:
     try:
-        override = OverridesParser.create().parse_override(f"key={text}")
-        if not override.is_discrete_sweep():
-            return None
-        return [_plain(value) for value in islice(override.sweep_iterator(), MAX_VARIANTS + 1)]
-    except (HydraException, RecursionError):
+        return OverridesParser.create().parse_override(f"key={text}")
+    except (HydraException, RecursionError, ValueError):
         return None
+
+
+def _sweep(key: str, override: Override) -> list[Any]:
+    try:
+        return [_plain(value) for value in islice(override.sweep_iterator(), MAX_VARIANTS + 1)]
+    except HydraException:
+        raise SettingError(key, "cannot be swept by glob(); list the values, as in a,b") from None
     except (ValueError, ArithmeticError) as error:
-        raise SettingError(key, f"cannot sweep over {shown(text)}: {error}") from None
+        raise SettingError(key, f"cannot be swept over these values: {error}") from None
 
 
 def _plain(value: Any) -> Any:

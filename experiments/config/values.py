@@ -48,7 +48,11 @@ def read_value(wanted: type, value: object, setting: str) -> Any:
     try:
         return reader(value)
     except (ValueError, KeyError, OverflowError):
-        swept = "; to sweep it, add -m" if isinstance(value, str) and "," in value else ""
+        swept = (
+            "; a sweep is -m with values as 1,2,3"
+            if isinstance(value, str) and "," in value
+            else ""
+        )
         raise SettingError(setting, f"must be {description}, not {shown(value)}{swept}") from None
 
 

@@ -86,6 +86,16 @@ def test_lists_are_given_in_brackets():
     assert list(map(str, chosen.gate.conditions)) == ["paired.lower > 0", "paired.wins >= 3"]
 
 
+@pytest.mark.parametrize("text", ["{policy:fair,depth:3}", "{policy: fair, depth: 3}"])
+def test_a_policy_can_be_given_whole(text):
+    assert config(f"baseline={text}").baseline == FairSettings(depth=3)
+
+
+@pytest.mark.parametrize("text", ["", "null", "none"])
+def test_a_tracking_uri_can_be_cleared(text):
+    assert config(f"tracking.uri={text}", tracking={"uri": "sqlite:///a.db"}).tracking.uri is None
+
+
 def test_settings_objects_stand_for_themselves():
     policy = RolloutSettings(base=CentreSettings(), continuation=FairSettings(depth=2), tail=None)
     chosen = config(candidate=policy, baseline=None, rules=Rules(max_moves=9))
@@ -110,7 +120,7 @@ def test_settings_objects_stand_for_themselves():
         ("gate=beter", "gate", "did you mean better?"),
         ("candidate.depth=0", "candidate.depth", "from 1 to"),
         ("candidate.depth=2.5", "candidate.depth", "whole number"),
-        ("candidate.depth=1,2", "candidate.depth", "add -m"),
+        ("candidate.depth=1,2", "candidate.depth", "a sweep is -m"),
         ("candidate.depth=${seeds.games}", "candidate.depth", "whole number"),
         ("candidate=rollout candidate.band=nan", "candidate.band", "finite"),
         ("seeds.games=0", "seeds.games", "from 1 to"),
@@ -161,6 +171,7 @@ def test_an_override_pins_an_axis_of_a_file():
     [
         (["candidate.depth=1,9"], {}, "candidate.depth: must be"),
         (["candidate=fair,centre", "candidate.depth=1"], {}, "not a setting of policy centre"),
+        (["candidate=glob(*)"], {}, "list the values"),
         (["workers=1,2"], {}, "cannot be swept"),
         (["seeds.start=range(0,4000000000)"], {}, "over the limit"),
         ([], {"sweep": {"candidate.depth": 2}}, "must list values"),
