@@ -1,41 +1,35 @@
-"""Browse runs in the MLflow UI, served on loopback."""
+"""`drop7 ui`: browse runs in the MLflow UI, served on loopback."""
 
-import argparse
 import signal
 from pathlib import Path
 
 from drop7.errors import SettingError, check_choice, check_whole
+from experiments.commands.arguments import Parser
+from experiments.terminal.text import printable
 from experiments.tracking.server import serve
 from experiments.tracking.store import locate_store
 from experiments.tracking.view import DEFAULT_PORT, HOME_PATH
 
+_DESCRIPTION = "Serve the MLflow UI on this machine only, and print the link to the latest results."
+
+_EPILOG = """\
+examples:
+  drop7 ui
+  drop7 ui results_dir=elsewhere --port 8080"""
+
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="drop7 ui",
-        description=__doc__,
-        epilog="example: drop7 ui results_dir=results --port 8080",
-    )
-    parser.add_argument(
-        "overrides",
-        nargs="*",
-        metavar="SETTING=VALUE",
-        help="results_dir=PATH or tracking.uri=URI, as given to `drop7 run`",
-    )
-    parser.add_argument(
-        "--port", type=int, default=DEFAULT_PORT, help="default %(default)s; 0 takes any free port"
-    )
-    arguments = parser.parse_intermixed_args(argv)
+    arguments = _parser().parse_intermixed_args(argv)
     check_whole("--port", arguments.port, 0, 65_535)
     settings = {"results_dir": "results", "tracking.uri": ""}
-    for word in arguments.overrides:
+    for word in arguments.words:
         key, _, value = word.partition("=")
         check_choice("setting", key, settings)
         settings[key] = value
 
     store = locate_store(Path(settings["results_dir"]).expanduser(), settings["tracking.uri"])
     if store.is_server:
-        print(f"Runs go to a server, which has its own UI:\n{store.address}{HOME_PATH}")
+        print(f"Runs go to a server, which has its own UI:\n{printable(store.address)}{HOME_PATH}")
         return 0
     if store.database and not store.database.is_file():
         raise SettingError(
@@ -43,13 +37,28 @@ def main(argv: list[str]) -> int:
             f"there is no {store.database}; `drop7 run` makes it",
         )
 
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, signal.default_int_handler)
-    try:
-        with serve(store, arguments.port) as server:
-            print(f"Starting the MLflow UI on {store.address} ...", flush=True)
-            print(f"Open {server.latest_link()}\nCtrl-C stops it.", flush=True)
-            server.wait()
-    except KeyboardInterrupt:
-        pass  # the one way to end a server, so not a failure
+    with serve(store, arguments.port) as server:
+        # The server has a session of its own, so closing the terminal would not stop it.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+        print(f"Starting the MLflow UI on {printable(store.address)} ...", flush=True)
+        print(f"Open {server.latest_link()}\nCtrl-C stops it.", flush=True)
+        server.wait()
     return 0
+
+
+def _parser() -> Parser:
+    parser = Parser("ui", "[SETTING=VALUE ...] [--port N]", _DESCRIPTION, _EPILOG)
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="SETTING=VALUE",
+        help="results_dir=PATH or tracking.uri=URI, as given to `drop7 run`",
+    )
+    parser.add_argument(
+        "--port",
+        type=int,
+        default=DEFAULT_PORT,
+        metavar="N",
+        help="default %(default)s; 0 takes any free port",
+    )
+    return parser

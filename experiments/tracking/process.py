@@ -6,6 +6,7 @@ input, which also comes if the command is killed.
 """
 
 import contextlib
+import gc
 import json
 import os
 import signal
@@ -38,12 +39,15 @@ def main() -> None:
             return
         store.folder.mkdir(parents=True, exist_ok=True)
         os.chdir(store.folder)
+        gc.disable()  # loading makes no garbage, and looking for some takes a seventh of its time
         from experiments.tracking.recorder import open_recorder
 
         recorder = open_recorder(store, settings["experiment"], results_dir)
     except Exception as error:
         answer(fault=_describe(error))
         return
+    gc.freeze()
+    gc.enable()
     answer(result=None)
 
     try:

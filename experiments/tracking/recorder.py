@@ -36,7 +36,7 @@ class Recorder:
 
     def begin_sweep(self, sweep_id: str, name: str, swept_keys: list[str]) -> None:
         key = view.short_key(sweep_id)
-        run_id = self._find_or_create(key, name, {}).info.run_id
+        run_id = self._find_or_create(key, name, {}, None).info.run_id
         self.sweep = _Sweep(key, name, swept_keys, run_id)
         self.client.update_run(run_id, status="RUNNING", name=name)
 
@@ -53,14 +53,14 @@ class Recorder:
         files = sorted(path for path in folder.iterdir() if path.is_file())
         content = view.short_key(shown.name, shown.metrics, tags, [path.name for path in files])
 
-        run = self._find_or_create(key, shown.name, tags)
+        run = self._find_or_create(key, shown.name, tags, shown.start_ms)
         run_id = run.info.run_id
         if run.data.tags.get(_CONTENT_TAG) != content:
             self.client.set_terminated(run_id, "KILLED")  # and so it stays, if logging is cut off
             self._log(run_id, shown.params, shown.metrics, tags | {"mlflow.runName": shown.name})
             for path in files:
                 self.client.log_artifact(run_id, str(path))
-            self.client.set_terminated(run_id, "FINISHED")
+            self.client.set_terminated(run_id, "FINISHED", shown.end_ms)
             self.client.set_tag(run_id, _CONTENT_TAG, content)
         self.logged.append(shown)
         self._save_table()  # after every run, so that a long sweep can be watched
@@ -97,13 +97,15 @@ class Recorder:
             for key, value in tags.items():
                 self.client.set_experiment_tag(self.experiment_id, key, value)
 
-    def _find_or_create(self, key: str, name: str, tags: dict[str, str]) -> Run:
+    def _find_or_create(
+        self, key: str, name: str, tags: dict[str, str], start_ms: int | None
+    ) -> Run:
         with self.lock:
             found = self.client.search_runs([self.experiment_id], f"tags.`{_KEY_TAG}` = '{key}'")
             if found:
                 return found[0]
             tags = tags | {_KEY_TAG: key}
-            return self.client.create_run(self.experiment_id, tags=tags, run_name=name)
+            return self.client.create_run(self.experiment_id, start_ms, tags=tags, run_name=name)
 
     def _log(
         self, run_id: str, params: dict[str, str], metrics: dict[str, float], tags: dict[str, str]

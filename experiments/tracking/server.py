@@ -20,7 +20,7 @@ from experiments.tracking.view import HOME_PATH, LATEST_TABLE_TAG, table_path
 
 HOST = "127.0.0.1"
 _START_SECONDS = 300
-_STOP_SECONDS = 1.5
+_STOP_SECONDS = 1
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ import hashlib
 import json
 import re
 import shlex
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,8 @@ class RunView:
     metrics: dict[str, float]
     tags: dict[str, str]
     swept_params: list[str]
+    start_ms: int  # of the games, since the epoch, and not of their logging
+    end_ms: int
 
     @property
     def is_paired(self) -> bool:
@@ -59,12 +63,15 @@ def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
     if summary.get("gate"):
         tags |= {"gate": summary["gate"]["name"], "gate_hash": summary["gate"]["hash"]}
     tags |= {"run": folder.name, "mlflow.note.content": _description(folder, config, summary)}
+    started = datetime.fromisoformat(summary["started"]).timestamp()
     return RunView(
         name=" ".join(variant) or config.get("name") or folder.name,
         params=params,
         metrics={key: value for key, value in metrics.items() if type(value) in (int, float)},
         tags=tags,
         swept_params=list(swept.values()),
+        start_ms=round(1000 * started),
+        end_ms=round(1000 * (started + summary["wall_seconds"])),
     )
 
 
@@ -82,13 +89,16 @@ def table_state(runs: Sequence[RunView], sweep_key: str | None) -> str:
     """A saved table, in the UI's own format. Its filter also lifts variants out of their parent."""
     scores = _SCORE_COLUMNS[any(run.is_paired for run in runs)]
     settings = sorted({param for run in runs for param in run.swept_params})
-    columns = {
+    keys = {  # in the order shown: what matters most must fit a small screen
+        "tags": ["verdict", "underpowered"],
         "metrics": [*scores, "candidate/ms_per_move"],
         "params": settings or ["candidate.policy", "baseline.policy", "seeds.games"],
-        "tags": ["verdict", "underpowered"],
     }
+    widths = {f"{kind}.`{key}`": 24 + 7 * len(key) for kind in keys for key in keys[kind]}
     state = {
-        "selectedColumns": [f"{kind}.`{key}`" for kind, keys in columns.items() for key in keys],
+        "selectedColumns": list(widths),
+        "columnOrder": list(widths),
+        "columnWidths": widths,
         "orderByKey": f"metrics.`{scores[0]}`",
         "orderByAsc": False,
         "searchFilter": f"tags.`{SWEEP_TAG}` = '{sweep_key}'"
@@ -128,8 +138,9 @@ def _description(folder: Path, config: dict[str, Any], summary: dict[str, Any]) 
             outcome = {True: "holds", False: "fails", None: "undefined"}[result["holds"]]
             seen = "" if result["seen"] is None else f" (saw {result['seen']:,.8g})"
             lines.append(f"  {outcome}: {result['condition']}{seen}")
-    lines.append(f"To play it again: drop7 reproduce {shlex.quote(str(folder))}")
-    return as_literal_markdown([*lines, config.get("notes") or ""])
+    lines += ["To play it again:", f"  drop7 reproduce {shlex.quote(str(folder))}"]
+    notes = (config.get("notes") or "").splitlines()
+    return as_literal_markdown([*lines, *map(textwrap.fill, notes)])  # the page wraps no lines
 
 
 def _tag_key(key: str) -> str:

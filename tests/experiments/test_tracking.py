@@ -26,7 +26,6 @@ from tests.experiments.published_games import arm
 
 GAINS = {7: 1111, 21: -2222, 49: 3333}  # by tapes
 SWEPT = ["candidate.tapes"]
-UI = "import sys; from experiments.commands.ui import main; sys.exit(main(sys.argv[1:]))"
 
 
 def write_run(results, tapes, **labels):
@@ -40,6 +39,7 @@ def write_run(results, tapes, **labels):
     }
     summary = summarise(arm([9000 + GAINS[tapes]] * 2, rollout_switches=[1, 2]), arm([9000] * 2))
     summary |= UNGATED | judge(shipped_gate("better"), summary)
+    summary |= {"started": "2026-01-02T03:04:05+00:00", "wall_seconds": 1.5}
     (folder / "config.yaml").write_text(yaml.safe_dump(config | labels))
     (folder / "summary.json").write_text(json.dumps(summary))
     (folder / "games.csv").write_text("arm,seed,score\n")
@@ -59,7 +59,7 @@ def stored_runs(results, experiment="drop7"):
     with closing(sqlite3.connect(results / "mlflow.db")) as database:
         rows = database.execute(
             "SELECT run_uuid, runs.name, status, artifact_uri FROM runs JOIN experiments "
-            "USING (experiment_id) WHERE experiments.name = ? ORDER BY start_time",
+            "USING (experiment_id) WHERE experiments.name = ? ORDER BY runs.rowid",
             [experiment],
         ).fetchall()
         runs = [dict(zip(("id", "name", "status", "files"), row, strict=True)) for row in rows]
@@ -110,14 +110,14 @@ def results(tmp_path_factory):
 @pytest.fixture(scope="module")
 def link(results):
     """The link that `drop7 ui` prints. Afterwards, SIGTERM must stop all that it started."""
-    command = [sys.executable, "-c", UI, f"results_dir={results}", "--port", "0"]
+    command = [sys.executable, "-m", "experiments", "ui", f"results_dir={results}", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             url = next(line.split()[1] for line in process.stdout if line.startswith("Open "))
             yield url
         finally:
             process.send_signal(signal.SIGTERM)
-        assert process.wait() == 0
+        assert process.wait() == 130
     eventually(lambda: refuses_connections(url))
 
 
@@ -145,11 +145,11 @@ def test_the_link_opens_on_the_variants_sorted_with_differences_and_verdicts(lin
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("needs chromium on PATH")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": 2400, "height": 900})
+        page = browser.new_page(viewport={"width": 1440, "height": 800})
         page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort())
         page.set_default_timeout(120_000)
         page.goto(link)
@@ -158,6 +158,8 @@ def test_the_link_opens_on_the_variants_sorted_with_differences_and_verdicts(lin
             " ".join(page.locator(f".ag-row[row-index='{index}']").all_inner_texts()).split()
             for index in range(3)
         ]
+        for cell in ("fail", "-2222"):  # on a laptop's screen, without scrolling
+            expect(page.get_by_text(cell, exact=True).first).to_be_in_viewport()
         browser.close()
     assert {"tapes=49", "3333", "pass"} <= set(rows[0])
     assert {"tapes=7", "1111", "pass"} <= set(rows[1])
@@ -179,7 +181,11 @@ def test_a_server_by_uri_takes_a_sweep_whose_experiment_was_deleted(results, lin
     client_folder = results.parent / "client"
     printed = log_sweep(client_folder, [7], experiment="remote", beside_games=False)
     assert printed.url.startswith(f"{address}/#/experiments/") and printed.command is None
-    assert [run["name"] for run in stored_runs(results, "remote (2)")] == ["tapes", "tapes=7"]
+    parent, child = stored_runs(results, "remote (2)")
+    assert (parent["name"], child["name"]) == ("tapes", "tapes=7")
+    artifact = f"{address}/get-artifact?run_uuid={child['id']}&path=games.csv"
+    with urllib.request.urlopen(artifact) as response:
+        assert response.read() == b"arm,seed,score\n"
     assert not (client_folder / "mlflow.db").exists()
 
 
