@@ -29,13 +29,12 @@ from drop7.board import (
     occupied,
     split,
 )
-from drop7.compiling import kernel
-from drop7.lanes import VECTOR_BYTES, Lanes, bitmask, load, when, while_loop
+from drop7.compiling import helper
+from drop7.lanes import LANES, Lanes, bitmask, load, when, while_loop
 from drop7.rules import CLEAR_BONUS, DROPS_PER_RISE
 from drop7.tracing import program
 from drop7.transposing import load_rows, store_rows
 
-LANES = int(__import__("os").environ.get("L", VECTOR_BYTES // 8))
 RECORD = 8
 DUE, TALLY, KEY, SCENARIO = 4, 5, 6, 7
 WAVES, CLEARS, REVEALS, COUNTDOWN, BOARD_CLEARS = 24, 32, 40, 48, 56  # first bits in the tally
@@ -151,6 +150,7 @@ def _wave(source: int) -> Any:
             values = [
                 shown | covered & revealed for shown, covered in zip(values, under, strict=True)
             ]
+            under = [covered & ~revealed for covered in under]
         elif source != NO_DRAWS:
             context = load_rows(records, [offset + KEY for offset in offsets], 2)
             values = _drawn(values, revealed, tally, _draw(source, context, strata, inverse))
@@ -186,7 +186,7 @@ def raise_hidden(under: Planes, next_row: Lanes, rose: Lanes) -> list[Lanes]:
 _stream_wave, _stratified_wave, _hidden_wave, _undrawn_wave = map(_wave, range(4))
 
 
-@kernel
+@helper
 def settle(
     records: np.ndarray,
     active: np.ndarray,

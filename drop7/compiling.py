@@ -11,6 +11,13 @@ from typing import Any
 import numba
 from numba.core import event
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """Part of a kernel, and cached with it. It allocates nothing, and Python must never call it."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use. A kernel may use `drop7`, its own folder and the folders above it."""
@@ -18,7 +25,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     users_own = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or "")
     try:
-        return numba.njit(cache=folder is not None, nogil=True, error_model="numpy")(function)
+        return numba.njit(cache=folder is not None, nogil=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = users_own
 

@@ -1,12 +1,14 @@
 """One move in each position of a batch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numba import int64, uint64
 from numpy.typing import ArrayLike
 
-from drop7.board import PLANES, join
+from drop7.board import PLANES, join, occupied
 from drop7.cascade import (
     BOARD_CLEARS,
     CLEARS,
@@ -14,7 +16,6 @@ from drop7.cascade import (
     DUE,
     HIDDEN,
     KEY,
-    LANES,
     RECORD,
     REVEALS,
     SCENARIO,
@@ -29,7 +30,7 @@ from drop7.cascade import (
 from drop7.compiling import kernel
 from drop7.draws import Draws
 from drop7.errors import IllegalMove
-from drop7.lanes import bitmask, load, store
+from drop7.lanes import LANES, Lanes, bitmask, load, store
 from drop7.positions import Positions
 from drop7.rules import DROPS_PER_RISE, SIZE, Rules
 from drop7.tracing import program
@@ -82,28 +83,42 @@ def step(positions: Positions, columns: ArrayLike, draws: Draws, rules: Rules) -
         )
     if len(draws.next_discs) != len(positions):
         raise ValueError(f"{len(draws.next_discs)} draws for {len(positions)} positions")
-    hidden = draws.hidden.copy()
-    illegal, packed, points, over, tallies = _step(
-        positions.packed,
-        columns.astype(np.uint64),
-        (draws.source, draws.strata, draws.events_before),
-        (draws.next_discs, draws.keys, draws.scenarios, hidden),
-        rules.level_bonus,
+    total, hidden = len(positions), draws.hidden.copy()
+    after = np.empty((total + LANES, PLANES), np.uint64)
+    points, tallies, over = figures = np.empty((3, total + LANES), np.uint64)
+    # Any column off the board, a negative one included, becomes SIZE.
+    clipped = np.minimum(columns.view(f"u{columns.itemsize}"), SIZE).astype(np.uint8, copy=False)
+    kind = draws.source, draws.strata, draws.events_before, rules.level_bonus
+    drawn = draws.next_discs, draws.keys, draws.scenarios, hidden
+    if (row := _step(positions.packed, clipped, kind, drawn, after, figures)) >= 0:
+        raise IllegalMove(f"column {columns[row]} cannot be played on {positions[row]}", row)
+    ended = over[:total].view(bool)[::8]
+    return Step(
+        Positions(after[:total]), points[:total].view(np.int64), ended, tallies[:total], hidden
     )
-    if illegal >= 0:
-        message = f"column {columns[illegal]} cannot be played on {positions[illegal]}"
-        raise IllegalMove(message, illegal)
-    return Step(Positions(packed), points, over, tallies, hidden)
+
+
+def _rows(start: Any, last: Any) -> list[Any]:
+    """A row for each lane. Spare lanes repeat the last, which only writes its result twice."""
+    return [np.minimum(start + lane, last) for lane in range(LANES)]
+
+
+def _gathered(array: Any, rows: Sequence[Any]) -> Lanes:
+    return np.concatenate([load(array, row, 1) for row in rows]).astype(np.uint64)
 
 
 @program(returns=np.int64)
-def _drop(records: Any, start: Any) -> Any:
-    """Begin records that hold a packed position and then a column. Says which have discs due."""
-    offsets = [(start + lane) * RECORD for lane in range(LANES)]
-    *words, column, _ = load_rows(records, offsets, TALLY + 1)
+def _drop(packed: Any, columns: Any, start: Any, last: Any, records: Any, slot: Any) -> Any:
+    """Begin records. Gives a bit for each that has discs due and, 32 bits up, for each illegal."""
+    rows = _rows(start, last)
+    words, column = (
+        load_rows(packed, [row * PLANES for row in rows], PLANES),
+        _gathered(columns, rows),
+    )
+    illegal = (occupied(words) | 1 << SIZE) >> column & 1 != 0
     record = drop(words, column)
-    store_rows(records, offsets, record)
-    return bitmask(record[DUE] != 0)
+    store_rows(records, [(slot + lane) * RECORD for lane in range(LANES)], record)
+    return bitmask(record[DUE] != 0) | bitmask(illegal) << 32
 
 
 @program()
@@ -114,55 +129,68 @@ def _raise_hidden(hidden: Any, row: Any, tally: Any) -> None:
         store(hidden, row * PLANES + word, plane)
 
 
-@program(returns=np.int64)
-def _finish(records: Any, slot: Any, disc: Any, level_bonus: Any, packed: Any, row: Any) -> Any:
-    """Write the next position. Returns twice the points, plus 1 if the game is over."""
-    planes = [load(records, slot * RECORD + word) for word in range(PLANES)]
-    tally = load(records, slot * RECORD + TALLY)
-    points, countdown, over = result(planes, tally, level_bonus.astype(np.uint64))
-    for word, value in enumerate(join(planes, disc.astype(np.uint64), countdown)):
-        store(packed, row * PLANES + word, value)
-    return points * 2 + over.astype(np.uint64)
+@program()
+def _finish(
+    records: Any,
+    slot: Any,
+    discs: Any,
+    start: Any,
+    last: Any,
+    bonus: Any,
+    after: Any,
+    figures: Any,
+    stride: Any,
+) -> None:
+    offsets = [(slot + lane) * RECORD for lane in range(LANES)]
+    *planes, _, tally = load_rows(records, offsets, TALLY + 1)
+    points, countdown, over = result(planes, tally, bonus.astype(np.uint64))
+    position = join(planes, _gathered(discs, _rows(start, last)), countdown)
+    store_rows(after, [(start + lane) * PLANES for lane in range(LANES)], position)
+    for index, figure in enumerate((points, tally, over.astype(np.uint64))):
+        store(figures, stride * index + start, figure)
 
 
 @kernel
-def _step(packed: np.ndarray, columns: np.ndarray, kind: Any, drawn: Any, level_bonus: int) -> Any:
-    source, strata, events_before = kind
+def _step(
+    packed: np.ndarray,
+    columns: np.ndarray,
+    kind: Any,
+    drawn: Any,
+    after: np.ndarray,
+    figures: np.ndarray,
+) -> int:
+    """Fills the last two arrays, which have spare room. Gives the first illegal row, or -1."""
+    source, strata, events_before, level_bonus = kind
     next_discs, keys, scenarios, hidden = drawn
-    total = len(packed)
-    after = np.empty_like(packed)
-    points, over = np.empty(total, np.int64), np.empty(total, np.bool_)
-    tallies = np.empty(total, np.uint64)
-    records = np.zeros((min(total, BLOCK) + LANES, RECORD), np.uint64)
-    active = np.empty(BLOCK + 2 * LANES, np.int32)
-    for first in range(0, total, BLOCK):
-        count = min(BLOCK, total - first)
-        for slot in range(count):
-            row = np.uint64(first + slot)
-            filled = np.uint64(0)
-            for word in range(PLANES):
-                records[slot, word] = packed[row, word]
-                filled |= packed[row, word]
-            if columns[row] >= np.uint64(SIZE) or filled >> columns[row] & np.uint64(1):
-                return first + slot, after, points, over, tallies
-            records[slot, DUE] = columns[row]
-            if source != HIDDEN:
-                records[slot, KEY] = np.int64(keys[row]) | events_before << 32
-            if source == STRATIFIED:
-                records[slot, SCENARIO] = scenarios[row]
-        records[count : count + LANES, DUE] = 0  # spare lanes must not shift by a wild amount
-        due = 0
-        for start in range(0, count, LANES):
-            flags = _drop(records, start) & (1 << min(count - start, LANES)) - 1
+    records = np.empty((BLOCK, RECORD), np.uint64)
+    active, last = np.empty(BLOCK + LANES, np.int32), len(packed) - 1
+    for first in range(0, len(packed), BLOCK):
+        count, due = min(BLOCK, len(packed) - first), int64(0)
+        for slot in range(0, count, LANES):
+            flags = _drop(packed, columns, first + slot, last, records, slot)
+            if flags >> 32:
+                return first + slot + _first_lane(flags >> 32)
+            flags &= (1 << min(count - slot, LANES)) - 1
             for lane in range(LANES):
-                active[np.uint64(due)] = start + lane
+                active[uint64(due)] = slot + lane
                 due += flags >> lane & 1
         if source == HIDDEN:  # a quiet drop may already have brought the rise
             for slot in range(count):
                 _raise_hidden(hidden, first + slot, records[slot, TALLY])
+        else:
+            for index in range(due):
+                record, row = np.uint32(active[index]), uint64(first + active[index])
+                records[record, KEY] = int64(keys[row]) | events_before << 32
+                records[record, SCENARIO] = scenarios[row] if source == STRATIFIED else 0
         settle(records, active, due, source, strata, hidden[first:], active)
-        for slot in range(count):
-            row = np.uint64(first + slot)
-            ending = _finish(records, slot, next_discs[row], level_bonus, after, first + slot)
-            points[row], over[row], tallies[row] = ending >> 1, ending & 1, records[slot, TALLY]
-    return -1, after, points, over, tallies
+        for slot in range(0, count, LANES):
+            room = figures.shape[1]
+            _finish(
+                records, slot, next_discs, first + slot, last, level_bonus, after, figures, room
+            )
+    return -1
+
+
+@program(returns=np.int64)
+def _first_lane(flags: Any) -> Any:
+    return np.bitwise_count((flags & -flags) - 1)

@@ -7,12 +7,12 @@ there no draw has been used, so all scenarios agree.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import int64, uint64
 
 from drop7.board import PLANES, canonical, join, occupied
 from drop7.cascade import (
     DUE,
     KEY,
-    LANES,
     NO_DRAWS,
     RECORD,
     SCENARIO,
@@ -22,15 +22,15 @@ from drop7.cascade import (
     result,
     settle,
 )
-from drop7.compiling import kernel
-from drop7.lanes import bitmask, load, store
+from drop7.compiling import helper, kernel
+from drop7.lanes import LANES, bitmask, load, store
 from drop7.merging import merge, merge_table
 from drop7.rules import SIZE
 from drop7.tracing import program
 from drop7.transposing import load_rows, store_rows
 
 GAME_OVER = -1
-_BLOCK = int(__import__("os").environ.get("BL", 32))  # positions in progress at once
+_BLOCK = 32  # positions in progress at once
 _POINTS, _OVER = 4, 5  # the words of a finished record that follow its packed board
 
 
@@ -40,7 +40,7 @@ class Expansion(NamedTuple):
     columns: np.ndarray  # uint8[position]: a bit for each column that was played
     first: np.ndarray  # int32[position, column]
     forked: np.ndarray  # uint8[position, column]: 1 or 0
-    points: np.ndarray  # int32[outcome]
+    points: np.ndarray  # float64[outcome]
     links: np.ndarray  # int32[outcome]: a row of `boards`, or GAME_OVER
     boards: np.ndarray  # uint64[board, 4]: canonical, live, without a disc; repeats merged
 
@@ -92,7 +92,7 @@ def _expand(
     columns = np.empty(total, np.uint8)
     first, forked = np.empty((total, SIZE), np.int32), np.zeros((total, SIZE), np.uint8)
     most = total * SIZE * scenarios
-    points, links = np.empty(most, np.int32), np.empty(most, np.int32)
+    points, links = np.empty(most), np.empty(most, np.int32)
     boards = np.empty((most, PLANES), np.uint64)
     table, shift = merge_table(total * (SIZE + scenarios))
 
@@ -104,34 +104,34 @@ def _expand(
     for base in range(0, total, _BLOCK):
         count = min(_BLOCK, total - base)
         due = _begin(packed, wanted, base, count, columns, records, active)
-        forks = settle(records, active, due, NO_DRAWS, scenarios, boards, waiting)
+        forks = settle(records, active, due, int64(NO_DRAWS), scenarios, boards, waiting)
 
-        made = 0
+        made = int64(0)
         for index in range(forks):
-            move = np.int64(waiting[index])
+            move = int64(waiting[index])
             node = base + move // SIZE
             forked[node, move % SIZE] = 1
             for scenario in range(scenarios):
-                slot = np.uint64(forks_from + made)
+                slot = uint64(forks_from + made)
                 _copy(records, move, forks_from + made)
                 records[slot, KEY], records[slot, SCENARIO] = keys[node], scenario
-                active[np.uint64(made)] = slot
+                active[uint64(made)] = slot
                 made += 1
-        settle(records, active, made, STRATIFIED, scenarios, boards, waiting)
+        settle(records, active, made, int64(STRATIFIED), scenarios, boards, waiting)
 
         # Outcomes are the unforked moves in order, then the forks.
         listed = 0
         for node in range(count):
-            row = np.uint64(base + node)
+            row = uint64(base + node)
             for column in range(SIZE):
                 first[row, column] = outcomes + listed
-                active[np.uint64(listed)] = node * SIZE + column
+                active[uint64(listed)] = node * SIZE + column
                 listed += columns[row] >> column & 1 - forked[row, column]
         for index in range(forks):
-            move = np.int64(waiting[index])
+            move = int64(waiting[index])
             first[base + move // SIZE, move % SIZE] = outcomes + listed + index * scenarios
         for index in range(made):
-            active[np.uint64(listed + index)] = forks_from + index
+            active[uint64(listed + index)] = forks_from + index
         listed += made
 
         for lane in range(LANES):
@@ -139,17 +139,17 @@ def _expand(
         for start in range(0, listed, LANES):
             _finish(records, active, start, level_bonus)
         for index in range(listed):
-            slot, outcome = np.uint64(active[index]), np.uint64(outcomes + index)
-            points[outcome], link = records[slot, _POINTS], GAME_OVER
+            slot, outcome = uint64(active[index]), uint64(outcomes + index)
+            points[outcome], link = int64(records[slot, _POINTS]), GAME_OVER
             if not records[slot, _OVER]:
-                link = merge(records, np.int64(slot) * RECORD, boards, found, table, shift)
+                link = merge(records, int64(slot) * RECORD, boards, found, table, shift)
                 found += link == found
             links[outcome] = link
         outcomes += listed
     return columns, first, forked, points[:outcomes], links[:outcomes], boards[:found]
 
 
-@kernel
+@helper
 def _begin(
     packed: np.ndarray,
     wanted: np.ndarray,
@@ -166,11 +166,11 @@ def _begin(
         for lane in range(min(LANES, count - start)):
             row = base + start + lane
             columns[row] = wanted[row] & _legal_columns(packed, row)
-            played |= np.int64(columns[row]) << 8 * lane
+            played |= int64(columns[row]) << 8 * lane
         for column in range(SIZE):
             slot = start * SIZE + column
             flags = _drop(packed, base + start, base + count - 1, column, records, slot)
             for lane in range(LANES):
-                active[np.uint64(due)] = slot + lane * SIZE
+                active[uint64(due)] = slot + lane * SIZE
                 due += flags >> lane & played >> 8 * lane + column & 1
     return due

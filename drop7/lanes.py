@@ -10,6 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core.codegen import get_host_cpu_features
 
+from drop7.errors import SettingError
 from drop7.tracing import Code, Memory, Traced, call_llvm, element_type, traced
 
 Lanes = Any  # a short array, one element a board; or its stand-in while a kernel compiles
@@ -20,16 +21,31 @@ def _cpu_has(feature: str) -> bool:
     return f"+{feature}" in (get_host_cpu_features() if features is None else features).split(",")
 
 
-_BYTE_SHUFFLES = [  # widest first: feature, bytes, intrinsic
-    ("avx512bw", 64, "llvm.x86.avx512.pshuf.b.512"),
-    ("avx2", 32, "llvm.x86.avx2.pshuf.b"),
-    ("ssse3", 16, "llvm.x86.ssse3.pshuf.b.128"),
+# Widest first: the CPU feature, its vector's bytes, its byte shuffle and its high multiplication.
+_X86 = [
+    ("avx512bw", 64, "avx512.pshuf.b.512", "avx512.pmulhu.w.512"),
+    ("avx2", 32, "avx2.pshuf.b", "avx2.pmulhu.w"),
+    ("ssse3", 16, "ssse3.pshuf.b.128", "sse2.pmulhu.w"),
 ]
-_BYTE_SHUFFLES = [shuffle for shuffle in _BYTE_SHUFFLES if _cpu_has(shuffle[0])]
-# Any width gives the same results on any CPU; the variable lets tests prove that.
-VECTOR_BYTES = int(
-    os.environ.get("DROP7_VECTOR_BYTES") or (_BYTE_SHUFFLES[0][1] if _BYTE_SHUFFLES else 16)
-)
+_X86 = [level for level in _X86 if _cpu_has(level[0])]
+# 16, 32 or 64; or 8 for the plain scalar path. Every width gives the same games on every CPU.
+VECTOR_BYTES = int(os.environ.get("DROP7_VECTOR_BYTES") or (_X86[0][1] if _X86 else 16))
+if VECTOR_BYTES not in (8, 16, 32, 64):
+    raise SettingError("DROP7_VECTOR_BYTES", f"must be 8, 16, 32 or 64, not {VECTOR_BYTES}")
+LANES = VECTOR_BYTES // 8  # boards at a time, where each takes a uint64
+SCALAR = LANES == 1
+
+
+def _x86(instruction: int, a: Traced, b: Traced) -> Traced | None:
+    """Instruction 0 or 1 of the table above, register by register; None on other CPUs."""
+    for _, width, *names in _X86:
+        lanes = width // a.dtype.itemsize
+        if a.lanes % lanes == 0:
+            name = f"llvm.x86.{names[instruction]}"
+            parts = [range(start, start + lanes) for start in range(0, a.lanes, lanes)]
+            results = [call_llvm(name, a[part].value, b[part].value) for part in parts]
+            return np.concatenate([Traced(result, a.dtype) for result in results])  # type: ignore
+    return None
 
 
 def load(array: Any, offset: Any, lanes: int = 0) -> Lanes:
@@ -67,21 +83,29 @@ def reverse_bits(octets: Lanes) -> Lanes:
 
 
 def lookup(table: Sequence[int], indices: Lanes) -> Lanes:
-    """`table[indices % 16]` for a constant table of 16 bytes; 0 where a uint8 index is over 127."""
+    """`table[indices % 16]` for a constant table of 16 bytes; 0 for a uint8 index over 127."""
     entries = np.array(table, np.uint8)
     if not isinstance(indices, Traced):
         return np.where(indices > 127, 0, entries[indices % 16])
-    for _, width, name in _BYTE_SHUFFLES:
-        if indices.lanes % width == 0:
-            tiled = traced(np.tile(entries, width // 16)).value
-            parts = [indices[range(at, at + width)] for at in range(0, indices.lanes, width)]
-            return np.concatenate(
-                [Traced(call_llvm(name, tiled, p.value), np.uint8) for p in parts]
-            )
+    if (shuffled := _x86(0, traced(np.tile(entries, indices.lanes // 16)), indices)) is not None:
+        return shuffled
     found = np.zeros_like(indices)
     for index in np.flatnonzero(entries):
         found = found | np.where(indices & 0x8F == int(index), entries[index], 0)
     return found
+
+
+def high_half(a: Lanes, b: Lanes) -> Lanes:
+    """The upper 16 bits of uint16 products."""
+    if isinstance(a, Traced) and (found := _x86(1, a, traced(b, a.dtype, a.lanes))) is not None:
+        return found
+    return (a.astype(np.uint32) * b.astype(np.uint32) >> 16).astype(np.uint16)
+
+
+def forget() -> None:
+    """Changes no result. What was stored is loaded anew, rather than held in scarce registers."""
+    if Code.builder is not None:
+        Code.builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
 
 
 def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:

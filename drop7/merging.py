@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from drop7.board import PLANES, canonical, join, split
-from drop7.cascade import LANES
 from drop7.compiling import kernel
-from drop7.lanes import bitmask, load, store
+from drop7.lanes import LANES, bitmask, load, store
 from drop7.tracing import program
 from drop7.transposing import load_rows, store_rows
 

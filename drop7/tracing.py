@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numba
@@ -216,13 +217,20 @@ def _stand_in(context: Any, kind: Any, value: Any) -> Traced | Memory:
     return Traced(value, as_dtype(types.unliteral(kind)))
 
 
+def _run_plainly(function: Callable[..., Any], returns: Any, *arguments: Any) -> Any:
+    """Under NUMBA_DISABLE_JIT=1, for stepping through a kernel in a debugger."""
+    with np.errstate(over="ignore"):
+        result = function(*(np.int64(x) if isinstance(x, int) else x for x in arguments))
+    return None if returns is None else np.asarray(result).astype(returns).item()
+
+
 def program(returns: Any = None) -> Callable[[Callable[..., Any]], Any]:
     """Make a lane program callable from kernels. It may return one scalar of type `returns`."""
     result_type = types.none if returns is None else from_dtype(np.dtype(returns))
 
     def decorate(function: Callable[..., Any]) -> Any:
         if numba.config.DISABLE_JIT:
-            return np.errstate(over="ignore")(function)
+            return partial(_run_plainly, function, returns)
 
         def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             Code.builder = builder

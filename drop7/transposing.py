@@ -26,6 +26,8 @@ def load_rows(
     array: Any, offsets: Sequence[Any], words: int, dtype: Any = np.uint64
 ) -> list[Lanes]:
     """Take an even number of words at each offset: a vector for each `dtype` field of them."""
+    if len(offsets) == 1:
+        return [load(array, offsets[0] + word, 1) for word in range(words)]
     side = 16 // np.dtype(dtype).itemsize
     fields: list[Lanes] = []
     for word in range(0, words, 2):
@@ -36,6 +38,10 @@ def load_rows(
 
 def store_rows(array: Any, offsets: Sequence[Any], fields: Sequence[Lanes]) -> None:
     """The inverse of `load_rows`, for an even number of uint64 fields."""
+    if len(offsets) == 1:
+        for word, field in enumerate(fields):
+            store(array, offsets[0] + word, field)
+        return
     for word in range(0, len(fields), 2):
         halves = _transposed(list(fields[word : word + 2]))
         for lane, offset in enumerate(offsets):

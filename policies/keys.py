@@ -6,19 +6,22 @@ import numpy as np
 
 from drop7.board import PLANES, cell_codes, split
 from drop7.compiling import kernel
-from drop7.lanes import VECTOR_BYTES, Lanes, store
+from drop7.lanes import LANES, SCALAR, Lanes, store
 from drop7.rules import SIZE
 from drop7.streams import EVENT_FACTOR, mix32
 from drop7.tracing import program
 from drop7.transposing import load_rows
 
-_LANES = VECTOR_BYTES // 2  # several vectors at once: a hash is one long chain of multiplications
+# Several vectors at once, since a hash is one long chain of multiplications.
+_NODE_LANES = 1 if SCALAR else 4 * LANES
 _SEARCH_SALT = 0xD7075EED
 
 
-def _fnv1a(packed: Any, start: Any, last: Any, basis: Any, prime: int) -> tuple[Lanes, Lanes]:
+def _fnv1a(
+    packed: Any, start: Any, last: Any, basis: Any, prime: int, lanes: int
+) -> tuple[Lanes, Lanes]:
     """FNV-1a of the cell codes, each plus 1, and then the disc; and the countdown."""
-    offsets = [np.minimum(start + lane, last) * PLANES for lane in range(_LANES)]
+    offsets = [np.minimum(start + lane, last) * PLANES for lane in range(lanes)]
     planes, disc, countdown = split(load_rows(packed, offsets, PLANES))
     digest = basis
     for first_row in (0, 4):
@@ -31,7 +34,7 @@ def _fnv1a(packed: Any, start: Any, last: Any, basis: Any, prime: int) -> tuple[
 
 @program()
 def _node_keys(packed: Any, start: Any, last: Any, depth: Any, keys: Any) -> None:
-    digest, countdown = _fnv1a(packed, start, last, np.uint32(0x811C9DC5), 0x01000193)
+    digest, countdown = _fnv1a(packed, start, last, np.uint32(0x811C9DC5), 0x01000193, _NODE_LANES)
     level = (depth + 1).astype(np.uint32) * EVENT_FACTOR
     store(keys, start, mix32(digest ^ countdown ^ _SEARCH_SALT ^ level))
 
@@ -39,32 +42,27 @@ def _node_keys(packed: Any, start: Any, last: Any, depth: Any, keys: Any) -> Non
 @kernel
 def node_keys(packed: np.ndarray, depth: int) -> Any:
     """uint32[position]: the search's key for canonical positions with `depth` drops to go."""
-    keys = np.empty(len(packed) + _LANES, np.uint32)
-    for start in range(0, len(packed), _LANES):
+    keys = np.empty(len(packed) + _NODE_LANES, np.uint32)
+    for start in range(0, len(packed), _NODE_LANES):
         _node_keys(packed, start, len(packed) - 1, depth, keys)
     return keys[: len(packed)]
 
 
-@kernel
-def _position_hashes(packed: np.ndarray) -> Any:
-    hashes, prime, one = np.empty(len(packed), np.uint64), np.uint64(0x100000001B3), np.uint64(1)
-    octets = packed.view(np.uint8)
-    for row in range(len(packed)):
-        digest = np.uint64(0xCBF29CE484222325)
-        for cell in range(SIZE * SIZE):
-            code = 0
-            for plane in range(PLANES):
-                code |= (octets[row, 8 * plane + cell // SIZE] >> cell % SIZE & 1) << plane
-            digest = (digest ^ np.uint64(code) + one) * prime
-        digest = (digest ^ np.uint64(octets[row, 7])) * prime
-        hashes[row] = (digest ^ np.uint64(octets[row, 15]) + one) * prime
-    return hashes
-
-
-def panel_keys(packed: np.ndarray, tag: int) -> np.ndarray:
-    """uint32[position]: the key of the tapes that a rollout imagines from a canonical position."""
-    x = _position_hashes(packed)
+@program()
+def _panel_keys(packed: Any, start: Any, last: Any, tag: Any, keys: Any) -> None:
+    prime = 0x100000001B3
+    digest, countdown = _fnv1a(packed, start, last, np.uint64(0xCBF29CE484222325), prime, LANES)
+    x = (digest ^ countdown + 1) * prime
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9  # the output function of SplitMix64
     x = (x ^ x >> 27) * 0x94D049BB133111EB
     x = x ^ x >> 31
-    return mix32((x ^ x >> 32).astype(np.uint32) ^ tag)
+    store(keys, start, mix32((x ^ x >> 32).astype(np.uint32) ^ tag.astype(np.uint32)))
+
+
+@kernel
+def panel_keys(packed: np.ndarray, tag: int) -> Any:
+    """uint32[position]: the key of the tapes that a rollout imagines from a canonical position."""
+    keys = np.empty(len(packed) + LANES, np.uint32)
+    for start in range(0, len(packed), LANES):
+        _panel_keys(packed, start, len(packed) - 1, tag, keys)
+    return keys[: len(packed)]

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Evaluator(ABC):
+    """It may keep scratch memory between calls, so each thread needs its own."""
+
     death_value: float  # what a finished game is worth, on the scale of `values`
     tolerance: float = 0.0  # `estimates` is never further than this from `values`
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from drop7.board import PLANES, cell_codes, occupied
-from drop7.lanes import VECTOR_BYTES, Lanes, bitmask, load, store, while_loop
+from drop7.lanes import VECTOR_BYTES, Lanes, bitmask, forget, load, store, while_loop
 from drop7.rules import SIZE, SOLID
 from drop7.tracing import program
 from drop7.transposing import load_rows
@@ -20,8 +20,10 @@ from policies.evaluators.fair_features import (
     WEIGHTS,
 )
 
-BOARDS = VECTOR_BYTES
+BOARDS = max(VECTOR_BYTES, 16)  # the scalar path makes no estimates
 COLUMNS = range(SIZE)
+# The lane of each board: in this order, bytes widen without crossing a 16-byte boundary.
+LANE_OF = np.arange(BOARDS).reshape(-1, 2, 8).transpose(1, 0, 2).ravel()
 FAR = 15  # halvings that leave nothing
 
 # Scratch memory is a stack of grids, laid out as in `fair_features`, with a vector for each cell.
@@ -56,19 +58,25 @@ def as_float(counts: Lanes) -> Lanes:
     return counts.astype(np.int32).astype(np.float32)
 
 
+def _widened(octets: Lanes) -> Lanes:
+    """uint16, in the boards' order."""
+    with_zeros = np.concatenate([octets, np.zeros_like(octets)])
+    return with_zeros[np.stack([LANE_OF, LANE_OF + BOARDS], axis=1).ravel()].view(np.uint16)
+
+
 def _excess(a: Lanes, b: Lanes) -> Lanes:
     return np.maximum(a, b) - b
 
 
 @program(returns=np.int64)
-def count_discs(packed: Any, start: Any, last: Any, octets: Any, totals: Any) -> Any:
+def count_discs(packed: Any, start: Any, octets: Any, totals: Any) -> Any:
     """Spread the boards over lanes, and start `totals` with the features that only count discs.
 
-    Returns three bytes: the rows where some board has a numbered disc, those where one has a gray
-    disc, and whether one has three 2s in line.
+    Returns four bytes with a bit for each row, set if on some board that row has: a numbered disc;
+    a gray disc; the first of two 1s in line; the first of three 2s in line.
     """
     grids = _Grids(octets)
-    boards = [np.minimum(start + lane, last) * PLANES for lane in range(BOARDS)]
+    boards = [start * PLANES + int(board) * PLANES for board in np.argsort(LANE_OF)]
     for plane in range(0, PLANES, 2):
         for index, row in enumerate(load_rows(packed, [at + plane for at in boards], 2, np.uint8)):
             grids[_NOTES, index % 8, plane + index // 8] = row
@@ -80,9 +88,9 @@ def count_discs(packed: Any, start: Any, last: Any, octets: Any, totals: Any) ->
     def planes_of(row: Any) -> list[Lanes]:
         return [grids[_NOTES, row, plane] for plane in range(PLANES)]
 
-    def count_row(
-        row: Any, found: Any, twos: Lanes, pairs: Lanes, triples: Lanes, *sums: Lanes
-    ) -> Any:
+    def count_row(row: Any, found: Any, *carried: Lanes) -> list[Lanes]:
+        # From the row below come the columns that are topped by a 1, and by one to three 2s.
+        one_below, two_below, pair_below, triple_below, *sums = carried
         planes = planes_of(row)
         code_at = cell_codes(planes)
         for column in COLUMNS:
@@ -90,28 +98,29 @@ def count_discs(packed: Any, start: Any, last: Any, octets: Any, totals: Any) ->
             height = grids[_NOTES, _HEIGHTS, column]
             grids[_NOTES, _HEIGHTS, column] = height + np.minimum(code, 1)
         grids[_NOTES, row, _DISCS] = discs = np.bitwise_count(occupied(planes))
-        # Carried up from the rows below: columns that end in one, two and three 2s.
-        here = planes[1] & ~(planes[0] | planes[2])
-        across = here & here << 1 & here << 2
-        grids[_LONG_LINES] = grids[_LONG_LINES] | here & triples | across & across << 1
-        twos, pairs, triples = here, here & twos, here & pairs
-        for cells, shift in (
-            (occupied(planes) ^ planes[3], row),
-            (planes[3], row + 8),
-            (across | triples, 16),
-        ):
-            found = found | cells.any().astype(np.int64) << shift
-        counted = _row_sums((SIZE - row).astype(np.uint16), planes, discs.astype(np.uint16))
-        return [row - 1, found, twos, pairs, triples, *map(np.add, sums, counted)]
+        ones = planes[0] & ~(planes[1] | planes[2] | planes[3])
+        twos = planes[1] & ~(planes[0] | planes[2])
+        across, down = twos & twos << 1 & twos << 2, twos & pair_below
+        grids[_LONG_LINES] = grids[_LONG_LINES] | twos & triple_below | across & across << 1
+        kinds = (
+            occupied(planes) ^ planes[3],
+            planes[3],
+            ones & (ones << 1 | one_below),
+            across | down,
+        )
+        for index, cells in enumerate(kinds):
+            found = found | cells.any().astype(np.int64) << row + 8 * index
+        counted = _row_sums((SIZE - row).astype(np.uint16), planes, _widened(discs))
+        return [row - 1, found, ones, twos, twos & two_below, down, *map(np.add, sums, counted)]
 
     def has_discs(row: Any, *_: Lanes) -> Any:
         return (row >= 0) & occupied(planes_of(row)).any()
 
-    state = [np.int64(SIZE - 1), np.int64(0), *[zero] * 3, *[np.zeros(BOARDS, np.uint16)] * 5]
-    _, found, _, _, _, *sums = while_loop(has_discs, count_row, *state)
+    state = [np.int64(SIZE - 1), np.int64(0), *[zero] * 4, *[np.zeros(BOARDS, np.uint16)] * 5]
+    _, found, _, _, _, _, *sums = while_loop(has_discs, count_row, *state)
     by_kind, by_height, cubes, gray, gray_at_edges = map(as_float, sums)
     total = SIZE * WEIGHTS["open_columns"] - by_kind - by_height
-    total = total + cubes * WEIGHTS["rise_pressure"] / as_float(grids[_COUNTDOWN])
+    total = total + cubes * WEIGHTS["rise_pressure"] / as_float(_widened(grids[_COUNTDOWN]))
     altitude = gray + gray_at_edges * (EDGE_FACTOR - 1)
     store(totals, 0, total + altitude * (WEIGHTS["gray_altitude"] / _PARTS))
     return found
@@ -122,11 +131,10 @@ def _row_sums(elevation: Any, planes: Sequence[Lanes], discs: Lanes) -> list[Lan
     gray_cells, cracked_cells = planes[3], planes[3] & planes[0]
     low_cells = (planes[0] ^ planes[1]) & ~(planes[2] | planes[3])
     gray, cracked, low = (
-        np.bitwise_count(cells).astype(np.uint16)
-        for cells in (gray_cells, cracked_cells, low_cells)
+        _widened(np.bitwise_count(cells)) for cells in (gray_cells, cracked_cells, low_cells)
     )
     gray_ends, cracked_ends = (
-        ((cells & 1) + (cells >> 6)).astype(np.uint16) for cells in (gray_cells, cracked_cells)
+        _widened((cells & 1) + (cells >> 6)) for cells in (gray_cells, cracked_cells)
     )
     squared, above_two = elevation * elevation, _excess(elevation, 2)
     per_low = above_two * above_two * _PENALTY["low_number_altitude"]
@@ -152,43 +160,52 @@ def _row_sums(elevation: Any, planes: Sequence[Lanes], discs: Lanes) -> list[Lan
 
 @program()
 def measure_row(octets: Any, row: Any) -> None:
-    """For each cell: how often its growths are halved, and how many discs its lines have to lose."""
+    """For each cell: how often its growths are halved, and how many discs its lines must lose."""
     grids = _Grids(octets)
-    heights = [grids[_NOTES, _HEIGHTS, column] for column in COLUMNS]
-    missing = [_excess((SIZE - row).astype(np.uint8), height) for height in heights]
-    filled = [-(gap == 0).astype(np.uint8) for gap in missing]  # all ones, or 0
-    costs = [np.zeros(BOARDS, np.uint8)]
-    for gap in missing:
-        costs.append(costs[-1] + gap)
+    elevation = (SIZE - row).astype(np.uint8)
 
-    def halvings(left: int, length: int) -> Lanes:
-        """Of a window. 255 if a disc just outside closes it, or if it costs nothing."""
-        ends = [filled[end] for end in (left - 1, left + length) if end in COLUMNS]
-        return reduce(np.bitwise_or, ends, costs[left + length] + ~costs[left])
+    def missing(column: int) -> Lanes:
+        """Discs that the column lacks to reach this row."""
+        return _excess(elevation, grids[_NOTES, _HEIGHTS, column])
 
+    filled = [-(missing(column) == 0).astype(np.uint8) for column in COLUMNS]  # all ones, or 0
+    for column in COLUMNS:
+        between = filled[min(column, 3) : max(column, 3) + 1]
+        grids[CENTRAL, row, column] = reduce(np.bitwise_and, between)
     run_so_far = [filled[0] & 1]
     for column in COLUMNS[1:]:
         run_so_far.append(run_so_far[-1] + 1 & filled[column])
-    run = costs[0]
+    run = run_so_far[-1]
     for column in reversed(COLUMNS):
-        code = grids[CODE, row, column]
-        run = np.maximum(run, run_so_far[column]) & filled[column]
+        forget()
+        code, height = grids[CODE, row, column], grids[_NOTES, _HEIGHTS, column]
+        run = np.where(code == 0, 0, np.maximum(run, run_so_far[column]))
         grids[ROW_SURPLUS, row, column] = _excess(run, code)
-        grids[COLUMN_SURPLUS, row, column] = _excess(heights[column], code) & filled[column]
-        needed = np.where(code.view(np.int8) < SOLID, code, 0) + ~heights[column]
+        grids[COLUMN_SURPLUS, row, column] = np.where(code == 0, 0, _excess(height, code))
+        needed = np.where(code.view(np.int8) < SOLID, code, 0) + ~height
         grids[COLUMN_HALVINGS, row, column] = np.minimum(needed, FAR)
-        between = filled[min(column, 3) : max(column, 3) + 1]
-        grids[CENTRAL, row, column] = reduce(np.bitwise_and, between)
 
+    # Windows are ranked by minus their cost, modulo 256, so that a closed one can simply be 0.
     # An open window that holds a cell holds its whole run, so the runs need no check.
-    fewest = [np.full(BOARDS, FAR, np.uint8)] * SIZE
-    for value in range(2, SIZE + 1):
-        windows = [halvings(left, value) for left in range(SIZE + 1 - value)]
-        for column in COLUMNS:
-            best = reduce(np.minimum, windows[max(0, column + 1 - value) : column + 1])
-            fewest[column] = np.where(grids[CODE, row, column] == value, best, fewest[column])
+    forget()
+    before = [np.zeros(BOARDS, np.uint8)]
     for column in COLUMNS:
-        grids[ROW_HALVINGS, row, column] = np.minimum(fewest[column], FAR)
+        before.append(before[-1] + missing(column))
+    best = [before[0]] * SIZE
+    for value in range(2, SIZE + 1):
+        forget()
+        windows = []
+        for left in range(SIZE + 1 - value):
+            ends = [
+                grids[CODE, row, end] == 0 for end in (left - 1, left + value) if end in COLUMNS
+            ]
+            rank = before[left] - before[left + value]
+            windows.append(np.where(reduce(np.bitwise_and, ends), rank, 0) if ends else rank)
+        for column in COLUMNS:
+            rank = reduce(np.maximum, windows[max(0, column + 1 - value) : column + 1])
+            best[column] = best[column] | np.where(grids[CODE, row, column] == value, rank, 0)
+    for column in COLUMNS:
+        grids[ROW_HALVINGS, row, column] = np.minimum(~best[column], FAR)
 
 
 @program(returns=np.int64)
@@ -198,7 +215,7 @@ def write_values(octets: Any, totals: Any, values: Any, start: Any, stride: Any)
     reaching = np.full(BOARDS, SIZE, np.uint8)
     for height in range(SIZE):
         higher = grids[_NOTES, SIZE - 1 - height, _DISCS]
-        fitting = as_float(reaching - higher) * WEIGHTS["fitting_columns"]
+        fitting = as_float(_widened(reaching - higher)) * WEIGHTS["fitting_columns"]
         store(values, stride * height + start, total + fitting)
         reaching = higher
-    return bitmask(grids[_LONG_LINES] != 0)
+    return bitmask(_widened(grids[_LONG_LINES]) != 0)

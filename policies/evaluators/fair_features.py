@@ -7,9 +7,10 @@ wins. So every sum here runs in the published order, and none may be rearranged.
 from typing import Any
 
 import numpy as np
+from numba import int64, uint64
 
 from drop7.board import SPARE_BYTE
-from drop7.compiling import kernel
+from drop7.compiling import helper, kernel
 from drop7.lanes import fused_multiply_add
 from drop7.rules import CRACKED, SIZE, SOLID
 from drop7.tracing import program
@@ -40,19 +41,22 @@ FIRST_NEIGHBOUR, SECOND_NEIGHBOUR = 0.35, 0.65  # of a solid disc's exposure
 _WEIGHTS = np.array(list(WEIGHTS.values()))
 _NEARNESS = np.array([0.0] + [2.0 ** (1 - steps) for steps in range(1, 64)])
 # A grid holds cell (row, column) at CORNER + 8 * row + column, inside a border of empty cells.
-CORNER, GRID, DOWN = 9, 80, 8
+CORNER, GRID, DOWN = 9, 81, 8
 _fma = program(returns=np.float64)(fused_multiply_add)
 
 
-@kernel
-def value_boards(packed: np.ndarray, fused: bool) -> Any:
-    """float64[next disc - 1, board]."""
-    values = np.empty((SIZE, len(packed)))
+def new_scratch() -> tuple[np.ndarray, ...]:
     codes, heights = np.zeros(GRID, np.int64), np.empty(SIZE, np.int64)
-    work, features = np.zeros((8, GRID)), np.empty(len(_WEIGHTS) - 1)
+    return codes, heights, np.zeros((6, GRID)), np.empty(len(WEIGHTS) - 1)
+
+
+@kernel
+def value_boards(packed: np.ndarray, fused: bool, values: np.ndarray, scratch: Any) -> None:
+    """Fill values[next disc - 1, board]."""
+    codes, heights, work, features = scratch
     for board in range(len(packed)):
         _unpack(packed, board, codes, heights)
-        countdown = np.int64(packed[board, 1] >> np.uint64(SPARE_BYTE))
+        countdown = int64(packed[board, 1] >> uint64(SPARE_BYTE))
         _features(codes, heights, countdown, fused, work, features)
         total = 0.0
         for index in range(len(features)):
@@ -63,13 +67,12 @@ def value_boards(packed: np.ndarray, fused: bool) -> Any:
             for height in heights:
                 fitting += height == disc
             values[disc, board] = total + _WEIGHTS[-1] * fitting  # an exact product: same if fused
-    return values
 
 
-@kernel
+@helper
 def _unpack(packed: np.ndarray, board: int, codes: np.ndarray, heights: np.ndarray) -> None:
-    a, b = np.int64(packed[board, 0]), np.int64(packed[board, 1])
-    c, d = np.int64(packed[board, 2]), np.int64(packed[board, 3])
+    a, b = int64(packed[board, 0]), int64(packed[board, 1])
+    c, d = int64(packed[board, 2]), int64(packed[board, 3])
     for column in range(SIZE):
         height = 0
         for row in range(SIZE):
@@ -80,12 +83,17 @@ def _unpack(packed: np.ndarray, board: int, codes: np.ndarray, heights: np.ndarr
         heights[column] = height
 
 
-@kernel
+@helper
+def _square(number: int) -> int:
+    return number * number
+
+
+@helper
 def _either(a: float, b: float) -> float:
     return 1 - (1 - a) * (1 - b)
 
 
-@kernel
+@helper
 def _row_growth(heights: np.ndarray, elevation: int, first: int, last: int, value: int) -> float:
     """How near the run in columns first..last is to growing to exactly `value` discs."""
     cheapest = 0
@@ -102,7 +110,7 @@ def _row_growth(heights: np.ndarray, elevation: int, first: int, last: int, valu
     return _NEARNESS[cheapest]
 
 
-@kernel
+@helper
 def _shrinkage(
     growth: np.ndarray, own: int, first: int, count: int, step: int, value: int
 ) -> float:
@@ -122,7 +130,7 @@ def _shrinkage(
     return (a, b, c, d, e, f)[surplus - 1] * _NEARNESS[surplus]
 
 
-@kernel
+@helper
 def _lines_of_twos(codes: np.ndarray, row_escape: np.ndarray, column_escape: np.ndarray) -> float:
     """Three or more 2s in a line can only be broken across it."""
     total = 0.0
@@ -134,12 +142,12 @@ def _lines_of_twos(codes: np.ndarray, row_escape: np.ndarray, column_escape: np.
                 if codes[cell] == 2:
                     length, best = length + 1, max(best, escape[cell])
                 else:
-                    total += (length - 2) ** 2 * (1 - best) if length >= 3 else 0.0
+                    total += _square(length - 2) * (1 - best) if length >= 3 else 0.0
                     length, best = 0, 0.0
     return total
 
 
-@kernel
+@helper
 def _features(
     codes: np.ndarray,
     heights: np.ndarray,
@@ -151,13 +159,16 @@ def _features(
     """All but the last of WEIGHTS, which depends on the next disc."""
     growth, activity, row_escape, column_escape = work[0], work[1], work[2], work[3]
     run_start, run_length = work[4], work[5]
-    features[:] = 0.0
-    top = SIZE - heights.max()
-    growth[:], activity[:] = 0.0, 0.0
+    for index in range(len(features)):
+        features[index] = 0.0
+    for cell in range(GRID):
+        growth[cell] = activity[cell] = 0.0
+    top = SIZE
     for column in range(SIZE):
         features[0] += heights[column] < SIZE
-        features[16] += heights[column] ** 3 / countdown
-    features[15] = max(0, SIZE - top - 4) ** 2
+        features[16] += heights[column] * _square(heights[column]) / countdown
+        top = min(top, SIZE - heights[column])
+    features[15] = _square(max(0, SIZE - top - 4))
 
     for row in range(top, SIZE):
         elevation, first, last = SIZE - row, 0, -1
@@ -170,7 +181,7 @@ def _features(
                 first = last = column
                 while codes[cell + last - column + 1]:
                     last += 1
-            features[1] += elevation**2
+            features[1] += _square(elevation)
             if value >= SOLID:
                 continue
             run_start[cell], run_length[cell] = cell - column + first, last + 1 - first
@@ -182,7 +193,7 @@ def _features(
             features[4] += 1
             features[5] += value <= 2 and elevation >= 5
             features[6] += growth[cell]
-            features[14] += max(0, elevation - 2) ** 2 if value <= 2 else 0
+            features[14] += _square(max(0, elevation - 2)) if value <= 2 else 0
 
     for cell in range(CORNER + DOWN * top, CORNER + DOWN * SIZE):
         value = codes[cell]
@@ -190,8 +201,8 @@ def _features(
             column = (cell - CORNER) % DOWN
             height, length = heights[column], int(run_length[cell])
             column_top = CORNER + DOWN * (SIZE - height) + column
-            in_row = _shrinkage(growth, cell, int(run_start[cell]), length, 1, value)
-            in_column = _shrinkage(growth, cell, column_top, height, DOWN, value)
+            in_row = _shrinkage(growth, cell, int(run_start[cell]), length, int64(1), value)
+            in_column = _shrinkage(growth, cell, column_top, height, int64(DOWN), value)
             shrinkage = _either(in_row, in_column)
             activity[cell] = _either(growth[cell], shrinkage)
             row_escape[cell] = _either(row_escape[cell], in_row)
@@ -217,7 +228,7 @@ def _features(
             high, low = min(max(up, down), max(left, right)), max(min(up, down), min(left, right))
             first_near, second_near = max(up, down, left, right), max(high, low)
             row, column = divmod(cell - CORNER, DOWN)
-            squared, edge = float((SIZE - row) ** 2), EDGE_FACTOR if column % 6 == 0 else 1.0
+            squared, edge = float(_square(SIZE - row)), EDGE_FACTOR if column % 6 == 0 else 1.0
             if code == CRACKED:
                 third, fourth = min(high, low), min(up, down, left, right)
                 features[3] += 1

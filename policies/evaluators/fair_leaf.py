@@ -2,24 +2,30 @@
 
 import numpy as np
 
+from drop7.lanes import SCALAR
 from drop7.positions import Positions
+from drop7.rules import SIZE
 from policies.evaluators.evaluator import Evaluator
-from policies.evaluators.fair_estimate import TOLERANCE, estimate_boards
-from policies.evaluators.fair_features import value_boards
+from policies.evaluators.fair_estimate import TOLERANCE, Estimator
+from policies.evaluators.fair_features import new_scratch, value_boards
 
 
 class FairLeaf(Evaluator):
     death_value = -1_000_000.0
-    tolerance = TOLERANCE
+    tolerance = 0.0 if SCALAR else TOLERANCE
 
     def __init__(self, *, fused: bool = False) -> None:
-        self._fused = fused
+        self._fused, self._scratch, self._estimate = fused, new_scratch(), Estimator()
 
     def values(self, boards: Positions) -> np.ndarray:
-        return value_boards(boards.packed, self._fused)
+        values = np.empty((SIZE, len(boards)))
+        value_boards(boards.packed, self._fused, values, self._scratch)
+        return values
 
     def estimates(self, boards: Positions) -> np.ndarray:
-        estimates, doubtful = estimate_boards(boards.packed)
+        if SCALAR:
+            return self.values(boards)
+        estimates, doubtful = self._estimate(boards.packed)
         if len(doubtful):
             estimates[:, doubtful] = self.values(boards[doubtful])
         return estimates

@@ -32,9 +32,9 @@ class Rollout(Policy):
 
     def __init__(self, rules: Rules, settings: RolloutSettings) -> None:
         self._rules, self._settings = rules, settings
-        self._base = settings.base and settings.base.build(rules)
+        self._base = settings.base.build(rules) if settings.base else None
         self._continuation = settings.continuation.build(rules)
-        self._tail = settings.tail and settings.tail.build(rules)
+        self._tail = settings.tail.build(rules) if settings.tail else None
         self._termwise = settings.replay is not None
         default_death = self._tail.death_value if self._tail else 0.0
         self._death = default_death if settings.outcome.death is None else settings.outcome.death
@@ -164,7 +164,7 @@ class Rollout(Policy):
     def _judge(
         self, outcomes: dict[str, np.ndarray], is_base: np.ndarray
     ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Each column's gain on the base's, as the switch rule counts it, and the tests it fails."""
+        """Each column's gain on the base's, as the switch rule counts it, and what it fails."""
         switch, returns = self._settings.switch, outcomes["return"]
         paired = returns - returns[is_base][:, None]
         if switch.rule == "bound":

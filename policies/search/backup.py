@@ -3,14 +3,18 @@
 from typing import Any
 
 import numpy as np
+from numba import int64, uint64
 
 from drop7.board import PLANES, SPARE_BYTE
-from drop7.compiling import kernel
+from drop7.compiling import helper, kernel
 from drop7.expansion import GAME_OVER, Expansion
+from drop7.lanes import load, when, while_loop
 from drop7.rules import SIZE
+from drop7.tracing import program
 from policies.policy import CENTRE_FIRST
 
 _NO_CHILD = -1
+_CENTRE_FIRST = np.array(CENTRE_FIRST)
 
 
 @kernel
@@ -39,7 +43,7 @@ def list_children(moves: Expansion, next_discs: np.ndarray, scenarios: int) -> A
         for disc in range(SIZE):
             for word in range(PLANES):
                 children[count, word] = moves.boards[board, word]
-            children[count, 0] |= np.uint64(disc + 1 << SPARE_BYTE)
+            children[count, 0] |= uint64(disc + 1 << SPARE_BYTE)
             is_needed = needed[board] >> disc & 1
             rows[disc, board] = count if is_needed else _NO_CHILD
             count += is_needed
@@ -61,48 +65,69 @@ def back_up(
     Also the *contenders*: bits of the columns within `margin` of the best, less any that merely
     repeat the outcome of one earlier in centre-first order.
     """
-    nodes, strata = len(wanted), len(next_discs)
+    played, first, forked, points, links, _ = moves
+    nodes, strata, flat = len(wanted), len(next_discs), values.reshape(-1)
     worth, best = np.empty((nodes, SIZE)), np.empty(nodes)
-    contenders, discs = np.empty(nodes, np.uint8), np.empty(scenarios, np.uint64)
+    contenders, rows = np.empty(nodes, np.uint8), np.empty(scenarios, np.uint64)
     for node in range(nodes):
         for stratum in range(strata):
-            discs[stratum] = next_discs[stratum, node] - 1
+            rows[stratum] = (int64(next_discs[stratum, node]) - 1) * values.shape[1]
         for scenario in range(strata, scenarios):
-            discs[scenario] = discs[scenario - strata]
-        columns, highest = wanted[node] & moves.columns[node], -np.inf
+            rows[scenario] = rows[scenario - strata]
+        columns, highest = wanted[node] & played[node], -np.inf
         for column in range(SIZE):
             total = -np.inf
             if columns >> column & 1:
-                outcome, stride = np.uint64(moves.first[node, column]), moves.forked[node, column]
-                total = 0.0
-                for scenario in range(scenarios):  # in order: the last bit can decide a game
-                    link = moves.links[outcome]
-                    after = death_value
-                    if link != GAME_OVER:
-                        after = values[discs[scenario], np.uint32(link)]
-                    total += moves.points[outcome] + after
-                    outcome += np.uint64(stride)
-                total /= scenarios
-            worth[node, column], highest = total, max(highest, total)
+                outcome, stride = int64(first[node, column]), int64(forked[node, column])
+                total = _sum(points, links, outcome, stride, flat, rows, scenarios, death_value)
+            worth[node, column] = total = total / scenarios
+            highest = total if total > highest else highest
         close = 0
         for column in range(SIZE):
-            close |= np.int64(worth[node, column] >= highest - margin) << column
+            close |= int64(worth[node, column] >= highest - margin) << column
         if close & close - 1:
-            close = _without_repeats(moves, node, close & columns)
+            close = _without_repeats(first, forked, points, links, node, close & columns)
         best[node], contenders[node] = highest, close
     return worth, best, contenders
 
 
-@kernel
-def _without_repeats(moves: Expansion, node: int, columns: int) -> int:
+@program(returns=np.float64)
+def _sum(
+    points: Any, links: Any, first: Any, stride: Any, values: Any, rows: Any, count: Any, death: Any
+) -> Any:
+    """A move's outcomes, added in the order of its scenarios: the last bit can decide a game."""
+
+    def add(scenario: Any, outcome: Any, total: Any) -> list[Any]:
+        link = load(links, outcome).astype(np.int64)
+
+        def alive(_: Any) -> list[Any]:
+            return [load(values, load(rows, scenario).astype(np.int64) + link).astype(np.float64)]
+
+        [after] = when(link != GAME_OVER, alive, death)
+        return [scenario + 1, outcome + stride, total + (load(points, outcome) + after)]
+
+    return while_loop(
+        lambda scenario, *_: scenario < count, add, np.int64(0), first, np.float64(0)
+    )[2]
+
+
+@helper
+def _without_repeats(
+    first: np.ndarray,
+    forked: np.ndarray,
+    points: np.ndarray,
+    links: np.ndarray,
+    node: int,
+    columns: int,
+) -> int:
     for rank in range(1, SIZE):
-        later = CENTRE_FIRST[rank]
-        if columns >> later & 1 and not moves.forked[node, later]:
+        later = _CENTRE_FIRST[rank]
+        if columns >> later & 1 and not forked[node, later]:
             for index in range(rank):
-                earlier = CENTRE_FIRST[index]
-                if columns >> earlier & 1 and not moves.forked[node, earlier]:
-                    a, b = moves.first[node, earlier], moves.first[node, later]
-                    if moves.links[a] == moves.links[b] and moves.points[a] == moves.points[b]:
+                earlier = _CENTRE_FIRST[index]
+                if columns >> earlier & 1 and not forked[node, earlier]:
+                    a, b = first[node, earlier], first[node, later]
+                    if links[a] == links[b] and points[a] == points[b]:
                         columns &= ~(1 << later)
     return columns
 

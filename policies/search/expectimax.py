@@ -26,7 +26,7 @@ _DISC_TAG = 0x44495343
 _ALL = (1 << SIZE) - 1
 # Sizes, in outcomes at worst: of one call of the evaluator, of the trees grown together, and of
 # the largest tree that is kept whole.
-_CHUNK, _FOREST, _TREE = int(__import__("os").environ.get("CH", 1 << 16)), 1 << 20, 1 << 29
+_CHUNK, _FOREST, _TREE = 1 << 15, 1 << 20, 1 << 29
 # The column to play, by [whether the root was mirrored, bits of the best columns].
 _FIRST = np.array([next((c for c in CENTRE_FIRST if m >> c & 1), 0) for m in range(128)], np.int8)
 _PLAYED = np.stack([_FIRST, SIZE - 1 - _FIRST])
@@ -138,8 +138,7 @@ class Expectimax(Policy):
         moves, next_discs = self._expand(nodes, 1, wanted)
         evaluator, boards = self._evaluator, Positions(moves.boards)
         values = evaluator.values(boards) if exactly else evaluator.estimates(boards)
-        if values.ndim == 1:
-            values = np.tile(values, (SIZE, 1))
+        values = np.tile(values, (SIZE, 1)) if values.ndim == 1 else np.ascontiguousarray(values)
         margin = 0.0 if exactly else 2 * evaluator.tolerance
         return _Level(nodes, *self._back_up(moves, wanted, next_discs, values, margin))
 
