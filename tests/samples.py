@@ -1,0 +1,72 @@
+"""Positions and games that several test files share."""
+
+import random
+
+import numpy as np
+from hypothesis import settings
+from hypothesis import strategies as st
+
+from drop7 import Games, Position, Rules
+from tests.reference import engine
+
+RULES = Rules()
+TOTALS = ("score", "moves", "censored", "rises", "board_clears", "clears", "reveals", "max_chain")
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
+
+
+def stacked(columns):
+    """A board from each column's codes, bottom first."""
+    padded = ["".join(map(str, column)).ljust(7, "0") for column in columns]
+    return "".join(column[row] for row in reversed(range(7)) for column in padded)
+
+
+# Any board without gaps, settled or not.
+boards = st.lists(st.lists(st.integers(1, 9), max_size=7), min_size=7, max_size=7).map(stacked)
+positions = st.builds(
+    Position, boards.filter(engine.legal_columns), st.integers(1, 7), st.integers(1, 5)
+)
+
+
+def wild_positions(count, seed):
+    """Boards that no game reaches: any heights, and often only a few kinds of disc."""
+    rng, found = random.Random(seed), []
+    while len(found) < count:
+        codes, low = rng.choices(range(1, 10), k=rng.choice([1, 2, 3, 20])), rng.randrange(7)
+        board = stacked([rng.choices(codes, k=rng.randint(low, 7)) for _ in range(7)])
+        if engine.legal_columns(board):
+            found.append(Position(board, rng.randint(1, 7), rng.randint(1, 5)))
+    return found
+
+
+def played_positions(count, seed):
+    """Positions from random games of the reference engine."""
+    rng, found = random.Random(seed), []
+
+    def choose(*position):
+        found.append(Position(*position))
+        return rng.choice(engine.legal_columns(position[0]))
+
+    while len(found) < 4 * count:
+        engine.play_game(rng.getrandbits(32), choose)
+    return rng.sample(found, count)
+
+
+def parts(position):
+    return position.board, position.disc, position.countdown
+
+
+def play(policy, seeds, rules=RULES):
+    """{seed: the reference engine's record of a game}, and the policy's counters in all."""
+    games, finished, counters = Games(rules), {}, dict.fromkeys(policy.counters, 0)
+    games.start(np.array(seeds))
+    while len(games):
+        decision = policy.decide(games.positions)
+        for name in counters:
+            counters[name] += decision.counters[name].sum()
+        finished |= records(games.play(decision.columns))
+    return finished, counters
+
+
+def records(over):
+    totals = zip(*(getattr(over, name).tolist() for name in TOTALS), over.columns, strict=True)
+    return {seed: engine.Game(*game) for seed, game in zip(over.seed.tolist(), totals, strict=True)}
