@@ -19,6 +19,7 @@ COMMANDS = {
     "run": "play a paired experiment, or a sweep of them",
     "reproduce": "play a published finding or a saved run again, and compare",
     "ui": "browse the runs in MLflow",
+    "bench": "measure speed and memory on this machine",
 }
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

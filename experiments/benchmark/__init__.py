@@ -1,0 +1,1 @@
+"""What `drop7 bench` measures."""
