@@ -8,9 +8,6 @@ A move in progress is a *record* of eight uint64:
          revealed, the countdown (0 while a rise is owed, or was blocked) and board clears
     6    the key of its reveals
     7    its scenario
-
-`settle` runs one wave on every unfinished record, then the next. Finished records leave the list,
-so lanes stay full however long the longest cascade is.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,29 +15,21 @@ from typing import Any
 
 import numpy as np
 
-from drop7 import streams
 from drop7.board import (
     BOTTOM_ROW,
     LEFT_COLUMN,
-    PLANES,
     TOP_ROW,
     Planes,
     due_discs,
     occupied,
     split,
 )
-from drop7.compiling import helper
-from drop7.lanes import LANES, Lanes, bitmask, load, when, while_loop
+from drop7.lanes import Lanes, when, while_loop
 from drop7.rules import CLEAR_BONUS, DROPS_PER_RISE
-from drop7.tracing import program
-from drop7.transposing import load_rows, store_rows
 
 RECORD = 8
 DUE, TALLY, KEY, SCENARIO = 4, 5, 6, 7
 WAVES, CLEARS, REVEALS, COUNTDOWN, BOARD_CLEARS = 24, 32, 40, 48, 56  # first bits in the tally
-
-# Where revealed values come from. With NO_DRAWS, a record stops before its first reveal.
-STREAM, STRATIFIED, HIDDEN, NO_DRAWS = range(4)
 
 
 def drop(words: Sequence[Lanes], column: Lanes) -> list[Lanes]:
@@ -48,8 +37,8 @@ def drop(words: Sequence[Lanes], column: Lanes) -> list[Lanes]:
     planes, disc, countdown = split(words)
     filled = occupied(planes)
     cell = ~filled & (filled >> 8 | BOTTOM_ROW) & LEFT_COLUMN << column
-    landed = [*_written(planes[:3], cell, disc), planes[3]]
-    return _next_due(landed, (countdown - 1) << COUNTDOWN)[0]
+    landed = [*write_value(planes[:3], cell, disc), planes[3]]
+    return next_due(landed, (countdown - 1) << COUNTDOWN)[0]
 
 
 def result(planes: Planes, tally: Lanes, level_bonus: Lanes) -> tuple[Lanes, Lanes, Lanes]:
@@ -60,11 +49,11 @@ def result(planes: Planes, tally: Lanes, level_bonus: Lanes) -> tuple[Lanes, Lan
     return points, countdown, (countdown == 0) | (occupied(planes) & TOP_ROW == TOP_ROW)
 
 
-def _written(value_planes: Planes, cell: Lanes, value: Lanes) -> list[Lanes]:
+def write_value(value_planes: Planes, cell: Lanes, value: Lanes) -> list[Lanes]:
     return [plane | cell & -(value >> bit & 1) for bit, plane in enumerate(value_planes)]
 
 
-def _next_due(planes: Planes, tally: Lanes) -> tuple[list[Lanes], Lanes]:
+def next_due(planes: Planes, tally: Lanes) -> tuple[list[Lanes], Lanes]:
     """Find the next wave; a board at rest first takes the rise it is owed. Also says which rose."""
     filled, due = occupied(planes), due_discs(planes)
     tally = tally + np.where(filled == 0, np.uint64(1 << BOARD_CLEARS), 0)
@@ -80,7 +69,7 @@ def _next_due(planes: Planes, tally: Lanes) -> tuple[list[Lanes], Lanes]:
     return when(rises.any(), rise, *planes, due, tally), rises
 
 
-def _hits(planes: Planes, popping: Lanes) -> tuple[Lanes, Lanes]:
+def hits(planes: Planes, popping: Lanes) -> tuple[Lanes, Lanes]:
     """The gray discs that a wave hits, and those of them that it reveals."""
     left, right, above, below = popping >> 1, popping << 1, popping >> 8, popping << 8
     beside, stacked = left | right, above | below
@@ -89,7 +78,7 @@ def _hits(planes: Planes, popping: Lanes) -> tuple[Lanes, Lanes]:
     return hit, hit & (twice | planes[0])  # among gray discs, plane 0 marks the cracked
 
 
-def _scored(tally: Lanes, popping: Lanes, revealed: Lanes) -> Lanes:
+def score(tally: Lanes, popping: Lanes, revealed: Lanes) -> Lanes:
     tally = tally + (popping != 0).astype(np.uint64) * (1 << WAVES)
     wave = (tally >> WAVES & 0xFF).astype(np.int32).astype(np.float64)
     # 49 * wave**5 is a whole number far below 2**52, so its rounded root has the right floor.
@@ -98,7 +87,7 @@ def _scored(tally: Lanes, popping: Lanes, revealed: Lanes) -> Lanes:
     return tally + popped * each.astype(np.uint64) + (popped << CLEARS) + (shown << REVEALS)
 
 
-def _drawn(
+def reveal(
     value_planes: Planes, revealed: Lanes, tally: Lanes, draw: Callable[[Lanes], Lanes]
 ) -> list[Lanes]:
     """Give the revealed cells their values, in reading order."""
@@ -106,73 +95,24 @@ def _drawn(
     def reveal_first(waiting: Lanes, ordinal: Lanes, *planes: Lanes) -> list[Lanes]:
         cell = waiting & -waiting
         value = draw(ordinal + 1).astype(np.uint64)
-        return [waiting ^ cell, ordinal + 1, *_written(planes, cell, value)]
+        return [waiting ^ cell, ordinal + 1, *write_value(planes, cell, value)]
 
     earlier = (tally >> REVEALS & 0xFF).astype(np.uint32)
-    return while_loop(_any_left, reveal_first, revealed, earlier, *value_planes)[2:]
+    return while_loop(any_left, reveal_first, revealed, earlier, *value_planes)[2:]
 
 
-def _any_left(cells: Lanes, *_: Lanes) -> Any:
+def any_left(cells: Lanes, *_: Lanes) -> Any:
     return cells.any()
 
 
-def _fallen(planes: Planes, holes: Lanes) -> list[Lanes]:
+def fall(planes: Planes, holes: Lanes) -> list[Lanes]:
     def close_lowest(holes: Lanes, *planes: Lanes) -> list[Lanes]:
         moving = holes
         for distance in (8, 16, 32):
             moving = moving | moving >> distance
         return [holes << 8 & moving, *(p ^ (p ^ p << 8) & moving for p in planes)]
 
-    return while_loop(_any_left, close_lowest, *close_lowest(holes, *planes))[1:]
-
-
-def _wave(source: int) -> Any:
-    """One wave on the records that `active[start:]` names, with reveals from this source.
-
-    Its result has a bit for each lane that goes on and, 32 bits up, for each that waits for a draw.
-    """
-
-    @program(returns=np.int64)
-    def wave(records: Any, active: Any, start: Any, strata: Any, inverse: Any, hidden: Any) -> Any:
-        slots = [load(active, start + lane).astype(np.int64) for lane in range(LANES)]
-        offsets = [slot * RECORD for slot in slots]
-        *planes, popping, tally = load_rows(records, offsets, TALLY + 1)
-        hit, revealed = _hits(planes, popping)
-        waits = np.zeros_like(hit) != 0
-        if source == NO_DRAWS:
-            waits = revealed != 0
-            hit, popping = np.where(waits, 0, hit), np.where(waits, 0, popping)
-            revealed = np.zeros_like(hit)
-        values = [(planes[0] | hit) & ~revealed, planes[1], planes[2]]
-        under: list[Lanes] = []
-        if source == HIDDEN:
-            *under, next_row = load_rows(hidden, [slot * PLANES for slot in slots], PLANES)
-            values = [
-                shown | covered & revealed for shown, covered in zip(values, under, strict=True)
-            ]
-            under = [covered & ~revealed for covered in under]
-        elif source != NO_DRAWS:
-            context = load_rows(records, [offset + KEY for offset in offsets], 2)
-            values = _drawn(values, revealed, tally, _draw(source, context, strata, inverse))
-        fallen = _fallen([*values, planes[3] & ~revealed, *under], popping)
-        record, rose = _next_due(fallen[:PLANES], _scored(tally, popping, revealed))
-        store_rows(records, offsets, record)
-        if source == HIDDEN:
-            under = raise_hidden(fallen[PLANES:], next_row, rose)
-            store_rows(hidden, [slot * PLANES for slot in slots], [*under, next_row])
-        return bitmask((record[DUE] != 0) & ~waits) | bitmask(waits) << 32
-
-    return wave
-
-
-def _draw(source: int, context: Planes, strata: Any, inverse: Any) -> Callable[[Lanes], Lanes]:
-    key, scenario = (word.astype(np.uint32) for word in context)
-    if source == STREAM:
-        return lambda ordinal: streams.game_reveal(key, ordinal)
-    events_before = (context[0] >> 32).astype(np.uint32)
-    return lambda ordinal: streams.stratified(
-        key, events_before + ordinal, scenario, strata, inverse
-    )
+    return while_loop(any_left, close_lowest, *close_lowest(holes, *planes))[1:]
 
 
 def raise_hidden(under: Planes, next_row: Lanes, rose: Lanes) -> list[Lanes]:
@@ -181,48 +121,3 @@ def raise_hidden(under: Planes, next_row: Lanes, rose: Lanes) -> list[Lanes]:
         np.where(rose, plane >> 8 | (next_row >> 8 * bit & TOP_ROW) << 48, plane)
         for bit, plane in enumerate(under)
     ]
-
-
-_stream_wave, _stratified_wave, _hidden_wave, _undrawn_wave = map(_wave, range(4))
-
-
-@helper
-def settle(
-    records: np.ndarray,
-    active: np.ndarray,
-    count: int,
-    source: int,
-    strata: int,
-    hidden: np.ndarray,
-    waiting: np.ndarray,
-) -> int:
-    """Finish the moves of records `active[:count]`. Both lists need room for `LANES` more.
-
-    With NO_DRAWS, those that reach a reveal are listed in `waiting`, and their number is returned.
-    """
-    slices, inverse = np.uint32(strata), np.uint32(0xFFFFFFFF // strata)
-    waits = 0
-    while count:
-        # Spare lanes repeat the last record, which only writes the same result twice.
-        for lane in range(LANES):
-            active[count + lane] = active[count - 1]
-        kept = 0
-        for start in range(0, count, LANES):
-            if source == STRATIFIED:
-                flags = _stratified_wave(records, active, start, slices, inverse, hidden)
-            elif source == NO_DRAWS:
-                flags = _undrawn_wave(records, active, start, slices, inverse, hidden)
-            elif source == STREAM:
-                flags = _stream_wave(records, active, start, slices, inverse, hidden)
-            else:
-                flags = _hidden_wave(records, active, start, slices, inverse, hidden)
-            flags &= ((1 << min(count - start, LANES)) - 1) * (1 + (1 << 32))
-            if source == NO_DRAWS:
-                for lane in range(LANES):
-                    waiting[np.uint64(waits)] = active[np.uint64(start + lane)]
-                    waits += flags >> 32 + lane & 1
-            for lane in range(LANES):
-                active[np.uint64(kept)] = active[np.uint64(start + lane)]
-                kept += flags >> lane & 1
-        count = kept
-    return waits

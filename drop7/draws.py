@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from drop7 import streams
 from drop7.board import PLANES
-from drop7.cascade import HIDDEN, STRATIFIED, STREAM
 from drop7.compiling import kernel
 from drop7.positions import pack_cells
 from drop7.rules import SIZE
+from drop7.settling import HIDDEN, STRATIFIED, STREAM
 from drop7.tracing import program
 
 EVENTS_PER_STEP = 64  # more than one move can reveal

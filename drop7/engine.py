@@ -14,18 +14,15 @@ from drop7.cascade import (
     CLEARS,
     COUNTDOWN,
     DUE,
-    HIDDEN,
     KEY,
     RECORD,
     REVEALS,
     SCENARIO,
-    STRATIFIED,
     TALLY,
     WAVES,
     drop,
     raise_hidden,
     result,
-    settle,
 )
 from drop7.compiling import kernel
 from drop7.draws import Draws
@@ -33,6 +30,7 @@ from drop7.errors import IllegalMove
 from drop7.lanes import LANES, Lanes, bitmask, load, store
 from drop7.positions import Positions
 from drop7.rules import DROPS_PER_RISE, SIZE, Rules
+from drop7.settling import HIDDEN, STRATIFIED, settle
 from drop7.tracing import program
 from drop7.transposing import load_rows, store_rows
 

@@ -10,28 +10,18 @@ import numpy as np
 from numba import int64, uint64
 
 from drop7.board import PLANES, canonical, join, occupied
-from drop7.cascade import (
-    DUE,
-    KEY,
-    NO_DRAWS,
-    RECORD,
-    SCENARIO,
-    STRATIFIED,
-    TALLY,
-    drop,
-    result,
-    settle,
-)
+from drop7.cascade import DUE, KEY, RECORD, TALLY, drop, result
 from drop7.compiling import helper, kernel
+from drop7.forking import NOTES, fork
 from drop7.lanes import LANES, bitmask, load, store
-from drop7.merging import merge, merge_table
+from drop7.merging import DROPPED, merge
 from drop7.rules import SIZE
+from drop7.settling import NO_DRAWS, STRATIFIED, pad, settle
 from drop7.tracing import program
 from drop7.transposing import load_rows, store_rows
 
-GAME_OVER = -1
+GAME_OVER = DROPPED
 _BLOCK = 32  # positions in progress at once
-_POINTS, _OVER = 4, 5  # the words of a finished record that follow its packed board
 
 
 class Expansion(NamedTuple):
@@ -53,7 +43,20 @@ def expand(
     level_bonus: int,
 ) -> Expansion:
     """Play the legal columns among the bits of `wanted`, with stratified draws."""
-    return Expansion(*_expand(packed, wanted, reveal_keys, scenarios, level_bonus))
+    total = len(packed)
+    most = total * SIZE * scenarios + LANES
+    moves = (
+        np.empty(total, np.uint8),
+        np.empty((total, SIZE), np.int32),
+        np.zeros((total, SIZE), np.uint8),
+    )
+    points, links = np.empty(most), np.empty(most, np.int32)
+    boards = np.empty((most, PLANES), np.uint64)
+    count = _expand(
+        packed, wanted, reveal_keys, scenarios, level_bonus, *moves, points, links, boards
+    )
+    links = links[:count]
+    return Expansion(*moves, points[:count], links, boards[: merge(boards, links)])
 
 
 @program(returns=np.int64)
@@ -71,56 +74,61 @@ def _legal_columns(packed: Any, row: Any) -> Any:
 
 
 @program()
-def _copy(records: Any, source: Any, target: Any) -> None:
-    store(records, target * RECORD, load(records, source * RECORD, TALLY + 1))
-
-
-@program()
-def _finish(records: Any, slots: Any, start: Any, level_bonus: Any) -> None:
+def _finish(
+    records: Any,
+    slots: Any,
+    start: Any,
+    bonus: Any,
+    outcome: Any,
+    points: Any,
+    links: Any,
+    boards: Any,
+) -> None:
     offsets = [load(slots, start + lane).astype(np.int64) * RECORD for lane in range(LANES)]
     *planes, _, tally = load_rows(records, offsets, TALLY + 1)
-    points, countdown, over = result(planes, tally, level_bonus.astype(np.uint64))
+    scored, countdown, over = result(planes, tally, bonus.astype(np.uint64))
     board = join(canonical(planes)[0], np.zeros_like(tally), countdown)
-    store_rows(records, offsets, [*board, points, over.astype(np.uint64)])
+    store_rows(boards, [(outcome + lane) * PLANES for lane in range(LANES)], board)
+    store(points, outcome, scored.astype(np.int32).astype(np.float64))
+    store(links, outcome, np.where(over, np.int32(GAME_OVER), 0))
 
 
 @kernel
 def _expand(
-    packed: np.ndarray, wanted: np.ndarray, keys: np.ndarray, scenarios: int, level_bonus: int
-) -> Any:
-    total = len(packed)
-    columns = np.empty(total, np.uint8)
-    first, forked = np.empty((total, SIZE), np.int32), np.zeros((total, SIZE), np.uint8)
-    most = total * SIZE * scenarios
-    points, links = np.empty(most), np.empty(most, np.int32)
-    boards = np.empty((most, PLANES), np.uint64)
-    table, shift = merge_table(total * (SIZE + scenarios))
-
-    forks_from = (min(total, _BLOCK) + LANES) * SIZE  # a record for each move comes before them
+    packed: np.ndarray,
+    wanted: np.ndarray,
+    keys: np.ndarray,
+    scenarios: int,
+    level_bonus: int,
+    columns: np.ndarray,
+    first: np.ndarray,
+    forked: np.ndarray,
+    points: np.ndarray,
+    links: np.ndarray,
+    boards: np.ndarray,
+) -> int:
+    """Fill an `Expansion`, with a board for each outcome as yet, and count the outcomes."""
+    forks_from = (min(len(packed), _BLOCK) + LANES) * SIZE  # each move has a record before them
     room = forks_from * (scenarios + 1) + LANES
-    records = np.empty((room, RECORD), np.uint64)
+    records, notes = np.empty((room, RECORD), np.uint64), np.empty(NOTES, np.uint64)
     active, waiting = np.empty(room, np.int32), np.empty(forks_from + LANES, np.int32)
-    outcomes = found = 0
-    for base in range(0, total, _BLOCK):
-        count = min(_BLOCK, total - base)
+    outcomes = 0
+    for base in range(0, len(packed), _BLOCK):
+        count = min(_BLOCK, len(packed) - base)
         due = _begin(packed, wanted, base, count, columns, records, active)
         forks = settle(records, active, due, int64(NO_DRAWS), scenarios, boards, waiting)
-
-        made = int64(0)
         for index in range(forks):
-            move = int64(waiting[index])
-            node = base + move // SIZE
-            forked[node, move % SIZE] = 1
-            for scenario in range(scenarios):
-                slot = uint64(forks_from + made)
-                _copy(records, move, forks_from + made)
-                records[slot, KEY], records[slot, SCENARIO] = keys[node], scenario
-                active[uint64(made)] = slot
-                made += 1
-        settle(records, active, made, int64(STRATIFIED), scenarios, boards, waiting)
+            slot = uint64(waiting[index])
+            row = uint64(base) + slot // uint64(SIZE)
+            forked[row, slot % uint64(SIZE)], records[slot, KEY] = 1, keys[row]
+        pad(waiting, forks)
+        due = int64(0)
+        for start in range(0, forks, LANES):
+            due = fork(records, waiting, start, forks, forks_from, scenarios, notes, active, due)
+        settle(records, active, due, int64(STRATIFIED), scenarios, boards, waiting)
 
         # Outcomes are the unforked moves in order, then the forks.
-        listed = 0
+        listed = int64(0)
         for node in range(count):
             row = uint64(base + node)
             for column in range(SIZE):
@@ -128,25 +136,17 @@ def _expand(
                 active[uint64(listed)] = node * SIZE + column
                 listed += columns[row] >> column & 1 - forked[row, column]
         for index in range(forks):
-            move = int64(waiting[index])
-            first[base + move // SIZE, move % SIZE] = outcomes + listed + index * scenarios
-        for index in range(made):
+            slot = uint64(waiting[index])
+            row = uint64(base) + slot // uint64(SIZE)
+            first[row, slot % uint64(SIZE)] = outcomes + listed + index * scenarios
+        for index in range(forks * scenarios):
             active[uint64(listed + index)] = forks_from + index
-        listed += made
-
-        for lane in range(LANES):
-            active[listed + lane] = active[max(listed - 1, 0)]
+        listed += forks * scenarios
+        pad(active, listed)
         for start in range(0, listed, LANES):
-            _finish(records, active, start, level_bonus)
-        for index in range(listed):
-            slot, outcome = uint64(active[index]), uint64(outcomes + index)
-            points[outcome], link = int64(records[slot, _POINTS]), GAME_OVER
-            if not records[slot, _OVER]:
-                link = merge(records, int64(slot) * RECORD, boards, found, table, shift)
-                found += link == found
-            links[outcome] = link
+            _finish(records, active, start, level_bonus, outcomes + start, points, links, boards)
         outcomes += listed
-    return columns, first, forked, points[:outcomes], links[:outcomes], boards[:found]
+    return outcomes
 
 
 @helper

@@ -10,46 +10,60 @@ from drop7.lanes import LANES, bitmask, load, store
 from drop7.tracing import program
 from drop7.transposing import load_rows, store_rows
 
+DROPPED = -1
 _MULTIPLIERS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xFF51AFD7ED558CCD)
 
 
-@program(returns=np.int64)
-def merge(source: Any, offset: Any, seen: Any, count: Any, table: Any, shift: Any) -> Any:
-    """The row of `seen[:count]` that equals the words at `offset`; or `count`, where they now are.
+@program(returns=np.int32)
+def _latest_equal(packed: Any, row: Any, table: Any, shift: Any) -> Any:
+    """An earlier row that equals this one, or else this one.
 
     `table` starts as zeros and remembers the latest row for each hash. A collision only makes it
     forget, which costs a repeat of work and never a wrong answer, and needs no branch.
     """
-    words = [load(source, offset + word) for word in range(PLANES)]
+    words = [load(packed, row * PLANES + word) for word in range(PLANES)]
     mixed = sum(word * factor for word, factor in zip(words, _MULTIPLIERS, strict=True))
     entry = (mixed >> shift.astype(np.uint64)).astype(np.int64)
     earlier = load(table, entry).astype(np.int64)
-    position = load(source, offset, PLANES)
-    store(seen, count * PLANES, position)  # first, so that an empty `seen` has a row 0 to compare
-    row = np.where((load(seen, earlier * PLANES, PLANES) ^ position).any(), count, earlier)
     store(table, entry, row.astype(np.int32))
-    return row
+    differs = load(packed, earlier * PLANES, PLANES) ^ load(packed, row * PLANES, PLANES)
+    return np.where(differs.any(), row, earlier)
+
+
+@program(returns=np.int64)
+def _keep(packed: Any, row: Any, equals: Any, links: Any, count: Any) -> Any:
+    """Move a row to `count`, and give the new count: one more unless it repeats or is dropped."""
+    equal = load(equals, row).astype(np.int64)
+    link = load(links, equal).astype(np.int64)
+    fresh = (equal == row) & (link != DROPPED)
+    store(packed, count * PLANES, load(packed, row * PLANES, PLANES))
+    store(links, row, np.where(fresh, count, link).astype(np.int32))
+    return count + fresh.astype(np.int64)
 
 
 @kernel
-def merge_table(expected: int) -> Any:
-    """A table for `merge`, and its shift."""
+def merge(packed: np.ndarray, links: np.ndarray) -> int:
+    """Move the distinct rows to the front, link every row to its place there, and count them.
+
+    A few repeats may stay. Rows whose link is DROPPED on entry keep it, and get no place.
+    """
     bits = 4
-    while 1 << bits < 2 * expected:
+    while 1 << bits < 2 * len(links):
         bits += 1
-    return np.zeros(1 << bits, np.int32), 64 - bits
-
-
-@kernel
-def distinct(packed: np.ndarray) -> Any:
-    """The positions with (nearly) all repeats removed, and where each given one is among them."""
-    seen, rows = np.empty_like(packed), np.empty(len(packed), np.int64)
-    table, shift = merge_table(4 * len(packed))
+    table, equals = np.zeros(1 << bits, np.int32), np.empty(len(links), np.int32)
+    # Two passes, so that no row has to wait for the comparison before it.
+    for row in range(len(links)):
+        equals[row] = _latest_equal(packed, row, table, 64 - bits)
     count = 0
-    for index in range(len(packed)):
-        rows[index] = merge(packed, index * PLANES, seen, count, table, shift)
-        count += rows[index] == count
-    return seen[:count], rows
+    for row in range(len(links)):
+        count = _keep(packed, row, equals, links, count)
+    return count
+
+
+def distinct(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions with nearly all repeats removed, and where each given one is among them."""
+    packed, links = packed.copy(), np.zeros(len(packed), np.int32)
+    return packed[: merge(packed, links)], links
 
 
 @program(returns=np.int64)

@@ -50,11 +50,29 @@ def stratified(key: Lanes, event: Lanes, scenario: Lanes, strata: Lanes, inverse
 
     `inverse` is `0xFFFFFFFF // strata`, since vectors have no integer division.
     """
+    return stratified_value(
+        *stratified_event(key, event, strata, inverse), scenario, strata, inverse
+    )
+
+
+def stratified_event(
+    key: Lanes, event: Lanes, strata: Lanes, inverse: Lanes
+) -> tuple[Lanes, Lanes]:
+    """What an event's scenarios share: a random word, and the stratum of scenario 0."""
     word = mix32(key ^ event * EVENT_FACTOR)
-    # The quotient is short by at most 1, so the sum is below 3 * strata.
-    stratum = word - _high_word(word, inverse) * strata + scenario
-    for _ in range(2):
-        stratum = np.minimum(stratum, stratum - strata)  # a negative difference wraps and loses
+    return word, _wrapped(
+        word - _high_word(word, inverse) * strata, strata
+    )  # the quotient is 0 or 1 short
+
+
+def stratified_value(
+    word: Lanes, first: Lanes, scenario: Lanes, strata: Lanes, inverse: Lanes
+) -> Lanes:
     offset = mix32(word ^ (scenario + 1) * MOVE_FACTOR)
     # (n + 1) * inverse / 2**32 lies in [n / strata, (n + 1) / strata), so its floor is n // strata.
-    return _high_word(stratum * SIZE + face(offset), inverse) + 1
+    return _high_word(_wrapped(first + scenario, strata) * SIZE + face(offset), inverse) + 1
+
+
+def _wrapped(number: Lanes, strata: Lanes) -> Lanes:
+    """number % strata, below 2 * strata: a negative difference wraps around and loses."""
+    return np.minimum(number, number - strata)

@@ -28,6 +28,7 @@ _ARITHMETIC: dict[np.ufunc, tuple[str, ...]] = {
     np.add: ("add", "add", "fadd"),
     np.subtract: ("sub", "sub", "fsub"),
     np.multiply: ("mul", "mul", "fmul"),
+    np.floor_divide: ("udiv",),
     np.true_divide: ("", "", "fdiv"),
     np.bitwise_and: ("and_", "and_"),
     np.bitwise_or: ("or_", "or_"),

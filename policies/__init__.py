@@ -1,5 +1,8 @@
 """Whatever picks a column. Settings are plain records; `settings.build(rules)` makes the policy."""
 
+from typing import TYPE_CHECKING
+
+from drop7.lazy import lazy_names
 from policies.evaluators.evaluator import Evaluator, EvaluatorSettings
 from policies.evaluators.settings import FairLeafSettings
 from policies.floors.settings import CentreSettings, RandomSettings
@@ -13,6 +16,9 @@ from policies.rollout.settings import (
 )
 from policies.search.settings import FairSettings
 
+if TYPE_CHECKING:
+    from policies.search.expectimax import Expectimax
+
 __all__ = [
     "EVALUATOR_KINDS",
     "POLICY_KINDS",
@@ -20,6 +26,7 @@ __all__ = [
     "Decision",
     "Evaluator",
     "EvaluatorSettings",
+    "Expectimax",
     "FairLeafSettings",
     "FairSettings",
     "OutcomeSettings",
@@ -30,3 +37,5 @@ __all__ = [
     "RolloutSettings",
     "SwitchSettings",
 ]
+
+__getattr__ = lazy_names(__name__, {"Expectimax": "search.expectimax"})

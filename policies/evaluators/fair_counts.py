@@ -1,13 +1,13 @@
 """The whole-number half of the fair leaf's estimate: lane programs with a byte for each board."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from drop7.board import PLANES, cell_codes, occupied
-from drop7.lanes import VECTOR_BYTES, Lanes, bitmask, forget, load, store, while_loop
+from drop7.board import PLANES, TOP_ROW, cell_codes, occupied
+from drop7.lanes import VECTOR_BYTES, Lanes, bitmask, forget, load, store, when, while_loop
 from drop7.rules import SIZE, SOLID
 from drop7.tracing import program
 from drop7.transposing import load_rows
@@ -72,8 +72,8 @@ def _excess(a: Lanes, b: Lanes) -> Lanes:
 def count_discs(packed: Any, start: Any, octets: Any, totals: Any) -> Any:
     """Spread the boards over lanes, and start `totals` with the features that only count discs.
 
-    Returns four bytes with a bit for each row, set if on some board that row has: a numbered disc;
-    a gray disc; the first of two 1s in line; the first of three 2s in line.
+    Returns three bytes with a bit for each row, set if on some board that row has: an empty cell;
+    the first of two 1s in line; the first of three 2s in line.
     """
     grids = _Grids(octets)
     boards = [start * PLANES + int(board) * PLANES for board in np.argsort(LANE_OF)]
@@ -102,12 +102,7 @@ def count_discs(packed: Any, start: Any, octets: Any, totals: Any) -> Any:
         twos = planes[1] & ~(planes[0] | planes[2])
         across, down = twos & twos << 1 & twos << 2, twos & pair_below
         grids[_LONG_LINES] = grids[_LONG_LINES] | twos & triple_below | across & across << 1
-        kinds = (
-            occupied(planes) ^ planes[3],
-            planes[3],
-            ones & (ones << 1 | one_below),
-            across | down,
-        )
+        kinds = occupied(planes) ^ TOP_ROW, ones & (ones << 1 | one_below), across | down
         for index, cells in enumerate(kinds):
             found = found | cells.any().astype(np.int64) << row + 8 * index
         counted = _row_sums((SIZE - row).astype(np.uint16), planes, _widened(discs))
@@ -159,16 +154,29 @@ def _row_sums(elevation: Any, planes: Sequence[Lanes], discs: Lanes) -> list[Lan
 
 
 @program()
-def measure_row(octets: Any, row: Any) -> None:
+def measure_row(octets: Any, row: Any, has_gaps: Any) -> None:
     """For each cell: how often its growths are halved, and how many discs its lines must lose."""
     grids = _Grids(octets)
-    elevation = (SIZE - row).astype(np.uint8)
+    for column in COLUMNS:
+        code, height = grids[CODE, row, column], grids[_NOTES, _HEIGHTS, column]
+        grids[COLUMN_SURPLUS, row, column] = np.where(code == 0, 0, _excess(height, code))
+        needed = np.where(code.view(np.int8) < SOLID, code, 0) + ~height
+        grids[COLUMN_HALVINGS, row, column] = np.minimum(needed, FAR)
+    forget()
+    when(has_gaps == 0, partial(_measure_full_row, grids, row))
+    when(has_gaps != 0, partial(_measure_runs, grids, row))
 
-    def missing(column: int) -> Lanes:
-        """Discs that the column lacks to reach this row."""
-        return _excess(elevation, grids[_NOTES, _HEIGHTS, column])
 
-    filled = [-(missing(column) == 0).astype(np.uint8) for column in COLUMNS]  # all ones, or 0
+def _measure_full_row(grids: _Grids, row: Any) -> list[Lanes]:
+    for column in COLUMNS:
+        grids[CENTRAL, row, column] = np.full(BOARDS, 0xFF, np.uint8)
+        grids[ROW_SURPLUS, row, column] = _excess(np.uint8(SIZE), grids[CODE, row, column])
+        grids[ROW_HALVINGS, row, column] = np.full(BOARDS, FAR, np.uint8)
+    return []
+
+
+def _measure_runs(grids: _Grids, row: Any) -> list[Lanes]:
+    filled = [-(grids[CODE, row, c] != 0).astype(np.uint8) for c in COLUMNS]  # all ones, or 0
     for column in COLUMNS:
         between = filled[min(column, 3) : max(column, 3) + 1]
         grids[CENTRAL, row, column] = reduce(np.bitwise_and, between)
@@ -178,19 +186,16 @@ def measure_row(octets: Any, row: Any) -> None:
     run = run_so_far[-1]
     for column in reversed(COLUMNS):
         forget()
-        code, height = grids[CODE, row, column], grids[_NOTES, _HEIGHTS, column]
+        code = grids[CODE, row, column]
         run = np.where(code == 0, 0, np.maximum(run, run_so_far[column]))
         grids[ROW_SURPLUS, row, column] = _excess(run, code)
-        grids[COLUMN_SURPLUS, row, column] = np.where(code == 0, 0, _excess(height, code))
-        needed = np.where(code.view(np.int8) < SOLID, code, 0) + ~height
-        grids[COLUMN_HALVINGS, row, column] = np.minimum(needed, FAR)
 
     # Windows are ranked by minus their cost, modulo 256, so that a closed one can simply be 0.
     # An open window that holds a cell holds its whole run, so the runs need no check.
     forget()
-    before = [np.zeros(BOARDS, np.uint8)]
+    elevation, before = (SIZE - row).astype(np.uint8), [np.zeros(BOARDS, np.uint8)]
     for column in COLUMNS:
-        before.append(before[-1] + missing(column))
+        before.append(before[-1] + _excess(elevation, grids[_NOTES, _HEIGHTS, column]))
     best = [before[0]] * SIZE
     for value in range(2, SIZE + 1):
         forget()
@@ -206,6 +211,7 @@ def measure_row(octets: Any, row: Any) -> None:
             best[column] = best[column] | np.where(grids[CODE, row, column] == value, rank, 0)
     for column in COLUMNS:
         grids[ROW_HALVINGS, row, column] = np.minimum(~best[column], FAR)
+    return []
 
 
 @program(returns=np.int64)

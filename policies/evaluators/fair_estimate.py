@@ -5,11 +5,16 @@ error, and values the rest with `fair_features`. Whole-number work is in `fair_c
 board; fractions are in `fair_fractions`, 16 bits a board and half of the boards at a time.
 """
 
-import numpy as np
+from typing import Any
 
-from drop7.board import PLANES
+import numpy as np
+from numba import int64, uint64
+
+from drop7.board import CELLS, LEFT_COLUMN, PLANES, TOP_ROW, occupied
 from drop7.compiling import kernel
+from drop7.lanes import load
 from drop7.rules import SIZE
+from drop7.tracing import program
 from policies.evaluators.fair_counts import (
     BOARDS,
     BYTE_GRIDS,
@@ -17,24 +22,27 @@ from policies.evaluators.fair_counts import (
     measure_row,
     write_values,
 )
-from policies.evaluators.fair_features import GRID
+from policies.evaluators.fair_features import DOWN, GRID
 from policies.evaluators.fair_fractions import (
     FRACTION_GRIDS,
     HALF,
     INACTIVE,
     INACTIVITY,
-    blank_row,
+    SUM_WEIGHTS,
+    blank_cells,
     score_column,
     score_gray_discs,
     score_ones,
     score_row,
     score_twos,
+    weigh_sums,
 )
 
 # In units of 2**-13, growths and escapes are within 1, and shrinkages and activities within 3. The
 # costliest cell is a 1 that shrinks both ways and touches two others: 700 * 3 + 120 * 3 + 550 * 2
-# units, or 0.435 points. 49 of them make 21.3, and rounding the float32 total adds less than 2.
-TOLERANCE = 24.0
+# units, so 49 cells make 21.3 points. Each running sum is rounded up to 7 times, by up to 4 units:
+# 20.1 points with all their weights. Rounding the float32 total adds less than 1.
+TOLERANCE = 43.0
 
 
 class Estimator:
@@ -44,6 +52,7 @@ class Estimator:
         self._octets = _aligned_zeros(BYTE_GRIDS * GRID * BOARDS)
         self._fractions = _aligned_zeros(FRACTION_GRIDS * GRID * BOARDS).view(np.int16)
         self._fractions[INACTIVITY * GRID * HALF :][: GRID * HALF] = INACTIVE
+        self._sums = _aligned_zeros(len(SUM_WEIGHTS) * BOARDS).view(np.uint16)
         self._totals = _aligned_zeros(4 * BOARDS).view(np.float32)
         self._last_boards = np.empty((BOARDS, PLANES), np.uint64)
 
@@ -51,7 +60,7 @@ class Estimator:
         """float32[next disc - 1, board] with spare columns, and the boards it cannot vouch for."""
         values = np.empty((SIZE, len(packed) + BOARDS), np.float32)
         doubtful = np.empty(len(packed) + 1, np.int64)
-        scratch = self._octets, self._fractions, self._totals, self._last_boards
+        scratch = self._octets, self._fractions, self._sums, self._totals, self._last_boards
         return values, doubtful[: estimate_boards(packed, *scratch, values, doubtful)]
 
 
@@ -60,11 +69,18 @@ def _aligned_zeros(size: int) -> np.ndarray:
     return memory[-memory.ctypes.data % 64 :][:size]
 
 
+@program(returns=np.int64)
+def _numbered(boards: Any, board: Any) -> Any:
+    planes = [load(boards, board * PLANES + plane) for plane in range(PLANES)]
+    return occupied(planes) & ~planes[3] & CELLS
+
+
 @kernel
 def estimate_boards(
     packed: np.ndarray,
     octets: np.ndarray,
     fractions: np.ndarray,
+    sums: np.ndarray,
     totals: np.ndarray,
     last_boards: np.ndarray,
     values: np.ndarray,
@@ -79,30 +95,31 @@ def estimate_boards(
                 for word in range(PLANES):
                     boards[lane, word] = packed[start + min(lane, count - 1), word]
         found = count_discs(boards, first, octets, totals)
-        numbered, gray, ones, twos = found & 0xFF, found >> 8, found >> 16, found >> 24
-        if numbered:
-            top, bottom = 0, SIZE - 1
-            while not numbered >> top & 1:
-                top += 1
-            while not numbered >> bottom & 1:
-                bottom -= 1
+        gaps, ones, twos = found, found >> 8, found >> 16
+        measured = 0  # a bit for each row
+        for half in range(1 + (count > HALF)):
+            numbered = gray = 0
+            for board in range(first + half * HALF, first + half * HALF + HALF):
+                numbered |= _numbered(boards, board)
+                gray |= int64(boards[uint64(board), 3])
             for row in range(SIZE):
-                if top <= row <= bottom:
-                    measure_row(octets, row)
-                else:
-                    blank_row(fractions, row)
-            for half in range(1 + (count > HALF)):
-                for row in range(top, bottom + 1):
-                    score_row(octets, fractions, totals, half, row)
-                for column in range(SIZE):
-                    score_column(octets, fractions, totals, half, column, top, bottom)
-                for row in range(max(top - 1, 0), min(bottom + 2, SIZE)):
-                    if gray >> row & 1:
-                        score_gray_discs(octets, fractions, totals, half, row)
-                    if ones >> row & 1:
-                        score_ones(octets, fractions, totals, half, row)
-                    if twos >> row & 1:
-                        score_twos(octets, fractions, totals, half, row)
+                if numbered >> DOWN * row & TOP_ROW:
+                    if not measured >> row & 1:
+                        measure_row(octets, row, gaps >> row & 1)
+                        measured |= 1 << row
+                    score_row(octets, fractions, sums, half, row, numbered)
+            for column in range(SIZE):
+                if numbered & LEFT_COLUMN << column:
+                    score_column(octets, fractions, sums, half, column, numbered)
+            beside = numbered << 1 | numbered >> 1 | numbered << DOWN | numbered >> DOWN
+            score_gray_discs(octets, fractions, sums, half, gray & beside)
+            for row in range(SIZE):
+                if ones >> row & 1:
+                    score_ones(octets, fractions, sums, half, row)
+                if twos >> row & 1:
+                    score_twos(octets, fractions, sums, half, row)
+            blank_cells(fractions, numbered)
+            weigh_sums(sums, totals, half)
         long_lines = write_values(octets, totals, values, start, values.shape[1])
         for lane in range(count if long_lines else 0):
             doubtful[doubts] = start + lane

@@ -4,15 +4,15 @@ Columns that are equal on paper can differ in the last bit, and published games 
 wins. So every sum here runs in the published order, and none may be rearranged.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import int64
 
-from drop7.board import SPARE_BYTE
+from drop7.board import CELLS, LEFT_COLUMN, SPARE_BYTE, TOP_ROW
 from drop7.compiling import helper, kernel
 from drop7.lanes import fused_multiply_add
-from drop7.rules import CRACKED, SIZE, SOLID
+from drop7.rules import SIZE
 from drop7.tracing import program
 
 WEIGHTS = {
@@ -39,53 +39,56 @@ EDGE_FACTOR, CRACKED_FACTOR = 1.65, 0.72  # of a gray disc's altitude
 FIRST_NEIGHBOUR, SECOND_NEIGHBOUR = 0.35, 0.65  # of a solid disc's exposure
 
 _WEIGHTS = np.array(list(WEIGHTS.values()))
-_NEARNESS = np.array([0.0] + [2.0 ** (1 - steps) for steps in range(1, 64)])
-# A grid holds cell (row, column) at CORNER + 8 * row + column, inside a border of empty cells.
+_NO_WINDOW = 63  # costs more than any window, and is worth nothing
+_NEARNESS = np.array([0.0, *(2.0 ** (1 - steps) for steps in range(1, _NO_WINDOW)), 0.0])
+# A grid holds a board's bit b at CORNER + b, inside a border of empty cells.
 CORNER, GRID, DOWN = 9, 81, 8
 _fma = program(returns=np.float64)(fused_multiply_add)
+_count = program(returns=np.int64)(lambda cells: np.bitwise_count(cells))
 
 
-def new_scratch() -> tuple[np.ndarray, ...]:
-    codes, heights = np.zeros(GRID, np.int64), np.empty(SIZE, np.int64)
-    return codes, heights, np.zeros((6, GRID)), np.empty(len(WEIGHTS) - 1)
+class Scratch(NamedTuple):
+    """By a board's bit, and meaningful for its numbered discs only; but `activity` is a grid."""
+
+    growth: np.ndarray
+    row_escape: np.ndarray
+    column_escape: np.ndarray
+    activity: np.ndarray
+    heights: np.ndarray  # by column
+    costs: np.ndarray  # by column: discs that those to its left lack to reach one row
+    features: np.ndarray  # all but the last of WEIGHTS, which depends on the next disc
+
+
+def new_scratch() -> Scratch:
+    heights, costs = np.zeros((2, SIZE + 1), np.int64)
+    growth, row_escape, column_escape, activity = np.zeros((4, GRID))
+    features = np.zeros(len(WEIGHTS) - 1)
+    return Scratch(growth, row_escape, column_escape, activity, heights, costs, features)
 
 
 @kernel
-def value_boards(packed: np.ndarray, fused: bool, values: np.ndarray, scratch: Any) -> None:
+def value_boards(packed: np.ndarray, fused: bool, values: np.ndarray, work: Scratch) -> None:
     """Fill values[next disc - 1, board]."""
-    codes, heights, work, features = scratch
+    heights, features = work.heights, work.features
     for board in range(len(packed)):
-        _unpack(packed, board, codes, heights)
-        countdown = int64(packed[board, 1] >> uint64(SPARE_BYTE))
-        _features(codes, heights, countdown, fused, work, features)
+        first, second = int64(packed[board, 0]), int64(packed[board, 1])
+        planes = first & CELLS, second & CELLS, int64(packed[board, 2]), int64(packed[board, 3])
+        _features(planes, second >> SPARE_BYTE, fused, work)
         total = 0.0
         for index in range(len(features)):
             weight, feature = _WEIGHTS[index], features[index]
             total = _fma(weight, feature, total) if fused else total + weight * feature
         for disc in range(SIZE):
             fitting = 0
-            for height in heights:
-                fitting += height == disc
+            for column in range(SIZE):
+                fitting += heights[column] == disc
             values[disc, board] = total + _WEIGHTS[-1] * fitting  # an exact product: same if fused
 
 
-@helper
-def _unpack(packed: np.ndarray, board: int, codes: np.ndarray, heights: np.ndarray) -> None:
-    a, b = int64(packed[board, 0]), int64(packed[board, 1])
-    c, d = int64(packed[board, 2]), int64(packed[board, 3])
-    for column in range(SIZE):
-        height = 0
-        for row in range(SIZE):
-            bit = DOWN * row + column
-            code = a >> bit & 1 | (b >> bit & 1) << 1 | (c >> bit & 1) << 2 | (d >> bit & 1) << 3
-            codes[CORNER + bit] = code
-            height += code > 0
-        heights[column] = height
-
-
-@helper
-def _square(number: int) -> int:
-    return number * number
+@program(returns=np.uint8)
+def _first(cells: Any) -> Any:
+    """The first of these cells in reading order."""
+    return np.bitwise_count(~cells & cells - 1)
 
 
 @helper
@@ -94,34 +97,37 @@ def _either(a: float, b: float) -> float:
 
 
 @helper
-def _row_growth(heights: np.ndarray, elevation: int, first: int, last: int, value: int) -> float:
-    """How near the run in columns first..last is to growing to exactly `value` discs."""
-    cheapest = 0
-    for left in range(max(0, last + 1 - value), min(first, SIZE - value) + 1):
-        right = left + value
-        if left > 0 and heights[left - 1] >= elevation:
-            continue
-        if right < SIZE and heights[right] >= elevation:
-            continue
-        cost = 0
-        for column in range(left, right):
-            cost += max(0, elevation - heights[column])
-        cheapest = cost if cheapest == 0 else min(cheapest, cost)
+def _value(planes: Any, cell: int) -> int:
+    return planes[0] >> cell & 1 | (planes[1] >> cell & 1) << 1 | (planes[2] >> cell & 1) << 2
+
+
+@helper
+def _run(filled: int, cell: int) -> int:
+    """The cells of the unbroken row of discs around one."""
+    run = 1 << cell
+    for _ in range(SIZE - 1):
+        run |= (run << 1 | run >> 1) & filled
+    return run
+
+
+@helper
+def _row_growth(row: int, costs: np.ndarray, column: int, value: int) -> float:
+    """By the cheapest window of `value` columns that holds this one and is open at both ends."""
+    closed, cheapest = row << 1 | row >> value, _NO_WINDOW
+    for left in range(max(0, column + 1 - value), min(column, SIZE - value) + 1):
+        cost = costs[left + value] - costs[left]
+        cheapest = min(cheapest, _NO_WINDOW if closed >> left & 1 else cost)
     return _NEARNESS[cheapest]
 
 
 @helper
-def _shrinkage(
-    growth: np.ndarray, own: int, first: int, count: int, step: int, value: int
-) -> float:
-    """How near a line of `count` cells is to shrinking to `value`, as its other discs pop."""
-    surplus = count - value
-    if surplus <= 0:
+def _shrinkage(growth: np.ndarray, others: int, surplus: int) -> float:
+    """How near a line is to losing `surplus` discs, given the others in it that are growing."""
+    if not 0 < surplus <= _count(others):
         return 0.0
     a = b = c = d = e = f = 0.0  # the largest growths so far, in falling order
-    for index in range(count):
-        cell = first + index * step
-        new = 0.0 if cell == own else growth[cell]
+    while others:
+        new, others = growth[_first(others)], others & others - 1
         a, new = max(a, new), min(a, new)
         b, new = max(b, new), min(b, new)
         c, new = max(c, new), min(c, new)
@@ -131,114 +137,114 @@ def _shrinkage(
 
 
 @helper
-def _lines_of_twos(codes: np.ndarray, row_escape: np.ndarray, column_escape: np.ndarray) -> float:
-    """Three or more 2s in a line can only be broken across it."""
-    total = 0.0
-    for along, across, escape in ((1, DOWN, column_escape), (DOWN, 1, row_escape)):
-        for line in range(SIZE):
-            length, best = 0, 0.0
-            for index in range(SIZE + 1):
-                cell = CORNER + line * across + index * along
-                if codes[cell] == 2:
-                    length, best = length + 1, max(best, escape[cell])
-                else:
-                    total += _square(length - 2) * (1 - best) if length >= 3 else 0.0
-                    length, best = 0, 0.0
+def _lines_of_twos(twos: int, step: int, within: int, escape: np.ndarray, total: float) -> float:
+    """Add the lines of three or more 2s that start `within`. They can only be broken across."""
+    starts = twos & twos >> step & twos >> 2 * step & ~(twos << step) & within
+    while starts:
+        cell, starts, extra, best = int64(_first(starts)), starts & starts - 1, -2, 0.0
+        while twos >> cell & 1:
+            cell, extra, best = cell + step, extra + 1, max(best, escape[cell])
+        total += extra * extra * (1 - best)
     return total
 
 
 @helper
-def _features(
-    codes: np.ndarray,
-    heights: np.ndarray,
-    countdown: int,
-    fused: bool,
-    work: np.ndarray,
-    features: np.ndarray,
-) -> None:
-    """All but the last of WEIGHTS, which depends on the next disc."""
-    growth, activity, row_escape, column_escape = work[0], work[1], work[2], work[3]
-    run_start, run_length = work[4], work[5]
+def _features(planes: Any, countdown: int, fused: bool, work: Scratch) -> None:
+    growth, row_escape, column_escape, activity, heights, costs, features = work
+    gray = planes[3]
+    filled = planes[0] | planes[1] | planes[2] | gray
+    numbered, cracked = filled ^ gray, gray & planes[0]
+    low = (planes[0] ^ planes[1]) & ~(planes[2] | gray)
+    ones, twos = low & planes[0], low & planes[1]
     for index in range(len(features)):
         features[index] = 0.0
-    for cell in range(GRID):
-        growth[cell] = activity[cell] = 0.0
-    top = SIZE
-    for column in range(SIZE):
-        features[0] += heights[column] < SIZE
-        features[16] += heights[column] * _square(heights[column]) / countdown
-        top = min(top, SIZE - heights[column])
-    features[15] = _square(max(0, SIZE - top - 4))
+    for index in range(GRID):
+        activity[index] = 0.0
 
-    for row in range(top, SIZE):
-        elevation, first, last = SIZE - row, 0, -1
-        for column in range(SIZE):
-            cell = CORNER + DOWN * row + column
-            value = codes[cell]
-            if value == 0:
-                continue
-            if column > last:
-                first = last = column
-                while codes[cell + last - column + 1]:
-                    last += 1
-            features[1] += _square(elevation)
-            if value >= SOLID:
-                continue
-            run_start[cell], run_length[cell] = cell - column + first, last + 1 - first
-            row_escape[cell] = 0.0
-            if value > last + 1 - first:
-                row_escape[cell] = _row_growth(heights, elevation, first, last, value)
+    features[2], features[3] = _count(gray ^ cracked), _count(cracked)
+    features[4], features[5] = _count(numbered), _count(low & (1 << 3 * DOWN) - 1)
+    for column in range(SIZE):
+        heights[column] = height = _count(filled & LEFT_COLUMN << column)
+        features[0] += height < SIZE
+        features[15] = max(features[15], float(max(0, height - 4) * (height - 4)))
+        features[16] += height * height * height / countdown
+
+    growing = 0
+    for row in range(SIZE):
+        elevation, in_row = SIZE - row, TOP_ROW << DOWN * row
+        features[1] += _count(filled & in_row) * elevation * elevation
+        features[14] += _count(low & in_row) * max(0, elevation - 2) * (elevation - 2)
+        cells = numbered & in_row
+        for column in range(SIZE if cells else 0):
+            costs[column + 1] = costs[column] + max(0, elevation - heights[column])
+        while cells:
+            cell, cells = _first(cells), cells & cells - 1
+            column, value = cell & 7, _value(planes, cell)
+            row_escape[cell] = _row_growth(filled >> DOWN * row & TOP_ROW, costs, column, value)
             column_escape[cell] = _NEARNESS[max(0, value - heights[column])]
             growth[cell] = _either(row_escape[cell], column_escape[cell])
-            features[4] += 1
-            features[5] += value <= 2 and elevation >= 5
+            growing |= int64(growth[cell] > 0) << cell
             features[6] += growth[cell]
-            features[14] += _square(max(0, elevation - 2)) if value <= 2 else 0
 
-    for cell in range(CORNER + DOWN * top, CORNER + DOWN * SIZE):
-        value = codes[cell]
-        if 0 < value < SOLID:
-            column = (cell - CORNER) % DOWN
-            height, length = heights[column], int(run_length[cell])
-            column_top = CORNER + DOWN * (SIZE - height) + column
-            in_row = _shrinkage(growth, cell, int(run_start[cell]), length, int64(1), value)
-            in_column = _shrinkage(growth, cell, column_top, height, int64(DOWN), value)
-            shrinkage = _either(in_row, in_column)
-            activity[cell] = _either(growth[cell], shrinkage)
-            row_escape[cell] = _either(row_escape[cell], in_row)
-            column_escape[cell] = _either(column_escape[cell], in_column)
-            features[7] += shrinkage
-            if value <= 2 and length > value and height > value:
-                features[12] += 1 - activity[cell]
+    while numbered:
+        cell, numbered = _first(numbered), numbered & numbered - 1
+        column, value, run = cell & 7, _value(planes, cell), _run(filled, cell)
+        row_surplus, column_surplus = _count(run) - value, heights[column] - value
+        others = growing & ~(1 << cell)
+        along = _shrinkage(growth, others & run, row_surplus)
+        down = _shrinkage(growth, others & LEFT_COLUMN << column, column_surplus)
+        shrinkage = _either(along, down)
+        activity[CORNER + cell] = _either(growth[cell], shrinkage)
+        row_escape[cell] = _either(row_escape[cell], along)
+        column_escape[cell] = _either(column_escape[cell], down)
+        features[7] += shrinkage
+        if value <= 2 and row_surplus > 0 and column_surplus > 0:
+            features[12] += 1 - activity[CORNER + cell]
 
-    twos_in_line = False
-    for cell in range(CORNER + DOWN * top, CORNER + DOWN * SIZE):
-        code = codes[cell]
-        if code == 1:
-            if codes[cell + 1] == 1:
-                features[10] += 1 - max(column_escape[cell], column_escape[cell + 1])
-            if codes[cell + DOWN] == 1:
-                features[10] += 1 - max(row_escape[cell], row_escape[cell + DOWN])
-        elif code == 2:
-            twos_in_line |= codes[cell - 1] == 2 and codes[cell + 1] == 2
-            twos_in_line |= codes[cell - DOWN] == 2 and codes[cell + DOWN] == 2
-        elif code >= SOLID:
-            up, down = activity[cell - DOWN], activity[cell + DOWN]
-            left, right = activity[cell - 1], activity[cell + 1]
-            high, low = min(max(up, down), max(left, right)), max(min(up, down), min(left, right))
-            first_near, second_near = max(up, down, left, right), max(high, low)
-            row, column = divmod(cell - CORNER, DOWN)
-            squared, edge = float(_square(SIZE - row)), EDGE_FACTOR if column % 6 == 0 else 1.0
-            if code == CRACKED:
-                third, fourth = min(high, low), min(up, down, left, right)
-                features[3] += 1
-                features[8] += 1 - (1 - first_near) * (1 - second_near) * (1 - third) * (1 - fourth)
-                altitude, factor = squared * edge, CRACKED_FACTOR
-            else:
-                features[2] += 1
-                features[9] += FIRST_NEIGHBOUR * first_near + SECOND_NEIGHBOUR * second_near
-                altitude, factor = squared, edge
-            total = features[13]
-            features[13] = _fma(altitude, factor, total) if fused else total + altitude * factor
-    if twos_in_line:
-        features[11] = _lines_of_twos(codes, row_escape, column_escape)
+    touching = ones & (ones >> 1 | ones >> DOWN)
+    while touching:
+        cell, touching = _first(touching), touching & touching - 1
+        if ones >> cell + 1 & 1:
+            features[10] += 1 - max(column_escape[cell], column_escape[cell + 1])
+        if ones >> cell + DOWN & 1:
+            features[10] += 1 - max(row_escape[cell], row_escape[cell + DOWN])
+    features[11] = _lines_of_twos(twos, int64(1), int64(CELLS), column_escape, 0.0)
+    for column in range(SIZE if twos & twos >> DOWN else 0):
+        within = LEFT_COLUMN << column
+        features[11] = _lines_of_twos(twos, int64(DOWN), within, row_escape, features[11])
+
+    features[8], features[9] = _exposures(planes, activity)
+    features[13] = _gray_altitude(gray, cracked, fused)
+
+
+@helper
+def _exposures(planes: Any, activity: np.ndarray) -> tuple[float, float]:
+    """Of the cracked discs and of the solid ones. Those beside no numbered disc add exactly 0."""
+    numbered = (planes[0] | planes[1] | planes[2]) & ~planes[3]
+    cells = planes[3] & (numbered << 1 | numbered >> 1 | numbered << DOWN | numbered >> DOWN)
+    cracked = solid = 0.0
+    while cells:
+        cell, cells = _first(cells), cells & cells - 1
+        up, down = activity[CORNER + cell - DOWN], activity[CORNER + cell + DOWN]
+        left, right = activity[CORNER + cell - 1], activity[CORNER + cell + 1]
+        high, low = min(max(up, down), max(left, right)), max(min(up, down), min(left, right))
+        first, second = max(up, down, left, right), max(high, low)
+        third, fourth = min(high, low), min(up, down, left, right)
+        if planes[0] >> cell & 1:
+            cracked += 1 - (1 - first) * (1 - second) * (1 - third) * (1 - fourth)
+        else:
+            solid += FIRST_NEIGHBOUR * first + SECOND_NEIGHBOUR * second
+    return cracked, solid
+
+
+@helper
+def _gray_altitude(gray: int, cracked: int, fused: bool) -> float:
+    total = 0.0
+    while gray:
+        cell, gray = _first(gray), gray & gray - 1
+        elevation, edge = SIZE - (cell >> 3), EDGE_FACTOR if 0x41 >> (cell & 7) & 1 else 1.0
+        altitude, factor = float(elevation * elevation), edge
+        if cracked >> cell & 1:
+            altitude, factor = altitude * edge, CRACKED_FACTOR
+        total = _fma(altitude, factor, total) if fused else total + altitude * factor
+    return total

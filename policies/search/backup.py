@@ -78,8 +78,14 @@ def back_up(
         for column in range(SIZE):
             total = -np.inf
             if columns >> column & 1:
-                outcome, stride = int64(first[node, column]), int64(forked[node, column])
-                total = _sum(points, links, outcome, stride, flat, rows, scenarios, death_value)
+                outcome = int64(first[node, column])
+                if forked[node, column] or links[outcome] == GAME_OVER:
+                    stride = int64(forked[node, column])
+                    total = _sum(points, links, outcome, stride, flat, rows, scenarios, death_value)
+                else:
+                    total = _sum_unforked(
+                        points[outcome], int64(links[outcome]), flat, rows, scenarios
+                    )
             worth[node, column] = total = total / scenarios
             highest = total if total > highest else highest
         close = 0
@@ -109,6 +115,17 @@ def _sum(
     return while_loop(
         lambda scenario, *_: scenario < count, add, np.int64(0), first, np.float64(0)
     )[2]
+
+
+@program(returns=np.float64)
+def _sum_unforked(points: Any, link: Any, values: Any, rows: Any, count: Any) -> Any:
+    """The same sum where every scenario has one live board, and only the next disc varies."""
+
+    def add(scenario: Any, total: Any) -> list[Any]:
+        after = load(values, load(rows, scenario).astype(np.int64) + link).astype(np.float64)
+        return [scenario + 1, total + (points + after)]
+
+    return while_loop(lambda scenario, _: scenario < count, add, np.int64(0), np.float64(0))[1]
 
 
 @helper
