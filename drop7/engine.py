@@ -8,6 +8,7 @@ import numpy as np
 from numba import int64, uint64
 from numpy.typing import ArrayLike
 
+from drop7.bits import first_bit
 from drop7.board import PLANES, join, occupied
 from drop7.cascade import (
     BOARD_CLEARS,
@@ -167,7 +168,7 @@ def _step(
         for slot in range(0, count, LANES):
             flags = _drop(packed, columns, first + slot, last, records, slot)
             if flags >> 32:
-                return first + slot + _first_lane(flags >> 32)
+                return first + slot + first_bit(flags >> 32)
             flags &= (1 << min(count - slot, LANES)) - 1
             for lane in range(LANES):
                 active[uint64(due)] = slot + lane
@@ -187,8 +188,3 @@ def _step(
                 records, slot, next_discs, first + slot, last, level_bonus, after, figures, room
             )
     return -1
-
-
-@program(returns=np.int64)
-def _first_lane(flags: Any) -> Any:
-    return np.bitwise_count((flags & -flags) - 1)

@@ -26,6 +26,11 @@ class Positions:
 
     packed: np.ndarray  # uint64[position, 4], C-contiguous
 
+    def __post_init__(self) -> None:
+        packed = self.packed  # kernels check no bounds
+        if packed.dtype != np.uint64 or packed.shape[1:] != (4,) or not packed.flags.c_contiguous:
+            raise ValueError("packed positions are a C-contiguous uint64[n, 4]; see Positions.of")
+
     @classmethod
     def of(cls, positions: Iterable[Position]) -> Positions:
         listed = list(positions)
@@ -51,7 +56,10 @@ class Positions:
         if isinstance(index, slice):
             return Positions(np.ascontiguousarray(self.packed[index]))
         rows = np.asarray(index)
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if rows.dtype == bool:
+            if rows.shape != (len(self),):
+                raise IndexError(f"a mask of shape {rows.shape} for {len(self)} positions")
+            rows = np.flatnonzero(rows)
         return Positions(self.packed.take(rows, axis=0))  # several times faster than indexing
 
     def __iter__(self) -> Iterator[Position]:

@@ -6,11 +6,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import numpy as np
+import numpy as np
 
+from drop7.rules import SIZE, Rules
+
+if TYPE_CHECKING:
     from drop7.positions import Positions
-    from drop7.rules import Rules
 
 
 class Evaluator(ABC):
@@ -29,6 +30,16 @@ class Evaluator(ABC):
     def estimates(self, boards: Positions) -> np.ndarray:
         """A cheaper `values`. Search uses it to find the few boards that need the real thing."""
         return self.values(boards)
+
+
+def by_next_disc(values: np.ndarray, boards: int) -> np.ndarray:
+    """An evaluator's answer as [next disc - 1, board], checked, since kernels check no bounds."""
+    values = np.asarray(values)
+    if values.shape == (boards,):
+        values = np.tile(values, (SIZE, 1))
+    if values.ndim != 2 or len(values) != SIZE or values.shape[1] < boards:
+        raise ValueError(f"an evaluator gave values of shape {values.shape} for {boards} boards")
+    return np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64)
 
 
 @dataclass(kw_only=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from drop7.board import PLANES, TOP_ROW, cell_codes, occupied
-from drop7.lanes import VECTOR_BYTES, Lanes, bitmask, forget, load, store, when, while_loop
+from drop7.lanes import VECTOR_BYTES, Lanes, bitmask, forget, load, lookup, store, when, while_loop
 from drop7.rules import SIZE, SOLID
 from drop7.tracing import program
 from drop7.transposing import load_rows
@@ -105,52 +105,57 @@ def count_discs(packed: Any, start: Any, octets: Any, totals: Any) -> Any:
         kinds = occupied(planes) ^ TOP_ROW, ones & (ones << 1 | one_below), across | down
         for index, cells in enumerate(kinds):
             found = found | cells.any().astype(np.int64) << row + 8 * index
-        counted = _row_sums((SIZE - row).astype(np.uint16), planes, _widened(discs))
+        counted = _row_sums((SIZE - row).astype(np.uint16), planes, discs)
         return [row - 1, found, ones, twos, twos & two_below, down, *map(np.add, sums, counted)]
 
     def has_discs(row: Any, *_: Lanes) -> Any:
         return (row >= 0) & occupied(planes_of(row)).any()
 
-    state = [np.int64(SIZE - 1), np.int64(0), *[zero] * 4, *[np.zeros(BOARDS, np.uint16)] * 5]
+    sums = [*[zero] * 3, *[np.zeros(BOARDS, np.uint16)] * 5]
+    state = np.int64(SIZE - 1), np.int64(0), *[zero] * 4, *sums
     _, found, _, _, _, _, *sums = while_loop(has_discs, count_row, *state)
-    by_kind, by_height, cubes, gray, gray_at_edges = map(as_float, sums)
-    total = SIZE * WEIGHTS["open_columns"] - by_kind - by_height
+    discs, gray, cracked = map(_widened, sums[:3])
+    by_kind = sums[3] + (discs - gray) * _PENALTY["numbered_discs"]
+    by_kind = (
+        by_kind + (gray - cracked) * _PENALTY["solid_discs"] + cracked * _PENALTY["cracked_discs"]
+    )
+    by_height, cubes, altitude, at_edges = map(as_float, sums[4:])
+    total = SIZE * WEIGHTS["open_columns"] - as_float(by_kind) - by_height
     total = total + cubes * WEIGHTS["rise_pressure"] / as_float(_widened(grids[_COUNTDOWN]))
-    altitude = gray + gray_at_edges * (EDGE_FACTOR - 1)
+    altitude = altitude + at_edges * (EDGE_FACTOR - 1)
     store(totals, 0, total + altitude * (WEIGHTS["gray_altitude"] / _PARTS))
     return found
 
 
 def _row_sums(elevation: Any, planes: Sequence[Lanes], discs: Lanes) -> list[Lanes]:
-    """One row's share of five sums, each of which fits 16 bits on any board."""
+    """One row's share of three counts, and of five sums that each fit 16 bits on any board."""
     gray_cells, cracked_cells = planes[3], planes[3] & planes[0]
-    low_cells = (planes[0] ^ planes[1]) & ~(planes[2] | planes[3])
-    gray, cracked, low = (
-        _widened(np.bitwise_count(cells)) for cells in (gray_cells, cracked_cells, low_cells)
-    )
+    gray, cracked = np.bitwise_count(gray_cells), np.bitwise_count(cracked_cells)
+    low = np.bitwise_count((planes[0] ^ planes[1]) & ~(planes[2] | planes[3]))
     gray_ends, cracked_ends = (
-        _widened((cells & 1) + (cells >> 6)) for cells in (gray_cells, cracked_cells)
+        np.bitwise_count(cells & 0x41) for cells in (gray_cells, cracked_cells)
     )
-    squared, above_two = elevation * elevation, _excess(elevation, 2)
+    squared, above_two, wide = elevation * elevation, _excess(elevation, 2), _widened(discs)
     per_low = above_two * above_two * _PENALTY["low_number_altitude"]
     per_low = per_low + (elevation >= 5).astype(np.uint16) * _PENALTY["high_low_numbers"]
-    by_kind = discs * _PENALTY["numbered_discs"] + low * per_low
-    by_kind = by_kind + gray * (_PENALTY["solid_discs"] - _PENALTY["numbered_discs"])
-    by_kind = by_kind - cracked * (_PENALTY["solid_discs"] - _PENALTY["cracked_discs"])
     # A power of a height is the sum of its increments over the rows that the column reaches.
     per_disc = squared * _PENALTY["squared_elevations"]
     per_disc = per_disc + (elevation == SIZE).astype(np.uint16) * int(WEIGHTS["open_columns"])
     peak = _excess(elevation * 2, 9) * _PENALTY["peak"]
-    by_height = discs * per_disc + np.where(discs != 0, peak, 0)
-    cubes = discs * ((squared - elevation) * 3 + 1)
-    whole, lost = squared * _PARTS, squared * round(_PARTS * (1 - CRACKED_FACTOR))
     return [
-        by_kind,
-        by_height,
-        cubes,
-        gray * whole - cracked * lost,
-        gray_ends * whole - cracked_ends * lost,
+        *(discs, gray, cracked),
+        _widened(low) * per_low,
+        wide * per_disc + np.where(wide != 0, peak, 0),
+        wide * ((squared - elevation) * 3 + 1),
+        _gray_parts(gray, cracked) * squared,
+        _gray_parts(gray_ends, cracked_ends) * squared,
     ]
+
+
+def _gray_parts(gray: Lanes, cracked: Lanes) -> Lanes:
+    lost = round(_PARTS * (1 - CRACKED_FACTOR))
+    whole, less = ([each * (count % 8) for count in range(16)] for each in (_PARTS, lost))
+    return _widened(lookup(whole, gray) - lookup(less, cracked))
 
 
 @program()

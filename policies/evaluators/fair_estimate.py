@@ -40,8 +40,9 @@ from policies.evaluators.fair_fractions import (
 
 # In units of 2**-13, growths and escapes are within 1, and shrinkages and activities within 3. The
 # costliest cell is a 1 that shrinks both ways and touches two others: 700 * 3 + 120 * 3 + 550 * 2
-# units, so 49 cells make 21.3 points. Each running sum is rounded up to 7 times, by up to 4 units:
-# 20.1 points with all their weights. Rounding the float32 total adds less than 1.
+# units, so 49 cells make 21.3 points. (A gray one errs by at most 100 * 24.) Each running sum is
+# rounded up to 7 times, by up to 4 units: 20.0 points with all their weights. Rounding the float32
+# total adds less than 1.
 TOLERANCE = 43.0
 
 

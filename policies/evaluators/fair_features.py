@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import int64
 
+from drop7.bits import count_bits, first_bit
 from drop7.board import CELLS, LEFT_COLUMN, SPARE_BYTE, TOP_ROW
 from drop7.compiling import helper, kernel
 from drop7.lanes import fused_multiply_add
@@ -44,7 +45,6 @@ _NEARNESS = np.array([0.0, *(2.0 ** (1 - steps) for steps in range(1, _NO_WINDOW
 # A grid holds a board's bit b at CORNER + b, inside a border of empty cells.
 CORNER, GRID, DOWN = 9, 81, 8
 _fma = program(returns=np.float64)(fused_multiply_add)
-_count = program(returns=np.int64)(lambda cells: np.bitwise_count(cells))
 
 
 class Scratch(NamedTuple):
@@ -85,12 +85,6 @@ def value_boards(packed: np.ndarray, fused: bool, values: np.ndarray, work: Scra
             values[disc, board] = total + _WEIGHTS[-1] * fitting  # an exact product: same if fused
 
 
-@program(returns=np.uint8)
-def _first(cells: Any) -> Any:
-    """The first of these cells in reading order."""
-    return np.bitwise_count(~cells & cells - 1)
-
-
 @helper
 def _either(a: float, b: float) -> float:
     return 1 - (1 - a) * (1 - b)
@@ -123,11 +117,11 @@ def _row_growth(row: int, costs: np.ndarray, column: int, value: int) -> float:
 @helper
 def _shrinkage(growth: np.ndarray, others: int, surplus: int) -> float:
     """How near a line is to losing `surplus` discs, given the others in it that are growing."""
-    if not 0 < surplus <= _count(others):
+    if not 0 < surplus <= count_bits(others):
         return 0.0
     a = b = c = d = e = f = 0.0  # the largest growths so far, in falling order
     while others:
-        new, others = growth[_first(others)], others & others - 1
+        new, others = growth[first_bit(others)], others & others - 1
         a, new = max(a, new), min(a, new)
         b, new = max(b, new), min(b, new)
         c, new = max(c, new), min(c, new)
@@ -141,7 +135,7 @@ def _lines_of_twos(twos: int, step: int, within: int, escape: np.ndarray, total:
     """Add the lines of three or more 2s that start `within`. They can only be broken across."""
     starts = twos & twos >> step & twos >> 2 * step & ~(twos << step) & within
     while starts:
-        cell, starts, extra, best = int64(_first(starts)), starts & starts - 1, -2, 0.0
+        cell, starts, extra, best = int64(first_bit(starts)), starts & starts - 1, -2, 0.0
         while twos >> cell & 1:
             cell, extra, best = cell + step, extra + 1, max(best, escape[cell])
         total += extra * extra * (1 - best)
@@ -161,10 +155,10 @@ def _features(planes: Any, countdown: int, fused: bool, work: Scratch) -> None:
     for index in range(GRID):
         activity[index] = 0.0
 
-    features[2], features[3] = _count(gray ^ cracked), _count(cracked)
-    features[4], features[5] = _count(numbered), _count(low & (1 << 3 * DOWN) - 1)
+    features[2], features[3] = count_bits(gray ^ cracked), count_bits(cracked)
+    features[4], features[5] = count_bits(numbered), count_bits(low & (1 << 3 * DOWN) - 1)
     for column in range(SIZE):
-        heights[column] = height = _count(filled & LEFT_COLUMN << column)
+        heights[column] = height = count_bits(filled & LEFT_COLUMN << column)
         features[0] += height < SIZE
         features[15] = max(features[15], float(max(0, height - 4) * (height - 4)))
         features[16] += height * height * height / countdown
@@ -172,13 +166,13 @@ def _features(planes: Any, countdown: int, fused: bool, work: Scratch) -> None:
     growing = 0
     for row in range(SIZE):
         elevation, in_row = SIZE - row, TOP_ROW << DOWN * row
-        features[1] += _count(filled & in_row) * elevation * elevation
-        features[14] += _count(low & in_row) * max(0, elevation - 2) * (elevation - 2)
+        features[1] += count_bits(filled & in_row) * elevation * elevation
+        features[14] += count_bits(low & in_row) * max(0, elevation - 2) * (elevation - 2)
         cells = numbered & in_row
         for column in range(SIZE if cells else 0):
             costs[column + 1] = costs[column] + max(0, elevation - heights[column])
         while cells:
-            cell, cells = _first(cells), cells & cells - 1
+            cell, cells = first_bit(cells), cells & cells - 1
             column, value = cell & 7, _value(planes, cell)
             row_escape[cell] = _row_growth(filled >> DOWN * row & TOP_ROW, costs, column, value)
             column_escape[cell] = _NEARNESS[max(0, value - heights[column])]
@@ -187,9 +181,9 @@ def _features(planes: Any, countdown: int, fused: bool, work: Scratch) -> None:
             features[6] += growth[cell]
 
     while numbered:
-        cell, numbered = _first(numbered), numbered & numbered - 1
+        cell, numbered = first_bit(numbered), numbered & numbered - 1
         column, value, run = cell & 7, _value(planes, cell), _run(filled, cell)
-        row_surplus, column_surplus = _count(run) - value, heights[column] - value
+        row_surplus, column_surplus = count_bits(run) - value, heights[column] - value
         others = growing & ~(1 << cell)
         along = _shrinkage(growth, others & run, row_surplus)
         down = _shrinkage(growth, others & LEFT_COLUMN << column, column_surplus)
@@ -203,7 +197,7 @@ def _features(planes: Any, countdown: int, fused: bool, work: Scratch) -> None:
 
     touching = ones & (ones >> 1 | ones >> DOWN)
     while touching:
-        cell, touching = _first(touching), touching & touching - 1
+        cell, touching = first_bit(touching), touching & touching - 1
         if ones >> cell + 1 & 1:
             features[10] += 1 - max(column_escape[cell], column_escape[cell + 1])
         if ones >> cell + DOWN & 1:
@@ -224,7 +218,7 @@ def _exposures(planes: Any, activity: np.ndarray) -> tuple[float, float]:
     cells = planes[3] & (numbered << 1 | numbered >> 1 | numbered << DOWN | numbered >> DOWN)
     cracked = solid = 0.0
     while cells:
-        cell, cells = _first(cells), cells & cells - 1
+        cell, cells = first_bit(cells), cells & cells - 1
         up, down = activity[CORNER + cell - DOWN], activity[CORNER + cell + DOWN]
         left, right = activity[CORNER + cell - 1], activity[CORNER + cell + 1]
         high, low = min(max(up, down), max(left, right)), max(min(up, down), min(left, right))
@@ -241,7 +235,7 @@ def _exposures(planes: Any, activity: np.ndarray) -> tuple[float, float]:
 def _gray_altitude(gray: int, cracked: int, fused: bool) -> float:
     total = 0.0
     while gray:
-        cell, gray = _first(gray), gray & gray - 1
+        cell, gray = first_bit(gray), gray & gray - 1
         elevation, edge = SIZE - (cell >> 3), EDGE_FACTOR if 0x41 >> (cell & 7) & 1 else 1.0
         altitude, factor = float(elevation * elevation), edge
         if cracked >> cell & 1:

@@ -107,7 +107,7 @@ def _falling(values: Sequence[Lanes]) -> list[Lanes]:
 
 
 def _shrinkage_in(growths: Sequence[Lanes]) -> Callable[[Lanes, Lanes], Lanes]:
-    """For a disc of this line, by its own growth and its surplus x: the x-th largest other, halved."""
+    """From a disc's growth and its surplus x: the x-th largest other, halved x - 1 times."""
     ordered = _falling(growths)
     longer = {rank: ordered[rank - 1].any() for rank in range(3, len(ordered), 2)}
 

@@ -44,6 +44,7 @@ class SwitchSettings:
         check_finite("threshold", self.threshold)
         for guard in self.guards:
             check_choice("guards", guard, GUARDS)
+        self.guards = [guard for guard in GUARDS if guard in self.guards]  # one spelling a policy
 
 
 @dataclass(kw_only=True)

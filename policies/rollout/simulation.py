@@ -8,7 +8,7 @@ from drop7.engine import step
 from drop7.merging import distinct
 from drop7.positions import Positions
 from drop7.rules import Rules
-from policies.evaluators.evaluator import Evaluator
+from policies.evaluators.evaluator import Evaluator, by_next_disc
 from policies.policy import Policy
 from policies.rollout.tapes import Tapes
 
@@ -66,5 +66,5 @@ def _values_as_they_stand(evaluator: Evaluator, positions: Positions) -> np.ndar
     boards = Positions(positions.packed.copy())
     boards.discs[:] = 0
     different, rows = distinct(boards.packed)
-    values = evaluator.values(Positions(different))
-    return values[rows] if values.ndim == 1 else values[positions.discs - 1, rows]
+    values = by_next_disc(evaluator.values(Positions(different)), len(different))
+    return values[positions.discs - 1, rows]

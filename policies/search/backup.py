@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
+from drop7.bits import first_bit
 from drop7.board import PLANES, SPARE_BYTE
 from drop7.compiling import helper, kernel
 from drop7.expansion import GAME_OVER, Expansion
-from drop7.lanes import load, when, while_loop
+from drop7.lanes import bitmask, load, store, when, while_loop
 from drop7.rules import SIZE
 from drop7.tracing import program
 from policies.policy import CENTRE_FIRST
@@ -74,27 +75,57 @@ def back_up(
             rows[stratum] = (int64(next_discs[stratum, node]) - 1) * values.shape[1]
         for scenario in range(strata, scenarios):
             rows[scenario] = rows[scenario - strata]
-        columns, highest = wanted[node] & played[node], -np.inf
-        for column in range(SIZE):
-            total = -np.inf
-            if columns >> column & 1:
-                outcome = int64(first[node, column])
-                if forked[node, column] or links[outcome] == GAME_OVER:
-                    stride = int64(forked[node, column])
-                    total = _sum(points, links, outcome, stride, flat, rows, scenarios, death_value)
-                else:
-                    total = _sum_unforked(
-                        points[outcome], int64(links[outcome]), flat, rows, scenarios
-                    )
-            worth[node, column] = total = total / scenarios
-            highest = total if total > highest else highest
-        close = 0
-        for column in range(SIZE):
-            close |= int64(worth[node, column] >= highest - margin) << column
+        columns = wanted[node] & played[node]
+        others = int64(columns)
+        if columns and len(flat):
+            last = len(links) - 1
+            others &= _add_unforked(
+                node, first, forked, points, links, last, flat, rows, scenarios, worth
+            )
+        while others:
+            column, others = first_bit(others), others & others - 1
+            outcome, stride = int64(first[node, column]), int64(forked[node, column])
+            worth[node, column] = _sum(
+                points, links, outcome, stride, flat, rows, scenarios, death_value
+            )
+        close = _rank(node, columns, scenarios, margin, worth, best)
         if close & close - 1:
-            close = _without_repeats(first, forked, points, links, node, close & columns)
-        best[node], contenders[node] = highest, close
+            close = _without_repeats(first, forked, points, links, node, close)
+        contenders[node] = close
     return worth, best, contenders
+
+
+@program(returns=np.int64)
+def _add_unforked(
+    node: Any,
+    first: Any,
+    forked: Any,
+    points: Any,
+    links: Any,
+    last: Any,
+    values: Any,
+    rows: Any,
+    scenarios: Any,
+    worth: Any,
+) -> Any:
+    """`_sum` for all columns at once, as if each had one live board. Says which do not."""
+    moves = [node * SIZE + column for column in range(SIZE)]
+    outcomes = [np.minimum(load(first, move).astype(np.int64), last) for move in moves]
+    boards = [load(links, outcome).astype(np.int64) for outcome in outcomes]
+    scored = [load(points, outcome) for outcome in outcomes]
+
+    def add(scenario: Any, *totals: Any) -> list[Any]:
+        row = load(rows, scenario).astype(np.int64)
+        after = [load(values, row + np.maximum(board, 0)).astype(np.float64) for board in boards]
+        return [scenario + 1, *(t + (p + a) for t, p, a in zip(totals, scored, after, strict=True))]
+
+    start = np.int64(0), *[np.float64(0)] * SIZE
+    _, *totals = while_loop(lambda scenario, *_: scenario < scenarios, add, *start)
+    others = np.int64(0)
+    for column, (move, board, total) in enumerate(zip(moves, boards, totals, strict=True)):
+        store(worth, move, total)
+        others = others | (load(forked, move).astype(np.int64) | board >> 63 & 1) << column
+    return others
 
 
 @program(returns=np.float64)
@@ -112,20 +143,22 @@ def _sum(
         [after] = when(link != GAME_OVER, alive, death)
         return [scenario + 1, outcome + stride, total + (load(points, outcome) + after)]
 
-    return while_loop(
-        lambda scenario, *_: scenario < count, add, np.int64(0), first, np.float64(0)
-    )[2]
+    start = np.int64(0), first, np.float64(0)
+    return while_loop(lambda scenario, *_: scenario < count, add, *start)[2]
 
 
-@program(returns=np.float64)
-def _sum_unforked(points: Any, link: Any, values: Any, rows: Any, count: Any) -> Any:
-    """The same sum where every scenario has one live board, and only the next disc varies."""
-
-    def add(scenario: Any, total: Any) -> list[Any]:
-        after = load(values, load(rows, scenario).astype(np.int64) + link).astype(np.float64)
-        return [scenario + 1, total + (points + after)]
-
-    return while_loop(lambda scenario, _: scenario < count, add, np.int64(0), np.float64(0))[1]
+@program(returns=np.int64)
+def _rank(node: Any, columns: Any, scenarios: Any, margin: Any, worth: Any, best: Any) -> Any:
+    """Turn a node's sums into means, and give the columns within `margin` of the best."""
+    eight = np.array([*range(SIZE), SIZE - 1])  # a whole vector, with the last column twice
+    sums = np.concatenate([load(worth, node * SIZE + int(column), 1) for column in eight])
+    played = (1 << eight) & columns.astype(np.int64) != 0
+    means = highest = np.where(played, sums / scenarios.astype(np.float64), -np.inf)
+    for distance in (4, 2, 1):
+        highest = np.maximum(highest, highest[np.arange(8) ^ distance])
+    store(worth, node * SIZE, means[range(SIZE)])
+    store(best, node, highest[[0]])
+    return bitmask(means >= highest - margin) & columns.astype(np.int64)
 
 
 @helper

@@ -17,16 +17,17 @@ from drop7.merging import made_canonical
 from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 from drop7.streams import REVEAL_TAG
-from policies.evaluators.evaluator import Evaluator
+from policies.evaluators.evaluator import Evaluator, by_next_disc
 from policies.keys import node_keys
 from policies.policy import CENTRE_FIRST, Decision, Policy
 from policies.search.backup import back_up, list_children, reached_contenders
+from policies.search.settings import check_search
 
 _DISC_TAG = 0x44495343
 _ALL = (1 << SIZE) - 1
 # Sizes, in outcomes at worst: of one call of the evaluator, of the trees grown together, and of
 # the largest tree that is kept whole.
-_CHUNK, _FOREST, _TREE = 1 << 15, 1 << 20, 1 << 29
+_CHUNK, _FOREST, _TREE = 1 << 16, 1 << 20, 1 << 29
 # The column to play, by [whether the root was mirrored, bits of the best columns].
 _FIRST = np.array([next((c for c in CENTRE_FIRST if m >> c & 1), 0) for m in range(128)], np.int8)
 _PLAYED = np.stack([_FIRST, SIZE - 1 - _FIRST])
@@ -61,6 +62,7 @@ class Expectimax(Policy):
         strata: int,
         reveal_samples: int = 1,
     ) -> None:
+        check_search(depth, strata, reveal_samples)
         self._rules, self._evaluator = rules, evaluator
         self._depth, self._strata, self._scenarios = depth, strata, strata * reveal_samples
 
@@ -138,7 +140,7 @@ class Expectimax(Policy):
         moves, next_discs = self._expand(nodes, 1, wanted)
         evaluator, boards = self._evaluator, Positions(moves.boards)
         values = evaluator.values(boards) if exactly else evaluator.estimates(boards)
-        values = np.tile(values, (SIZE, 1)) if values.ndim == 1 else np.ascontiguousarray(values)
+        values = by_next_disc(values, len(boards))
         margin = 0.0 if exactly else 2 * evaluator.tolerance
         return _Level(nodes, *self._back_up(moves, wanted, next_discs, values, margin))
 

@@ -12,6 +12,12 @@ MAX_STRATA = 255
 MAX_SCENARIOS = 1024  # strata times reveal samples
 
 
+def check_search(depth: int, strata: int, reveal_samples: int) -> None:
+    check_whole("depth", depth, 1, MAX_DEPTH)
+    check_whole("strata", strata, 1, MAX_STRATA)
+    check_whole("reveal_samples", reveal_samples, 1, MAX_SCENARIOS // strata)
+
+
 @dataclass(kw_only=True)
 class FairSettings(PolicySettings):
     values_columns = True
@@ -22,9 +28,7 @@ class FairSettings(PolicySettings):
     arithmetic: str = "plain"  # of the leaf
 
     def __post_init__(self) -> None:
-        check_whole("depth", self.depth, 1, MAX_DEPTH)
-        check_whole("strata", self.strata, 1, MAX_STRATA)
-        check_whole("reveal_samples", self.reveal_samples, 1, MAX_SCENARIOS // self.strata)
+        check_search(self.depth, self.strata, self.reveal_samples)
         check_choice("arithmetic", self.arithmetic, ARITHMETICS)
 
     def build(self, rules: Rules) -> Policy:

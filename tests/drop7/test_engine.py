@@ -1,4 +1,5 @@
 import random
+from math import isqrt
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drop7 import IllegalMove, Position, Positions, Rules
+from drop7.cascade import wave_points
 from drop7.draws import game_discs, game_draws, hidden_draws, hidden_values, stratified_draws
 from drop7.engine import step
 from tests.reference import check_values, engine, streams
@@ -43,6 +45,11 @@ def test_a_seed_gives_the_published_discs_and_reveal_keys(stream):
     assert "".join(map(str, game_discs([stream.seed] * 20, range(1, 21)))) == stream.discs
     for move, (key, _) in stream.reveals.items():
         assert game_draws([stream.seed], [move]).keys[0] == key
+
+
+def test_every_possible_wave_pays_the_exact_integer_root():
+    waves = range(64)  # each pops a disc, and a move meets at most 56
+    assert wave_points(np.array(waves)).tolist() == [isqrt(49 * wave**5) for wave in waves]
 
 
 def test_moves_on_a_games_stream_equal_the_reference():

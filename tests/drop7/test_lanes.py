@@ -10,7 +10,7 @@ from drop7.tracing import program
 from drop7.transposing import load_rows, store_rows
 
 pytestmark = pytest.mark.exact
-N = lanes.VECTOR_BYTES
+N = max(lanes.VECTOR_BYTES, 16)
 
 
 def intrinsics(octets, out):
@@ -31,7 +31,10 @@ def control_flow(octets, out):
     _, lengths = lanes.while_loop(lambda values, _: values.any(), halve, *start)
     for index, threshold in enumerate((4, 8)):
         store(out, index * N, *lanes.when((lengths > threshold).any(), lambda x: [x * 2], lengths))
-    return load(octets, 0)
+    [total] = lanes.for_each_bit(
+        load(octets, 0).astype(np.int64), lambda i, t: [t * 8 + i], np.int64(0)
+    )
+    return total
 
 
 def transposes(octets, out):

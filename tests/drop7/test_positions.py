@@ -52,3 +52,12 @@ def test_a_batch_is_indexed_like_an_array():
     assert batch[-1] == sample[-1]
     assert list(batch[::2]) == list(batch[np.arange(6) % 2 == 0]) == sample[::2]
     assert list(batch[np.array([4, 4, 1])]) == [sample[4], sample[4], sample[1]]
+
+
+def test_arrays_that_kernels_would_misread_are_refused():
+    batch = Positions.of(wild_positions(6, 5))
+    for packed in (np.zeros((9, 1), np.uint64), np.zeros((9, 4)), batch.packed[::2]):
+        with pytest.raises(ValueError, match="uint64"):
+            Positions(packed)
+    with pytest.raises(IndexError, match="for 6 positions"):
+        batch[np.array([True, False])]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from drop7 import Position, Positions
+from drop7.lanes import SCALAR
 from policies.evaluators.fair_leaf import FairLeaf
 from tests.reference import check_values
 from tests.reference.leaf import leaf
@@ -31,6 +32,7 @@ def test_the_two_arithmetics_differ():
     assert not np.array_equal(FairLeaf().values(batch), FairLeaf(fused=True).values(batch))
 
 
+@pytest.mark.skipif(SCALAR, reason="the scalar path makes no estimates")
 def test_estimates_are_within_the_tolerance_that_search_relies_on():
     extremes = [
         Position(stacked([[code] * h] * 7), 1, 1) for code in range(1, 10) for h in range(8)

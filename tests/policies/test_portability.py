@@ -1,4 +1,4 @@
-"""The same games from a warm cache, at every vector width, and with nothing compiled at all."""
+"""The same games from a warm cache, and with nothing compiled at all."""
 
 import json
 import os
@@ -8,15 +8,16 @@ from pathlib import Path
 
 import pytest
 
+from drop7 import Rules
 from policies import FairLeafSettings, FairSettings, RolloutSettings
-from tests.samples import RULES, play
+from tests.samples import play
 
 PROJECT = Path(__file__).parents[2]
 
 
 def short_games():
     """A few moves that between them use every kernel."""
-    rules = type(RULES)(max_moves=7)
+    rules = Rules(max_moves=7)
     greedy = FairSettings(depth=1, strata=2)
     rollout = RolloutSettings(
         base=greedy, continuation=greedy, tail=FairLeafSettings(), tapes=2, horizon=2

@@ -138,3 +138,12 @@ def test_the_limits_on_memory_change_nothing(monkeypatch):
 def test_a_position_where_every_column_dies_still_gets_one():
     position = Position("8888880/" + "8888888/" * 6, 1, 3)
     assert FairSettings(depth=3).build(RULES).choose(Positions.of([position]))[0] == 6
+
+
+def test_an_evaluator_that_gives_too_few_values_is_refused():
+    class Short(FairLeaf):
+        def estimates(self, boards):
+            return np.zeros((7, len(boards) - 1))
+
+    with pytest.raises(ValueError, match="an evaluator gave values of shape"):
+        Expectimax(RULES, Short(), depth=1, strata=5).choose(Positions.of(played_positions(1, 0)))
