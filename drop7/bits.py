@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from drop7.lanes import lowest_bit
 from drop7.tracing import program
 
 
@@ -15,4 +16,4 @@ def count_bits(bits: Any) -> Any:
 @program(returns=np.uint8)
 def first_bit(bits: Any) -> Any:
     """The lowest that is set: on a board, the first cell in reading order."""
-    return np.bitwise_count(~bits & bits - 1)
+    return lowest_bit(bits)

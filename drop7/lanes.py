@@ -131,12 +131,16 @@ def while_loop(goes_on: Callable[..., Any], body: Callable[..., Any], *state: La
     return current
 
 
+def lowest_bit(bits: Any) -> Any:
+    """Of an int64; 64 if none is set."""
+    return np.bitwise_count((~bits & bits - 1).astype(np.uint64)).astype(np.int64)
+
+
 def for_each_bit(bits: Any, body: Callable[..., Any], *state: Lanes) -> list[Lanes]:
     """`state = body(index, *state)` for each set bit of an int64, lowest first."""
 
     def visit(left: Any, *state: Lanes) -> list[Lanes]:
-        index = np.bitwise_count(~left & left - 1).astype(np.int64)
-        return [left & left - 1, *body(index, *state)]
+        return [left & left - 1, *body(lowest_bit(left), *state)]
 
     return while_loop(lambda left, *_: left != 0, visit, bits, *state)[1:]
 

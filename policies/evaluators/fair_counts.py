@@ -195,22 +195,20 @@ def _measure_runs(grids: _Grids, row: Any) -> list[Lanes]:
         run = np.where(code == 0, 0, np.maximum(run, run_so_far[column]))
         grids[ROW_SURPLUS, row, column] = _excess(run, code)
 
-    # Windows are ranked by minus their cost, modulo 256, so that a closed one can simply be 0.
-    # An open window that holds a cell holds its whole run, so the runs need no check.
+    # A window's cost is a difference of running totals, plus 64 for each disc that closes an end.
+    # Windows are ranked by minus that, modulo 256. An open one that holds a cell holds its whole
+    # run, so the runs need no check.
     forget()
     elevation, before = (SIZE - row).astype(np.uint8), [np.zeros(BOARDS, np.uint8)]
     for column in COLUMNS:
         before.append(before[-1] + _excess(elevation, grids[_NOTES, _HEIGHTS, column]))
+    closes = [np.where(grids[CODE, row, c] == 0, 0, np.uint8(64)) for c in COLUMNS]
+    starts = [before[0], *map(np.subtract, before[1:], closes)]
+    ends = [*map(np.add, before, closes), before[SIZE]]
     best = [before[0]] * SIZE
     for value in range(2, SIZE + 1):
         forget()
-        windows = []
-        for left in range(SIZE + 1 - value):
-            ends = [
-                grids[CODE, row, end] == 0 for end in (left - 1, left + value) if end in COLUMNS
-            ]
-            rank = before[left] - before[left + value]
-            windows.append(np.where(reduce(np.bitwise_and, ends), rank, 0) if ends else rank)
+        windows = [starts[left] - ends[left + value] for left in range(SIZE + 1 - value)]
         for column in COLUMNS:
             rank = reduce(np.maximum, windows[max(0, column + 1 - value) : column + 1])
             best[column] = best[column] | np.where(grids[CODE, row, column] == value, rank, 0)

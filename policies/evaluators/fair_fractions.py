@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from drop7.board import LEFT_COLUMN, TOP_ROW
-from drop7.lanes import Lanes, for_each_bit, high_half, load, lookup, store, when
+from drop7.lanes import Lanes, for_each_bit, high_half, load, lookup, lowest_bit, store, when
 from drop7.rules import CRACKED, SIZE, SOLID
 from drop7.tracing import program
 from policies.evaluators.fair_counts import (
@@ -182,8 +182,24 @@ def score_column(
     octets: Any, fractions: Any, sums: Any, which: Any, column: Any, cells: Any
 ) -> None:
     """Shrinkage down the column, and then each disc's activity."""
-    half = _Half(octets, fractions, sums, which)
-    shrinkage = _shrinkage_in([half[GROWTH, row, column] for row in range(SIZE)])
+    half, present = _Half(octets, fractions, sums, which), cells & LEFT_COLUMN << column
+
+    def few() -> list[Lanes]:
+        left, growths = present, []
+        for _ in range(3):  # with none left, this reads cell 64, which is in the border
+            growths.append(half[GROWTH, 0, lowest_bit(left)])
+            left = left & left - 1
+        return _finish_cells(half, present, growths)
+
+    def many() -> list[Lanes]:
+        return _finish_cells(half, present, [half[GROWTH, row, column] for row in range(SIZE)])
+
+    when(np.bitwise_count(present) <= 3, few)
+    when(np.bitwise_count(present) > 3, many)
+
+
+def _finish_cells(half: _Half, cells: Any, growths: Sequence[Lanes]) -> list[Lanes]:
+    shrinkage = _shrinkage_in(growths)
 
     def finish(cell: Any, total: Lanes, buried: Lanes) -> list[Lanes]:
         surplus = half.whole(COLUMN_SURPLUS, 0, cell)
@@ -199,9 +215,10 @@ def score_column(
         total = total + found - np.where(shrinks_both_ways, overlap, 0)
         return [total, buried + np.where(is_buried, inactivity, 0)]
 
-    total, buried = for_each_bit(cells & LEFT_COLUMN << column, finish, _ZERO, _ZERO)
+    total, buried = for_each_bit(cells, finish, _ZERO, _ZERO)
     half.add(_COLUMN_SHRINKAGE, total)
     half.add(_BURIED, buried)
+    return []
 
 
 @program()
