@@ -14,7 +14,7 @@ from experiments.config.load import Job, Variant
 from experiments.config.schema import Config
 from experiments.errors import RunError
 from experiments.fingerprint import Fingerprint, fingerprint
-from experiments.gates import UNGATED, Frozen, Ledger, Plan, judge
+from experiments.gates import UNGATED, Frozen, Ledger, Plan, check_names, judge
 from experiments.gates.gate import digest
 from experiments.progress import Watcher
 from experiments.provenance import code_provenance
@@ -32,9 +32,12 @@ class Outcome:
     link: Link | None  # to the runs in MLflow
 
 
-def run_job(job: Job, watcher: Watcher) -> Outcome:
-    """A variant that fails is reported in the outcome, and does not stop the others."""
-    runner = _Runner(job)
+def run_job(job: Job, watcher: Watcher, *, reproduction_of: str | None = None) -> Outcome:
+    """A variant that fails is reported in the outcome, and does not stop the others.
+
+    A reproduction tests nothing new, so it is judged without the ledger.
+    """
+    runner = _Runner(job, reproduction_of)
     tracking = job.common.tracking
     if not tracking.enabled:
         return Outcome(list(runner.results(watcher)), None)
@@ -58,12 +61,14 @@ def run_job(job: Job, watcher: Watcher) -> Outcome:
 
 
 class _Runner:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, reproduction_of: str | None) -> None:
         """Everything that can refuse the job happens here, before the first game."""
         self._job = job
+        self._reproduction_of = reproduction_of
         self.results_dir = _absolute(job.common.results_dir)
         self._ledger = Ledger(self.results_dir)
         configs = [variant.config for variant in job.variants]
+        check_names(config.gate for config in configs if config.gate)
         for config in configs:
             self._check_gate(config)
         _make_folder(self.results_dir / "runs")
@@ -107,6 +112,7 @@ class _Runner:
             "id": folder.name,
             "name": config.name,
             **self._verdict(config, figures, self._frozen[index]),
+            "reproduction_of": self._reproduction_of,
             **figures,
             "sweep": {"id": self.sweep_id, "varied": variant.varied} if self.sweep_id else None,
             "games_played": total - reused,
@@ -120,12 +126,13 @@ class _Runner:
 
     def _check_gate(self, config: Config) -> None:
         if config.gate:
-            self._ledger.check(config.gate)
+            if self._reproduction_of is None:
+                self._ledger.check(config.gate)
             counters = {arm: each.build(config.rules).counters for arm, each in config.arms.items()}
             config.gate.check_statistics(counters["candidate"], counters.get("baseline"))
 
     def _freeze(self, config: Config, fingerprints: Fingerprints) -> Frozen | None:
-        if config.gate is None:
+        if config.gate is None or self._reproduction_of is not None:
             return None
         plan = Plan(
             first_seed=config.seeds.start,
@@ -140,9 +147,12 @@ class _Runner:
     def _verdict(
         self, config: Config, figures: dict[str, Any], frozen: Frozen | None
     ) -> dict[str, Any]:
-        if config.gate is None or frozen is None:
-            return dict(UNGATED)
-        return judge(config.gate, figures) | self._ledger.record_verdict(frozen)
+        verdict = judge(config.gate, figures) if config.gate else dict(UNGATED)
+        if self._reproduction_of is not None:
+            return verdict | {"preregistered": False, "attempt": None}
+        if frozen is None:
+            return verdict
+        return verdict | self._ledger.record_verdict(frozen, filter(None, self._frozen))
 
     def _name_sweep(self) -> str:
         """The same for the same sweep, so that running it again continues its own runs."""

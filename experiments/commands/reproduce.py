@@ -19,7 +19,7 @@ With no arguments, list the findings."""
 
 _EPILOG = """\
 settings: workers=N, results_dir=PATH and tracking.*, as for `drop7 run`.
-The fresh run is saved under results_dir like any other.
+The fresh run is saved under results_dir, marked as a reproduction. It is no attempt at its gate.
 
 examples:
   drop7 reproduce rollout_pi
@@ -111,7 +111,7 @@ def _reproduce(target: _Target, save: Path | None) -> bool:
     from experiments.terminal.watcher import TerminalWatcher
 
     with TerminalWatcher(target.job) as watcher:
-        outcome = run_job(target.job, watcher)
+        outcome = run_job(target.job, watcher, reproduction_of=target.name)
     watcher.conclude(outcome)
     (run,) = outcome.results
     if isinstance(run, RunError):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from experiments.findings.expected import Expected, read_games
+from experiments.findings.expected import Expected, read_games, repeatable_figures
 from experiments.run_folder import Run
 from experiments.statistics import flatten
 
@@ -47,7 +47,7 @@ class Comparison:
 
 
 def compare(expected: Expected, run: Run) -> Comparison:
-    measured = flatten(run.summary)
+    measured = flatten(run.summary) | repeatable_figures(run.summary)
     figures = [
         FigureCheck(path, value, measured.get(path), _same(value, measured.get(path)))
         for path, value in expected.figures.items()

@@ -1,6 +1,7 @@
 """What a fresh run has to match: a published finding, or a saved run."""
 
 import csv
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -10,12 +11,18 @@ import yaml
 
 from drop7 import SettingError
 from experiments.run_folder import read_run
-from experiments.statistics import flatten
+from experiments.statistics import COUNTER_PREFIX, flatten
 
 Games = dict[tuple[str, str], dict[str, str]]  # cells of games.csv, by arm and seed
 
 _PUBLISHED = files("experiments.findings") / "published"
 _TIMINGS = ("seconds", "ms_per_move")
+_BLOCKS = ("candidate", "baseline", "paired", "seeds", "rules", "gate")
+# Every games.csv has had these. Not `rows.TALLIES`, which may grow.
+_FIRST_COLUMNS = (
+    *("score", "moves", "censored", "rises", "board_clears"),
+    *("clears", "reveals", "max_chain", "columns"),
+)
 
 
 @dataclass(frozen=True)
@@ -46,13 +53,36 @@ def claim(name: str) -> str:
 
 
 def saved(folder: Path) -> Expected:
-    summary = read_run(folder).summary
-    blocks = {
-        name: summary[name] for name in ("candidate", "baseline", "paired") if summary.get(name)
-    }
-    figures = flatten(blocks) | {"verdict": summary.get("verdict")}
-    timeless = {path: value for path, value in figures.items() if not path.endswith(_TIMINGS)}
-    return Expected("saved", timeless, read_games(folder))
+    """What the folder holds, so that a figure or column added by a later version is no fault."""
+    figures = repeatable_figures(read_run(folder).summary)
+    counters = (path.partition(".rollout.")[2] for path in figures)
+    required = [*_FIRST_COLUMNS, *(COUNTER_PREFIX + name for name in counters if name)]
+    absent = dict.fromkeys(required, "absent")
+    return Expected(
+        "saved", figures, {key: absent | row for key, row in read_games(folder).items()}
+    )
+
+
+def repeatable_figures(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """By dotted path, all of a summary that follows from the run's config alone."""
+    blocks = {name: summary[name] for name in _BLOCKS if isinstance(summary.get(name), dict)}
+    figures = {name: "present" if blocks.get(name) else "absent" for name in _BLOCKS}
+    figures |= flatten(blocks | {name: summary.get(name) for name in ("verdict", "underpowered")})
+    if "gate" in blocks:
+        figures |= _condition_figures(figures.get("gate.conditions"))
+    return {path: value for path, value in figures.items() if not path.endswith(_TIMINGS)}
+
+
+def _condition_figures(results: Any) -> dict[str, Any]:
+    results = results if isinstance(results, list) else []
+    figures: dict[str, Any] = {"gate.conditions": len(results)}
+    for number, result in enumerate(results, 1):
+        result = result if isinstance(result, dict) else {}
+        words = str(result.get("condition")).split()
+        timed = any(word.endswith(_TIMINGS) for word in words)
+        for key in ("condition", "comparison", "holds", *(() if timed else ("needed", "seen"))):
+            figures[f"gate.conditions.{number}.{key}"] = result.get(key)
+    return figures
 
 
 def read_games(folder: Path) -> Games:

@@ -2,7 +2,7 @@
 
 gate = parse_gate(mapping)                     # or shipped_gate(name)
 gate.check_statistics(candidate_counters, baseline_counters)
-ledger.check(gate)                             # writes nothing: vet a whole sweep first
+check_names(gates), ledger.check(gate)         # write nothing: vet a whole sweep first
 frozen = ledger.freeze(gate, plan, candidate_has_games=...)
 ...                                            # play; summarise(..., gate.bootstrap); add `rules`
 summary |= judge(gate, summary) | ledger.record_verdict(frozen)
@@ -11,8 +11,18 @@ A run without a gate takes `summary |= UNGATED`.
 """
 
 from experiments.gates.gate import Gate, parse_gate
-from experiments.gates.ledger import Frozen, Ledger, Plan
+from experiments.gates.ledger import Frozen, Ledger, Plan, check_names
 from experiments.gates.shipped import shipped_gate
 from experiments.gates.verdict import UNGATED, judge
 
-__all__ = ["UNGATED", "Frozen", "Gate", "Ledger", "Plan", "judge", "parse_gate", "shipped_gate"]
+__all__ = [
+    "UNGATED",
+    "Frozen",
+    "Gate",
+    "Ledger",
+    "Plan",
+    "check_names",
+    "judge",
+    "parse_gate",
+    "shipped_gate",
+]

@@ -6,6 +6,7 @@ a plan; a `judged` line says that this pair reached a verdict.
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,6 +20,7 @@ from experiments.gates.shipped import SHIPPED_HASHES
 
 FORMAT = 1
 Entry = dict[str, Any]
+_ADVICE = "a changed gate needs a new gate.name"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +42,16 @@ class Frozen:
     hash: str
     time: str
     preregistered: bool
+
+
+def check_names(gates: Iterable[Gate]) -> None:
+    """Refuse a name that stands for other conditions in a shipped gate, or in another of these."""
+    hashes: dict[str, str] = {}
+    for gate in gates:
+        if SHIPPED_HASHES.get(gate.name, gate.hash) != gate.hash:
+            raise SettingError("gate", f"{gate.name!r} is a shipped gate, and frozen; {_ADVICE}")
+        if hashes.setdefault(gate.name, gate.hash) != gate.hash:
+            raise SettingError("gate", f"{gate.name!r} names two different gates; {_ADVICE}")
 
 
 class Ledger:
@@ -84,8 +96,12 @@ class Ledger:
             preregistered=entry["preregistered"],
         )
 
-    def record_verdict(self, frozen: Frozen) -> dict[str, Any]:
-        """Count this run as judged; gives the summary's `preregistered`, `attempt` and `frozen`."""
+    def record_verdict(self, frozen: Frozen, sweep: Iterable[Frozen] = ()) -> dict[str, Any]:
+        """Count this run as judged; gives the summary's `preregistered`, `attempt` and `frozen`.
+
+        Its whole `sweep` counts at once, or a winner that came first would read as a first try.
+        """
+        tries = {each.hash for each in (frozen, *sweep) if each.gate_name == frozen.gate_name}
         with self._lock:
             judged = {
                 entry["hash"]
@@ -96,19 +112,17 @@ class Ledger:
                 self._append("judged", hash=frozen.hash, gate_name=frozen.gate_name)
         return {
             "preregistered": frozen.preregistered,
-            "attempt": len(judged | {frozen.hash}),
+            "attempt": len(judged | tries),
             "frozen": {"hash": frozen.hash, "time": frozen.time},
         }
 
     def _check(self, gate: Gate, entries: list[Entry]) -> None:
-        advice = "a changed gate needs a new gate.name"
-        if SHIPPED_HASHES.get(gate.name, gate.hash) != gate.hash:
-            raise SettingError("gate", f"{gate.name!r} is a shipped gate, and frozen; {advice}")
+        check_names([gate])
         for entry in _events(entries, "frozen"):
             if entry["gate"]["name"] == gate.name and entry["gate_hash"] != gate.hash:
                 terms = {key: value for key, value in entry["gate"].items() if key != "name"}
                 raise SettingError(
-                    "gate", f"{gate.name!r} was frozen at {entry['time']} as {terms}; {advice}"
+                    "gate", f"{gate.name!r} was frozen at {entry['time']} as {terms}; {_ADVICE}"
                 )
 
     def _read(self) -> list[Entry]:

@@ -117,7 +117,10 @@ def _conditions(gate: Summary) -> Table:
 def _verdict(summary: Summary) -> Text:
     verdict = summary["verdict"]
     notes = ["preregistered"] if summary["preregistered"] else []
-    notes += [*_caveats(summary), f"attempt {summary['attempt']}"]
+    if original := summary.get("reproduction_of"):
+        notes += [f"a reproduction of {printable(original)}", *_caveats(summary)]
+    else:
+        notes += [*_caveats(summary), f"attempt {summary['attempt']}"]
     return Text.assemble(
         "Verdict: ", (verdict.upper(), VERDICT_STYLES[verdict]), f" ({'; '.join(notes)})"
     )
@@ -129,8 +132,9 @@ def _short_verdict(summary: Summary) -> Text:
 
 
 def _caveats(summary: Summary) -> list[str]:
+    looked = not summary["preregistered"] and not summary.get("reproduction_of")
     caveats = {
-        "not preregistered: the candidate had played these seeds": not summary["preregistered"],
+        "not preregistered: the candidate had played these seeds": looked,
         "underpowered: too few games to resolve this gate": summary["underpowered"],
     }
     return [caveat for caveat, applies in caveats.items() if applies and summary["gate"]]

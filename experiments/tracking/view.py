@@ -60,6 +60,8 @@ def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
     tags = {_tag_key(key): _text(value) for key, value in (config.get("tags") or {}).items()}
     for key in ("verdict", "preregistered", "attempt", "underpowered"):
         tags[key] = _text(summary[key])
+    if summary.get("reproduction_of"):
+        tags["reproduction_of"] = summary["reproduction_of"]
     if summary.get("gate"):
         tags |= {"gate": summary["gate"]["name"], "gate_hash": summary["gate"]["hash"]}
     tags |= {"run": folder.name, "mlflow.note.content": _description(folder, config, summary)}

@@ -96,3 +96,62 @@ def test_bad_input_is_refused_before_any_game(command, words, message):
     done = command("reproduce", *words)
     assert (done.status, message in done.err) == (2, True)
     assert not list(Path().iterdir())
+
+
+def edit_summary(folder, edit):
+    summary = json.loads((folder / "summary.json").read_text())
+    edit(summary)
+    (folder / "summary.json").write_text(json.dumps(summary))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda summary: summary.update(underpowered=False),
+        lambda summary: summary.update(gate=None),
+        lambda summary: summary.pop("paired"),
+        lambda summary: summary["gate"].update(name="million"),
+        lambda summary: summary["gate"]["conditions"][0].update(condition="paired.lower > 9"),
+        lambda summary: summary["gate"]["conditions"][0].update(seen=1.5),
+        lambda summary: summary["gate"]["conditions"].clear(),
+        lambda summary: summary["seeds"].update(games=800),
+        lambda summary: summary["rules"].update(level_bonus=7000),
+    ],
+)
+def test_a_changed_claim_in_the_summary_is_a_difference(command, saved, edit):
+    edit_summary(saved, edit)
+    done = command("reproduce", saved, OFFLINE)
+    assert (done.status, "DIFFERS" in done.out) == (1, True)
+
+
+def test_a_deleted_column_is_a_difference(command, saved):
+    read_run(saved).games().drop(columns="score").to_csv(saved / "games.csv", index=False)
+    done = command("reproduce", saved, OFFLINE)
+    assert (done.status, done.out.count("DIFFERS score")) == (1, 16)
+
+
+def test_a_folder_from_before_a_figure_was_added_reproduces(command, saved):
+    edit_summary(saved, lambda summary: summary["candidate"].pop("median_score"))
+    assert command("reproduce", saved, OFFLINE).status == 0
+
+
+def test_a_gate_on_speed_reproduces_although_the_timing_differs(command, run):
+    gate = ("gate.name=quick", "gate.conditions=[candidate.ms_per_move < 100000]")
+    assert command("reproduce", run(*gate, "--json").summaries[0]["run_dir"], OFFLINE).status == 0
+
+
+def test_a_reproduction_is_judged_without_the_ledger_and_itself_reproduces(command, run):
+    (first,) = run("gate.name=mine", "gate.conditions=[paired.lower > 0]", "--json").summaries
+    run("gate.name=mine", "gate.conditions=[paired.lower > 1]", "results_dir=other")
+    ledger = Path("other/ledger.jsonl").read_bytes()
+    done = command("reproduce", first["run_dir"], OFFLINE, "results_dir=other", "--save", "kept")
+    assert (done.status, Path("other/ledger.jsonl").read_bytes()) == (0, ledger)
+    assert "(a reproduction of" in done.out
+    assert "preregistered" not in done.out
+
+    kept = Path("kept", first["id"])
+    summary = read_run(kept).summary
+    assert (summary["preregistered"], summary["attempt"]) == (False, None)
+    assert (summary["reproduction_of"], summary["verdict"]) == (first["id"], first["verdict"])
+    assert command("reproduce", kept, OFFLINE, "results_dir=new").status == 0
+    assert not Path("new/ledger.jsonl").exists()

@@ -226,3 +226,19 @@ def test_the_python_entry_takes_objects_and_gives_tables(tmp_path, capsys):
     assert capsys.readouterr().out == ""
     with pytest.raises(SettingError, match="use run_sweep"):
         experiments.run_experiment(sweep={"seeds.games": [1, 2]}, **common)
+
+
+def test_every_variant_of_a_sweep_counts_as_an_attempt_from_the_first(run):
+    def attempts(*words):
+        return [each["attempt"] for each in run("-m", *words, "--json").summaries]
+
+    assert attempts("gate=better", "candidate.salt=1,2,3") == [3, 3, 3]
+    assert attempts("gate=better,million", "candidate.salt=3,4") == [4, 4, 2, 2]
+
+
+def test_two_gates_of_one_name_freeze_neither(run):
+    gates = [f"{{name: mine, conditions: [paired.lower > {bar}]}}" for bar in (0, 1)]
+    Path("two.yaml").write_text(f"sweep: {{gate: [{', '.join(gates)}]}}")
+    done = run("two.yaml")
+    assert (done.status, "two different gates" in done.err) == (2, True)
+    assert not Path("results").exists()
