@@ -1,14 +1,14 @@
 """A run's games: from the store where it has them, and the rest played and stored."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from time import monotonic
 
 from joblib import cpu_count
 
-from experiments.config.schema import Config
+from experiments.config.schema import Config, seed_text
 from experiments.fingerprint import Fingerprint
 from experiments.playing.pool import play
-from experiments.progress import Progress
+from experiments.progress import Progress, Watcher
 from experiments.rows import ArmRows, Rows
 from experiments.store import GameStore
 
@@ -17,14 +17,16 @@ def collect_games(
     config: Config,
     fingerprints: Mapping[str, Fingerprint],
     store: GameStore,
-    show: Callable[[Progress], None],
+    watcher: Watcher,
 ) -> tuple[dict[str, Rows], int]:
     """Each arm's rows in seed order, and how many of them came from the store."""
-    arms = {arm: ArmRows(config.seeds) for arm in config.arms}
-    if config.reuse:
-        for arm, games in arms.items():
-            for rows in store.read(fingerprints[arm], config.seeds):
-                games.add(rows)
+    newest_chunk = store.newest_chunk()
+    stored = {arm: ArmRows(config.seeds) for arm in config.arms}
+    for arm, games in stored.items():
+        for rows in store.read(fingerprints[arm], config.seeds):
+            games.add(rows)
+    arms = stored if config.reuse else {arm: ArmRows(config.seeds) for arm in stored}
+    to_check = {} if config.reuse else stored
     meter = _Meter(arms)
 
     def keep(finished: dict[str, Rows], moves: int) -> None:
@@ -32,7 +34,16 @@ def collect_games(
             store.add(fingerprints[arm], rows)
             arms[arm].add(rows)
             meter.seconds[arm] += float(rows["seconds"].sum())
-        show(meter.read(moves))
+            if arm in to_check and len(seeds := to_check[arm].contradicted_by(rows)):
+                store.retire(fingerprints[arm], newest_chunk)
+                del to_check[arm]
+                watcher.warn(
+                    f"THE GAME STORE DISAGREES with the {arm}'s fresh game on seed "
+                    f"{seed_text(seeds[0])}. This policy's older games stay in {store.path}, "
+                    "but are never reused again. Distrust earlier runs with the fingerprint "
+                    f"{fingerprints[arm].games}, and check that the policy is deterministic."
+                )
+        watcher.advanced(meter.read(moves))
 
     missing = {arm: games.missing_seeds() for arm, games in arms.items()}
     play(config.arms, missing, config.rules, config.workers or cpu_count(), keep)

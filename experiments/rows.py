@@ -42,6 +42,14 @@ class ArmRows:
         self.done[places] = True
         self.count += len(places)
 
+    def contradicted_by(self, rows: Rows) -> np.ndarray:
+        """The seeds on which these games of the run differ, in more than time, from those held."""
+        places = rows["seed"].astype(np.int64) - self.seeds.start
+        differs = np.zeros(len(places), bool)
+        for name in (rows.keys() & self.rows.keys()) - {"seconds"}:
+            differs |= self.rows[name][places] != rows[name]
+        return rows["seed"][differs & self.done[places]]
+
     def missing_seeds(self) -> np.ndarray:
         return (np.flatnonzero(~self.done) + self.seeds.start).astype(np.uint32)
 

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -104,7 +105,7 @@ class _Runner:
 
         began, started = monotonic(), datetime.now(UTC)
         fingerprints = self._fingerprints[index]
-        games, reused = collect_games(config, fingerprints, self._store, watcher.advanced)
+        games, reused = collect_games(config, fingerprints, self._store, watcher)
         bootstrap = config.gate.bootstrap if config.gate else None
         figures: dict[str, Any] = summarise(games["candidate"], games.get("baseline"), bootstrap)
         figures |= {"seeds": variant.written["seeds"], "rules": asdict(config.rules)}
@@ -155,9 +156,13 @@ class _Runner:
         return verdict | self._ledger.record_verdict(frozen, filter(None, self._frozen))
 
     def _name_sweep(self) -> str:
-        """The same for the same sweep, so that running it again continues its own runs."""
+        """The same for the same sweep, so that running it again continues its own runs.
+
+        Not once games have been retired, since those runs may rest on them.
+        """
+        retired = cache(self._store.retired_chunks)
         identity = [
-            [variant.written, [each.games for each in fingerprints.values()]]
+            [variant.written, [(each.games, retired(each)) for each in fingerprints.values()]]
             for variant, fingerprints in zip(self._job.variants, self._fingerprints, strict=True)
         ]
         mark = digest(identity)[:10] if self._job.common.reuse else secrets.token_hex(5)

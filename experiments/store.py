@@ -1,6 +1,6 @@
 """Every finished game of a `results_dir`, kept so that none is played twice.
 
-Games are added in chunks, one SQLite transaction each, and never changed or removed. That makes
+Games are added in chunks, one SQLite transaction each, and never removed. That makes
 the store safe to share between commands, and whole after a kill at any moment.
 """
 
@@ -37,6 +37,7 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 _OVERLAPS = "first_seed < ? AND last_seed >= ?"
+_RETIRED = "retired:"  # before the fingerprint of a chunk that is kept, and never served
 
 
 class GameStore:
@@ -61,6 +62,23 @@ class GameStore:
     def read(self, fingerprint: Fingerprint, seeds: Seeds) -> Iterator[Rows]:
         """The chunks that may hold these seeds, oldest first. Chunks can repeat a seed."""
         return self._chunks("fingerprint", fingerprint.games, seeds)
+
+    def newest_chunk(self) -> int:
+        with self._connect() as database:
+            return database.execute("SELECT coalesce(max(rowid), 0) FROM chunks").fetchone()[0]
+
+    def retire(self, fingerprint: Fingerprint, newest_chunk: int) -> None:
+        """Stop serving this policy's chunks up to that one. They still count as seen."""
+        with self._connect() as database:
+            database.execute(
+                "UPDATE chunks SET fingerprint = ? WHERE fingerprint = ? AND rowid <= ?",
+                (_RETIRED + fingerprint.games, fingerprint.games, newest_chunk),
+            )
+
+    def retired_chunks(self, fingerprint: Fingerprint) -> int:
+        with self._connect() as database:
+            query = "SELECT count(*) FROM chunks WHERE fingerprint = ?"
+            return database.execute(query, (_RETIRED + fingerprint.games,)).fetchone()[0]
 
     def has_seen(self, fingerprint: Fingerprint, seeds: Seeds) -> bool:
         """Whether these settings have finished any of these seeds, under any rules or source."""

@@ -2,8 +2,10 @@ import csv
 import json
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -242,3 +244,19 @@ def test_two_gates_of_one_name_freeze_neither(run):
     done = run("two.yaml")
     assert (done.status, "two different gates" in done.err) == (2, True)
     assert not Path("results").exists()
+
+
+def test_stored_games_that_a_replay_contradicts_are_kept_but_never_served(run, monkeypatch):
+    sweep = ("-m", "seeds.games=8,12", "--json")
+    with monkeypatch.context() as patch:  # other games, under the same fingerprint
+        patch.setattr(RandomSettings, "build", lambda _, rules: CentreSettings().build(rules))
+        run(*sweep)
+    with closing(sqlite3.connect("results/games.db")) as database:
+        chunks = database.execute("SELECT games FROM chunks").fetchall()
+        replay = run("reuse=false", "--json")
+        assert set(chunks) <= set(database.execute("SELECT games FROM chunks"))
+    assert replay.err.count("STORE DISAGREES") == replay.err.count("the candidate's") == 1
+
+    short, long = run(*sweep).summaries
+    assert (games(short), counts(long)) == (games(replay.summaries[0]), (4, 20))
+    assert "DISAGREES" not in run("reuse=false", "seeds.games=14").err
