@@ -9,6 +9,7 @@ from typing import Any
 
 from drop7.errors import SettingError
 from experiments.config import library
+from experiments.config.clashes import check_clashes
 from experiments.config.files import read_file
 from experiments.config.overrides import MAX_VARIANTS, parse_overrides
 from experiments.config.resolve import as_written, resolve
@@ -67,6 +68,7 @@ def load_job(
     _check_format(_take_last(sources, "format"))
     axes = _axes(_take_last(sources, "sweep"), fixed) | swept
     _check_axes(axes)
+    check_clashes(fixed, axes)
 
     variants = [
         _variant(sources, dict(zip(axes, values, strict=True)), name or ("sweep" if axes else None))

@@ -200,3 +200,30 @@ def test_a_written_config_outlives_changes_to_the_shipped_files(tmp_path, monkey
     (again,) = load_job(file).variants
     assert again.config.arms == first.config.arms
     assert again.written == first.written
+
+
+DEPTHS = {"candidate": [{"policy": "fair", "depth": 1}, FairSettings(depth=2)]}
+
+
+@pytest.mark.parametrize(
+    ("word", "axes"),
+    [
+        ("candidate.depth=1", DEPTHS),
+        ("candidate.depth=1,2", DEPTHS),
+        ("candidate.policy=random", DEPTHS),
+        ("candidate={policy:rollout,tapes:5}", {"candidate.tapes": [2, 3]}),
+        ("candidate.base=fair", {"candidate": [{"policy": "rollout", "base.depth": 2}]}),
+        ("seeds={games:5}", {"seeds": {"games": [2, 3]}}),
+    ],
+)
+def test_an_override_and_an_axis_cannot_set_the_same_thing(word, axes):
+    with pytest.raises(SettingError, match="clashes with the sweep"):
+        sweep(word, sweep=axes)
+
+
+def test_an_override_can_pin_an_axis_or_set_what_it_leaves_alone():
+    assert sweep("candidate=centre", sweep=DEPTHS).swept == []
+    job = sweep("candidate={policy:fair,strata:3}", sweep={"candidate.depth": [1, 2]})
+    assert [each.config.candidate for each in job.variants] == [
+        FairSettings(depth=depth, strata=3) for depth in (1, 2)
+    ]
