@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from experiments.bootstrap import Bootstrap, bootstrap_bounds
+from experiments.nested import flatten
 
 # One arm's games: a column of games.csv by name, one entry a game, in seed order.
 Columns = Mapping[str, np.ndarray]
@@ -80,17 +81,6 @@ def summarise(
     for block in blocks.values():
         block["bootstrap_resamples"] = resamples
     return {name: blocks.get(name) for name in ("candidate", "baseline", "paired")}
-
-
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """The leaves of nested mappings, under dotted paths."""
-    leaves: dict[str, Any] = {}
-    for key, value in tree.items():
-        if isinstance(value, Mapping):
-            leaves |= flatten(value, f"{prefix}{key}.")
-        else:
-            leaves[f"{prefix}{key}"] = value
-    return leaves
 
 
 def statistic_names(

@@ -79,6 +79,8 @@ def _split(words: list[str]) -> tuple[Path | None, list[str]]:
     for word in files:
         if word in names("experiment") and not Path(word).is_file():
             raise SettingError(word, f"is not a file; did you mean experiment={word}?")
+        if os.path.isfile(config := Path(word, "config.yaml")):  # noqa: PTH113
+            raise SettingError(word, f"is a folder; did you mean {config}?")
     if len(files) > 1:
         problem = f"is not SETTING=VALUE, and {files[0]} is already taken as the experiment file"
         raise SettingError(files[1], problem)

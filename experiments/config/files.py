@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from drop7.errors import SettingError
+from experiments.config.values import NO_BREAK_SPACE, NO_BREAK_SPACE_NAME
 
 MAX_BYTES = 1_000_000
 MAX_NESTING = 40
@@ -31,9 +32,11 @@ def read_file(path: Path) -> dict[str, Any]:
         raise SettingError(source, f"cannot be read: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise SettingError(source, f"is over the limit of {MAX_BYTES:,} bytes")
-    contents = read_yaml(_decode(data, source), source)
+    text = _decode(data, source)
+    contents = read_yaml(text, source)
     if not isinstance(contents, dict):
-        raise SettingError(source, "must hold settings, one a line, such as `candidate: fair`")
+        problem = "must hold settings, one a line, such as `candidate: fair`"
+        raise SettingError(source, problem + _no_break_hint(text))
     return contents
 
 
@@ -44,10 +47,18 @@ def read_yaml(text: str, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        raise SettingError(source, f"is not valid YAML: {line}{problem}") from None
+        raise SettingError(
+            source, f"is not valid YAML: {line}{problem}{_no_break_hint(text)}"
+        ) from None
     except yaml.YAMLError:
         raise SettingError(source, "is not valid YAML: it holds control characters") from None
     return None if root is None else _Reader(source).read(root, ())
+
+
+def _no_break_hint(text: str) -> str:
+    before, found, _ = text.partition(NO_BREAK_SPACE)
+    line = before.count("\n") + 1
+    return f"; line {line} has {NO_BREAK_SPACE_NAME}" if found else ""
 
 
 def _decode(data: bytes, source: str) -> str:
@@ -107,6 +118,8 @@ class _Reader:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error(key, path, "a key must be a name")
+            if NO_BREAK_SPACE in key.value and key.style is None:
+                raise self._error(key, path, f"has {NO_BREAK_SPACE_NAME}; type a plain space")
             inner = (*path, key.value)
             # By the dotted name, so `seeds.games` beside `seeds: {games: ...}` counts too.
             if ".".join(inner) in self._assigned:

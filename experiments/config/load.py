@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from drop7.errors import SettingError
+from drop7.rules import Rules
 from experiments.config import library
 from experiments.config.clashes import check_clashes
 from experiments.config.files import read_file
 from experiments.config.overrides import MAX_VARIANTS, parse_overrides
 from experiments.config.resolve import as_written, resolve
-from experiments.config.schema import COMMAND_SETTINGS, Config, seed_text
+from experiments.config.schema import COMMAND_SETTINGS, KINDS, Config, Seeds, Tracking, seed_text
 from experiments.config.values import means_none, read_value, shown, suggest
 
 FORMAT = 1  # of config.yaml
@@ -115,9 +116,18 @@ def _check_top_level(source: Mapping[str, Any]) -> None:
     for key in source:
         name = key.partition(".")[0]
         if name not in _TOP_LEVEL:
-            raise SettingError(key or "''", f"is not a setting; {suggest(name, _TOP_LEVEL)}")
+            raise SettingError(key or "''", f"is not a setting; {_suggest_setting(name)}")
         if name in _DIRECTIONS and name != key:
             raise SettingError(key, f"is not a setting: {name} is given as a whole")
+
+
+def _suggest_setting(name: str) -> str:
+    """A name that is right but for its missing group, as `games` is, beats a near spelling."""
+    groups = [("seeds", Seeds), ("rules", Rules), ("tracking", Tracking)]
+    for group, settings in [*groups, *(("candidate", kind) for kind in KINDS["policy"].values())]:
+        if name in (member.name for member in fields(settings)):
+            return f"did you mean {group}.{name}?"
+    return suggest(name, _TOP_LEVEL)
 
 
 def _take_last(sources: list[dict[str, Any]], key: str) -> Any:

@@ -11,6 +11,10 @@ from experiments.gates import Gate
 MAX_GAMES = 10_000_000
 MAX_WORKERS = 4096
 SEED_LIMIT = 2**32
+RESERVED_TAGS = (  # written to MLflow by drop7 itself
+    *("verdict", "preregistered", "attempt", "underpowered", "gate", "gate_hash"),
+    *("run", "sweep", "reproduction_of"),
+)
 
 
 def seed_text(seed: int) -> str:
@@ -68,6 +72,9 @@ class Config:
             check_whole("workers", self.workers, 1, MAX_WORKERS)
         if not self.results_dir.strip():
             raise SettingError("results_dir", "must not be empty")
+        for key in self.tags:
+            if key in RESERVED_TAGS:
+                raise SettingError(f"tags.{key}", "is a tag that drop7 sets; choose another name")
 
     @property
     def arms(self) -> dict[str, policies.PolicySettings]:

@@ -13,6 +13,10 @@ from typing import Any, Union, get_args, get_origin
 
 from drop7.errors import SettingError
 
+# Pasted from a web page, it looks like a space and is none to YAML.
+NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
+NO_BREAK_SPACE_NAME = "a no-break space, U+00A0"
+
 _WHOLE = re.compile(r"[+-]?(0[xX][0-9a-fA-F_]{1,40}|[0-9][0-9_]{0,40})")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -32,13 +36,15 @@ def means_none(value: object) -> bool:
 def shown(value: object) -> str:
     """A user's value, short and on one line."""
     text = "nothing" if value is None else repr(value)
-    return text if len(text) <= 60 else text[:57] + "..."
+    words = value if isinstance(value, str) else ""
+    note = f" (which has {NO_BREAK_SPACE_NAME})" if NO_BREAK_SPACE in words else ""
+    return (text if len(text) <= 60 else text[:57] + "...") + note
 
 
 def suggest(name: str, valid: Iterable[str], prefix: str = "") -> str:
     """The end of a message about an unknown name: the nearest valid one, and all of them."""
     names = list(valid)
-    near = get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    near = get_close_matches(name.lower(), names, n=1, cutoff=0.6)
     choices = f"choices: {', '.join(names) or 'none'}"
     return f"did you mean {prefix}{near[0]}? ({choices})" if near else choices
 

@@ -7,8 +7,8 @@ from decimal import Decimal
 from typing import Any
 
 from experiments.findings.expected import Expected, read_games, repeatable_figures
+from experiments.nested import flatten
 from experiments.run_folder import Run
-from experiments.statistics import flatten
 
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?")
 

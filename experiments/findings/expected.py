@@ -10,8 +10,9 @@ from typing import Any
 import yaml
 
 from drop7 import SettingError
+from experiments.nested import flatten
 from experiments.run_folder import read_run
-from experiments.statistics import COUNTER_PREFIX, flatten
+from experiments.statistics import COUNTER_PREFIX
 
 Games = dict[tuple[str, str], dict[str, str]]  # cells of games.csv, by arm and seed
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from experiments.gates.gate import Gate
 from experiments.gates.power import is_underpowered
-from experiments.statistics import flatten
+from experiments.nested import flatten
 
 UNGATED: Mapping[str, Any] = MappingProxyType(
     {"verdict": "none", "underpowered": False, "gate": None, "preregistered": False, "attempt": 0}

@@ -45,25 +45,31 @@ def run_report(variant: Variant, run: Run) -> RenderableType:
 
 
 def ranking(runs: list[tuple[Variant, Run]], swept: list[str]) -> Table:
-    """Best first: by the difference from the baseline, or by mean score if any variant has none."""
-    paired = all(run.summary["paired"] for _, run in runs)
-    block, key = ("paired", "score_diff") if paired else ("candidate", "mean_score")
+    """Best first by the difference from the baseline; then variants with none, by mean score."""
+    paired = any(run.summary["paired"] for _, run in runs)
     headers = [printable(setting).removeprefix("candidate.") for setting in swept]
     figures = ["difference", "lower", "upper", "W-T-L"] if paired else ["lower", "upper"]
     table = make_table(*headers, "score", *figures, "ms/move", "verdict", labels=len(swept))
-    for variant, run in sorted(runs, key=lambda each: -each[1].summary[block][key]):
-        candidate, ranked = run.summary["candidate"], run.summary[block]
+    for variant, run in sorted(runs, key=lambda each: _rank(each[1].summary)):
+        candidate, pairs = run.summary["candidate"], run.summary["paired"]
         cells = [printable(str(value)) for value in variant.varied.values()]
         cells += [number(candidate["mean_score"])]
-        cells += [number(ranked[key], signed=True)] if paired else []
-        cells += [number(ranked[bound], signed=paired) for bound in ("lower", "upper")]
-        cells += [_record(ranked)] if paired else []
+        if pairs:
+            cells += [number(pairs[key], signed=True) for key in ("score_diff", "lower", "upper")]
+            cells += [_record(pairs)]
+        else:
+            cells += ["-" if paired else number(candidate[key]) for key in figures]
         table.add_row(*cells, number(candidate["ms_per_move"], 3), _short_verdict(run.summary))
     notes = ["lower and upper are one-sided 95% bounds, with no allowance for picking the best."]
     if any(_caveats(run.summary) for _, run in runs):
         notes.append("* underpowered, or not preregistered: see that run's summary.json.")
     table.caption, table.caption_justify, table.caption_style = "\n".join(notes), "left", "dim"
     return table
+
+
+def _rank(summary: Summary) -> tuple[bool, float]:
+    paired = summary["paired"]
+    return not paired, -(paired["score_diff"] if paired else summary["candidate"]["mean_score"])
 
 
 def _arms(variant: Variant, summary: Summary) -> Table:

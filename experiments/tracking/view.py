@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from experiments.statistics import flatten
+from experiments.nested import flatten
 
 DEFAULT_PORT = 5007  # of `drop7 ui`; not MLflow's 5000, where another store may be showing
 ALL_RUNS = "runs"  # the key of the table that is not one sweep's
@@ -56,6 +56,8 @@ def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
     metrics = {key.replace(".", "/", 1): value for key, value in figures.items()}
     metrics |= {key: summary.get(key) for key in ("games_played", "games_reused")}
     metrics |= {f"setting/{param}": settings[param] for param in swept.values()}
+    if "seeds.start" in swept:  # a number, which the config writes in hex
+        metrics["setting/seeds.start"] = int(params["seeds.start"], 0)
 
     tags = {_tag_key(key): _text(value) for key, value in (config.get("tags") or {}).items()}
     for key in ("verdict", "preregistered", "attempt", "underpowered"):

@@ -13,6 +13,8 @@ import pytest
 import experiments
 from drop7 import SettingError
 from experiments import cli, run_folder
+from experiments.config.schema import RESERVED_TAGS
+from experiments.tracking import view
 from policies import CentreSettings, FairSettings, RandomSettings
 
 ROLLOUT = ("candidate=rollout", "candidate.tapes=7", "candidate.horizon=2", "rules.max_moves=12")
@@ -151,6 +153,10 @@ def test_one_failed_variant_does_not_stop_the_others(run, monkeypatch):
         ("absent.yaml", "absent.yaml: cannot be read"),
         ("quickstart", "did you mean experiment=quickstart?"),
         ("--jsno", "--jsno"),
+        ("games=3", "did you mean seeds.games?"),
+        ("depth=3", "did you mean candidate.depth?"),
+        ("backend=local", "is not a setting; choices"),
+        ("tags.verdict=good", "tags.verdict: is a tag that drop7 sets"),
         (f"results_dir={__file__}/results", "is a file"),
     ],
 )
@@ -260,3 +266,35 @@ def test_stored_games_that_a_replay_contradicts_are_kept_but_never_served(run, m
     short, long = run(*sweep).summaries
     assert (games(short), counts(long)) == (games(replay.summaries[0]), (4, 20))
     assert "DISAGREES" not in run("reuse=false", "seeds.games=14").err
+
+
+def test_an_unpaired_variant_hides_no_difference_in_the_ranking(run):
+    sweep = ("-m", "baseline=none,centre,random")
+    _, against_centre, _ = run(*sweep, "--json").summaries
+    rows = {line.split()[0]: line.split() for line in run(*sweep).out.splitlines() if line.strip()}
+    assert rows["centre"][2] == f"{against_centre['paired']['score_diff']:+,.0f}"
+    assert rows["none"][2:6] == ["-"] * 4
+    assert [name for name in rows if name in ("none", "centre", "random")][-1] == "none"
+
+
+def test_a_run_folder_given_as_the_file_points_to_its_config(run):
+    folder = run("--json").summaries[0]["run_dir"]
+    done = run(folder)
+    assert (done.status, f"did you mean {folder}/config.yaml?" in done.err) == (2, True)
+
+
+def test_mlflow_gets_a_swept_seed_as_a_number_and_only_reserved_tags(run):
+    summary = run("-m", "seeds.start=0x10,0x20", "gate=better", "--json").summaries[0]
+    shown = view.read_run(Path(summary["run_dir"]), ["seeds.start"])
+    assert shown.metrics["setting/seeds.start"] == 16
+    assert set(shown.tags) - set(RESERVED_TAGS) == {"mlflow.note.content"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["name:~x", "name:~x\nnotes: y", "seeds:\n~~games: 3", "seeds: {games:~3}", "gate: better~"],
+)
+def test_a_no_break_space_that_spoils_a_file_is_named(command, text):
+    Path("pasted.yaml").write_text(text.replace("~", "\N{NO-BREAK SPACE}"), encoding="utf-8")
+    done = command("run", "pasted.yaml")
+    assert (done.status, "no-break space" in done.err) == (2, True)

@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from experiments.bootstrap import Bootstrap, bootstrap_bounds, mulberry32
-from experiments.statistics import estimate, flatten, statistic_names, summarise
+from experiments.nested import flatten
+from experiments.statistics import estimate, statistic_names, summarise
 from tests.experiments.published_games import ROLLOUT_PI, VETO_EXTENSION, VETO_RETEST, arm
 
 
