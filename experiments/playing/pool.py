@@ -6,11 +6,13 @@ Threads are enough, because the engine's and the policies' kernels release the G
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from time import monotonic
 
 import numpy as np
 from joblib import Parallel, delayed
 
+import drop7
 from drop7 import Rules
 from experiments.playing.batch import Batch
 from experiments.playing.scheduler import Scheduler
@@ -21,6 +23,8 @@ THREAD_NAME = "drop7-games"
 TURN_SECONDS = 0.1  # a worker's time with one batch, unless a single move takes longer
 REPORT_SECONDS = 1.0
 STOP_SECONDS = 0.7  # the wait for workers to finish their move; a kernel cannot be interrupted
+# Fires any height trigger and reveals discs, yet is cheap: two legal columns, and five moves left.
+_TALL = "8800888/8800888/8800888/8899888/8888888/8888888/8888888 disc 5 countdown 5"
 
 # Called with the games that have ended since the last call, by arm, and the moves played so far.
 Report = Callable[[dict[str, Rows], int], None]
@@ -50,6 +54,15 @@ def play(
         raise pool.errors[0]
 
 
+def _rehearse(arm: str, policy: Policy, seeds: np.ndarray, rules: Rules) -> None:
+    """Two moves off the record, before any worker starts, so no game pays for loading kernels."""
+    opening = Batch(arm, rules)
+    opening.start(seeds[:1])
+    opening.move(policy)
+    with suppress(Exception):  # a fault that matters recurs in a game, with a seed to report
+        policy.decide(drop7.Positions.of([drop7.Position.parse(_TALL)]))
+
+
 class _Pool:
     def __init__(
         self,
@@ -69,6 +82,9 @@ class _Pool:
     def run(self) -> None:
         workers = len(self._moves)
         try:
+            for arm, settings in self._arms.items():
+                if len(self._seeds[arm]) and not self.stop.is_set():
+                    _rehearse(arm, settings.build(self._rules), self._seeds[arm], self._rules)
             Parallel(workers, backend="threading", batch_size=1)(
                 delayed(self._work)(worker) for worker in range(workers)
             )
@@ -91,19 +107,11 @@ class _Pool:
         try:
             while not self.stop.is_set() and (batch := self._scheduler.swap(batch)) is not None:
                 if batch.arm not in policies:
-                    policies[batch.arm] = self._warm_policy(batch.arm)
+                    policies[batch.arm] = self._arms[batch.arm].build(self._rules)
                 self._take_turn(worker, batch, policies[batch.arm])
         except BaseException as error:
             self.errors.append(error)
             self.stop.set()
-
-    def _warm_policy(self, arm: str) -> Policy:
-        """One move off the record, so that loading the kernels is charged to no game."""
-        policy = self._arms[arm].build(self._rules)
-        rehearsal = Batch(arm, self._rules)
-        rehearsal.start(self._seeds[arm][:1])
-        rehearsal.move(policy)
-        return policy
 
     def _take_turn(self, worker: int, batch: Batch, policy: Policy) -> None:
         ended: list[Rows] = []

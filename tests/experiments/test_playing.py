@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from dataclasses import dataclass
 
@@ -104,7 +106,8 @@ def test_workers_play_at_the_same_time():
     meeting, met = threading.Barrier(2, timeout=60), set()
 
     def meddle(positions, columns):
-        if threading.get_ident() not in met:
+        rehearsing = threading.current_thread().name == pool.THREAD_NAME
+        if not rehearsing and threading.get_ident() not in met:
             met.add(threading.get_ident())
             meeting.wait()
         return columns
@@ -149,3 +152,30 @@ def test_unfinished_games_change_hands_unless_too_much_work_would_wait(
     turns.refill(batch)
     turns.swap(batch)
     assert (turns.swap(None) is batch) == handed_over
+
+
+def test_no_kernel_is_loaded_once_the_workers_have_started():
+    script = """
+import sys, numba, numpy as np, drop7
+from experiments.config.load import load_job
+from experiments.playing import pool
+
+def loaded():
+    ours = [each for name, each in sys.modules.items() if name.startswith(("drop7.", "policies."))]
+    values = [value for module in ours for value in vars(module).values()]
+    kernels = [each for each in values if isinstance(each, numba.core.dispatcher.Dispatcher)]
+    return {(each.__name__, len(each.signatures)) for each in kernels if each.signatures}
+
+def work(*arguments, work=pool._Pool._work):
+    before = loaded()
+    work(*arguments)
+    print(len(before) > 0, sorted(loaded() - before))
+
+pool._Pool._work = work
+words = "=rollout .base=centre .trigger=4 .tapes=7 .horizon=8".split()
+config = load_job(None, ["candidate" + word for word in words] + ["baseline=none"]).common
+seeds = {"candidate": np.arange(4, dtype=np.uint32)}
+pool.play(config.arms, seeds, drop7.Rules(max_moves=20), 1, lambda *_: None)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "True []\n", done.stderr
