@@ -1,8 +1,11 @@
 """Public names that load on first use, so that reading settings never waits for numba."""
 
+import time
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
+
+IMPORTED_AT = time.time()  # a source edited since then may not be the code that is running
 
 
 def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, fields, is_dataclass
 from functools import cache
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import drop7
+from drop7.lazy import IMPORTED_AT
+from experiments.errors import RunError
 from policies import PolicySettings
 
 PLAYING_PACKAGES = ("drop7", "policies")
@@ -27,8 +30,11 @@ class Fingerprint:
 
 
 def fingerprint(settings: PolicySettings, rules: drop7.Rules) -> Fingerprint:
+    """Build the policy first: code imported after this call may not be the code it hashed."""
     modules = playing_modules(settings)
     sources = {name: _source_hash(name) for name in modules}
+    for name in sorted(modules):  # after the reading, so that no edit can slip in between
+        _check_unedited(_file(name))
     player = _describe(settings)
     everything = {"rules": asdict(rules), "tapes": TAPE_KIND, "player": player, "source": sources}
     return Fingerprint(games=_hash(everything), player=_hash(player))
@@ -64,12 +70,25 @@ def _hash(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def _check_unedited(file: Path) -> None:
+    # A time in the future is a wrong clock, which restarting would not cure.
+    if IMPORTED_AT < file.stat().st_mtime <= time.time():
+        raise RunError(
+            f"{file} has changed since drop7 was imported, so the code in memory may be out of "
+            "date; restart Python (in a notebook, its kernel) and run again"
+        )
+
+
 @cache
-def _source(module: str) -> bytes:
-    """Cached, since a later edit does not reach the code that this process has imported."""
+def _file(module: str) -> Path:
     spec = find_spec(module)
     assert spec is not None and spec.origin is not None
-    return Path(spec.origin).read_bytes().replace(b"\r\n", b"\n")
+    return Path(spec.origin)
+
+
+@cache
+def _source(module: str) -> bytes:
+    return _file(module).read_bytes().replace(b"\r\n", b"\n")
 
 
 def _source_hash(module: str) -> str:

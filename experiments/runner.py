@@ -70,14 +70,9 @@ class _Runner:
         self._ledger = Ledger(self.results_dir)
         configs = [variant.config for variant in job.variants]
         check_names(config.gate for config in configs if config.gate)
-        for config in configs:
-            self._check_gate(config)
+        self._fingerprints = list(map(self._vet, configs))
         _make_folder(self.results_dir / "runs")
         self._store = GameStore(self.results_dir)
-        self._fingerprints = [
-            {arm: fingerprint(settings, config.rules) for arm, settings in config.arms.items()}
-            for config in configs
-        ]
         self._frozen = list(map(self._freeze, configs, self._fingerprints))
         self.sweep_id = self._name_sweep() if job.swept else None
 
@@ -125,12 +120,14 @@ class _Runner:
         }
         return write_run(folder, variant.written, games, summary)
 
-    def _check_gate(self, config: Config) -> None:
+    def _vet(self, config: Config) -> Fingerprints:
+        # Building imports each arm's code now, on this thread, so it is the code that is hashed.
+        counters = {arm: each.build(config.rules).counters for arm, each in config.arms.items()}
         if config.gate:
             if self._reproduction_of is None:
                 self._ledger.check(config.gate)
-            counters = {arm: each.build(config.rules).counters for arm, each in config.arms.items()}
             config.gate.check_statistics(counters["candidate"], counters.get("baseline"))
+        return {arm: fingerprint(each, config.rules) for arm, each in config.arms.items()}
 
     def _freeze(self, config: Config, fingerprints: Fingerprints) -> Frozen | None:
         if config.gate is None or self._reproduction_of is not None:
