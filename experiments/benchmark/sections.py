@@ -62,7 +62,7 @@ def workers() -> Rows:
         "80,000 of fair D1": (_D1, 80_000),
         "96 of fair D3": (_D3, 96),
         "5 of fair D4, of uneven length": (_D4, 5),
-        "64 of rollout": (_ROLLOUT, 64),
+        "128 of rollout": (_ROLLOUT, 128),
     }
     for label, (policy, games) in cases.items():
         start_up = _start_up(policy).wall

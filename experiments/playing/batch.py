@@ -1,6 +1,5 @@
 """Games of one policy that move in lockstep, with what each has cost and counted so far."""
 
-from collections import defaultdict
 from time import thread_time
 
 import numpy as np
@@ -18,9 +17,10 @@ class Batch:
 
     def __init__(self, arm: str, rules: drop7.Rules) -> None:
         self.arm = arm
+        self.seconds_a_move = 0.0  # of CPU, for each game on the latest move
         self._games = drop7.Games(rules)
         self._seconds = np.zeros(0)  # of CPU, for each game in play
-        self._counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(self), np.int64))
+        self._counts: dict[str, np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self._seconds)
@@ -45,9 +45,10 @@ class Batch:
             over = self._games.play(decision.columns)
         except drop7.IllegalMove as error:
             raise RunError(f"the {self.arm} made an illegal move: {error}") from error
-        self._seconds += (thread_time() - began) / len(self)
+        self.seconds_a_move = (thread_time() - began) / len(self)
+        self._seconds += self.seconds_a_move
         for name in policy.counters:
-            self._counts[name] += decision.counters[name]
+            self._counts[name] = self._counts.get(name, np.int64(0)) + decision.counters[name]
         return self._retire(over) if len(over.rows) else None
 
     def _retire(self, over: "drop7.GameResults") -> Rows:

@@ -1,13 +1,9 @@
-"""Worker threads that play games, while the calling thread stays free to save them and to stop.
-
-Threads are enough, because the engine's and the policies' kernels release the GIL.
-"""
+"""Workers that play games, while the calling thread stays free to save them and to stop."""
 
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from time import monotonic
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -15,14 +11,14 @@ from joblib import Parallel, delayed
 import drop7
 from drop7 import Rules
 from experiments.playing.batch import Batch
+from experiments.playing.players import CAN_FORK, ForkedPlayer, Player
 from experiments.playing.scheduler import Scheduler
 from experiments.rows import Rows, join
 from policies import Policy, PolicySettings
 
 THREAD_NAME = "drop7-games"
-TURN_SECONDS = 0.1  # a worker's time with one batch, unless a single move takes longer
 REPORT_SECONDS = 1.0
-STOP_SECONDS = 0.7  # the wait for workers to finish their move; a kernel cannot be interrupted
+STOP_SECONDS = 0.7  # the wait for workers to finish their turn
 # Fires any height trigger and reveals discs, yet is cheap: two legal columns, and five moves left.
 _TALL = "8800888/8800888/8800888/8899888/8888888/8888888/8888888 disc 5 countdown 5"
 
@@ -48,7 +44,10 @@ def play(
             pool.report_to(report)
     finally:
         pool.stop.set()
-        pool.stopped.wait(STOP_SECONDS)
+        try:
+            pool.stopped.wait(STOP_SECONDS)
+        finally:
+            pool.close()
         pool.report_to(report)
     if pool.errors:
         raise pool.errors[0]
@@ -75,6 +74,8 @@ class _Pool:
         self._scheduler = Scheduler(seeds, rules, workers)
         self._finished: deque[tuple[str, Rows]] = deque()
         self._moves = [0] * workers
+        self._players: list[Player] = []
+        self._between_reports = threading.Lock()
         self.errors: list[BaseException] = []
         self.stop = threading.Event()
         self.stopped = threading.Event()
@@ -86,7 +87,7 @@ class _Pool:
                 if len(self._seeds[arm]) and not self.stop.is_set():
                     _rehearse(arm, settings.build(self._rules), self._seeds[arm], self._rules)
             Parallel(workers, backend="threading", batch_size=1)(
-                delayed(self._work)(worker) for worker in range(workers)
+                delayed(self._work)(*each) for each in enumerate(self._hire(workers))
             )
         except BaseException as error:
             self.errors.append(error)
@@ -97,37 +98,37 @@ class _Pool:
         # Removed only once reported: if Ctrl-C cuts the report short, the last one repeats it.
         finished = [self._finished[index] for index in range(len(self._finished))]
         parts = {arm: [rows for owner, rows in finished if owner == arm] for arm in self._arms}
-        report({arm: join(each) for arm, each in parts.items() if each}, sum(self._moves))
+        with self._between_reports:
+            report({arm: join(each) for arm, each in parts.items() if each}, sum(self._moves))
         for _ in finished:
             self._finished.popleft()
 
-    def _work(self, worker: int) -> None:
-        policies: dict[str, Policy] = {}
+    def close(self) -> None:
+        with self._between_reports:
+            while self._players:
+                self._players.pop().close()
+
+    def _hire(self, workers: int) -> list[Player]:
+        kind = ForkedPlayer if workers > 1 and CAN_FORK else Player
+        with self._between_reports:  # a copy must not begin in the middle of a write
+            while len(self._players) < workers and not self.stop.is_set():
+                self._players.append(kind(self._arms, self._rules))
+            return list(self._players)
+
+    def _work(self, worker: int, player: Player) -> None:
         batch = None
         try:
             while not self.stop.is_set() and (batch := self._scheduler.swap(batch)) is not None:
-                if batch.arm not in policies:
-                    policies[batch.arm] = self._arms[batch.arm].build(self._rules)
-                self._take_turn(worker, batch, policies[batch.arm])
+                self._scheduler.refill(batch)
+                turn = player.take_turn(batch)
+                batch = turn.batch
+                self._moves[worker] += turn.moves
+                if turn.ended:
+                    rows = join(turn.ended)
+                    self._finished.append((batch.arm, rows))
+                    self._scheduler.record(batch.arm, rows)
+                if turn.error:
+                    raise turn.error
         except BaseException as error:
             self.errors.append(error)
             self.stop.set()
-
-    def _take_turn(self, worker: int, batch: Batch, policy: Policy) -> None:
-        ended: list[Rows] = []
-        deadline = monotonic() + TURN_SECONDS
-        try:
-            self._scheduler.refill(batch)
-            while len(batch) and not self.stop.is_set():
-                self._moves[worker] += len(batch)
-                if rows := batch.move(policy):
-                    ended.append(rows)
-                if not len(batch) or monotonic() > deadline:
-                    break
-                if rows:
-                    self._scheduler.refill(batch)
-        finally:
-            if ended:
-                rows = join(ended)
-                self._finished.append((batch.arm, rows))
-                self._scheduler.record(batch.arm, rows)

@@ -1,14 +1,19 @@
+import multiprocessing
+import os
+import signal
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import drop7
 from experiments import RunError
-from experiments.playing import pool, scheduler
+from experiments.playing import players, pool, scheduler
 from experiments.rows import join, select
 from policies import Decision, Policy, PolicySettings, RandomSettings
 
@@ -62,7 +67,7 @@ def played_alone(seed):
 
 @pytest.mark.parametrize(("workers", "turn", "largest"), [(1, 0.1, 4096), (3, 0, 5), (2, 0.1, 1)])
 def test_every_game_is_played_once_as_it_would_be_alone(monkeypatch, workers, turn, largest):
-    monkeypatch.setattr(pool, "TURN_SECONDS", turn)
+    monkeypatch.setattr(players, "TURN_SECONDS", turn)
     monkeypatch.setattr(scheduler, "MAX_BATCH", largest)
     seeds = SEEDS[-60:]
     rows = play(CountingSettings(), seeds, workers)
@@ -102,18 +107,51 @@ def test_a_full_column_is_an_error_and_never_a_short_game():
     assert reported == []
 
 
-def test_workers_play_at_the_same_time():
-    meeting, met = threading.Barrier(2, timeout=60), set()
+@pytest.mark.parametrize("forked", [False, players.CAN_FORK])
+def test_workers_play_at_the_same_time(monkeypatch, forked):
+    monkeypatch.setattr(pool, "CAN_FORK", forked)
+    meeting, met = multiprocessing.Barrier(2, timeout=60), set()
 
     def meddle(positions, columns):
-        rehearsing = threading.current_thread().name == pool.THREAD_NAME
-        if not rehearsing and threading.get_ident() not in met:
-            met.add(threading.get_ident())
-            meeting.wait()
+        worker = os.getpid(), threading.get_ident()
+        rehearsing = worker[0] == parent and threading.current_thread().name == pool.THREAD_NAME
+        if not rehearsing and worker not in met:
+            met.add(worker)
+            meeting.wait()  # breaks, and fails the run, unless both are here at once
         return columns
 
+    parent = os.getpid()
     assert len(play(CountingSettings(meddle=meddle))["seed"]) == len(SEEDS)
-    assert len(met) == 2
+    assert len(met) == (0 if forked else 2)
+
+
+@pytest.mark.skipif(not players.CAN_FORK, reason="workers are threads here")
+def test_a_dead_worker_stops_the_run_and_leaves_no_process(tmp_path):
+    parent = os.getpid()
+
+    def meddle(positions, columns):
+        if os.getpid() != parent:
+            (tmp_path / str(os.getpid())).touch()
+            if len(list(tmp_path.iterdir())) == 2 and not (tmp_path / "dead").exists():
+                (tmp_path / "dead").touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            time.sleep(0.01)
+        return columns
+
+    with pytest.raises(RunError, match="a worker process died"):
+        play(CountingSettings(meddle=meddle))
+    workers = list(tmp_path.glob("[0-9]*"))
+    assert len(workers) == 2
+    assert not any(Path("/proc", worker.name).exists() for worker in workers)
+
+
+@pytest.mark.parametrize(("seconds_a_move", "batches"), [(1e-3, 2), (0.1, 4)])
+def test_only_a_costly_policy_gets_more_batches_than_workers(seconds_a_move, batches):
+    turns = scheduler.Scheduler({"candidate": SEEDS}, RULES, 2)
+    batch = turns.swap(None)
+    batch.seconds_a_move = seconds_a_move
+    turns.swap(batch)
+    assert 1 + len(list(iter(lambda: turns.swap(None), None))) == batches
 
 
 def finished(games, seconds_a_move):
