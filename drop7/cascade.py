@@ -6,7 +6,7 @@ A move in progress is a *record* of eight uint64:
     4    the discs due to pop in the next wave
     5    the tally: wave points (24 bits), then a byte each for waves, discs cleared, discs
          revealed, the countdown (0 while a rise is owed, or was blocked) and board clears
-    6    the key of its reveals
+    6    the key of its reveals and, 32 bits up, the number of events before its first
     7    its scenario
 """
 

@@ -28,7 +28,10 @@ class Evaluator(ABC):
         """
 
     def estimates(self, boards: Positions) -> np.ndarray:
-        """A cheaper `values`. Search uses it to find the few boards that need the real thing."""
+        """A cheaper `values`, for search to find the few boards that need the real thing.
+
+        It may be float32, and may have spare columns at the end.
+        """
         return self.values(boards)
 
 
