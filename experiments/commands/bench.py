@@ -14,7 +14,7 @@ from experiments.errors import RunError
 
 _DESCRIPTION = """\
 Measure speed and memory. Run it on a quiet machine; it leaves no results behind.
-With no arguments it runs every section but retest, in about ten minutes."""
+With no arguments it runs every section but retest, in about a quarter of an hour."""
 
 _EPILOG = """\
 sections:
