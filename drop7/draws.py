@@ -73,6 +73,7 @@ def hidden_draws(hidden: np.ndarray, rising_rows: ArrayLike, next_discs: ArrayLi
 _game_disc = program(returns=np.uint8)(streams.game_disc)
 _game_reveal_key = program(returns=np.uint32)(streams.game_reveal_key)
 _stratified = program(returns=np.uint8)(streams.stratified)
+_inverse_of = program(returns=np.uint32)(streams.inverse_of)
 
 
 @kernel
@@ -88,7 +89,7 @@ def _game_draws(seeds: np.ndarray, moves: np.ndarray) -> Any:
 def stratified_values(keys: np.ndarray, event: int, scenarios: np.ndarray, strata: int) -> Any:
     """uint8[key]: the value of one event under each key, in that key's scenario."""
     values = np.empty(len(keys), np.uint8)
-    slices, inverse = np.uint32(strata), np.uint32(0xFFFFFFFF // strata)
+    slices, inverse = np.uint32(strata), _inverse_of(strata)
     for row in range(len(keys)):
         values[row] = _stratified(keys[row], np.uint32(event), scenarios[row], slices, inverse)
     return values
@@ -98,7 +99,7 @@ def stratified_values(keys: np.ndarray, event: int, scenarios: np.ndarray, strat
 def stratified_table(keys: np.ndarray, tag: int, strata: int) -> Any:
     """uint8[scenario, key]: the first value under each tagged key, in every scenario."""
     values = np.empty((strata, len(keys)), np.uint8)
-    first, slices, inverse = np.uint32(1), np.uint32(strata), np.uint32(0xFFFFFFFF // strata)
+    first, slices, inverse = np.uint32(1), np.uint32(strata), _inverse_of(strata)
     for scenario in range(strata):
         for row in range(len(keys)):
             key = np.uint32(keys[row] ^ tag)

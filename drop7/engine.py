@@ -33,7 +33,7 @@ from drop7.positions import Positions
 from drop7.rules import DROPS_PER_RISE, SIZE, Rules
 from drop7.settling import HIDDEN, STRATIFIED, settle
 from drop7.tracing import program
-from drop7.transposing import load_rows, store_rows
+from drop7.transposing import lane_rows, load_rows, store_rows
 
 BLOCK = 256  # records in progress at once: they stay in the first-level cache
 
@@ -97,11 +97,6 @@ def step(positions: Positions, columns: ArrayLike, draws: Draws, rules: Rules) -
     )
 
 
-def _rows(start: Any, last: Any) -> list[Any]:
-    """A row for each lane. Spare lanes repeat the last, which only writes its result twice."""
-    return [np.minimum(start + lane, last) for lane in range(LANES)]
-
-
 def _gathered(array: Any, rows: Sequence[Any]) -> Lanes:
     return np.concatenate([load(array, row, 1) for row in rows]).astype(np.uint64)
 
@@ -109,7 +104,7 @@ def _gathered(array: Any, rows: Sequence[Any]) -> Lanes:
 @program(returns=np.int64)
 def _drop(packed: Any, columns: Any, start: Any, last: Any, records: Any, slot: Any) -> Any:
     """Begin records. Gives a bit for each that has discs due and, 32 bits up, for each illegal."""
-    rows = _rows(start, last)
+    rows = lane_rows(start, last)
     words, column = (
         load_rows(packed, [row * PLANES for row in rows], PLANES),
         _gathered(columns, rows),
@@ -143,7 +138,7 @@ def _finish(
     offsets = [(slot + lane) * RECORD for lane in range(LANES)]
     *planes, _, tally = load_rows(records, offsets, TALLY + 1)
     points, countdown, over = result(planes, tally, bonus.astype(np.uint64))
-    position = join(planes, _gathered(discs, _rows(start, last)), countdown)
+    position = join(planes, _gathered(discs, lane_rows(start, last)), countdown)
     store_rows(after, [(start + lane) * PLANES for lane in range(LANES)], position)
     for index, figure in enumerate((points, tally, over.astype(np.uint64))):
         store(figures, stride * index + start, figure)

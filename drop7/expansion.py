@@ -18,7 +18,7 @@ from drop7.merging import DROPPED, merge
 from drop7.rules import SIZE
 from drop7.settling import NO_DRAWS, STRATIFIED, pad, settle
 from drop7.tracing import program
-from drop7.transposing import load_rows, store_rows
+from drop7.transposing import lane_rows, load_rows, store_rows
 
 GAME_OVER = DROPPED
 _BLOCK = 32  # positions in progress at once
@@ -62,8 +62,8 @@ def expand(
 @program(returns=np.int64)
 def _drop(packed: Any, first: Any, last: Any, column: Any, records: Any, slot: Any) -> Any:
     """Begin one column's records for several positions. Says which have discs due."""
-    rows = [np.minimum(first + lane, last) * PLANES for lane in range(LANES)]
-    record = drop(load_rows(packed, rows, PLANES), column.astype(np.uint64))
+    offsets = [row * PLANES for row in lane_rows(first, last)]
+    record = drop(load_rows(packed, offsets, PLANES), column.astype(np.uint64))
     store_rows(records, [(slot + lane * SIZE) * RECORD for lane in range(LANES)], record)
     return bitmask(record[DUE] != 0)
 

@@ -11,7 +11,7 @@ import numpy as np
 from drop7.cascade import DUE, KEY, RECORD, any_left, fall, hits, next_due, score, write_value
 from drop7.lanes import LANES, Lanes, bitmask, load, store, while_loop
 from drop7.rules import SIZE
-from drop7.streams import stratified_event, stratified_value
+from drop7.streams import inverse_of, stratified_event, stratified_value
 from drop7.tracing import program
 from drop7.transposing import load_rows, store_rows
 
@@ -41,7 +41,7 @@ def fork(
     blanked = (planes[0] | hit) & ~revealed, planes[1], planes[2], planes[3] & ~revealed
     *values, gray = fall(blanked, popping)
     strata = scenarios.astype(np.uint32)
-    inverse = 0xFFFFFFFF // strata
+    inverse = inverse_of(strata)
 
     def note_first(cells: Lanes, noted: Any) -> list[Lanes]:
         cell, event = cells & -cells, (noted + 1).astype(np.uint32)

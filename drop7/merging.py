@@ -8,7 +8,7 @@ from drop7.board import PLANES, canonical, join, split
 from drop7.compiling import kernel
 from drop7.lanes import LANES, bitmask, load, store
 from drop7.tracing import program
-from drop7.transposing import load_rows, store_rows
+from drop7.transposing import lane_rows, load_rows, store_rows
 
 DROPPED = -1
 _MULTIPLIERS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xFF51AFD7ED558CCD)
@@ -68,7 +68,7 @@ def distinct(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @program(returns=np.int64)
 def _turn(packed: Any, start: Any, last: Any, turned: Any) -> Any:
-    offsets = [np.minimum(start + lane, last) * PLANES for lane in range(LANES)]
+    offsets = [row * PLANES for row in lane_rows(start, last)]
     planes, disc, countdown = split(load_rows(packed, offsets, PLANES))
     planes, mirrored = canonical(planes)
     store_rows(turned, offsets, join(planes, disc, countdown))

@@ -8,6 +8,7 @@ SIZE = 7  # columns, rows, and values of a numbered disc
 EMPTY, SOLID, CRACKED = 0, 8, 9  # cell codes; 1 to 7 are numbered discs
 DROPS_PER_RISE = 5
 CLEAR_BONUS = 70_000
+MAX_STRATA = 16_384  # of a draw: `streams.stratified` divides exactly while 7 * strata**2 < 2**32
 
 
 @dataclass(frozen=True)

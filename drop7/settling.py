@@ -71,6 +71,7 @@ def _draw(source: int, context: Planes, strata: Any, inverse: Any) -> Callable[[
 
 
 _stream_wave, _stratified_wave, _hidden_wave, _undrawn_wave = map(_wave, range(4))
+_inverse_of = program(returns=np.uint32)(streams.inverse_of)
 
 
 @helper
@@ -94,7 +95,7 @@ def settle(
 
     With NO_DRAWS, those that reach a reveal are listed in `waiting`, and their number is returned.
     """
-    slices, inverse = np.uint32(strata), np.uint32(0xFFFFFFFF // strata)
+    slices, inverse = np.uint32(strata), _inverse_of(strata)
     waits = 0
     while count:
         pad(active, count)

@@ -9,7 +9,6 @@ MOVE_FACTOR = 0x9E3779B9
 EVENT_FACTOR = 0x85EBCA6B
 NEXT_DISC_TAG = 0x4E455854
 REVEAL_TAG = 0x5245564C
-MAX_STRATA = 16_384  # `stratified` divides exactly while 7 * strata**2 < 2**32
 
 
 def mix32(x: Lanes) -> Lanes:
@@ -45,11 +44,13 @@ def game_reveal(key: Lanes, ordinal: Lanes) -> Lanes:
     return face(b ^ b >> 14)
 
 
-def stratified(key: Lanes, event: Lanes, scenario: Lanes, strata: Lanes, inverse: Lanes) -> Lanes:
-    """A value from 1 to 7. Over the scenarios, an event takes one from each of `strata` slices.
+def inverse_of(strata: Lanes) -> Lanes:
+    """Vectors have no integer division, so they multiply by this. Exact to `rules.MAX_STRATA`."""
+    return 0xFFFFFFFF // strata.astype(np.uint32)
 
-    `inverse` is `0xFFFFFFFF // strata`, since vectors have no integer division.
-    """
+
+def stratified(key: Lanes, event: Lanes, scenario: Lanes, strata: Lanes, inverse: Lanes) -> Lanes:
+    """A value from 1 to 7. Over the scenarios, an event takes one from each of `strata` slices."""
     return stratified_value(
         *stratified_event(key, event, strata, inverse), scenario, strata, inverse
     )
@@ -60,9 +61,8 @@ def stratified_event(
 ) -> tuple[Lanes, Lanes]:
     """What an event's scenarios share: a random word, and the stratum of scenario 0."""
     word = mix32(key ^ event * EVENT_FACTOR)
-    return word, _wrapped(
-        word - _high_word(word, inverse) * strata, strata
-    )  # the quotient is 0 or 1 short
+    quotient = _high_word(word, inverse)  # 0 or 1 short
+    return word, _wrapped(word - quotient * strata, strata)
 
 
 def stratified_value(

@@ -8,7 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from drop7.lanes import Lanes, load, store
+from drop7.lanes import LANES, Lanes, load, store
+
+
+def lane_rows(start: Any, last: Any, lanes: int = LANES) -> list[Any]:
+    """A row for each lane. Spare lanes repeat the last, which only writes its result twice."""
+    return [np.minimum(start + lane, last) for lane in range(lanes)]
 
 
 def _transposed(vectors: list[Lanes]) -> list[Lanes]:

@@ -10,7 +10,7 @@ from drop7.lanes import LANES, SCALAR, Lanes, store
 from drop7.rules import SIZE
 from drop7.streams import EVENT_FACTOR, mix32
 from drop7.tracing import program
-from drop7.transposing import load_rows
+from drop7.transposing import lane_rows, load_rows
 
 # Several vectors at once, since a hash is one long chain of multiplications.
 _NODE_LANES = 1 if SCALAR else 4 * LANES
@@ -21,7 +21,7 @@ def _fnv1a(
     packed: Any, start: Any, last: Any, basis: Any, prime: int, lanes: int
 ) -> tuple[Lanes, Lanes]:
     """FNV-1a of the cell codes, each plus 1, and then the disc; and the countdown."""
-    offsets = [np.minimum(start + lane, last) * PLANES for lane in range(lanes)]
+    offsets = [row * PLANES for row in lane_rows(start, last, lanes)]
     planes, disc, countdown = split(load_rows(packed, offsets, PLANES))
     digest = basis
     for first_row in (0, 4):
