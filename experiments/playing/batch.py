@@ -1,5 +1,6 @@
 """Games of one policy that move in lockstep, with what each has cost and counted so far."""
 
+from copy import copy
 from time import thread_time
 
 import numpy as np
@@ -12,23 +13,29 @@ from experiments.statistics import COUNTER_PREFIX
 from policies import Decision, Policy
 
 
+class _Games(drop7.Games):
+    def only(self, rows: np.ndarray) -> "_Games":
+        """A copy that plays on with these games alone."""
+        part = copy(self)
+        part.positions, part.seeds = self.positions[rows], self.seeds[rows]
+        part.moves, slots = self.moves[rows], self._slots[rows]
+        part._totals, part._columns = self._totals[slots], self._columns[slots]
+        part._slots = np.arange(len(rows))
+        return part
+
+
 class Batch:
     """Holds no policy, so any worker can take it over between two moves."""
 
     def __init__(self, arm: str, rules: drop7.Rules) -> None:
         self.arm = arm
         self.seconds_a_move = 0.0  # of CPU, for each game on the latest move
-        self._games = drop7.Games(rules)
+        self._games = _Games(rules)
         self._seconds = np.zeros(0)  # of CPU, for each game in play
         self._counts: dict[str, np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self._seconds)
-
-    @property
-    def unsaved_seconds(self) -> float:
-        """The work that a kill would lose."""
-        return float(self._seconds.sum())
 
     def start(self, seeds: np.ndarray) -> None:
         if len(seeds):
@@ -36,6 +43,13 @@ class Batch:
             self._seconds = np.concatenate((self._seconds, np.zeros(len(seeds))))
             for name, counts in self._counts.items():
                 self._counts[name] = np.concatenate((counts, np.zeros(len(seeds), np.int64)))
+
+    def split(self) -> "Batch":
+        """Give away every other game, so that both halves have old games and young ones."""
+        other = copy(self)
+        other._keep(np.arange(1, len(self), 2))
+        self._keep(np.arange(0, len(self), 2))
+        return other
 
     def move(self, policy: Policy) -> Rows | None:
         """Play one move in every game. Gives the games that it ended, if any."""
@@ -51,6 +65,10 @@ class Batch:
             self._counts[name] = self._counts.get(name, np.int64(0)) + decision.counters[name]
         return self._retire(over) if len(over.rows) else None
 
+    def _keep(self, rows: np.ndarray) -> None:
+        self._games, self._seconds = self._games.only(rows), self._seconds[rows]
+        self._counts = {name: counts[rows] for name, counts in self._counts.items()}
+
     def _retire(self, over: "drop7.GameResults") -> Rows:
         rows = {name: getattr(over, name) for name in ("seed", *TALLIES)}
         rows["seconds"] = self._seconds[over.rows]
@@ -65,17 +83,21 @@ class Batch:
 
     def _decide(self, policy: Policy) -> Decision:
         try:
-            return policy.decide(self._games.positions)
+            return policy.decide(self._shown(slice(None)))
         except Exception as error:
             problem = f"the {self.arm} raised {type(error).__name__}: {error}"
             raise RunError(f"{problem}\n{self._culprit(policy)}") from error
+
+    def _shown(self, rows: slice) -> "drop7.Positions":
+        """A copy, so that a policy which writes to its positions cannot change a game."""
+        return drop7.Positions(self._games.positions.packed[rows].copy())
 
     def _culprit(self, policy: Policy) -> str:
         """A policy is a pure function, so the position that broke it breaks it alone too."""
         games = self._games
         for index in range(len(games)):
             try:
-                policy.decide(games.positions[index : index + 1])
+                policy.decide(self._shown(slice(index, index + 1)))
             except Exception:
                 place = f"seed {seed_text(games.seeds[index])}, move {games.moves[index] + 1}"
                 return f"at {place}, in this position:\n{games.positions[index]}"

@@ -10,7 +10,7 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing import Pipe
@@ -23,7 +23,10 @@ from experiments.rows import Rows
 from policies import Policy, PolicySettings
 
 CAN_FORK = sys.platform == "linux"  # elsewhere, system libraries do not survive a fork
-TURN_SECONDS = 0.2  # a worker's time with one batch, unless a single move takes longer
+# A worker's time with one batch. Sending a full batch to a copy and back takes about 10 ms.
+TURN_SECONDS = 0.5
+
+Recall = Callable[[Batch], bool]  # asked after each move: whether to end the turn early
 
 
 @dataclass
@@ -35,8 +38,8 @@ class Turn:
 
 
 class Player:
-    def __init__(self, arms: Mapping[str, PolicySettings], rules: Rules) -> None:
-        self._arms, self._rules = arms, rules
+    def __init__(self, arms: Mapping[str, PolicySettings], rules: Rules, recall: Recall) -> None:
+        self._arms, self._rules, self._recall = arms, rules, recall
         self._policies: dict[str, Policy] = {}
 
     def take_turn(self, batch: Batch) -> Turn:
@@ -48,7 +51,7 @@ class Player:
                 turn.moves += len(batch)
                 if rows := batch.move(self._policies[batch.arm]):
                     turn.ended.append(rows)
-                if monotonic() > deadline:
+                if monotonic() > deadline or self._recall(batch):
                     break
         except RunError as error:
             turn.error = error
@@ -59,8 +62,8 @@ class Player:
 
 
 class ForkedPlayer(Player):
-    def __init__(self, arms: Mapping[str, PolicySettings], rules: Rules) -> None:
-        super().__init__(arms, rules)
+    def __init__(self, arms: Mapping[str, PolicySettings], rules: Rules, recall: Recall) -> None:
+        super().__init__(arms, rules, recall)
         self._pipe, theirs = Pipe()
         self._pid = os.fork()
         if self._pid:

@@ -18,7 +18,7 @@ from policies import Policy, PolicySettings
 
 THREAD_NAME = "drop7-games"
 REPORT_SECONDS = 1.0
-STOP_SECONDS = 0.7  # the wait for workers to finish their turn
+STOP_SECONDS = 0.7  # the wait for workers to finish their move
 # Fires any height trigger and reveals discs, yet is cheap: two legal columns, and five moves left.
 _TALL = "8800888/8800888/8800888/8899888/8888888/8888888/8888888 disc 5 countdown 5"
 
@@ -43,7 +43,7 @@ def play(
         while not pool.stop.wait(REPORT_SECONDS):
             pool.report_to(report)
     finally:
-        pool.stop.set()
+        pool.halt()
         try:
             pool.stopped.wait(STOP_SECONDS)
         finally:
@@ -94,6 +94,10 @@ class _Pool:
         self.stopped.set()
         self.stop.set()
 
+    def halt(self) -> None:
+        self.stop.set()
+        self._scheduler.close()
+
     def report_to(self, report: Report) -> None:
         # Removed only once reported: if Ctrl-C cuts the report short, the last one repeats it.
         finished = [self._finished[index] for index in range(len(self._finished))]
@@ -112,14 +116,13 @@ class _Pool:
         kind = ForkedPlayer if workers > 1 and CAN_FORK else Player
         with self._between_reports:  # a copy must not begin in the middle of a write
             while len(self._players) < workers and not self.stop.is_set():
-                self._players.append(kind(self._arms, self._rules))
+                self._players.append(kind(self._arms, self._rules, self._scheduler.wants_back))
             return list(self._players)
 
     def _work(self, worker: int, player: Player) -> None:
         batch = None
         try:
-            while not self.stop.is_set() and (batch := self._scheduler.swap(batch)) is not None:
-                self._scheduler.refill(batch)
+            while (batch := self._scheduler.swap(batch)) is not None:
                 turn = player.take_turn(batch)
                 batch = turn.batch
                 self._moves[worker] += turn.moves
@@ -131,4 +134,4 @@ class _Pool:
                     raise turn.error
         except BaseException as error:
             self.errors.append(error)
-            self.stop.set()
+            self.halt()

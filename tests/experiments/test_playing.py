@@ -5,6 +5,8 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import pytest
 import drop7
 from experiments import RunError
 from experiments.playing import players, pool, scheduler
+from experiments.playing.batch import Batch
 from experiments.rows import join, select
 from policies import Decision, Policy, PolicySettings, RandomSettings
 
@@ -70,7 +73,20 @@ def test_every_game_is_played_once_as_it_would_be_alone(monkeypatch, workers, tu
     monkeypatch.setattr(players, "TURN_SECONDS", turn)
     monkeypatch.setattr(scheduler, "MAX_BATCH", largest)
     seeds = SEEDS[-60:]
-    rows = play(CountingSettings(), seeds, workers)
+    monkeypatch.setattr(scheduler, "SPLIT_SECONDS", 0)
+    check_played_as_alone(play(CountingSettings(), seeds, workers), seeds)
+
+
+def test_a_policy_that_writes_to_its_positions_changes_no_game():
+    def meddle(positions, columns):
+        positions.packed[:, 2:] = 0
+        positions.discs[:] = 1
+        return columns
+
+    check_played_as_alone(play(CountingSettings(meddle=meddle), SEEDS[:8], 1), SEEDS[:8])
+
+
+def check_played_as_alone(rows, seeds):
     assert rows["seed"].tolist() == seeds.tolist()
     assert list(zip(rows["score"], rows["columns"], strict=True)) == list(map(played_alone, seeds))
     assert rows["rollout_calls"].tolist() == rows["moves"].tolist()
@@ -145,30 +161,19 @@ def test_a_dead_worker_stops_the_run_and_leaves_no_process(tmp_path):
     assert not any(Path("/proc", worker.name).exists() for worker in workers)
 
 
-@pytest.mark.parametrize(("seconds_a_move", "batches"), [(1e-3, 2), (0.1, 4)])
-def test_only_a_costly_policy_gets_more_batches_than_workers(seconds_a_move, batches):
-    turns = scheduler.Scheduler({"candidate": SEEDS}, RULES, 2)
-    batch = turns.swap(None)
-    batch.seconds_a_move = seconds_a_move
-    turns.swap(batch)
-    assert 1 + len(list(iter(lambda: turns.swap(None), None))) == batches
-
-
 def finished(games, seconds_a_move):
     moves = np.full(games, 50)
     return {"seed": np.zeros(games), "moves": moves, "seconds": moves * seconds_a_move}
 
 
-@pytest.mark.parametrize(("seconds_a_move", "size"), [(5e-6, 4096), (1e-3, 60), (0.1, 1)])
+@pytest.mark.parametrize(("seconds_a_move", "size"), [(5e-6, 4096), (5e-3, 50), (1, 1)])
 def test_batches_size_themselves_by_the_cost_of_finished_games(seconds_a_move, size):
     turns = scheduler.Scheduler({"candidate": np.arange(10_000, dtype=np.uint32)}, RULES, 1)
     batch = turns.swap(None)
-    turns.refill(batch)
     assert len(batch) == 1
     for _ in range(8):
         turns.record("candidate", finished(1, seconds_a_move))
-    turns.refill(batch)
-    assert len(batch) == pytest.approx(size, rel=0.04)
+    assert len(turns.swap(batch)) == pytest.approx(size, rel=0.04)
 
 
 def test_the_arm_that_is_behind_plays_next():
@@ -180,16 +185,68 @@ def test_the_arm_that_is_behind_plays_next():
     assert turns.swap(batch).arm == "candidate"
 
 
-@pytest.mark.parametrize(("limit", "handed_over"), [(5, True), (-1, False)])
-def test_unfinished_games_change_hands_unless_too_much_work_would_wait(
-    monkeypatch, limit, handed_over
-):
-    monkeypatch.setattr(scheduler, "PARKED_SECONDS", limit)
-    turns = scheduler.Scheduler({"candidate": SEEDS[:2]}, RULES, 2)
-    batch = turns.swap(None)
-    turns.refill(batch)
-    turns.swap(batch)
-    assert (turns.swap(None) is batch) == handed_over
+def test_the_last_game_starts_before_a_worker_is_free_for_it():
+    turns = scheduler.Scheduler({"candidate": SEEDS[:3]}, RULES, 2)
+    first, second = turns.swap(None), turns.swap(None)
+    assert (len(first), len(second)) == (1, 1)
+    assert len(turns.swap(first)) == 2
+
+
+def one_worker_with_every_game_left(seconds_a_move):
+    """A scheduler for two, a batch of six games, and the other worker's batch, played out."""
+    turns = scheduler.Scheduler({"candidate": SEEDS[:12]}, RULES, 2)
+    turns.record("candidate", finished(1, 1e-6))
+    full, spent = turns.swap(None), turns.swap(None)
+    while len(spent):
+        spent.move(RandomSettings().build(RULES))
+    full.seconds_a_move = seconds_a_move
+    return turns, full, spent
+
+
+def test_a_worker_with_nothing_left_gets_half_of_the_games_of_another():
+    turns, full, spent = one_worker_with_every_game_left(0.01)
+    assert not turns.wants_back(full)
+    with ThreadPoolExecutor(1) as other, closing(turns):
+        given = other.submit(turns.swap, spent)
+        deadline = time.monotonic() + 60
+        while not turns.wants_back(full):
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
+        kept = turns.swap(full)
+        assert (len(kept), len(given.result(60))) == (3, 3)
+        assert not turns.wants_back(kept)
+
+
+def test_a_batch_that_is_mostly_python_stays_whole_and_closing_frees_the_idle_worker():
+    turns, full, spent = one_worker_with_every_game_left(1e-6)
+    with ThreadPoolExecutor(1) as other, closing(turns):
+        given = other.submit(turns.swap, spent)
+        deadline = time.monotonic() + 60
+        while not turns._idle:
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
+        assert not turns.wants_back(full)
+        assert len(turns.swap(full)) == 6
+    assert given.result() is None
+    assert turns.wants_back(full)
+
+
+def test_games_split_off_in_mid_play_end_as_they_would_alone():
+    seeds, policy = SEEDS[:13], CountingSettings().build(RULES)
+    batch, ended = Batch("candidate", RULES), []
+    batch.start(seeds[:8])
+    while not ended:  # so that a later game takes the place of a finished one
+        ended += filter(None, [batch.move(policy)])
+    batch.start(seeds[8:11])
+    batch.move(policy)
+    halves = batch, batch.split()
+    assert abs(len(halves[0]) - len(halves[1])) <= 1
+    for half, seed in zip(halves, seeds[11:], strict=True):
+        half.start(np.array([seed]))
+        while len(half):
+            ended += filter(None, [half.move(policy)])
+    rows = join(ended)
+    check_played_as_alone(select(rows, np.argsort(rows["seed"])), seeds)
 
 
 def test_no_kernel_is_loaded_once_the_workers_have_started():
