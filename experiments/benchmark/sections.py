@@ -5,8 +5,10 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache
+from statistics import median
 
-from experiments.benchmark.commands import Cost, run_games, run_python
+from experiments.benchmark.commands import run_games, run_python
+from experiments.benchmark.repeats import compare
 from experiments.errors import RunError
 
 Rows = Iterator[tuple[str, ...]]
@@ -23,6 +25,7 @@ _KERNELS = {
 }
 _PUBLISHED = "published (other hardware)"
 _REPEAT_SECONDS = "2"
+_COMPARE_SECONDS = 30
 _D1, _D3, _D4 = (("candidate=fair", f"candidate.depth={depth}") for depth in (1, 3, 4))
 _ROLLOUT = ("candidate=rollout",)
 
@@ -35,10 +38,9 @@ def _duration(seconds: float) -> str:
 
 
 @cache
-def _start_up(policy: tuple[str, ...]) -> Cost:
-    """What a command costs around its games. The first of the runs fills the compile cache."""
-    runs = [run_games(*policy, "seeds.games=2", "rules.max_moves=1") for _ in range(3)]
-    return min(runs, key=lambda cost: cost.wall)
+def _compile(policy: tuple[str, ...]) -> None:
+    """Fill the compile cache, so that the next command starts warm."""
+    run_games(*policy, "seeds.games=2", "rules.max_moves=1")
 
 
 def kernels() -> Rows:
@@ -56,40 +58,45 @@ def kernels() -> Rows:
 
 
 def workers() -> Rows:
-    """Two workers against one, by the clock, less start-up."""
-    yield "games", "1 worker", "2 workers", "times as fast"
+    """Two workers against one, by the clock, less start-up. Medians of alternating runs."""
+    yield "games", "1 worker", "2 workers", "times as fast", "cores busy", "rounds"
     cases = {
-        "80,000 of fair D1": (_D1, 80_000),
-        "96 of fair D3": (_D3, 96),
-        "5 of fair D4, of uneven length": (_D4, 5),
-        "128 of rollout": (_ROLLOUT, 128),
+        "32,000 of fair D1": (_D1, 32_000),
+        "48 of fair D3": (_D3, 48),
+        "5 uneven of fair D4": (_D4, 5),
+        "48 of rollout": (_ROLLOUT, 48),
     }
     for label, (policy, games) in cases.items():
-        start_up = _start_up(policy).wall
-        one, two = (
-            run_games(*policy, f"seeds.games={games}", f"workers={count}").wall - start_up
-            for count in (1, 2)
-        )
-        yield label, _duration(one), _duration(two), f"{one / two:.2f}"
+        common = *policy, f"seeds.games={games}"
+        rounds = compare(common, "workers=1", "workers=2", _COMPARE_SECONDS)
+        times = (_duration(median(run.wall for run in runs)) for runs in zip(*rounds, strict=True))
+        gain = median(one.wall / two.wall for one, two in rounds)
+        busy = median(two.cpu / two.wall for _, two in rounds)
+        yield label, *times, f"{gain:.2f}", f"{busy:.2f}", str(len(rounds))
 
 
 def growth() -> Rows:
-    """Ten times the work: CPU time less start-up, and peak memory."""
-    yield "setting", "before", "after", "times the time", "memory"
+    """Ten times the setting: CPU time less start-up, and moves played (in rollouts, if any)."""
+    yield "setting", "before", "after", "time", "moves", "peak MB"
     # The cap stops every game alive, so both runs make the same number of decisions.
     short = "seeds.games=96", "rules.max_moves=10"
     cases = [
-        (_D1, (), "seeds.games", 10_000),
-        (_ROLLOUT, short, "candidate.tapes", 49),
-        (_ROLLOUT, (*short, "candidate.tapes=14"), "candidate.horizon", 10),
+        (_D1, "seeds.games", 5_000),
+        ((*_ROLLOUT, *short), "candidate.tapes", 49),
+        ((*_ROLLOUT, *short, "candidate.tapes=14"), "candidate.horizon", 10),
     ]
-    for policy, fixed, setting, size in cases:
-        start_up = _start_up(policy).cpu
-        small, large = (run_games(*policy, *fixed, f"{setting}={size * k}") for k in (1, 10))
-        before, after = small.cpu - start_up, large.cpu - start_up
-        memory = f"{small.megabytes:.0f} to {large.megabytes:.0f} MB"
-        label = f"{setting} {size:,} to {10 * size:,}"
-        yield label, _duration(before), _duration(after), f"{after / before:.1f}", memory
+    for common, setting, size in cases:
+        rounds = compare(common, f"{setting}={size}", f"{setting}={10 * size}", _COMPARE_SECONDS)
+        times = (_duration(median(run.cpu for run in runs)) for runs in zip(*rounds, strict=True))
+        ratio = median(large.cpu / small.cpu for small, large in rounds)
+        small, large = rounds[0]  # a peak never falls, so only the first round tells them apart
+        yield (
+            f"{setting.partition('.')[2]} {size:,} to {10 * size:,}",
+            *times,
+            f"{ratio:.1f}x",
+            f"{large.moves / small.moves:.1f}x",
+            f"{small.megabytes:.0f} to {large.megabytes:.0f}",
+        )
 
 
 def memory() -> Rows:
@@ -97,7 +104,7 @@ def memory() -> Rows:
     yield "search", "peak"
     for depth in (4, 5):
         search = "candidate=fair", f"candidate.depth={depth}", "candidate.strata=7"
-        _start_up(_D3)
+        _compile(_D3)
         cost = run_games(*search, "seeds.games=1", "rules.max_moves=25")
         yield f"fair D{depth}, 7 strata", f"{cost.megabytes:.0f} MB"
 
@@ -106,10 +113,11 @@ def startup() -> Rows:
     """By the clock."""
     yield "from the command to", "time"
     yield "--help", _duration(min(run_python("experiments", "--help").wall for _ in range(3)))
-    _start_up(_D1)
+    _compile(_D1)
     tracked = "tracking.enabled=true", f"workers={os.cpu_count()}"
-    first = min(run_games(*_D1, "seeds.games=1", *tracked).first_result for _ in range(3))
-    yield "a first game saved, MLflow on", _duration(first)
+    runs = [run_games(*_D1, "seeds.games=1", *tracked) for _ in range(3)]
+    first = median(run.first_game or run.wall for run in runs)
+    yield "a first game finished and stored, MLflow on", _duration(first)
     with tempfile.TemporaryDirectory() as empty:
         veto = "candidate=veto", "candidate.trigger=0", "seeds.games=1", "rules.max_moves=1"
         cold = run_games(*veto, environment={"NUMBA_CACHE_DIR": empty})
@@ -119,7 +127,7 @@ def startup() -> Rows:
 def retest() -> Rows:
     """The whole 32-pair veto retest from an empty store, on all cores. It takes minutes."""
     yield "experiment", "CPU time", "by the clock", _PUBLISHED
-    _start_up(_ROLLOUT)
+    _compile(_ROLLOUT)
     cost = run_python("experiments", "reproduce", "veto_retest", "tracking.enabled=false")
     yield "veto retest", _duration(cost.cpu), _duration(cost.wall), "3300 s on 8 threads"
 
