@@ -25,7 +25,7 @@ _KERNELS = {
 }
 _PUBLISHED = "published (other hardware)"
 _REPEAT_SECONDS = "2"
-_COMPARE_SECONDS = 30
+_WORKERS_SECONDS, _GROWTH_SECONDS = 30, 20  # for each row
 _D1, _D3, _D4 = (("candidate=fair", f"candidate.depth={depth}") for depth in (1, 3, 4))
 _ROLLOUT = ("candidate=rollout",)
 
@@ -68,7 +68,7 @@ def workers() -> Rows:
     }
     for label, (policy, games) in cases.items():
         common = *policy, f"seeds.games={games}"
-        rounds = compare(common, "workers=1", "workers=2", _COMPARE_SECONDS)
+        rounds = compare(common, "workers=1", "workers=2", _WORKERS_SECONDS)
         times = (_duration(median(run.wall for run in runs)) for runs in zip(*rounds, strict=True))
         gain = median(one.wall / two.wall for one, two in rounds)
         busy = median(two.cpu / two.wall for _, two in rounds)
@@ -83,10 +83,12 @@ def growth() -> Rows:
     cases = [
         (_D1, "seeds.games", 5_000),
         ((*_ROLLOUT, *short), "candidate.tapes", 49),
+        # Rollouts meet, and share their work, mostly in the first steps; most die before step 100.
+        ((*_ROLLOUT, *short, "candidate.tapes=14"), "candidate.horizon", 4),
         ((*_ROLLOUT, *short, "candidate.tapes=14"), "candidate.horizon", 10),
     ]
     for common, setting, size in cases:
-        rounds = compare(common, f"{setting}={size}", f"{setting}={10 * size}", _COMPARE_SECONDS)
+        rounds = compare(common, f"{setting}={size}", f"{setting}={10 * size}", _GROWTH_SECONDS)
         times = (_duration(median(run.cpu for run in runs)) for runs in zip(*rounds, strict=True))
         ratio = median(large.cpu / small.cpu for small, large in rounds)
         small, large = rounds[0]  # a peak never falls, so only the first round tells them apart
