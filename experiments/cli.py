@@ -56,7 +56,7 @@ def _tune_process() -> None:
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     # Searching numba's and Hydra's many lasting objects for cycles slows both start and exit.
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
 
 
