@@ -19,15 +19,22 @@ def helper(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], *, allocates: bool = True) -> Any:
     """Compile on first use. A kernel may use `drop7`, its own folder and the folders above it."""
     folder = _cache_folder(sys.modules[function.__module__].__package__ or "")
     users_own = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or "")
     try:
-        return numba.njit(cache=folder is not None, nogil=True, **_OPTIONS)(function)
+        return numba.njit(cache=folder is not None, nogil=True, _nrt=allocates, **_OPTIONS)(
+            function
+        )
     finally:
         numba.config.CACHE_DIR = users_own
+
+
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that makes and returns no arrays, and so is quicker to call."""
+    return kernel(function, allocates=False)
 
 
 @cache

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from drop7 import streams
 from drop7.board import PLANES
-from drop7.compiling import kernel
+from drop7.compiling import helper, kernel
 from drop7.positions import pack_cells
 from drop7.rules import SIZE
 from drop7.settling import HIDDEN, STRATIFIED, STREAM
@@ -95,13 +95,11 @@ def stratified_values(keys: np.ndarray, event: int, scenarios: np.ndarray, strat
     return values
 
 
-@kernel
-def stratified_table(keys: np.ndarray, tag: int, strata: int) -> Any:
-    """uint8[scenario, key]: the first value under each tagged key, in every scenario."""
-    values = np.empty((strata, len(keys)), np.uint8)
-    first, slices, inverse = np.uint32(1), np.uint32(strata), _inverse_of(strata)
-    for scenario in range(strata):
+@helper
+def fill_stratified_table(keys: np.ndarray, tag: int, values: np.ndarray) -> None:
+    """Fill uint8[scenario, key] with the first value under each tagged key, in every scenario."""
+    first, slices, inverse = np.uint32(1), np.uint32(len(values)), _inverse_of(len(values))
+    for scenario in range(len(values)):
         for row in range(len(keys)):
             key = np.uint32(keys[row] ^ tag)
             values[scenario, row] = _stratified(key, first, np.uint32(scenario), slices, inverse)
-    return values

@@ -43,20 +43,24 @@ def expand(
     level_bonus: int,
 ) -> Expansion:
     """Play the legal columns among the bits of `wanted`, with stratified draws."""
-    total = len(packed)
-    most = total * SIZE * scenarios + LANES
-    moves = (
-        np.empty(total, np.uint8),
-        np.empty((total, SIZE), np.int32),
-        np.zeros((total, SIZE), np.uint8),
+    moves = empty_expansion(len(packed), scenarios)
+    moves.columns[:] = wanted
+    outcomes, boards = fill_expansion(packed, reveal_keys, scenarios, level_bonus, *moves)
+    points, links = moves.points[:outcomes], moves.links[:outcomes]
+    return Expansion(*moves[:3], points, links, moves.boards[:boards])
+
+
+def empty_expansion(positions: int, scenarios: int) -> Expansion:
+    """Room for whatever this many positions can lead to."""
+    most = positions * SIZE * scenarios + LANES
+    return Expansion(
+        np.empty(positions, np.uint8),
+        np.empty((positions, SIZE), np.int32),
+        np.empty((positions, SIZE), np.uint8),
+        np.empty(most),
+        np.empty(most, np.int32),
+        np.empty((most, PLANES), np.uint64),
     )
-    points, links = np.empty(most), np.empty(most, np.int32)
-    boards = np.empty((most, PLANES), np.uint64)
-    count = _expand(
-        packed, wanted, reveal_keys, scenarios, level_bonus, *moves, points, links, boards
-    )
-    links = links[:count]
-    return Expansion(*moves, points[:count], links, boards[: merge(boards, links)])
 
 
 @program(returns=np.int64)
@@ -94,9 +98,8 @@ def _finish(
 
 
 @kernel
-def _expand(
+def fill_expansion(
     packed: np.ndarray,
-    wanted: np.ndarray,
     keys: np.ndarray,
     scenarios: int,
     level_bonus: int,
@@ -106,8 +109,8 @@ def _expand(
     points: np.ndarray,
     links: np.ndarray,
     boards: np.ndarray,
-) -> int:
-    """Fill an `Expansion`, with a board for each outcome as yet, and count the outcomes."""
+) -> Any:
+    """Fill an `Expansion` whose `columns` hold those wanted. Counts its outcomes and boards."""
     forks_from = (min(len(packed), _BLOCK) + LANES) * SIZE  # each move has a record before them
     room = forks_from * (scenarios + 1) + LANES
     records, notes = np.empty((room, RECORD), np.uint64), np.empty(NOTES, np.uint64)
@@ -115,7 +118,7 @@ def _expand(
     outcomes = 0
     for base in range(0, len(packed), _BLOCK):
         count = min(_BLOCK, len(packed) - base)
-        due = _begin(packed, wanted, base, count, columns, records, active)
+        due = _begin(packed, base, count, columns, forked, records, active)
         forks = settle(records, active, due, int64(NO_DRAWS), scenarios, boards, waiting)
         for index in range(forks):
             slot = uint64(waiting[index])
@@ -146,16 +149,16 @@ def _expand(
         for start in range(0, listed, LANES):
             _finish(records, active, start, level_bonus, outcomes + start, points, links, boards)
         outcomes += listed
-    return outcomes
+    return outcomes, merge(boards, links[:outcomes])
 
 
 @helper
 def _begin(
     packed: np.ndarray,
-    wanted: np.ndarray,
     base: int,
     count: int,
     columns: np.ndarray,
+    forked: np.ndarray,
     records: np.ndarray,
     active: np.ndarray,
 ) -> int:
@@ -165,7 +168,9 @@ def _begin(
         played = 0  # a byte of columns for each lane
         for lane in range(min(LANES, count - start)):
             row = base + start + lane
-            columns[row] = wanted[row] & _legal_columns(packed, row)
+            columns[row] &= _legal_columns(packed, row)
+            for column in range(SIZE):
+                forked[row, column] = 0
             played |= int64(columns[row]) << 8 * lane
         for column in range(SIZE):
             slot = start * SIZE + column

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from drop7.board import PLANES, canonical, join, split
-from drop7.compiling import kernel
+from drop7.compiling import helper, kernel
 from drop7.lanes import LANES, bitmask, load, store
 from drop7.tracing import program
 from drop7.transposing import lane_rows, load_rows, store_rows
@@ -78,9 +78,14 @@ def _turn(packed: Any, start: Any, last: Any, turned: Any) -> Any:
 @kernel
 def made_canonical(packed: np.ndarray) -> Any:
     """The positions in canonical orientation, and which of them were mirrored for it."""
-    turned, mirrored = np.empty_like(packed), np.empty(len(packed) + LANES, np.bool_)
+    turned, mirrored = np.empty_like(packed), np.empty(len(packed), np.bool_)
+    fill_canonical(packed, turned, mirrored)
+    return turned, mirrored
+
+
+@helper
+def fill_canonical(packed: np.ndarray, turned: np.ndarray, mirrored: np.ndarray) -> None:
     for start in range(0, len(packed), LANES):
         flags = _turn(packed, start, len(packed) - 1, turned)
-        for lane in range(LANES):
+        for lane in range(min(LANES, len(packed) - start)):
             mirrored[start + lane] = flags >> lane & 1
-    return turned, mirrored[: len(packed)]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from drop7.board import PLANES, cell_codes, split
-from drop7.compiling import kernel
+from drop7.compiling import helper, kernel
 from drop7.lanes import LANES, SCALAR, Lanes, store
 from drop7.rules import SIZE
 from drop7.streams import EVENT_FACTOR, mix32
@@ -13,7 +13,7 @@ from drop7.tracing import program
 from drop7.transposing import lane_rows, load_rows
 
 # Several vectors at once, since a hash is one long chain of multiplications.
-_NODE_LANES = 1 if SCALAR else 4 * LANES
+NODE_LANES = 1 if SCALAR else 4 * LANES
 _SEARCH_SALT = 0xD7075EED
 
 
@@ -34,7 +34,7 @@ def _fnv1a(
 
 @program()
 def _node_keys(packed: Any, start: Any, last: Any, depth: Any, keys: Any) -> None:
-    digest, countdown = _fnv1a(packed, start, last, np.uint32(0x811C9DC5), 0x01000193, _NODE_LANES)
+    digest, countdown = _fnv1a(packed, start, last, np.uint32(0x811C9DC5), 0x01000193, NODE_LANES)
     level = (depth + 1).astype(np.uint32) * EVENT_FACTOR
     store(keys, start, mix32(digest ^ countdown ^ _SEARCH_SALT ^ level))
 
@@ -42,10 +42,16 @@ def _node_keys(packed: Any, start: Any, last: Any, depth: Any, keys: Any) -> Non
 @kernel
 def node_keys(packed: np.ndarray, depth: int) -> Any:
     """uint32[position]: the search's key for canonical positions with `depth` drops to go."""
-    keys = np.empty(len(packed) + _NODE_LANES, np.uint32)
-    for start in range(0, len(packed), _NODE_LANES):
-        _node_keys(packed, start, len(packed) - 1, depth, keys)
+    keys = np.empty(len(packed) + NODE_LANES, np.uint32)
+    fill_node_keys(packed, depth, keys)
     return keys[: len(packed)]
+
+
+@helper
+def fill_node_keys(packed: np.ndarray, depth: int, keys: np.ndarray) -> None:
+    """`keys` needs room for NODE_LANES more."""
+    for start in range(0, len(packed), NODE_LANES):
+        _node_keys(packed, start, len(packed) - 1, depth, keys)
 
 
 @program()

@@ -11,7 +11,7 @@ import numpy as np
 from numba import int64, uint64
 
 from drop7.board import CELLS, LEFT_COLUMN, PLANES, TOP_ROW, occupied
-from drop7.compiling import kernel
+from drop7.compiling import lean_kernel
 from drop7.lanes import load
 from drop7.rules import SIZE
 from drop7.tracing import program
@@ -50,19 +50,20 @@ class Estimator:
     """Owns scratch memory, so each thread needs its own."""
 
     def __init__(self) -> None:
-        self._octets = _aligned_zeros(BYTE_GRIDS * GRID * BOARDS)
-        self._fractions = _aligned_zeros(FRACTION_GRIDS * GRID * BOARDS).view(np.int16)
-        self._fractions[INACTIVITY * GRID * HALF :][: GRID * HALF] = INACTIVE
-        self._sums = _aligned_zeros(len(SUM_WEIGHTS) * BOARDS).view(np.uint16)
-        self._totals = _aligned_zeros(4 * BOARDS).view(np.float32)
-        self._last_boards = np.empty((BOARDS, PLANES), np.uint64)
+        octets = _aligned_zeros(BYTE_GRIDS * GRID * BOARDS)
+        fractions = _aligned_zeros(FRACTION_GRIDS * GRID * BOARDS).view(np.int16)
+        fractions[INACTIVITY * GRID * HALF :][: GRID * HALF] = INACTIVE
+        sums = _aligned_zeros(len(SUM_WEIGHTS) * BOARDS).view(np.uint16)
+        totals = _aligned_zeros(4 * BOARDS).view(np.float32)
+        self._scratch = octets, fractions, sums, totals, np.empty((BOARDS, PLANES), np.uint64)
 
-    def __call__(self, packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """float32[next disc - 1, board] with spare columns, and the boards it cannot vouch for."""
+    def __call__(self, packed: np.ndarray) -> tuple[np.ndarray, int]:
+        """float32[next disc - 1, board] with spare columns, and how many boards are in doubt.
+
+        Those have NaN in the first row.
+        """
         values = np.empty((SIZE, len(packed) + BOARDS), np.float32)
-        doubtful = np.empty(len(packed) + 1, np.int64)
-        scratch = self._octets, self._fractions, self._sums, self._totals, self._last_boards
-        return values, doubtful[: estimate_boards(packed, *scratch, values, doubtful)]
+        return values, estimate_boards(packed, values, *self._scratch)
 
 
 def _aligned_zeros(size: int) -> np.ndarray:
@@ -76,16 +77,15 @@ def _numbered(boards: Any, board: Any) -> Any:
     return occupied(planes) & ~planes[3] & CELLS
 
 
-@kernel
+@lean_kernel
 def estimate_boards(
     packed: np.ndarray,
+    values: np.ndarray,
     octets: np.ndarray,
     fractions: np.ndarray,
     sums: np.ndarray,
     totals: np.ndarray,
     last_boards: np.ndarray,
-    values: np.ndarray,
-    doubtful: np.ndarray,
 ) -> int:
     doubts = 0
     for start in range(0, len(packed), BOARDS):
@@ -123,6 +123,7 @@ def estimate_boards(
             weigh_sums(sums, totals, half)
         long_lines = write_values(octets, totals, values, start, values.shape[1])
         for lane in range(count if long_lines else 0):
-            doubtful[doubts] = start + lane
-            doubts += long_lines >> lane & 1
+            if long_lines >> lane & 1:
+                values[0, start + lane] = np.nan
+                doubts += 1
     return doubts

@@ -11,7 +11,7 @@ from numba import int64
 
 from drop7.bits import count_bits, first_bit
 from drop7.board import CELLS, LEFT_COLUMN, SPARE_BYTE, TOP_ROW
-from drop7.compiling import helper, kernel
+from drop7.compiling import helper, lean_kernel
 from drop7.lanes import fused_multiply_add
 from drop7.rules import SIZE
 from drop7.tracing import program
@@ -59,16 +59,18 @@ class Scratch(NamedTuple):
     features: np.ndarray  # all but the last of WEIGHTS, which depends on the next disc
 
 
-def new_scratch() -> Scratch:
+def new_scratch() -> tuple[np.ndarray, ...]:
+    """The fields of a `Scratch`: numba is slow to type a named tuple at each call."""
     heights, costs = np.zeros((2, SIZE + 1), np.int64)
     growth, row_escape, column_escape, activity = np.zeros((4, GRID))
     features = np.zeros(len(WEIGHTS) - 1)
-    return Scratch(growth, row_escape, column_escape, activity, heights, costs, features)
+    return growth, row_escape, column_escape, activity, heights, costs, features
 
 
-@kernel
-def value_boards(packed: np.ndarray, fused: bool, values: np.ndarray, work: Scratch) -> None:
+@lean_kernel
+def value_boards(packed: np.ndarray, fused: bool, values: np.ndarray, scratch: Any) -> None:
     """Fill values[next disc - 1, board]."""
+    work = Scratch(*scratch)
     heights, features = work.heights, work.features
     for board in range(len(packed)):
         first, second = int64(packed[board, 0]), int64(packed[board, 1])

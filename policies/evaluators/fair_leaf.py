@@ -25,7 +25,8 @@ class FairLeaf(Evaluator):
     def estimates(self, boards: Positions) -> np.ndarray:
         if SCALAR:
             return self.values(boards)
-        estimates, doubtful = self._estimate(boards.packed)
-        if len(doubtful):
+        estimates, doubts = self._estimate(boards.packed)
+        if doubts:
+            doubtful = np.flatnonzero(np.isnan(estimates[0, : len(boards)]))
             estimates[:, doubtful] = self.values(boards[doubtful])
         return estimates

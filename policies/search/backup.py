@@ -1,4 +1,4 @@
-"""The kernels that join the levels of a search tree."""
+"""The kernels that join the levels of a search tree. `level` and `branching` explain the arrays."""
 
 from typing import Any
 
@@ -6,93 +6,111 @@ import numpy as np
 from numba import int64, uint64
 
 from drop7.bits import first_bit
-from drop7.board import PLANES, SPARE_BYTE
-from drop7.compiling import helper, kernel
-from drop7.expansion import GAME_OVER, Expansion
+from drop7.compiling import helper, lean_kernel
+from drop7.expansion import GAME_OVER
 from drop7.lanes import bitmask, load, store, when, while_loop
 from drop7.rules import SIZE
 from drop7.tracing import program
 from policies.policy import CENTRE_FIRST
 
-_NO_CHILD = -1
+ALL_COLUMNS = (1 << SIZE) - 1
 _CENTRE_FIRST = np.array(CENTRE_FIRST)
 
 
-@kernel
-def list_children(moves: Expansion, next_discs: np.ndarray, scenarios: int) -> Any:
-    """The distinct positions that can follow, and their rows by [next disc - 1, board]."""
-    strata = len(next_discs)
-    needed = np.zeros(len(moves.boards) + 1, np.uint8)  # bits of discs; GAME_OVER hits the spare
-    for node in range(len(moves.columns)):
-        every_disc = 0
-        for stratum in range(strata):
-            every_disc |= 1 << next_discs[stratum, node] - 1
-        for column in range(SIZE):
-            if not moves.columns[node] >> column & 1:
-                continue
-            first = moves.first[node, column]
-            if not moves.forked[node, column]:
-                needed[moves.links[first]] |= every_disc
-                continue
-            for scenario in range(scenarios):
-                disc = next_discs[scenario % strata, node]
-                needed[moves.links[first + scenario]] |= 1 << disc - 1
-    rows = np.empty((SIZE, len(moves.boards)), np.int32)
-    children = np.empty((SIZE * len(moves.boards) + 1, PLANES), np.uint64)
-    count = 0
-    for board in range(len(moves.boards)):
-        for disc in range(SIZE):
-            for word in range(PLANES):
-                children[count, word] = moves.boards[board, word]
-            children[count, 0] |= uint64(disc + 1 << SPARE_BYTE)
-            is_needed = needed[board] >> disc & 1
-            rows[disc, board] = count if is_needed else _NO_CHILD
-            count += is_needed
-    return children[:count], rows
+@program(returns=np.uint8)
+def _element(array: Any, place: Any) -> Any:
+    return load(array, place)
 
 
-@kernel
-def back_up(
-    moves: Expansion,
-    wanted: np.ndarray,
+_set_element = program()(store)
+
+
+@lean_kernel
+def pass_down(
+    owners: np.ndarray,
     next_discs: np.ndarray,
+    played: np.ndarray,
+    first: np.ndarray,
+    forked: np.ndarray,
+    points: np.ndarray,
+    links: np.ndarray,
+    branches: int,
     scenarios: int,
+    wanted: np.ndarray,
+    wanted_below: np.ndarray,
+    choice: np.ndarray | None,
+    boards: int,
+) -> int:
+    """Want all columns, or those in `choice`, of the nodes that wanted moves reach. Counts them."""
+    for disc in range(SIZE):
+        for board in range(boards):
+            wanted_below[disc, board] = 0
+    count, strata = 0, len(next_discs)
+    for node in range(branches):
+        columns = int64(_element(wanted, owners[node]) & played[node])
+        while columns:
+            column, columns = first_bit(columns), columns & columns - 1
+            outcome, stride, stratum = int64(first[node, column]), forked[node, column], 0
+            for _ in range(scenarios if stride else strata):
+                link, disc = links[uint64(outcome)], uint64(next_discs[stratum, node] - 1)
+                if link != GAME_OVER:
+                    child = disc, uint64(link)
+                    count += wanted_below[child] == 0
+                    wanted_below[child] = ALL_COLUMNS if choice is None else choice[child]
+                outcome, stratum = outcome + stride, stratum + 1 if stratum + 1 < strata else 0
+    return count
+
+
+@lean_kernel
+def back_up(
+    owners: np.ndarray,
+    next_discs: np.ndarray,
+    played: np.ndarray,
+    first: np.ndarray,
+    forked: np.ndarray,
+    points: np.ndarray,
+    links: np.ndarray,
+    branches: int,
+    outcomes: int,
+    rows: np.ndarray,
     values: np.ndarray,
     death_value: float,
     margin: float,
-) -> Any:
+    wanted: np.ndarray,
+    worth: np.ndarray,
+    best: np.ndarray,
+    contenders: np.ndarray,
+) -> None:
     """From values[next disc - 1, board]: each wanted column's value (or -inf), and the best.
 
     Also the *contenders*: bits of the columns within `margin` of the best, less any that merely
-    repeat the outcome of one earlier in centre-first order.
+    repeat the outcome of one earlier in centre-first order. `rows` is scratch, one a scenario.
     """
-    played, first, forked, points, links, _ = moves
-    nodes, strata, flat = len(wanted), len(next_discs), values.reshape(-1)
-    worth, best = np.empty((nodes, SIZE)), np.empty(nodes)
-    contenders, rows = np.empty(nodes, np.uint8), np.empty(scenarios, np.uint64)
-    for node in range(nodes):
+    strata, scenarios = len(next_discs), len(rows)
+    for node in range(branches):
+        owner = owners[node]
+        if not _element(wanted, owner):
+            continue
         for stratum in range(strata):
             rows[stratum] = (int64(next_discs[stratum, node]) - 1) * values.shape[1]
         for scenario in range(strata, scenarios):
             rows[scenario] = rows[scenario - strata]
-        columns = wanted[node] & played[node]
+        columns = _element(wanted, owner) & played[node]
         others = int64(columns)
-        if columns and len(flat):
-            last = len(links) - 1
+        if columns and values.size:
             others &= _add_unforked(
-                node, first, forked, points, links, last, flat, rows, scenarios, worth
+                node, first, forked, points, links, outcomes - 1, values, rows, scenarios, worth
             )
         while others:
             column, others = first_bit(others), others & others - 1
             outcome, stride = int64(first[node, column]), int64(forked[node, column])
             worth[node, column] = _sum(
-                points, links, outcome, stride, flat, rows, scenarios, death_value
+                points, links, outcome, stride, values, rows, scenarios, death_value
             )
-        close = _rank(node, columns, scenarios, margin, worth, best)
+        close = _rank(node, columns, scenarios, margin, worth, best, owner)
         if close & close - 1:
             close = _without_repeats(first, forked, points, links, node, close)
-        contenders[node] = close
-    return worth, best, contenders
+        _set_element(contenders, owner, np.uint8(close))
 
 
 @program(returns=np.int64)
@@ -148,7 +166,9 @@ def _sum(
 
 
 @program(returns=np.int64)
-def _rank(node: Any, columns: Any, scenarios: Any, margin: Any, worth: Any, best: Any) -> Any:
+def _rank(
+    node: Any, columns: Any, scenarios: Any, margin: Any, worth: Any, best: Any, owner: Any
+) -> Any:
     """Turn a node's sums into means, and give the columns within `margin` of the best."""
     eight = np.array([*range(SIZE), SIZE - 1])  # a whole vector, with the last column twice
     sums = np.concatenate([load(worth, node * SIZE + int(column), 1) for column in eight])
@@ -157,7 +177,7 @@ def _rank(node: Any, columns: Any, scenarios: Any, margin: Any, worth: Any, best
     for distance in (4, 2, 1):
         highest = np.maximum(highest, highest[np.arange(8) ^ distance])
     store(worth, node * SIZE, means[range(SIZE)])
-    store(best, node, highest[[0]])
+    store(best, owner, highest[[0]])
     return bitmask(means >= highest - margin) & columns.astype(np.int64)
 
 
@@ -180,27 +200,3 @@ def _without_repeats(
                     if links[a] == links[b] and points[a] == points[b]:
                         columns &= ~(1 << later)
     return columns
-
-
-@kernel
-def reached_contenders(
-    moves: Expansion,
-    wanted: np.ndarray,
-    next_discs: np.ndarray,
-    scenarios: int,
-    rows: np.ndarray,
-    contenders: np.ndarray,
-) -> Any:
-    """The children's contenders where a wanted column leads to them, and 0 elsewhere."""
-    reached = np.zeros_like(contenders)
-    for node in range(len(wanted)):
-        columns = wanted[node] & moves.columns[node]
-        for column in range(SIZE if columns else 0):
-            for scenario in range(scenarios if columns >> column & 1 else 0):
-                link = moves.links[
-                    moves.first[node, column] + scenario * moves.forked[node, column]
-                ]
-                if link != GAME_OVER:
-                    child = rows[next_discs[scenario % len(next_discs), node] - 1, link]
-                    reached[child] = contenders[child]
-    return reached

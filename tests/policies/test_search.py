@@ -130,6 +130,7 @@ def test_the_limits_on_memory_change_nothing(monkeypatch):
     expected = policy.decide(batch, reasons=True)
     for name, size in (("_CHUNK", 100), ("_FOREST", 500), ("_TREE", 300)):
         monkeypatch.setattr(expectimax, name, size)
+    policy = FairSettings(depth=3, strata=2).build(RULES)
     found = policy.decide(batch, reasons=True)
     assert np.array_equal(found.reasons["values"], expected.reasons["values"], equal_nan=True)
     assert np.array_equal(policy.choose(batch), expected.columns)
@@ -147,3 +148,31 @@ def test_an_evaluator_that_gives_too_few_values_is_refused():
 
     with pytest.raises(ValueError, match="an evaluator gave values of shape"):
         Expectimax(RULES, Short(), depth=1, strata=5).choose(Positions.of(played_positions(1, 0)))
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_a_decision_does_not_depend_on_those_before_it(depth):
+    """The tree's memory is kept between calls, and grows when it must."""
+    batch = Positions.of(wild_positions(20, 21) + played_positions(20, 22))
+    settings = FairSettings(depth=depth, strata=3)
+    used = settings.build(RULES)
+    for part in (batch[:1], batch[1:25], batch[:0], batch[30:33], batch, batch[5:6]):
+        expected = settings.build(RULES).decide(part, reasons=True)
+        assert np.array_equal(used.choose(part), expected.columns)
+        found = used.decide(part, reasons=True).reasons["values"]
+        assert np.array_equal(found, expected.reasons["values"], equal_nan=True)
+
+
+def test_an_evaluator_may_keep_the_boards_that_it_is_given():
+    kept = []
+
+    class Keeper(FairLeaf):
+        def estimates(self, boards):
+            kept.append((boards, boards.packed.copy()))
+            return super().estimates(boards)
+
+    policy = Expectimax(RULES, Keeper(), depth=1, strata=5)
+    for position in played_positions(5, 23):
+        policy.choose(Positions.of([position]))
+    assert len(kept) == 5
+    assert all(np.array_equal(boards.packed, copy) for boards, copy in kept)
