@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from drop7 import streams
 from drop7.board import PLANES
-from drop7.compiling import helper, kernel
+from drop7.compiling import helper, kernel, lean_kernel
 from drop7.positions import pack_cells
 from drop7.rules import SIZE
 from drop7.settling import HIDDEN, STRATIFIED, STREAM
@@ -42,7 +42,9 @@ def game_discs(seeds: ArrayLike, moves: ArrayLike) -> np.ndarray:
 
 def game_draws(seeds: ArrayLike, moves: ArrayLike) -> Draws:
     """The seeded tapes of real games, for each game's move number."""
-    keys, next_discs = _game_draws(_words(seeds), _words(moves))
+    seeds, moves = _words(seeds), _words(moves)
+    keys, next_discs = np.empty(len(seeds), np.uint32), np.empty(len(seeds), np.uint8)
+    _game_draws(seeds, moves, keys, next_discs)
     return Draws(STREAM, next_discs, keys)
 
 
@@ -76,13 +78,13 @@ _stratified = program(returns=np.uint8)(streams.stratified)
 _inverse_of = program(returns=np.uint32)(streams.inverse_of)
 
 
-@kernel
-def _game_draws(seeds: np.ndarray, moves: np.ndarray) -> Any:
-    keys, next_discs = np.empty(len(seeds), np.uint32), np.empty(len(seeds), np.uint8)
+@lean_kernel
+def _game_draws(
+    seeds: np.ndarray, moves: np.ndarray, keys: np.ndarray, next_discs: np.ndarray
+) -> None:
     for game in range(len(seeds)):
         keys[game] = _game_reveal_key(seeds[game], moves[game])
         next_discs[game] = _game_disc(seeds[game], np.uint32(moves[game] + 1))
-    return keys, next_discs
 
 
 @kernel

@@ -28,10 +28,10 @@ from drop7.cascade import (
 from drop7.compiling import kernel
 from drop7.draws import Draws
 from drop7.errors import IllegalMove
-from drop7.lanes import LANES, Lanes, bitmask, load, store
+from drop7.lanes import LANES, Lanes, bitmask, load, store, when
 from drop7.positions import Positions
 from drop7.rules import DROPS_PER_RISE, SIZE, Rules
-from drop7.settling import HIDDEN, STRATIFIED, settle
+from drop7.settling import HIDDEN, STRATIFIED, settle_hidden, settle_stratified, settle_stream
 from drop7.tracing import program
 from drop7.transposing import lane_rows, load_rows, store_rows
 
@@ -75,40 +75,41 @@ class Step:
 def step(positions: Positions, columns: ArrayLike, draws: Draws, rules: Rules) -> Step:
     """Raises `IllegalMove` if any column is full or off the board."""
     columns = np.asarray(columns)
-    if columns.shape != (len(positions),) or (columns.size and columns.dtype.kind not in "iu"):
+    packed, hidden = positions.packed, draws.hidden
+    total = len(packed)
+    if columns.shape != (total,) or (total and columns.dtype.kind not in "iu"):
         raise IllegalMove(
-            f"{len(positions)} positions need as many whole-number columns, "
+            f"{total} positions need as many whole-number columns, "
             f"not {columns.dtype} of shape {columns.shape}"
         )
-    if len(draws.next_discs) != len(positions):
-        raise ValueError(f"{len(draws.next_discs)} draws for {len(positions)} positions")
-    total, hidden = len(positions), draws.hidden.copy()
-    after = np.empty((total + LANES, PLANES), np.uint64)
-    points, tallies, over = figures = np.empty((3, total + LANES), np.uint64)
-    # Any column off the board, a negative one included, becomes SIZE.
-    clipped = np.minimum(columns.view(f"u{columns.itemsize}"), SIZE).astype(np.uint8, copy=False)
+    if len(draws.next_discs) != total:
+        raise ValueError(f"{len(draws.next_discs)} draws for {total} positions")
+    # As bytes, columns off the board, negative ones included, are SIZE or more.
+    if columns.itemsize == 1:
+        octets = np.ascontiguousarray(columns).view(np.uint8)
+    else:
+        octets = np.minimum(columns.view(f"u{columns.itemsize}"), SIZE).astype(np.uint8)
+    if draws.source == HIDDEN:
+        hidden = hidden.copy()
+    after, points = np.empty((total, PLANES), np.uint64), np.empty(total, np.int64)
+    over, tallies = np.empty(total, np.uint8), np.empty(total, np.uint64)
     kind = draws.source, draws.strata, draws.events_before, rules.level_bonus
     drawn = draws.next_discs, draws.keys, draws.scenarios, hidden
-    if (row := _step(positions.packed, clipped, kind, drawn, after, figures)) >= 0:
+    if (row := _step(packed, octets, *kind, *drawn, after, points, over, tallies)) >= 0:
         raise IllegalMove(f"column {columns[row]} cannot be played on {positions[row]}", row)
-    ended = over[:total].view(bool)[::8]
-    return Step(
-        Positions(after[:total]), points[:total].view(np.int64), ended, tallies[:total], hidden
-    )
+    return Step(Positions(after), points, over.view(bool), tallies, hidden)
 
 
 def _gathered(array: Any, rows: Sequence[Any]) -> Lanes:
-    return np.concatenate([load(array, row, 1) for row in rows]).astype(np.uint64)
+    return np.concatenate([load(array, row, 1) for row in rows])
 
 
 @program(returns=np.int64)
 def _drop(packed: Any, columns: Any, start: Any, last: Any, records: Any, slot: Any) -> Any:
     """Begin records. Gives a bit for each that has discs due and, 32 bits up, for each illegal."""
     rows = lane_rows(start, last)
-    words, column = (
-        load_rows(packed, [row * PLANES for row in rows], PLANES),
-        _gathered(columns, rows),
-    )
+    words = load_rows(packed, [row * PLANES for row in rows], PLANES)
+    column = np.minimum(_gathered(columns, rows), SIZE).astype(np.uint64)
     illegal = (occupied(words) | 1 << SIZE) >> column & 1 != 0
     record = drop(words, column)
     store_rows(records, [(slot + lane) * RECORD for lane in range(LANES)], record)
@@ -126,36 +127,57 @@ def _raise_hidden(hidden: Any, row: Any, tally: Any) -> None:
 @program()
 def _finish(
     records: Any,
-    slot: Any,
+    first: Any,
     discs: Any,
     start: Any,
     last: Any,
     bonus: Any,
     after: Any,
-    figures: Any,
-    stride: Any,
+    points: Any,
+    over: Any,
+    tallies: Any,
 ) -> None:
-    offsets = [(slot + lane) * RECORD for lane in range(LANES)]
-    *planes, _, tally = load_rows(records, offsets, TALLY + 1)
-    points, countdown, over = result(planes, tally, bonus.astype(np.uint64))
-    position = join(planes, _gathered(discs, lane_rows(start, last)), countdown)
-    store_rows(after, [(start + lane) * PLANES for lane in range(LANES)], position)
-    for index, figure in enumerate((points, tally, over.astype(np.uint64))):
-        store(figures, stride * index + start, figure)
+    """Record 0 belongs to row `first`."""
+    rows = lane_rows(start, last)
+    *planes, _, tally = load_rows(records, [(row - first) * RECORD for row in rows], TALLY + 1)
+    scored, countdown, ended = result(planes, tally, bonus.astype(np.uint64))
+    position = join(planes, _gathered(discs, rows).astype(np.uint64), countdown)
+    store_rows(after, [row * PLANES for row in rows], position)
+    figures = (points, scored.view(np.int64)), (over, ended.astype(np.uint8)), (tallies, tally)
+
+    def store_vectors() -> list[Lanes]:
+        for array, figure in figures:
+            store(array, start, figure)
+        return []
+
+    def store_lanes() -> list[Lanes]:
+        for array, figure in figures:
+            for lane, row in enumerate(rows):
+                store(array, row, figure[[lane]])
+        return []
+
+    when(start + LANES <= last, store_vectors)
+    when(start + LANES > last, store_lanes)
 
 
 @kernel
 def _step(
     packed: np.ndarray,
     columns: np.ndarray,
-    kind: Any,
-    drawn: Any,
+    source: int,
+    strata: int,
+    events_before: int,
+    level_bonus: int,
+    next_discs: np.ndarray,
+    keys: np.ndarray,
+    scenarios: np.ndarray,
+    hidden: np.ndarray,
     after: np.ndarray,
-    figures: np.ndarray,
+    points: np.ndarray,
+    over: np.ndarray,
+    tallies: np.ndarray,
 ) -> int:
-    """Fills the last two arrays, which have spare room. Gives the first illegal row, or -1."""
-    source, strata, events_before, level_bonus = kind
-    next_discs, keys, scenarios, hidden = drawn
+    """Fills the last four arrays. Gives the first illegal row, or -1."""
     records = np.empty((BLOCK, RECORD), np.uint64)
     active, last = np.empty(BLOCK + LANES, np.int32), len(packed) - 1
     for first in range(0, len(packed), BLOCK):
@@ -171,15 +193,18 @@ def _step(
         if source == HIDDEN:  # a quiet drop may already have brought the rise
             for slot in range(count):
                 _raise_hidden(hidden, first + slot, records[slot, TALLY])
+            settle_hidden(records, active, due, strata, hidden[first:])
         else:
             for index in range(due):
                 record, row = np.uint32(active[index]), uint64(first + active[index])
                 records[record, KEY] = int64(keys[row]) | events_before << 32
                 records[record, SCENARIO] = scenarios[row] if source == STRATIFIED else 0
-        settle(records, active, due, source, strata, hidden[first:], active)
-        for slot in range(0, count, LANES):
-            room = figures.shape[1]
+            if source == STRATIFIED:
+                settle_stratified(records, active, due, strata, active)
+            else:
+                settle_stream(records, active, due, strata, active)
+        for start in range(first, first + count, LANES):
             _finish(
-                records, slot, next_discs, first + slot, last, level_bonus, after, figures, room
+                records, first, next_discs, start, last, level_bonus, after, points, over, tallies
             )
     return -1

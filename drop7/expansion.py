@@ -16,7 +16,7 @@ from drop7.forking import NOTES, fork
 from drop7.lanes import LANES, bitmask, load, store
 from drop7.merging import DROPPED, merge
 from drop7.rules import SIZE
-from drop7.settling import NO_DRAWS, STRATIFIED, pad, settle
+from drop7.settling import pad, settle_stratified, settle_until_reveal
 from drop7.tracing import program
 from drop7.transposing import lane_rows, load_rows, store_rows
 
@@ -119,7 +119,7 @@ def fill_expansion(
     for base in range(0, len(packed), _BLOCK):
         count = min(_BLOCK, len(packed) - base)
         due = _begin(packed, base, count, columns, forked, records, active)
-        forks = settle(records, active, due, int64(NO_DRAWS), scenarios, boards, waiting)
+        forks = settle_until_reveal(records, active, due, scenarios, waiting)
         for index in range(forks):
             slot = uint64(waiting[index])
             row = uint64(base) + slot // uint64(SIZE)
@@ -128,7 +128,7 @@ def fill_expansion(
         due = int64(0)
         for start in range(0, forks, LANES):
             due = fork(records, waiting, start, forks, forks_from, scenarios, notes, active, due)
-        settle(records, active, due, int64(STRATIFIED), scenarios, boards, waiting)
+        settle_stratified(records, active, due, scenarios, waiting)
 
         # Outcomes are the unforked moves in order, then the forks.
         listed = int64(0)

@@ -11,6 +11,7 @@ import numpy as np
 from drop7.cascade import DUE, KEY, RECORD, any_left, fall, hits, next_due, score, write_value
 from drop7.lanes import LANES, Lanes, bitmask, load, store, while_loop
 from drop7.rules import SIZE
+from drop7.settling import add_flagged
 from drop7.streams import inverse_of, stratified_event, stratified_value
 from drop7.tracing import program
 from drop7.transposing import load_rows, store_rows
@@ -67,9 +68,6 @@ def fork(
         context = [key, np.zeros_like(key) + scenario.astype(np.uint64)]
         store_rows(records, [slot * RECORD for slot in slots], record + context)
         due = bitmask(record[DUE] != 0) & (1 << np.minimum(forks - start, LANES)) - 1
-        for lane, slot in enumerate(slots):
-            store(active, count, slot.astype(np.int32))
-            count = count + (due >> lane & 1)
-        return [scenario + 1, count]
+        return [scenario + 1, add_flagged(slots, due, active, count)]
 
     return while_loop(lambda scenario, _: scenario < scenarios, play, np.int64(0), count)[1]

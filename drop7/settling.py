@@ -4,7 +4,7 @@ Every unfinished record gets one wave, then the next. Finished records leave the
 full however long the longest cascade is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,7 @@ import numpy as np
 from drop7 import streams
 from drop7.board import PLANES, Planes
 from drop7.cascade import DUE, KEY, RECORD, TALLY, fall, hits, next_due, raise_hidden, reveal, score
-from drop7.compiling import helper
-from drop7.lanes import LANES, Lanes, bitmask, load
+from drop7.lanes import LANES, Lanes, bitmask, load, store, while_loop
 from drop7.tracing import program
 from drop7.transposing import load_rows, store_rows
 
@@ -21,43 +20,34 @@ from drop7.transposing import load_rows, store_rows
 STREAM, STRATIFIED, HIDDEN, NO_DRAWS = range(4)
 
 
-def _wave(source: int) -> Any:
-    """One wave on the records that `active[start:]` names, with reveals from this source.
-
-    Its result has a bit for each lane that goes on and, 32 bits up, for each that waits for a draw.
-    """
-
-    @program(returns=np.int64)
-    def wave(records: Any, active: Any, start: Any, strata: Any, inverse: Any, hidden: Any) -> Any:
-        slots = [load(active, start + lane).astype(np.int64) for lane in range(LANES)]
-        offsets = [slot * RECORD for slot in slots]
-        *planes, popping, tally = load_rows(records, offsets, TALLY + 1)
-        hit, revealed = hits(planes, popping)
-        waits = np.zeros_like(hit) != 0
-        if source == NO_DRAWS:
-            waits = revealed != 0
-            hit, popping = np.where(waits, 0, hit), np.where(waits, 0, popping)
-            revealed = np.zeros_like(hit)
-        values = [(planes[0] | hit) & ~revealed, planes[1], planes[2]]
-        under: list[Lanes] = []
-        if source == HIDDEN:
-            *under, next_row = load_rows(hidden, [slot * PLANES for slot in slots], PLANES)
-            values = [
-                shown | covered & revealed for shown, covered in zip(values, under, strict=True)
-            ]
-            under = [covered & ~revealed for covered in under]
-        elif source != NO_DRAWS:
-            context = load_rows(records, [offset + KEY for offset in offsets], 2)
-            values = reveal(values, revealed, tally, _draw(source, context, strata, inverse))
-        fallen = fall([*values, planes[3] & ~revealed, *under], popping)
-        record, rose = next_due(fallen[:PLANES], score(tally, popping, revealed))
-        store_rows(records, offsets, record)
-        if source == HIDDEN:
-            under = raise_hidden(fallen[PLANES:], next_row, rose)
-            store_rows(hidden, [slot * PLANES for slot in slots], [*under, next_row])
-        return bitmask((record[DUE] != 0) & ~waits) | bitmask(waits) << 32
-
-    return wave
+def _wave(
+    source: int, records: Any, slots: Sequence[Any], strata: Any, inverse: Any, hidden: Any
+) -> tuple[Any, Any]:
+    """One wave on some records. Gives bits for the lanes that go on, and that wait for a draw."""
+    offsets = [slot * RECORD for slot in slots]
+    *planes, popping, tally = load_rows(records, offsets, TALLY + 1)
+    hit, revealed = hits(planes, popping)
+    waits = np.zeros_like(hit) != 0
+    if source == NO_DRAWS:
+        waits = revealed != 0
+        hit, popping = np.where(waits, 0, hit), np.where(waits, 0, popping)
+        revealed = np.zeros_like(hit)
+    values = [(planes[0] | hit) & ~revealed, planes[1], planes[2]]
+    under: list[Lanes] = []
+    if source == HIDDEN:
+        *under, next_row = load_rows(hidden, [slot * PLANES for slot in slots], PLANES)
+        values = [shown | covered & revealed for shown, covered in zip(values, under, strict=True)]
+        under = [covered & ~revealed for covered in under]
+    elif source != NO_DRAWS:
+        context = load_rows(records, [offset + KEY for offset in offsets], 2)
+        values = reveal(values, revealed, tally, _draw(source, context, strata, inverse))
+    fallen = fall([*values, planes[3] & ~revealed, *under], popping)
+    record, rose = next_due(fallen[:PLANES], score(tally, popping, revealed))
+    store_rows(records, offsets, record)
+    if source == HIDDEN:
+        under = raise_hidden(fallen[PLANES:], next_row, rose)
+        store_rows(hidden, [slot * PLANES for slot in slots], [*under, next_row])
+    return bitmask((record[DUE] != 0) & ~waits), bitmask(waits)
 
 
 def _draw(source: int, context: Planes, strata: Any, inverse: Any) -> Callable[[Lanes], Lanes]:
@@ -70,52 +60,48 @@ def _draw(source: int, context: Planes, strata: Any, inverse: Any) -> Callable[[
     )
 
 
-_stream_wave, _stratified_wave, _hidden_wave, _undrawn_wave = map(_wave, range(4))
-_inverse_of = program(returns=np.uint32)(streams.inverse_of)
+def add_flagged(slots: Sequence[Any], flags: Any, target: Any, count: Any) -> Any:
+    """Add the flagged slots to `target[:count]`, without a branch, and give its new length."""
+    for lane, slot in enumerate(slots):
+        store(target, count, slot.astype(np.int32))
+        count = count + (flags >> lane & 1)
+    return count
 
 
-@helper
-def pad(slots: np.ndarray, count: int) -> None:
+def _pad(slots: Any, count: Any) -> None:
     """Spare lanes repeat the last record, which only writes the same result twice."""
-    for lane in range(LANES if count else 0):
-        slots[count + lane] = slots[count - 1]
+    last = load(slots, np.maximum(count - 1, 0))
+    for lane in range(LANES):
+        store(slots, count + lane, last)
 
 
-@helper
-def settle(
-    records: np.ndarray,
-    active: np.ndarray,
-    count: int,
-    source: int,
-    strata: int,
-    hidden: np.ndarray,
-    waiting: np.ndarray,
-) -> int:
-    """Finish the moves of records `active[:count]`. Both lists need room for `LANES` more.
+def _settler(source: int) -> Any:
+    @program(returns=np.int64)
+    def settle(records: Any, active: Any, count: Any, strata: Any, other: Any) -> Any:
+        """Finish the moves of records `active[:count]`. Lists need room for `LANES` more.
 
-    With NO_DRAWS, those that reach a reveal are listed in `waiting`, and their number is returned.
-    """
-    slices, inverse = np.uint32(strata), _inverse_of(strata)
-    waits = 0
-    while count:
-        pad(active, count)
-        kept = 0
-        for start in range(0, count, LANES):
-            if source == STRATIFIED:
-                flags = _stratified_wave(records, active, start, slices, inverse, hidden)
-            elif source == NO_DRAWS:
-                flags = _undrawn_wave(records, active, start, slices, inverse, hidden)
-            elif source == STREAM:
-                flags = _stream_wave(records, active, start, slices, inverse, hidden)
-            else:
-                flags = _hidden_wave(records, active, start, slices, inverse, hidden)
-            flags &= ((1 << min(count - start, LANES)) - 1) * (1 + (1 << 32))
-            if source == NO_DRAWS:
-                for lane in range(LANES):
-                    waiting[np.uint64(waits)] = active[np.uint64(start + lane)]
-                    waits += flags >> 32 + lane & 1
-            for lane in range(LANES):
-                active[np.uint64(kept)] = active[np.uint64(start + lane)]
-                kept += flags >> lane & 1
-        count = kept
-    return waits
+        With HIDDEN, `other` holds the hidden values. With NO_DRAWS, it gets a list of the records
+        that reach a reveal, and their number is returned.
+        """
+        slices, inverse = strata.astype(np.uint32), streams.inverse_of(strata)
+
+        def sweep(count: Any, waiting: Any) -> list[Any]:
+            def advance(start: Any, kept: Any, waiting: Any) -> list[Any]:
+                slots = [load(active, start + lane).astype(np.int64) for lane in range(LANES)]
+                goes_on, waits = _wave(source, records, slots, slices, inverse, other)
+                real = (1 << np.minimum(count - start, LANES)) - 1
+                if source == NO_DRAWS:
+                    waiting = add_flagged(slots, waits & real, other, waiting)
+                return [start + LANES, add_flagged(slots, goes_on & real, active, kept), waiting]
+
+            _pad(active, count)
+            zero = np.int64(0)
+            return while_loop(lambda start, *_: start < count, advance, zero, zero, waiting)[1:]
+
+        return while_loop(lambda count, _: count > 0, sweep, count, np.int64(0))[1]
+
+    return settle
+
+
+pad = program()(_pad)
+settle_stream, settle_stratified, settle_hidden, settle_until_reveal = map(_settler, range(4))

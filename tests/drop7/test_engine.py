@@ -133,3 +133,12 @@ def test_a_full_column_or_one_off_the_board_is_refused(column):
 def test_columns_of_the_wrong_kind_or_number_are_refused(columns):
     with pytest.raises(IllegalMove, match="whole-number columns"):
         step(Positions.of(SAMPLE[:1]), columns, game_draws([0], [1]), RULES)
+
+
+@pytest.mark.parametrize("column", [-128, -61, -1, 7, 8, 67, 127])
+def test_a_byte_that_names_no_column_is_refused(column):
+    """Bytes reach the kernel unclipped, where a shift by 67 might act like one by 3."""
+    batch = Positions.of([Position("8888888", 3, 5)] * 2)
+    columns = np.int8([3, 0, column])[::2]
+    with pytest.raises(IllegalMove, match=f"column {column} cannot be played"):
+        step(batch, columns, game_draws([0, 1], [1, 1]), RULES)
