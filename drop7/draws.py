@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from drop7 import streams
 from drop7.board import PLANES
 from drop7.compiling import helper, kernel, lean_kernel
-from drop7.positions import pack_cells
 from drop7.rules import SIZE
 from drop7.settling import HIDDEN, STRATIFIED, STREAM
 from drop7.tracing import program
@@ -57,11 +56,6 @@ def stratified_draws(
     return Draws(
         STRATIFIED, next_discs, _words(reveal_keys), scenarios, strata, EVENTS_PER_STEP * step
     )
-
-
-def hidden_values(cells: np.ndarray) -> np.ndarray:
-    """Pack the values[position, row, column] that lie under gray discs, 0 elsewhere."""
-    return pack_cells(cells)
 
 
 def hidden_draws(hidden: np.ndarray, rising_rows: ArrayLike, next_discs: ArrayLike) -> Draws:

@@ -70,6 +70,14 @@ class Games:
         self.seeds = np.concatenate([self.seeds, given.astype(np.uint32)])
         self.moves = np.concatenate([self.moves, np.zeros(len(given), np.uint32)])
 
+    def only(self, rows: np.ndarray) -> "Games":
+        """A copy that plays on with these games alone."""
+        part, slots = Games(self.rules), self._slots[rows]
+        part.positions, part.seeds = self.positions[rows], self.seeds[rows]
+        part.moves, part._slots = self.moves[rows], np.arange(len(slots))
+        part._totals, part._columns = self._totals[slots], self._columns[slots]
+        return part
+
     def _empty_slots(self, count: int) -> np.ndarray:
         if (short := len(self) + count - len(self._totals)) > 0:
             self._totals = np.pad(self._totals, ((0, short), (0, 0)))

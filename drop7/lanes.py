@@ -21,11 +21,12 @@ def _cpu_has(feature: str) -> bool:
     return f"+{feature}" in (get_host_cpu_features() if features is None else features).split(",")
 
 
-# Widest first: the CPU feature, its vector's bytes, its byte shuffle and its high multiplication.
+# Widest first: the CPU feature, its vector's bytes, its byte shuffle, its high multiplication and
+# its multiplication of pairs.
 _X86 = [
-    ("avx512bw", 64, "avx512.pshuf.b.512", "avx512.pmulhu.w.512"),
-    ("avx2", 32, "avx2.pshuf.b", "avx2.pmulhu.w"),
-    ("ssse3", 16, "ssse3.pshuf.b.128", "sse2.pmulhu.w"),
+    ("avx512bw", 64, "avx512.pshuf.b.512", "avx512.pmulhu.w.512", "avx512.pmaddw.d.512"),
+    ("avx2", 32, "avx2.pshuf.b", "avx2.pmulhu.w", "avx2.pmadd.wd"),
+    ("ssse3", 16, "ssse3.pshuf.b.128", "sse2.pmulhu.w", "sse2.pmadd.wd"),
 ]
 _X86 = [level for level in _X86 if _cpu_has(level[0])]
 # 16, 32 or 64; or 8 for the plain scalar path. Every width gives the same games on every CPU.
@@ -36,15 +37,17 @@ LANES = VECTOR_BYTES // 8  # boards at a time, where each takes a uint64
 SCALAR = LANES == 1
 
 
-def _x86(instruction: int, a: Traced, b: Traced) -> Traced | None:
-    """Instruction 0 or 1 of the table above, register by register; None on other CPUs."""
+def _x86(instruction: int, a: Traced, b: Traced, gives: Any = None) -> Traced | None:
+    """Instruction 0, 1 or 2 of the table above, register by register; None on other CPUs."""
+    dtype = np.dtype(gives or a.dtype)
     for _, width, *names in _X86:
         lanes = width // a.dtype.itemsize
         if a.lanes % lanes == 0:
             name = f"llvm.x86.{names[instruction]}"
             parts = [range(start, start + lanes) for start in range(0, a.lanes, lanes)]
-            results = [call_llvm(name, a[part].value, b[part].value) for part in parts]
-            return np.concatenate([Traced(result, a.dtype) for result in results])  # type: ignore
+            shape = ir.VectorType(element_type(dtype), width // dtype.itemsize)
+            results = [call_llvm(name, a[p].value, b[p].value, gives=shape) for p in parts]
+            return np.concatenate([Traced(result, dtype) for result in results])  # type: ignore
     return None
 
 
@@ -102,6 +105,21 @@ def high_half(a: Lanes, b: Lanes) -> Lanes:
     return (a.astype(np.uint32) * b.astype(np.uint32) >> 16).astype(np.uint16)
 
 
+def pair_products(a: Lanes, b: Lanes) -> Lanes:
+    """int32: the products of int16 lanes, with each two neighbours added."""
+    if isinstance(a, Traced) and (found := _x86(2, a, b, np.int32)) is not None:
+        return found
+    products = a.astype(np.int32) * b.astype(np.int32)
+    return products[np.arange(0, len(a), 2)] + products[np.arange(1, len(a), 2)]
+
+
+def lane_sum(values: Lanes) -> Lanes:
+    """One lane: the sum of a power of two of lanes, in an order that is the same on every CPU."""
+    while (half := len(values) // 2) > 0:
+        values = values[np.arange(half)] + values[np.arange(half, 2 * half)]
+    return values
+
+
 def forget() -> None:
     """Changes no result. What was stored is loaded anew, rather than held in scarce registers."""
     if Code.builder is not None:
@@ -129,6 +147,15 @@ def while_loop(goes_on: Callable[..., Any], body: Callable[..., Any], *state: La
     _arrive(test, current, body(*current))
     builder.position_at_end(after)
     return current
+
+
+def for_range(end: Any, stride: int, body: Callable[..., Any], *state: Lanes) -> list[Lanes]:
+    """`state = body(index, *state)` for each index of `range(0, end, stride)`."""
+
+    def visit(index: Any, *state: Lanes) -> list[Lanes]:
+        return [index + stride, *(body(index, *state) or ())]
+
+    return while_loop(lambda index, *_: index < end, visit, np.int64(0), *state)[1:]
 
 
 def lowest_bit(bits: Any) -> Any:

@@ -59,9 +59,9 @@ def element_type(dtype: np.dtype) -> Any:
     return ir.IntType(1 if dtype.kind == "b" else 8 * dtype.itemsize)
 
 
-def call_llvm(name: str, *operands: Any) -> Any:
-    """Call an LLVM intrinsic whose result has the type of its first operand."""
-    signature = ir.FunctionType(operands[0].type, [operand.type for operand in operands])
+def call_llvm(name: str, *operands: Any, gives: Any = None) -> Any:
+    """Call an LLVM intrinsic. By default its result has the type of its first operand."""
+    signature = ir.FunctionType(gives or operands[0].type, [operand.type for operand in operands])
     function = cgutils.get_or_insert_function(Code.builder.module, signature, name)
     return Code.builder.call(function, operands)
 

@@ -13,24 +13,13 @@ from experiments.statistics import COUNTER_PREFIX
 from policies import Decision, Policy
 
 
-class _Games(drop7.Games):
-    def only(self, rows: np.ndarray) -> "_Games":
-        """A copy that plays on with these games alone."""
-        part = copy(self)
-        part.positions, part.seeds = self.positions[rows], self.seeds[rows]
-        part.moves, slots = self.moves[rows], self._slots[rows]
-        part._totals, part._columns = self._totals[slots], self._columns[slots]
-        part._slots = np.arange(len(rows))
-        return part
-
-
 class Batch:
     """Holds no policy, so any worker can take it over between two moves."""
 
     def __init__(self, arm: str, rules: drop7.Rules) -> None:
         self.arm = arm
         self.seconds_a_move = 0.0  # of CPU, for each game on the latest move
-        self._games = _Games(rules)
+        self._games = drop7.Games(rules)
         self._seconds = np.zeros(0)  # of CPU, for each game in play
         self._counts: dict[str, np.ndarray] = {}
 

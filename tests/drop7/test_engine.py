@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from drop7 import IllegalMove, Position, Positions, Rules
 from drop7.cascade import wave_points
-from drop7.draws import game_discs, game_draws, hidden_draws, hidden_values, stratified_draws
+from drop7.draws import game_discs, game_draws, hidden_draws, stratified_draws
 from drop7.engine import step
+from drop7.positions import pack_cells
 from tests.reference import check_values, engine, streams
 from tests.samples import RULES, parts, played_positions, positions, seeded, wild_positions
 
@@ -83,13 +84,13 @@ def test_hidden_values_move_with_their_discs_as_in_the_reference():
     rng, batch = np.random.default_rng(3), Positions.of(SAMPLE)
     under = np.where(batch.cells >= 8, rng.integers(1, 8, batch.cells.shape), 0)
     rows = rng.integers(1, 8, (len(batch), 7))
-    made = step(batch, COLUMNS, hidden_draws(hidden_values(under), rows, [1] * len(batch)), RULES)
+    made = step(batch, COLUMNS, hidden_draws(pack_cells(under), rows, [1] * len(batch)), RULES)
     expected = [
         engine.play_hidden(p.board, "".join(map(str, u.ravel())), p.disc, p.countdown, column, row)
         for p, u, column, row in zip(SAMPLE, under, COLUMNS, rows, strict=True)
     ]
     assert moves_of(made) == [move for move, _ in expected]
-    left = hidden_values(grids([hidden for _, hidden in expected]))
+    left = pack_cells(grids([hidden for _, hidden in expected]))
     assert np.array_equal(made.hidden[:, :3], left[:, :3])
 
 
@@ -99,7 +100,7 @@ def test_a_mirrored_move_on_mirrored_hidden_values_gives_the_mirrored_result(pos
     column, row = rng.choice(position.legal_columns), rng.choices(range(1, 8), k=7)
     under = grids([[rng.randint(1, 7) if code in "89" else 0 for code in position.board]])[0]
     pair = Positions.of([position, Position(engine.mirror(position.board), *parts(position)[1:])])
-    draws = hidden_draws(hidden_values(np.stack([under, under[:, ::-1]])), [row, row[::-1]], [1, 1])
+    draws = hidden_draws(pack_cells(np.stack([under, under[:, ::-1]])), [row, row[::-1]], [1, 1])
     move, image = moves_of(step(pair, [column, 6 - column], draws, RULES))
     assert image == move._replace(board=engine.mirror(move.board))
 

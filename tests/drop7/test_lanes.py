@@ -23,6 +23,17 @@ def intrinsics(octets, out):
     return lanes.bitmask((a.view(np.int8) > b.view(np.int8))[range(16)])
 
 
+def sums(octets, out):
+    def add(first, total):
+        words = (load(octets, first + part * N, N).view(np.int16) for part in (0, 1))
+        return [total + lanes.pair_products(*words)]
+
+    [total] = lanes.for_range(np.int64(4 * N), 2 * N, add, np.zeros(N // 4, np.int32))
+    store(out, 0, total.view(np.uint8))
+    store(out, N, lanes.lane_sum(total.astype(np.float32)).view(np.uint8))
+    return load(octets, 0)
+
+
 def control_flow(octets, out):
     def halve(values, count):
         return values >> 1, count + (values != 0).astype(np.uint8)
@@ -45,7 +56,7 @@ def transposes(octets, out):
 
 @pytest.mark.parametrize(
     ("function", "dtype"),
-    [(intrinsics, np.uint8), (control_flow, np.uint8), (transposes, np.uint64)],
+    [(intrinsics, np.uint8), (sums, np.uint8), (control_flow, np.uint8), (transposes, np.uint64)],
 )
 def test_a_compiled_program_equals_its_plain_twin(function, dtype):
     traced = program(returns=np.int64)(function)
