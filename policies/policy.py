@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from drop7.positions import Positions
     from drop7.rules import Rules
+    from policies.evaluators.evaluator import EvaluatorSettings
 
 CENTRE_FIRST = (3, 2, 4, 1, 5, 0, 6)  # the order in which exact ties are broken
 
@@ -46,6 +47,11 @@ class PolicySettings(ABC):
     """Everything that determines a policy's choices, apart from the rules."""
 
     values_columns: ClassVar[bool] = False  # whether its reasons include "values"
+
+    @property
+    def greedy_on(self) -> EvaluatorSettings | None:
+        """The evaluator that this policy searches one move deep, if that is all it does."""
+        return None
 
     @abstractmethod
     def build(self, rules: Rules) -> Policy: ...

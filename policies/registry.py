@@ -3,6 +3,7 @@
 from policies.evaluators.evaluator import EvaluatorSettings
 from policies.evaluators.settings import FairLeafSettings
 from policies.floors.settings import CentreSettings, RandomSettings
+from policies.learned.settings import ConservativeSettings, LearnedSettings, LearnedValueSettings
 from policies.policy import PolicySettings
 from policies.rollout.settings import RolloutSettings
 from policies.search.settings import FairSettings
@@ -12,5 +13,10 @@ POLICY_KINDS: dict[str, type[PolicySettings]] = {
     "centre": CentreSettings,
     "fair": FairSettings,
     "rollout": RolloutSettings,
+    "learned": LearnedSettings,
+    "conservative": ConservativeSettings,
 }
-EVALUATOR_KINDS: dict[str, type[EvaluatorSettings]] = {"fair": FairLeafSettings}
+EVALUATOR_KINDS: dict[str, type[EvaluatorSettings]] = {
+    "fair": FairLeafSettings,
+    "learned": LearnedValueSettings,
+}

@@ -7,12 +7,12 @@ from drop7.merging import made_canonical
 from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 from policies.policy import CENTRE_FIRST, Decision, Policy
+from policies.rollout.racing import Race, run_race
 from policies.rollout.settings import GUARDS, RolloutSettings
-from policies.rollout.simulation import Outcomes, simulate
-from policies.rollout.switching import lower_bound, tape_mean
-from policies.rollout.tapes import make_tapes
+from policies.rollout.simulation import Simulator
+from policies.rollout.switching import first_best, lower_bound, tape_mean
 
-_ROLLOUTS_AT_ONCE = 1 << 14
+_ROLLOUTS_AT_ONCE = 1 << 17  # if every column met every tape
 _BAND_SLACK = 1e-9
 _CENTRE_FIRST = np.array(CENTRE_FIRST)
 
@@ -31,13 +31,14 @@ class Rollout(Policy):
     )
 
     def __init__(self, rules: Rules, settings: RolloutSettings) -> None:
-        self._rules, self._settings = rules, settings
+        self._settings = settings
         self._base = settings.base.build(rules) if settings.base else None
-        self._continuation = settings.continuation.build(rules)
-        self._tail = settings.tail.build(rules) if settings.tail else None
+        tail = settings.tail.build(rules) if settings.tail else None
+        continuation = settings.continuation.build(rules)
+        self._simulator = Simulator(
+            rules, continuation, tail, settings.horizon, settings.outcome_in_use
+        )
         self._termwise = settings.replay is not None
-        default_death = self._tail.death_value if self._tail else 0.0
-        self._death = default_death if settings.outcome.death is None else settings.outcome.death
 
     def choose(self, positions: Positions) -> np.ndarray:
         return self.decide(positions).columns
@@ -74,10 +75,12 @@ class Rollout(Policy):
         tie_order = np.where(mirrored[:, None], SIZE - 1 - _CENTRE_FIRST, _CENTRE_FIRST)
         if settings.replay and settings.replay.tie_frame == "real":
             tie_order[:] = _CENTRE_FIRST
+        contest = self._simulator, Positions(turned), mirrored
         if self._base is None:
-            outcomes, counters = self._roll_out(Positions(turned), mirrored, legal)
-            means = np.where(legal, tape_mean(outcomes["return"], termwise=self._termwise), np.nan)
-            return Decision(_first_best(means, tie_order), counters, {"values": means})
+            race = run_race(*contest, legal, np.zeros_like(legal), tie_order, settings)
+            means = self._means(race)
+            columns = first_best(np.where(race.finalists, means, np.nan), tie_order)
+            return Decision(columns, _work(race), {"values": means})
 
         proposal = self._base.decide(positions, reasons=settings.needs_base_values)
         is_base = np.arange(SIZE) == np.asarray(proposal.columns)[:, None]
@@ -90,21 +93,22 @@ class Rollout(Policy):
         )
         tried = challengers if settings.replay else challengers & ~outside_band
         rolled = tried | is_base & (tried.any(axis=1, keepdims=True) | self._termwise)
-        outcomes, counters = self._roll_out(Positions(turned), mirrored, rolled)
+        protected = is_base & settings.switch.favours_base
+        race = run_race(*contest, rolled, protected, tie_order, settings)
 
-        gains, failures = self._judge(outcomes, is_base)
+        gains, failures = self._judge(race, is_base, tried.sum(axis=1))
         failures = {test: failed & tried for test, failed in failures.items()} | {
             "band": outside_band
         }
         passing = tried & ~np.any(list(failures.values()), axis=0)
         switches = passing.any(axis=1)
-        winners = _first_best(np.where(passing, gains, np.nan), tie_order)
+        winners = first_best(np.where(passing, gains, np.nan), tie_order)
+        counters = _work(race)
         counters |= {f"failed_{test}": failed.sum(axis=1) for test, failed in failures.items()}
         counters |= {"challengers": challengers.sum(axis=1), "passing": passing.sum(axis=1)}
-        means = np.where(rolled, tape_mean(outcomes["return"], termwise=self._termwise), np.nan)
-        reasons = {"values": means, "base_values": base_values}
+        reasons = {"values": self._means(race), "base_values": base_values}
         if settings.switch.rule == "bound":
-            reasons["bounds"] = np.where(tried, gains, np.nan)
+            reasons["bounds"] = np.where(tried & race.finalists, gains, np.nan)
         columns = np.where(switches, winners, proposal.columns)
         return Decision(columns, counters | {"switches": switches}, reasons)
 
@@ -116,71 +120,51 @@ class Rollout(Policy):
         if settings.candidates < SIZE:
             remaining, rows = np.where(others, values, np.nan), np.arange(len(values))
             for _ in range(settings.candidates - 1):
-                remaining[rows, _first_best(remaining, tie_order)] = np.nan
+                remaining[rows, first_best(remaining, tie_order)] = np.nan
             others = others & np.isnan(remaining)
         if settings.band is None:
             return others, np.zeros_like(others)
         return others, others & (values[is_base][:, None] - values > settings.band + _BAND_SLACK)
 
-    def _roll_out(
-        self, roots: Positions, mirrored: np.ndarray, rolled: np.ndarray
-    ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-        """Outcomes by tape, 0 for columns that are not rolled out; and counters of the work."""
-        settings, (rows, columns) = self._settings, np.nonzero(rolled)
-        tape_rows = (rows[:, None] * settings.tapes + np.arange(settings.tapes)).ravel()
-        played = simulate(
-            roots[rows.repeat(settings.tapes)],
-            np.where(mirrored[rows], SIZE - 1 - columns, columns).repeat(settings.tapes),
-            make_tapes(roots, settings)[tape_rows],
-            continuation=self._continuation,
-            tail=self._tail,
-            horizon=settings.horizon,
-            rules=self._rules,
-        )
-        outcomes = {}
-        for name, values in self._measures(played).items():
-            outcomes[name] = np.zeros((*rolled.shape, settings.tapes), values.dtype)
-            outcomes[name][rows, columns] = values.reshape(len(rows), settings.tapes)
-        moves = outcomes["moves"].sum(axis=(1, 2))
-        continuations = moves - rolled.sum(axis=1) * settings.tapes
-        return outcomes, {
-            "triggers": np.ones_like(moves),
-            "moves": moves,
-            "continuations": continuations,
-        }
-
-    def _measures(self, played: Outcomes) -> dict[str, np.ndarray]:
-        ending = np.where(
-            played.alive, self._settings.outcome.tail_weight * played.tail, self._death
-        )
-        return {
-            "return": played.points + ending,
-            "moves": played.moves,
-            "survival": played.alive.astype(np.int64),
-            "clears": played.clears,
-            "reveals": played.reveals,
-        }
+    def _means(self, race: Race) -> np.ndarray:
+        """Each column's mean return, over the tapes that it played."""
+        means = tape_mean(race.outcomes["return"], termwise=self._termwise)
+        return means * (self._settings.tapes / np.where(race.tapes, race.tapes, np.nan))
 
     def _judge(
-        self, outcomes: dict[str, np.ndarray], is_base: np.ndarray
+        self, race: Race, is_base: np.ndarray, rivals: np.ndarray
     ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Each column's gain on the base's, as the switch rule counts it, and what it fails."""
-        switch, returns = self._settings.switch, outcomes["return"]
+        switch, returns = self._settings.switch, race.outcomes["return"]
         paired = returns - returns[is_base][:, None]
         if switch.rule == "bound":
-            gains = lower_bound(paired, switch.confidence, termwise=self._termwise)
+            gains = self._bounds(paired, rivals)
         else:
             gains = tape_mean(paired, termwise=self._termwise)
-        failures = {"return": ~(gains > switch.threshold)}
+        base_is_out = ~race.finalists[is_base][:, None]
+        failures = {"return": ~(race.finalists & ((gains > switch.threshold) | base_is_out))}
         for guard in switch.guards:
             # The published programs counted survivors, but compared the rest as rounded means.
-            means = tape_mean(outcomes[guard], termwise=self._termwise and guard != "survival")
-            failures[guard] = means < means[is_base][:, None]
+            termwise = self._termwise and guard != "survival"
+            means = tape_mean(race.outcomes[guard], termwise=termwise)
+            failures[guard] = race.finalists & (means < means[is_base][:, None])
         return gains, failures
 
+    def _bounds(self, paired: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+        switch, size = self._settings.switch, self._settings.block_size
+        blocks = tape_mean(paired.reshape(*paired.shape[:2], -1, size))
+        if not switch.best_of_several:
+            return lower_bound(blocks, switch.confidence, termwise=self._termwise)
+        bounds = np.empty(paired.shape[:2])
+        for count in np.unique(rivals).tolist():  # Bonferroni: the rivals share the error rate
+            confidence = 1 - (1 - switch.confidence) / max(count, 1)
+            bounds[rivals == count] = lower_bound(blocks[rivals == count], confidence)
+        return bounds
 
-def _first_best(values: np.ndarray, tie_order: np.ndarray) -> np.ndarray:
-    """The column of each row's largest value, the earliest in its tie order; NaN never wins."""
-    rows = np.arange(len(values))
-    ordered = values[rows[:, None], tie_order]
-    return tie_order[rows, np.where(np.isnan(ordered), -np.inf, ordered).argmax(axis=1)]
+
+def _work(race: Race) -> dict[str, np.ndarray]:
+    return {
+        "triggers": np.ones_like(race.moves),
+        "moves": race.moves,
+        "continuations": race.moves - race.tapes.sum(axis=1),
+    }

@@ -4,67 +4,113 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drop7.engine import step
+from drop7.engine import Step, step
 from drop7.merging import distinct
 from drop7.positions import Positions
 from drop7.rules import Rules
 from policies.evaluators.evaluator import Evaluator, by_next_disc
 from policies.policy import Policy
+from policies.rollout.settings import OutcomeSettings
 from policies.rollout.tapes import Tapes
+
+_REMEMBERED_STEPS = 3  # later positions seldom come up twice
 
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
     """An element of each array for each rollout."""
 
-    points: np.ndarray
+    returns: np.ndarray
     moves: np.ndarray  # the fatal one included
     clears: np.ndarray
     reveals: np.ndarray
     alive: np.ndarray  # at the horizon
-    tail: np.ndarray  # the value of the last position if alive, else 0
+    first_move: Step
 
 
-def simulate(
-    positions: Positions,
-    columns: np.ndarray,
-    tapes: Tapes,
-    *,
-    continuation: Policy,
-    tail: Evaluator | None,
-    horizon: int,
-    rules: Rules,
-) -> Outcomes:
-    """Play each position's column on its tape, and let the continuation play on."""
-    total = len(positions)
-    points, moves, clears, reveals = np.zeros((4, total), np.int64)
-    live = np.arange(total)
-    for number in range(horizon):
-        if number:
-            # A policy is a pure function of the position, so rollouts that meet ask once.
-            different, rows = distinct(positions.packed)
-            columns = np.asarray(continuation.choose(Positions(different)))[rows]
-        made = step(positions, columns, tapes.draws(number), rules)
-        points[live] += made.points
-        clears[live] += made.clears
-        reveals[live] += made.reveals
-        positions = made.positions
-        if made.over.any():
+class Simulator:
+    """The parts of a rollout policy that play. Call `forget` between unrelated batches."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        continuation: Policy,
+        tail: Evaluator | None,
+        horizon: int,
+        outcome: OutcomeSettings,
+    ) -> None:
+        self._rules, self._horizon, self._outcome = rules, horizon, outcome
+        self._continuation, self._tail = continuation, tail
+        default_death = tail.death_value if tail else 0.0
+        self._death = default_death if self._outcome.death is None else self._outcome.death
+        self._answers: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    def forget(self) -> None:
+        self._answers = {}
+
+    def play(self, positions: Positions, columns: np.ndarray, tapes: Tapes) -> Outcomes:
+        """Play each position's column on its tape, and let the continuation play on."""
+        total, outcome = len(positions), self._outcome
+        moves, clears, reveals = np.zeros((3, total), np.int64)
+        played = outcome.played if outcome.expected else self._horizon
+        live, returns, weight = np.arange(total), np.zeros(total), 1.0
+        for number in range(self._horizon):
+            if number:
+                columns, values, tails = self._continue(positions, number, number - played)
+                if number >= played:
+                    returns[live] += weight * (values - tails)
+                    weight *= outcome.fade
+            made = step(positions, columns, tapes.draws(number), self._rules)
+            if not number:
+                first_move = made
+            if number < played:
+                returns[live] += made.points
+                returns[live[made.over]] += self._death
+            clears[live] += made.clears
+            reveals[live] += made.reveals
             moves[live[made.over]] = number + 1
-            kept = np.flatnonzero(~made.over)
-            live, positions, tapes = live[kept], positions[kept], tapes[kept]
+            kept = np.flatnonzero(~made.over) if made.over.any() else slice(None)
+            live, positions, tapes = live[kept], made.positions[kept], tapes.after(made, kept)
             if not len(live):
                 break
-    alive, tails = np.zeros(total, bool), np.zeros(total)
-    moves[live], alive[live] = horizon, True
-    if tail is not None and len(live):
-        tails[live] = _values_as_they_stand(tail, positions)
-    return Outcomes(points, moves, clears, reveals, alive, tails)
+        alive = np.zeros(total, bool)
+        moves[live], alive[live] = self._horizon, True
+        if played >= self._horizon:
+            returns[live] += outcome.tail_weight * self._tail_values(positions)
+        return Outcomes(returns, moves, clears, reveals, alive, first_move)
 
+    def _continue(
+        self, positions: Positions, number: int, expected_moves: int
+    ) -> tuple[np.ndarray, ...]:
+        """The continuation's columns; its values, if this move counts as expected; and the tail's
+        values, if the move before did too and so has counted them already.
 
-def _values_as_they_stand(evaluator: Evaluator, positions: Positions) -> np.ndarray:
-    boards = Positions(positions.packed.copy())
-    boards.discs[:] = 0
-    different, rows = distinct(boards.packed)
-    values = by_next_disc(evaluator.values(Positions(different)), len(different))
-    return values[positions.discs - 1, rows]
+        A policy is a pure function of the position, so rollouts that meet ask once.
+        """
+        asked, answered = self._answers.get(number, (positions.packed[:0], np.empty((3, 0))))
+        different, rows = distinct(np.concatenate([asked, positions.packed]))
+        answers = np.full((3, len(different)), np.nan)
+        answers[:, rows[: len(asked)]] = answered
+        if len(new := np.flatnonzero(np.isnan(answers[0]))):
+            fresh = Positions(different)[new]
+            if expected_moves >= 0:
+                decision = self._continuation.decide(fresh, reasons=True)
+                answers[0, new] = decision.columns
+                answers[1, new] = decision.reasons["values"][np.arange(len(new)), decision.columns]
+                answers[2, new] = self._tail_values(fresh) if expected_moves else 0
+            else:
+                answers[0, new] = self._continuation.choose(fresh)
+        if number <= _REMEMBERED_STEPS:
+            self._answers[number] = different, answers
+        columns, values, tails = answers.take(rows[len(asked) :], axis=1)
+        return columns.astype(np.int64), values, tails
+
+    def _tail_values(self, positions: Positions) -> np.ndarray:
+        """Of the boards as they stand, not turned, each with its own disc."""
+        if self._tail is None or not len(positions):
+            return np.zeros(len(positions))
+        boards = Positions(positions.packed.copy())
+        boards.discs[:] = 0
+        different, rows = distinct(boards.packed)
+        values = by_next_disc(self._tail.values(Positions(different)), len(different))
+        return values[positions.discs - 1, rows]

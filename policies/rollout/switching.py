@@ -32,3 +32,10 @@ def lower_bound(gains: np.ndarray, confidence: float, *, termwise: bool = False)
     errors = gains - mean[..., None]
     deviation = np.sqrt(_ordered_sum(errors * errors) / (tapes - 1))
     return mean - t_quantile(confidence, tapes) * deviation / np.sqrt(tapes)
+
+
+def first_best(values: np.ndarray, tie_order: np.ndarray) -> np.ndarray:
+    """The column of each row's largest value, the earliest in its tie order; NaN never wins."""
+    rows = np.arange(len(values))
+    ordered = values[rows[:, None], tie_order]
+    return tie_order[rows, np.where(np.isnan(ordered), -np.inf, ordered).argmax(axis=1)]

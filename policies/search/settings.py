@@ -31,6 +31,10 @@ class FairSettings(PolicySettings):
         check_search(self.depth, self.strata, self.reveal_samples)
         check_choice("arithmetic", self.arithmetic, ARITHMETICS)
 
+    @property
+    def greedy_on(self) -> FairLeafSettings | None:
+        return FairLeafSettings(arithmetic=self.arithmetic) if self.depth == 1 else None
+
     def build(self, rules: Rules) -> Policy:
         from policies.search.expectimax import Expectimax
 

@@ -4,12 +4,13 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from drop7 import Rules
-from policies import FairLeafSettings, FairSettings, RolloutSettings
+from policies import FairLeafSettings, FairSettings, LearnedSettings, RolloutSettings
 from tests.samples import play
 
 PROJECT = Path(__file__).parents[2]
@@ -22,7 +23,8 @@ def short_games():
     rollout = RolloutSettings(
         base=greedy, continuation=greedy, tail=FairLeafSettings(), tapes=2, horizon=2
     )
-    players = FairSettings(depth=2, strata=2), rollout
+    hidden = replace(rollout, base=LearnedSettings(strata=2), reveals="hidden")
+    players = FairSettings(depth=2, strata=2), rollout, hidden
     return [list(play(each.build(rules), [1], rules)[0][1]) for each in players]
 
 

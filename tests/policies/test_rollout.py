@@ -18,7 +18,6 @@ from policies import (
 )
 from policies.rollout import rollout
 from policies.rollout.switching import lower_bound
-from policies.rollout.tapes import make_tapes
 from tests.reference import check_values, engine
 from tests.reference import rollout as reference
 from tests.reference.search import Search
@@ -123,13 +122,6 @@ def test_the_bound_is_students():
     gains = np.random.default_rng(0).normal(5, 30, (4, 12))
     expected = stats.ttest_1samp(gains, 0, axis=1, alternative="greater").confidence_interval(0.9)
     assert lower_bound(gains, 0.9) == pytest.approx(expected.low, abs=1e-4)
-
-
-def test_the_plain_rollouts_tapes_are_independent_and_uniform():
-    tapes = make_tapes(BATCH, replace(PLAIN, tapes=400))
-    now, later = tapes.draws(0).next_discs, tapes.draws(1).next_discs
-    for first, second in ((now[::2], now[1::2]), (now, later)):
-        assert stats.chisquare(np.bincount((first - 1) * 7 + second - 1)).pvalue > 0.001
 
 
 def test_candidates_share_their_tapes():

@@ -1,0 +1,124 @@
+"""One network in training: its float weights and the state of its optimiser."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from drop7.engine import Step
+from drop7.positions import Positions
+from drop7.rules import DROPS_PER_RISE
+from policies.learned.network import Network
+from policies.learned.shape import (
+    DENSE_SCALE,
+    HIDDEN,
+    MOVE_POINTS,
+    OUTPUT_MOVES,
+    ROWS,
+    TABLE_SCALE,
+)
+from policies.learned.training.gradients import (
+    HEADS,
+    NARROW_ROWS,
+    WIDE_ROWS,
+    adam_step,
+    add_gradient,
+)
+
+_FIRST_DECAY, _SECOND_DECAY, _EPSILON = 0.9, 0.999, 1e-5
+
+
+class Samples(NamedTuple):
+    positions: np.ndarray  # packed; the disc is the one that came after the board
+    targets: np.ndarray  # float64: the points still to come
+
+    @classmethod
+    def joined(cls, parts: Iterable[Samples]) -> Samples:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @classmethod
+    def after(cls, made: Step, targets: np.ndarray) -> Samples:
+        """Of the moves that did not end their game. No game loses points."""
+        return cls(made.positions.packed, np.maximum(targets, 0)).select(np.flatnonzero(~made.over))
+
+    def select(self, rows: np.ndarray) -> Samples:
+        return Samples(self.positions.take(rows, axis=0), self.targets[rows])
+
+
+class Learner:
+    def __init__(self, weights: np.ndarray, moments: np.ndarray | None = None) -> None:
+        self.weights = weights  # float32, laid out as `gradients` says
+        self.moments = np.zeros((2, len(weights)), np.float32) if moments is None else moments
+        self.width = (len(weights) - NARROW_ROWS * HIDDEN) // WIDE_ROWS
+        self._gradient = np.zeros_like(weights)
+        self._rounded = _fixed_point(weights, TABLE_SCALE)
+        self._table = self._rounded[: ROWS * self.width].reshape(ROWS, self.width)
+
+    @classmethod
+    def untrained(cls, width: int, random: np.random.Generator) -> Learner:
+        weights = np.zeros(WIDE_ROWS * width + NARROW_ROWS * HIDDEN, np.float32)
+        table, dense, _, _, heads, _ = _parts(weights, width)
+        for part, spread in ((table, 0.02), (dense, width**-0.5), (heads[0], 0.1)):
+            part[:] = random.uniform(-spread, spread, part.shape)
+        return cls(weights)
+
+    @classmethod
+    def of(cls, network: Network) -> Learner:
+        """To train on from a saved network."""
+        width = len(network.skip)
+        weights = np.zeros(WIDE_ROWS * width + NARROW_ROWS * HIDDEN, np.float32)
+        table, dense, skips, bias, heads, offsets = _parts(weights, width)
+        table[:] = network.table / TABLE_SCALE
+        dense[:] = network.dense.transpose(1, 2, 0, 3).reshape(dense.shape) / DENSE_SCALE
+        skips[0], offsets[0] = network.skip / DENSE_SCALE, network.top[-1]
+        bias[:], heads[0] = network.top[:-1].reshape(2, HIDDEN)
+        return cls(weights)
+
+    def network(self) -> Network:
+        """A copy for play, which averages over the next disc."""
+        _, dense, skips, bias, heads, offsets = _parts(self.weights, self.width)
+        skip, head, offset = (
+            part[0] + sum(part[1:]) / (HEADS - 1) for part in (skips, heads, offsets)
+        )
+        paired = dense.reshape(2, HIDDEN, self.width // 2, 2).transpose(2, 0, 1, 3)
+        return Network(
+            self._table.copy(),
+            _fixed_point(paired, DENSE_SCALE),
+            _fixed_point(skip, DENSE_SCALE),
+            np.concatenate([bias, head, [offset]], dtype=np.float32),
+        )
+
+    def gradient(self, samples: Samples) -> float:
+        """Add to the pending gradient. Gives the summed squared error, in outputs."""
+        positions = Positions(samples.positions)
+        moves = samples.targets / MOVE_POINTS - (DROPS_PER_RISE - positions.countdowns)
+        outputs = (moves / OUTPUT_MOVES).astype(np.float32)
+        discs = np.ascontiguousarray(positions.discs)
+        arrays = self._table, self.weights, self._gradient
+        return add_gradient(samples.positions, discs, outputs, *arrays)
+
+    def learn(self, samples: Samples, rate: float, weight_decay: float) -> float:
+        """One step of AdamW. Gives the summed squared error before it, in points."""
+        squares = self.gradient(samples)
+        kept = 1 - rate * weight_decay
+        factors = 1 / len(samples.targets), rate, kept, _FIRST_DECAY, _SECOND_DECAY, _EPSILON
+        adam_step(
+            self.weights, self._gradient, self.moments, np.array(factors, np.float32), self._rounded
+        )
+        return squares * (OUTPUT_MOVES * MOVE_POINTS) ** 2
+
+
+def _parts(weights: np.ndarray, width: int) -> list[np.ndarray]:
+    """Views: table, E and O, skips, bias, heads, offsets."""
+    wide = weights[: WIDE_ROWS * width].reshape(WIDE_ROWS, width)
+    narrow = weights[WIDE_ROWS * width :].reshape(NARROW_ROWS, HIDDEN)
+    table, dense, skips = np.split(wide, [ROWS, ROWS + 2 * HIDDEN])
+    return [table, dense, skips, narrow[0], narrow[1:-1], narrow[-1, :HEADS]]
+
+
+def _fixed_point(weights: np.ndarray, scale: int) -> np.ndarray:
+    """Halves round away from 0, as in the optimiser's kernel."""
+    scaled = np.clip(weights * np.float32(scale), -32767, 32767)
+    return np.ascontiguousarray(scaled + np.copysign(np.float32(0.5), scaled), np.int16)
