@@ -18,6 +18,7 @@ from experiments.terminal.text import printable
 COMMANDS = {
     "run": "play a paired experiment, or a sweep of them",
     "reproduce": "play a published finding or a saved run again, and compare",
+    "train": "learn a value network by policy iteration",
     "ui": "browse the runs in MLflow",
     "bench": "measure speed and memory on this machine",
 }
@@ -96,7 +97,7 @@ def _interrupted(error: BaseException) -> int:
     """A command says how to go on by adding a note to the exception."""
     print("drop7: interrupted.", *getattr(error, "__notes__", ()), file=sys.stderr, flush=True)
     pool = sys.modules.get("experiments.playing.pool")
-    if pool and any(thread.name == pool.THREAD_NAME for thread in threading.enumerate()):
+    if pool and any(each.name.startswith(pool.THREAD_NAME) for each in threading.enumerate()):
         # A worker is inside a kernel, and the interpreter's clean-up would free its memory.
         sys.stdout.flush()
         os._exit(INTERRUPTED)

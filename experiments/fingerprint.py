@@ -16,6 +16,7 @@ import drop7
 from drop7.lazy import IMPORTED_AT
 from experiments.errors import RunError
 from policies import PolicySettings
+from policies.learned.settings import UsesModel
 
 PLAYING_PACKAGES = ("drop7", "policies")
 TAPE_KIND = "seeded"
@@ -42,7 +43,15 @@ def fingerprint(settings: PolicySettings, rules: drop7.Rules) -> Fingerprint:
 
 def playing_modules(settings: PolicySettings) -> set[str]:
     """The modules that the engine and these settings import, directly or not."""
-    waiting = [drop7.Games.__module__, *_settings_modules(settings)]
+    return _with_imports([drop7.Games.__module__, *_settings_modules(settings)])
+
+
+def code_hash(module: str) -> str:
+    """Of a module's source, and of all that it imports from the playing packages."""
+    return _hash({name: _source_hash(name) for name in _with_imports([module])})
+
+
+def _with_imports(waiting: list[str]) -> set[str]:
     found: set[str] = set()
     while waiting:
         if (name := waiting.pop()) not in found:
@@ -56,6 +65,8 @@ def _describe(value: Any) -> Any:
     if not is_dataclass(value):
         return value
     members = {member.name: _describe(getattr(value, member.name)) for member in fields(value)}
+    if isinstance(value, UsesModel):
+        members["model"] = value.loaded.hash
     return {type(value).__name__: members}
 
 

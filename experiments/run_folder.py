@@ -15,7 +15,7 @@ import yaml
 
 from drop7 import SettingError
 from experiments.rows import TALLIES, Rows, select
-from experiments.statistics import COUNTER_PREFIX
+from experiments.statistics import ADJUSTED, COUNTER_PREFIX
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,6 +44,18 @@ def slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:48].rstrip("-") or "run"
 
 
+def results_folder(results_dir: str) -> Path:
+    """The setting as an absolute path, which is a folder or could become one."""
+    try:
+        path = Path(results_dir).expanduser().resolve()
+        blocked = next(each for each in (path, *path.parents) if each.exists())
+    except (OSError, RuntimeError) as error:
+        raise SettingError("results_dir", f"cannot be used: {error}") from None
+    if not blocked.is_dir():
+        raise SettingError("results_dir", f"{blocked} is a file, not a folder")
+    return path
+
+
 def read_run(folder: Path) -> Run:
     file = folder / "summary.json"
     try:
@@ -60,7 +72,11 @@ def read_run(folder: Path) -> Run:
 
 
 def write_run(
-    folder: Path, config: Mapping[str, Any], games: Mapping[str, Rows], summary: Mapping[str, Any]
+    folder: Path,
+    config: Mapping[str, Any],
+    games: Mapping[str, Rows],
+    summary: Mapping[str, Any],
+    models: Mapping[str, bytes] = {},
 ) -> Run:
     """If another command has just written this folder, that one stands, and is returned."""
     # Beside runs/ and not in it, so that nothing which lists runs can meet half of one.
@@ -73,6 +89,8 @@ def write_run(
         _write(draft / "config.yaml", [_CONFIG_HEADER, config_text])
         _write(draft / "games.csv", _csv(games))
         _write(draft / "summary.json", [summary_text, "\n"])
+        for name, content in models.items():
+            _write(draft / name, [content])
         try:
             draft.rename(folder)  # fails if a run is there, so none is ever replaced
         except OSError:
@@ -83,9 +101,9 @@ def write_run(
     return read_run(folder)
 
 
-def _write(path: Path, pieces: Iterable[str]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(pieces)
+def _write(path: Path, pieces: Iterable[str | bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines(piece.encode() if isinstance(piece, str) else piece for piece in pieces)
         file.flush()
         os.fsync(file.fileno())
 
@@ -93,7 +111,8 @@ def _write(path: Path, pieces: Iterable[str]) -> None:
 def _csv(games: Mapping[str, Rows]) -> Iterator[str]:
     """No cell is a user's text or needs quoting, so one format string writes a row."""
     names = (name for rows in games.values() for name in rows if name.startswith(COUNTER_PREFIX))
-    counters = list(dict.fromkeys(names))
+    adjusted = [ADJUSTED] if ADJUSTED in games["candidate"] else []
+    counters = [*adjusted, *dict.fromkeys(names)]
     yield ",".join(("arm", "seed", *TALLIES, "seconds", "columns", *counters)) + "\n"
     for arm, rows in games.items():
         counted = [name for name in counters if name in rows]

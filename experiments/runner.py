@@ -9,18 +9,23 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import numpy as np
+from joblib import cpu_count
+
 from drop7 import SettingError
 from experiments.collect import collect_games
 from experiments.config.load import Job, Variant
+from experiments.config.models import model_copies, model_hashes
 from experiments.config.schema import Config
 from experiments.errors import RunError
-from experiments.fingerprint import Fingerprint, fingerprint
+from experiments.fingerprint import Fingerprint, code_hash, fingerprint
 from experiments.gates import UNGATED, Frozen, Ledger, Plan, check_names, judge
 from experiments.gates.gate import digest
 from experiments.progress import Watcher
 from experiments.provenance import code_provenance
-from experiments.run_folder import Run, read_run, slug, write_run
-from experiments.statistics import summarise
+from experiments.rows import Rows
+from experiments.run_folder import Run, read_run, results_folder, slug, write_run
+from experiments.statistics import ADJUSTED, summarise
 from experiments.store import GameStore
 from experiments.tracking import Link, Tracker
 
@@ -66,7 +71,8 @@ class _Runner:
         """Everything that can refuse the job happens here, before the first game."""
         self._job = job
         self._reproduction_of = reproduction_of
-        self.results_dir = _absolute(job.common.results_dir)
+        self.results_dir = results_folder(job.common.results_dir)
+        self._adjusted: dict[str, np.ndarray] = {}
         self._ledger = Ledger(self.results_dir)
         configs = [variant.config for variant in job.variants]
         check_names(config.gate for config in configs if config.gate)
@@ -101,6 +107,9 @@ class _Runner:
         began, started = monotonic(), datetime.now(UTC)
         fingerprints = self._fingerprints[index]
         games, reused = collect_games(config, fingerprints, self._store, watcher)
+        if config.luck_adjust:
+            watcher.adjusting()
+            games = {arm: self._adjust(config, fingerprints[arm], games[arm]) for arm in games}
         bootstrap = config.gate.bootstrap if config.gate else None
         figures: dict[str, Any] = summarise(games["candidate"], games.get("baseline"), bootstrap)
         figures |= {"seeds": variant.written["seeds"], "rules": asdict(config.rules)}
@@ -116,9 +125,19 @@ class _Runner:
             "started": started.isoformat(timespec="seconds"),
             "wall_seconds": round(monotonic() - began, 3),
             "provenance": code_provenance()
-            | {"fingerprints": {arm: each.games for arm, each in fingerprints.items()}},
+            | {"fingerprints": {arm: each.games for arm, each in fingerprints.items()}}
+            | {"models": model_hashes(*config.arms.values(), config.luck_adjust and config.luck)},
         }
-        return write_run(folder, variant.written, games, summary)
+        return write_run(folder, variant.written, games, summary, model_copies(config))
+
+    def _adjust(self, config: Config, played: Fingerprint, games: Rows) -> Rows:
+        from experiments.luck import adjusted_scores
+
+        key = digest([played.games, asdict(config.seeds), _luck_plan(config)])
+        if key not in self._adjusted:  # a sweep's variants mostly share their baseline
+            workers = config.workers or cpu_count()
+            self._adjusted[key] = adjusted_scores(games, config.rules, config.luck, workers)
+        return games | {ADJUSTED: self._adjusted[key]}
 
     def _vet(self, config: Config) -> Fingerprints:
         # Building imports each arm's code now, on this thread, so it is the code that is hashed.
@@ -126,7 +145,9 @@ class _Runner:
         if config.gate:
             if self._reproduction_of is None:
                 self._ledger.check(config.gate)
-            config.gate.check_statistics(counters["candidate"], counters.get("baseline"))
+            config.gate.check_statistics(
+                counters["candidate"], counters.get("baseline"), adjusted=config.luck_adjust
+            )
         return {arm: fingerprint(each, config.rules) for arm, each in config.arms.items()}
 
     def _freeze(self, config: Config, fingerprints: Fingerprints) -> Frozen | None:
@@ -138,6 +159,7 @@ class _Runner:
             rules=asdict(config.rules),
             candidate=fingerprints["candidate"].games,
             baseline=fingerprints["baseline"].games if config.baseline else None,
+            luck=_luck_plan(config),
         )
         seen = self._store.has_seen(fingerprints["candidate"], config.seeds)
         return self._ledger.freeze(config.gate, plan, candidate_has_games=seen)
@@ -159,7 +181,11 @@ class _Runner:
         """
         retired = cache(self._store.retired_chunks)
         identity = [
-            [variant.written, [(each.games, retired(each)) for each in fingerprints.values()]]
+            [
+                variant.written,
+                [(each.games, retired(each)) for each in fingerprints.values()],
+                _luck_plan(variant.config),
+            ]
             for variant, fingerprints in zip(self._job.variants, self._fingerprints, strict=True)
         ]
         mark = digest(identity)[:10] if self._job.common.reuse else secrets.token_hex(5)
@@ -173,15 +199,12 @@ class _Runner:
         return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{slug(self._job.name)}-{secrets.token_hex(3)}"
 
 
-def _absolute(results_dir: str) -> Path:
-    try:
-        path = Path(results_dir).expanduser().resolve()
-        blocked = next(each for each in (path, *path.parents) if each.exists())
-    except (OSError, RuntimeError) as error:
-        raise SettingError("results_dir", f"cannot be used: {error}") from None
-    if not blocked.is_dir():
-        raise SettingError("results_dir", f"{blocked} is a file, not a folder")
-    return path
+def _luck_plan(config: Config) -> dict[str, Any] | None:
+    """All that decides how a game's score is adjusted."""
+    if not config.luck_adjust:
+        return None
+    hashes = {"model": config.luck.loaded.hash, "code": code_hash("experiments.luck")}
+    return asdict(config.luck) | hashes
 
 
 def _make_folder(path: Path) -> None:

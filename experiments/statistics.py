@@ -17,6 +17,7 @@ Columns = Mapping[str, np.ndarray]
 Block = dict[str, Any]
 
 REQUIRED_COLUMNS = ("score", "moves", "censored", "clears", "reveals", "max_chain", "seconds")
+ADJUSTED = "adjusted_score"  # the column that luck adjustment adds
 COUNTER_PREFIX = "rollout_"  # the column `rollout_switches` is totalled as `rollout.switches`
 
 CONFIDENCE = 0.95
@@ -84,12 +85,16 @@ def summarise(
 
 
 def statistic_names(
-    candidate_counters: Iterable[str] = (), baseline_counters: Iterable[str] | None = ()
+    candidate_counters: Iterable[str] = (),
+    baseline_counters: Iterable[str] | None = (),
+    *,
+    adjusted: bool = False,
 ) -> list[str]:
     """The dotted paths that `summarise` gives for such policies; None means no baseline."""
 
     def one_game(counters: Iterable[str]) -> Columns:
         columns = [*REQUIRED_COLUMNS, *(COUNTER_PREFIX + name for name in counters)]
+        columns += [ADJUSTED] if adjusted else []
         return dict.fromkeys(columns, np.ones(1, np.int64))
 
     baseline = None if baseline_counters is None else one_game(baseline_counters)
@@ -128,6 +133,8 @@ def _arm_block(games: Columns) -> Block:
         "censored": int(np.count_nonzero(games["censored"])),
         "ms_per_move": _ratio(1000 * games["seconds"].sum(), total_moves),
     }
+    if ADJUSTED in games:
+        block["adjusted"] = _adjusted_block("mean_score", games[ADJUSTED], scores)
     counters: Block = {
         name.removeprefix(COUNTER_PREFIX): int(column.sum())
         for name, column in games.items()
@@ -143,6 +150,11 @@ def _paired_block(candidate: Columns, baseline: Columns) -> Block:
     moves = _difference(candidate, baseline, "moves")
     score, lifetime = estimate(scores), estimate(moves)
     ahead_without = (scores.sum() - scores > 0) & (moves.sum() - moves > 0)
+    adjusted = {}
+    if ADJUSTED in candidate:
+        block = _adjusted_block("score_diff", _difference(candidate, baseline, ADJUSTED), scores)
+        ratio = _ratio(candidate[ADJUSTED].sum(), baseline[ADJUSTED].sum())
+        adjusted = {"adjusted": block | {"score_ratio": ratio}}
     return {
         "games": len(scores),
         "score_diff": score.mean,
@@ -162,6 +174,20 @@ def _paired_block(candidate: Columns, baseline: Columns) -> Block:
             )
             for name in ("score", "moves")
         },
+        **adjusted,
+    }
+
+
+def _adjusted_block(mean: str, adjusted: np.ndarray, raw: np.ndarray) -> Block:
+    """`luck` is raw less adjusted. Its true mean is 0, so its bounds check the adjustment."""
+    score, luck = estimate(adjusted), estimate(raw - adjusted)
+    return {
+        mean: score.mean,
+        **_spread(score),
+        "variance_ratio": _ratio(float(np.var(adjusted)), float(np.var(raw))),
+        "luck": luck.mean,
+        "luck_lower": luck.lower,
+        "luck_upper": luck.upper,
     }
 
 

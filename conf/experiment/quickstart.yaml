@@ -1,5 +1,6 @@
-# A first experiment: does one step of rollout improve on fair D1?
-candidate: {policy: rollout, tapes: 49, horizon: 4}
-baseline: {policy: fair, depth: 1}
+# A first experiment: does one step of rollout improve on the policy that it continues with?
+candidate: {policy: rollout, tapes: 14, horizon: 2}
+baseline: learned
 seeds: {start: 0x10010000, games: 64}
-gate: better
+luck_adjust: true
+gate: better_adjusted

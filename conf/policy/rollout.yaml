@@ -1,19 +1,30 @@
 # The rollout policy in its plain form, made for sweeping.
 defaults: [/policy_kind@_here_: rollout, _self_]
 
-base: {policy: fair, depth: 1}  # proposes the column to beat; none needs switch.rule=mean
-continuation: {policy: fair, depth: 1}  # plays on after the candidate move
-tail: fair  # values the position at the horizon; none: points alone
+base: learned_v1  # proposes the column to beat; none needs switch.rule=mean
+continuation: learned_v1  # plays on after the candidate move
+tail: learned_v1  # values the position at the horizon; none: points alone
 tapes: 49  # imagined futures, shared by all candidates
-horizon: 4  # moves in a rollout, the candidate's included
+block: 49  # the most tapes that are stratified together: 1, 7, 49 or 343
+reveals: hidden  # a value lies under each gray disc; ordered: matched by their order in a move
+horizon: 3  # moves in a rollout, the candidate's included
 trigger: 0  # roll out only when some column is at least this high
 candidates: 7  # the base's column, then the next best by its values
 band: null  # how far below the base's best value a challenger may be
 outcome:
   death: null  # default: the tail's own death value
   tail_weight: 1
+  expected: null  # count later moves at their expected value; null: if the continuation allows it
+  played: 1  # moves that count as they came, before that
+  fade: 1  # each further expected move's weight against the one before
+race:
+  rounds: 4  # each doubles the tapes played; between rounds, candidates drop out
+  halving: false  # true: keep the better half, but two at least
+  confidence: 0.85  # drop any column that this bound puts behind the leader
+  margin: 300  # or that could lead by no more than these points
 switch:
   rule: bound  # bound: by the lower bound of the paired gain; mean: by the best mean
-  confidence: 0.95  # one-sided, of the bound
+  confidence: 0.8  # one-sided, of the bound
+  best_of_several: false  # true: the confidence holds for all challengers at once
   threshold: 0  # points that the bound, or the mean gain, must exceed
   guards: []  # of survival, clears, reveals: means that must not fall

@@ -27,7 +27,10 @@ _PUBLISHED = "published (other hardware)"
 _REPEAT_SECONDS = "2"
 _WORKERS_SECONDS, _GROWTH_SECONDS = 30, 20  # for each row
 _D1, _D3, _D4 = (("candidate=fair", f"candidate.depth={depth}") for depth in (1, 3, 4))
-_ROLLOUT = ("candidate=rollout",)
+_ROLLOUT = (
+    "candidate={policy:rollout,base:{policy:fair,depth:1},continuation:{policy:fair,depth:1}}",
+    *("candidate.tail=fair", "candidate.horizon=4", "candidate.race.rounds=1"),
+)
 
 
 def _duration(seconds: float) -> str:

@@ -1,11 +1,8 @@
 """`drop7 run`: one paired experiment, or a sweep."""
 
 import argparse
-import os
-from pathlib import Path
 
-from drop7 import SettingError
-from experiments.commands.arguments import Parser
+from experiments.commands.arguments import Parser, file_and_overrides
 from experiments.config.catalogue import names
 from experiments.errors import RunError
 
@@ -24,6 +21,7 @@ settings:
   seeds.games=32        how many
   gate=NAME             {gate}; or none
   rules.level_bonus=17000  rules.max_moves=2000
+  luck_adjust=true      also give each score less its luck, which needs far fewer games
   workers=2             default: every core
   results_dir=PATH      default: ./results
   reuse=false           play even the games that are stored
@@ -38,7 +36,7 @@ examples:
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_intermixed_args(argv)
-    file, overrides = _split(arguments.words)
+    file, overrides = file_and_overrides(arguments.words)
 
     from experiments.config.load import load_job
 
@@ -71,17 +69,3 @@ def _parser() -> Parser:
         "--json", action="store_true", help="print only each run's summary, as one line of JSON"
     )
     return parser
-
-
-def _split(words: list[str]) -> tuple[Path | None, list[str]]:
-    """The experiment file, if there is one, and the overrides. A file's path may hold a `=`."""
-    files = [word for word in words if "=" not in word or os.path.isfile(word)]  # noqa: PTH113
-    for word in files:
-        if word in names("experiment") and not Path(word).is_file():
-            raise SettingError(word, f"is not a file; did you mean experiment={word}?")
-        if os.path.isfile(config := Path(word, "config.yaml")):  # noqa: PTH113
-            raise SettingError(word, f"is a folder; did you mean {config}?")
-    if len(files) > 1:
-        problem = f"is not SETTING=VALUE, and {files[0]} is already taken as the experiment file"
-        raise SettingError(files[1], problem)
-    return Path(files[0]) if files else None, [word for word in words if word not in files]

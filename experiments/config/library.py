@@ -14,7 +14,7 @@ from omegaconf import MISSING, OmegaConf
 
 from drop7.errors import SettingError
 from experiments.config.catalogue import names
-from experiments.config.schema import GROUPS, KINDS, Config
+from experiments.config.schema import GROUPS, KINDS, Config, TrainConfig
 from experiments.config.values import shown, suggest, without_none
 from experiments.gates import Gate
 
@@ -29,8 +29,8 @@ _HYDRA_GROUPS = (
 )
 
 
-def defaults() -> dict[str, Any]:
-    return _compose("config")
+def defaults(command: str = "config") -> dict[str, Any]:
+    return _compose(command)
 
 
 def check_name(group: str, name: object, setting: str) -> str:
@@ -66,6 +66,7 @@ def _compose(config_name: str) -> dict[str, Any]:
 def _register_schemas() -> None:
     store = ConfigStore.instance()
     store.store(name="schema", node=_schema(Config))
+    store.store(name="train_schema", node=_schema(TrainConfig))
     for group, kinds in KINDS.items():
         for kind, settings in kinds.items():
             store.store(group=f"{group}_kind", name=kind, node=_schema(settings, kind=kind))

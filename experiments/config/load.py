@@ -12,6 +12,7 @@ from drop7.rules import Rules
 from experiments.config import library
 from experiments.config.clashes import check_clashes
 from experiments.config.files import read_file
+from experiments.config.models import models_beside
 from experiments.config.overrides import MAX_VARIANTS, parse_overrides
 from experiments.config.resolve import as_written, resolve
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Config, Seeds, Tracking, seed_text
@@ -58,7 +59,8 @@ def load_job(
 ) -> Job:
     """Lay an experiment, `file`, `settings` and `overrides` over the defaults, in that order."""
     fixed, swept = parse_overrides(overrides, multirun=multirun)
-    sources = [read_file(file) if file else {}, dict(settings or {}), fixed]
+    given = models_beside(read_file(file), file.parent) if file else {}
+    sources = [given, dict(settings or {}), fixed]
     for source in sources:
         _check_top_level(source)
     experiment = _take_last(sources, "experiment")
@@ -66,7 +68,7 @@ def load_job(
     if not means_none(experiment):
         sources.insert(0, dict(library.shipped("experiment", experiment, "experiment")))
         name = name or experiment
-    _check_format(_take_last(sources, "format"))
+    check_format(_take_last(sources, "format"))
     axes = _axes(_take_last(sources, "sweep"), fixed) | swept
     _check_axes(axes)
     check_clashes(fixed, axes)
@@ -98,6 +100,8 @@ def _variant(sources: list[dict[str, Any]], point: dict[str, Any], name: str | N
 
 def _swept_value(written: Any, key: str, given: Any) -> Any:
     """The value as the run's config has it, so that 0X10 and "16" are both 16."""
+    if key.endswith(".model"):  # the config has a hash in place of the path
+        return _brief(given)
     for name in key.split("."):
         written = written.get(name) if isinstance(written, dict) else None
     return written if isinstance(written, int | float | str) else _brief(given)
@@ -136,7 +140,7 @@ def _take_last(sources: list[dict[str, Any]], key: str) -> Any:
     return values[-1] if values else None
 
 
-def _check_format(version: object) -> None:
+def check_format(version: object) -> None:
     if version is not None and not 1 <= read_value(int, version, "format") <= FORMAT:
         raise SettingError("format", f"is {version}, and this drop7 reads {FORMAT}; upgrade drop7")
 

@@ -46,7 +46,7 @@ def _values(key: str, text: str, multirun: bool) -> list[Any]:
     override = _parse(text) if multirun or bracketed else None
     if override and multirun and override.is_discrete_sweep():
         return _sweep(key, override)
-    if not bracketed:
+    if not bracketed or (key.endswith(".model") and not multirun):
         return [text]
     if override and not override.is_sweep_override():
         return [_plain(override.value())]

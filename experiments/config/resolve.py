@@ -12,9 +12,11 @@ from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from drop7.errors import SettingError
 from experiments.config import catalogue, library
+from experiments.config.models import recorded_name
 from experiments.config.schema import GROUPS, KINDS
 from experiments.config.values import means_none, read_value, shown, suggest, without_none
 from experiments.gates import Gate, parse_gate, shipped_gate
+from policies.learned.settings import UsesModel
 
 MAX_SETTING_DEPTH = 16  # names in a dotted setting
 
@@ -81,6 +83,9 @@ def _named(group: str, layers: list[Any], setting: str) -> Resolved:
         example = f"{setting}={catalogue.names(group)[0]}"
         raise SettingError(setting, f"needs the name of a {group}, as in {example}")
     file = dict(library.shipped(group, name, setting))
+    if "alias" in file:  # a run records the versioned name, which keeps its games for good
+        name = file["alias"]
+        file = dict(library.shipped(group, name, setting))
     settings = KINDS[group][file.pop("kind")]
     value, written = _record(settings, [file, *changes], setting, f" of {group} {name}")
     return Resolved(value, {group: name} | written)
@@ -128,7 +133,10 @@ def _record(settings: Any, layers: list[Any], setting: str, owner: str = "") -> 
         record = settings(**{name: part.value for name, part in parts.items()})
     except SettingError as error:
         raise SettingError(prefix + error.setting, error.problem) from None
-    return Resolved(record, {name: part.written for name, part in parts.items()})
+    written = {name: part.written for name, part in parts.items()}
+    if isinstance(record, UsesModel):
+        written["model"] = recorded_name(record)
+    return Resolved(record, written)
 
 
 def _outermost_first(entry: tuple[str, Any]) -> int:

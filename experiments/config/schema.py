@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import policies
-from drop7.errors import SettingError, check_whole
+from drop7.errors import SettingError, check_finite, check_whole
 from drop7.rules import Rules
 from experiments.gates import Gate
+from policies.learned.settings import UsesModel
+from policies.learned.training.settings import METHOD_KINDS, MethodSettings, TrainingSettings
 
 MAX_GAMES = 10_000_000
 MAX_WORKERS = 4096
+MAX_LUCK_WEIGHT = 100
 SEED_LIMIT = 2**32
 RESERVED_TAGS = (  # written to MLflow by drop7 itself
     *("verdict", "preregistered", "attempt", "underpowered", "gate", "gate_hash"),
@@ -52,6 +55,30 @@ class Tracking:
             raise SettingError("experiment", "must not be empty")
 
 
+@dataclass(kw_only=True)
+class Luck(UsesModel):
+    """How scores are adjusted. Any values are unbiased, if they are fixed before the games."""
+
+    discs: float  # the weight of the next discs' luck
+    reveals: float  # and of the reveals'
+    depth: int  # 2 values a reveal by searching on from it: less noise, at ten times the cost
+
+    def __post_init__(self) -> None:
+        for name in ("discs", "reveals"):
+            check_finite(name, getattr(self, name), low=0)
+            if getattr(self, name) > MAX_LUCK_WEIGHT:
+                raise SettingError(name, f"must be at most {MAX_LUCK_WEIGHT}")
+        check_whole("depth", self.depth, 1, 2)
+        super().__post_init__()
+
+
+def _check_command(workers: int | None, results_dir: str) -> None:
+    if workers is not None:
+        check_whole("workers", workers, 1, MAX_WORKERS)
+    if not results_dir.strip():
+        raise SettingError("results_dir", "must not be empty")
+
+
 @dataclass(frozen=True)
 class Config:
     name: str | None
@@ -62,16 +89,15 @@ class Config:
     seeds: Seeds
     rules: Rules
     gate: Gate | None
+    luck_adjust: bool
+    luck: Luck
     workers: int | None
     results_dir: str
     reuse: bool
     tracking: Tracking
 
     def __post_init__(self) -> None:
-        if self.workers is not None:
-            check_whole("workers", self.workers, 1, MAX_WORKERS)
-        if not self.results_dir.strip():
-            raise SettingError("results_dir", "must not be empty")
+        _check_command(self.workers, self.results_dir)
         for key in self.tags:
             if key in RESERVED_TAGS:
                 raise SettingError(f"tags.{key}", "is a tag that drop7 sets; choose another name")
@@ -82,6 +108,20 @@ class Config:
         return {arm: settings for arm, settings in arms.items() if settings is not None}
 
 
+@dataclass(kw_only=True)
+class TrainConfig(TrainingSettings):
+    """The settings of `drop7 train`. Their defaults are in `conf/train.yaml`."""
+
+    name: str | None
+    workers: int | None
+    results_dir: str
+    tracking: Tracking
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_command(self.workers, self.results_dir)
+
+
 # How and where a command runs. None of it changes a game, so a sweep cannot vary it.
 COMMAND_SETTINGS = ("workers", "results_dir", "reuse", "tracking")
 
@@ -89,8 +129,10 @@ COMMAND_SETTINGS = ("workers", "results_dir", "reuse", "tracking")
 GROUPS: dict[type, str] = {
     policies.PolicySettings: "policy",
     policies.EvaluatorSettings: "evaluator",
+    MethodSettings: "method",
 }
 KINDS: dict[str, dict[str, Any]] = {
     "policy": policies.POLICY_KINDS,
     "evaluator": policies.EVALUATOR_KINDS,
+    "method": METHOD_KINDS,
 }

@@ -53,10 +53,14 @@ class Gate:
         return digest(config | {"conditions": sorted(set(config["conditions"]))})
 
     def check_statistics(
-        self, candidate_counters: Iterable[str], baseline_counters: Iterable[str] | None
+        self,
+        candidate_counters: Iterable[str],
+        baseline_counters: Iterable[str] | None,
+        *,
+        adjusted: bool = False,
     ) -> None:
         """Refuse a statistic that this run will not have. None means that there is no baseline."""
-        known = statistic_names(candidate_counters, baseline_counters)
+        known = statistic_names(candidate_counters, baseline_counters, adjusted=adjusted)
         known += [f"rules.{field.name}" for field in dataclasses.fields(Rules)]
         for condition in self.conditions:
             for name in condition.statistics:
@@ -113,6 +117,8 @@ def _why_missing(name: str, known: list[str]) -> str:
     arm, _, rest = name.partition(".")
     if arm in ("baseline", "paired") and "paired.games" not in known:
         return f"{name} needs a baseline, and this run has none"
+    if rest.startswith("adjusted.") and "candidate.adjusted.lower" not in known:
+        return f"{name} needs luck_adjust=true"
     counts = any(each.startswith(f"{arm}.rollout.") for each in known)
     if arm in ("candidate", "baseline") and rest.startswith("rollout.") and not counts:
         return f"{name} needs a rollout policy as the {arm}"

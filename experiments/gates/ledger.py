@@ -32,6 +32,10 @@ class Plan:
     rules: dict[str, Any]
     candidate: str
     baseline: str | None
+    luck: dict[str, Any] | None = None  # its model's hash and its weights, if scores are adjusted
+
+    def recorded(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key != "luck" or value}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +75,7 @@ class Ledger:
         `candidate_has_games` says whether the store holds any game of the candidate on these
         seeds, be it reused or not.
         """
-        run_hash = digest({"gate": gate.hash, "plan": asdict(plan)})
+        run_hash = digest({"gate": gate.hash, "plan": plan.recorded()})
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._lock:
             entries = self._read()
@@ -85,7 +89,7 @@ class Ledger:
                     hash=run_hash,
                     gate=gate.to_config(),
                     gate_hash=gate.hash,
-                    plan=asdict(plan),
+                    plan=plan.recorded(),
                     preregistered=not candidate_has_games,
                 )
             )

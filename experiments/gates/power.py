@@ -15,6 +15,7 @@ class _Quantity(NamedTuple):
 
 
 _QUANTITIES = (_Quantity("score", ""), _Quantity("moves", "moves_"))
+_ARMS = ("candidate", "baseline")
 _BOUNDS = ("lower", "upper", "bootstrap_lower", "bootstrap_upper")
 
 
@@ -39,9 +40,11 @@ def _is_resolved(
     """None if the condition is not about this quantity's mean."""
     name, prefix = quantity
     block, _, statistic = condition.statistic.partition(".")
+    adjusted = "adjusted." if statistic.startswith("adjusted.") else ""
+    statistic = statistic.removeprefix(adjusted)
     about_mean = (f"mean_{name}", f"{name}_diff", *(prefix + bound for bound in _BOUNDS))
 
-    if set(condition.statistics) == {f"candidate.mean_{name}", f"baseline.mean_{name}"}:
+    if set(condition.statistics) == {f"{arm}.{adjusted}mean_{name}" for arm in _ARMS}:
         block, bar = "paired", 0.0
     elif isinstance(condition.bar, str):
         return None
@@ -53,9 +56,9 @@ def _is_resolved(
         return None
 
     if block == "paired":
-        seen = figures[f"paired.{name}_diff"]
+        seen = figures[f"paired.{adjusted}{name}_diff"]
         asked = abs(bar) or DEFAULT_EFFECT * figures[f"baseline.mean_{name}"]
     else:
-        seen = figures[f"{block}.mean_{name}"]
+        seen = figures[f"{block}.{adjusted}mean_{name}"]
         asked = DEFAULT_EFFECT * abs(bar)
-    return figures[f"{block}.{prefix}detectable_diff"] <= max(asked, abs(seen - bar))
+    return figures[f"{block}.{adjusted}{prefix}detectable_diff"] <= max(asked, abs(seen - bar))

@@ -49,11 +49,14 @@ def ranking(runs: list[tuple[Variant, Run]], swept: list[str]) -> Table:
     paired = any(run.summary["paired"] for _, run in runs)
     headers = [printable(setting).removeprefix("candidate.") for setting in swept]
     figures = ["difference", "lower", "upper", "W-T-L"] if paired else ["lower", "upper"]
-    table = make_table(*headers, "score", *figures, "ms/move", "verdict", labels=len(swept))
-    for variant, run in sorted(runs, key=lambda each: _rank(each[1].summary)):
-        candidate, pairs = run.summary["candidate"], run.summary["paired"]
+    adjusted = all("adjusted" in run.summary["candidate"] for _, run in runs)
+    scores = ["score", "adjusted"] if adjusted else ["score"]
+    table = make_table(*headers, *scores, *figures, "ms/move", "verdict", labels=len(swept))
+    for variant, run in sorted(runs, key=lambda each: _rank(*_ranked_on(each[1], adjusted))):
+        candidate, pairs = _ranked_on(run, adjusted)
         cells = [printable(str(value)) for value in variant.varied.values()]
-        cells += [number(candidate["mean_score"])]
+        cells += [number(run.summary["candidate"]["mean_score"])]
+        cells += [number(candidate["mean_score"])] if adjusted else []
         if pairs:
             cells += [number(pairs[key], signed=True) for key in ("score_diff", "lower", "upper")]
             cells += [_record(pairs)]
@@ -61,15 +64,23 @@ def ranking(runs: list[tuple[Variant, Run]], swept: list[str]) -> Table:
             cells += ["-" if paired else number(candidate[key]) for key in figures]
         table.add_row(*cells, number(candidate["ms_per_move"], 3), _short_verdict(run.summary))
     notes = ["lower and upper are one-sided 95% bounds, with no allowance for picking the best."]
+    if adjusted:
+        notes.append("The order, the differences and the bounds are of luck-adjusted scores.")
     if any(_caveats(run.summary) for _, run in runs):
         notes.append("* underpowered, or not preregistered: see that run's summary.json.")
     table.caption, table.caption_justify, table.caption_style = "\n".join(notes), "left", "dim"
     return table
 
 
-def _rank(summary: Summary) -> tuple[bool, float]:
-    paired = summary["paired"]
-    return not paired, -(paired["score_diff"] if paired else summary["candidate"]["mean_score"])
+def _ranked_on(run: Run, adjusted: bool) -> tuple[Summary, Summary]:
+    """The candidate's block and the paired one, with adjusted figures in place of raw if asked."""
+    blocks = (run.summary["candidate"], run.summary["paired"] or {})
+    candidate, paired = (each | each.get("adjusted", {}) if adjusted else each for each in blocks)
+    return candidate, paired
+
+
+def _rank(candidate: Summary, paired: Summary) -> tuple[bool, float]:
+    return not paired, -(paired["score_diff"] if paired else candidate["mean_score"])
 
 
 def _arms(variant: Variant, summary: Summary) -> Table:
@@ -79,6 +90,13 @@ def _arms(variant: Variant, summary: Summary) -> Table:
         table.add_row(label, *(number(summary[arm][statistic], decimals) for arm in arms))
     if not summary["paired"]:
         table.add_row("95% bounds on the mean", _bounds(summary["candidate"], signed=False))
+    if "adjusted" in summary["candidate"]:
+        adjusted = [summary[arm]["adjusted"] for arm in arms]
+        table.add_row("luck-adjusted mean", *(number(each["mean_score"], 1) for each in adjusted))
+        table.add_row("  95% bounds", *(_bounds(each, signed=False) for each in adjusted))
+        table.add_row(
+            "  share of the variance", *(number(e["variance_ratio"], 3) for e in adjusted)
+        )
     counters = [summary[arm].get("rollout", {}) for arm in arms]
     for name in dict.fromkeys(name for each in counters for name in each):
         if name.startswith("failed_") and not any(each.get(name) for each in counters):
@@ -103,6 +121,9 @@ def _paired_lines(paired: Summary) -> Iterator[tuple[str, str]]:
         yield "  by the bootstrap", _bounds(paired, "bootstrap_")
     if paired["detectable_diff"] is not None:
         yield "  smallest detectable", number(paired["detectable_diff"])
+    if adjusted := paired.get("adjusted"):
+        yield "luck-adjusted difference", number(adjusted["score_diff"], 1, signed=True)
+        yield "  one-sided 95% t bounds", _bounds(adjusted)
     yield "moves difference", number(paired["moves_diff"], 2, signed=True)
     ratios = (number(paired[f"{name}_ratio"], 4) for name in ("score", "moves"))
     yield "ratio of score, of moves", ", ".join(ratios)

@@ -18,6 +18,7 @@ from experiments.terminal.console import make_console
 from experiments.terminal.tables import ranking, run_report
 from experiments.terminal.text import clock, number, printable
 
+COMPILING = "Compiling the kernels. This happens once, and takes a while."
 PLAIN_LINE_SECONDS = 15  # between progress lines, where there is no terminal to redraw
 
 
@@ -35,9 +36,7 @@ class TerminalWatcher(Watcher):
         self._last_line = monotonic()
 
     def __enter__(self) -> Self:
-        on_compile(
-            lambda: self._say("Compiling the kernels. This happens once, and takes a while.")
-        )
+        on_compile(lambda: self._say(COMPILING))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -67,6 +66,10 @@ class TerminalWatcher(Watcher):
         elif monotonic() - self._last_line >= PLAIN_LINE_SECONDS:
             self._last_line = monotonic()
             self._say(f"{self._heading} {status}".strip())
+
+    def adjusting(self) -> None:
+        if self._bar:
+            self._bar.update(f"{self._heading} Adjusting for luck...".strip(), refresh=True)
 
     def finished(self, variant: Variant, run: Run) -> None:
         self._clear_bar()

@@ -60,7 +60,7 @@ def main() -> None:
                     return
                 answer(fault=_describe(error))
     finally:
-        recorder.end_sweep("KILLED")
+        recorder.abandon()
 
 
 def _describe(error: Exception) -> str:

@@ -33,6 +33,8 @@ class Recorder:
     lock: FileLock
     sweep: _Sweep | None = None
     logged: list[view.RunView] = field(default_factory=list)
+    curves: str | None = None  # the path of a training's page
+    unfinished: str | None = None  # the id of a training's run, until its last lap
 
     def begin_sweep(self, sweep_id: str, name: str, swept_keys: list[str]) -> None:
         key = view.short_key(sweep_id)
@@ -65,11 +67,36 @@ class Recorder:
         self.logged.append(shown)
         self._save_table()  # after every run, so that a long sweep can be watched
 
+    def log_training(self, training_dir: str) -> None:
+        folder = Path(training_dir)
+        shown = view.read_training(folder)
+        key = view.short_key(folder.name, shown.params)
+        run = self._find_or_create(key, shown.name, {"training": folder.name}, None)
+        run_id, now = run.info.run_id, int(1000 * time.time())
+        self.client.update_run(run_id, status="RUNNING")
+        self.unfinished = run_id
+        self._log(run_id, shown.params, {}, {})
+        for lap in shown.laps[int(run.data.metrics.get("lap", 0)) :]:
+            points = [Metric(name, float(lap[name]), now, int(lap["lap"])) for name in lap]
+            self.client.log_batch(run_id, metrics=points, synchronous=True)
+        if shown.finished:
+            for name in ("config.yaml", "laps.json", "model.npz"):
+                self.client.log_artifact(run_id, str(folder / name))
+            self.client.set_terminated(run_id, "FINISHED")
+            self.unfinished = None
+        self.curves = f"/#/experiments/{self.experiment_id}/runs/{run_id}/model-metrics"
+
     def finish(self, failed_variants: int) -> str | None:
         """Close the sweep, if any. Gives the path of the table to open, if there is one."""
-        path = view.table_path(self.experiment_id, self._table_key) if self.logged else None
+        path = view.table_path(self.experiment_id, self._table_key) if self.logged else self.curves
         self.end_sweep("FAILED" if failed_variants else "FINISHED")
         return path
+
+    def abandon(self) -> None:
+        """The command has gone. Whatever it left open is marked as killed."""
+        self.end_sweep("KILLED")
+        if self.unfinished:
+            self.client.set_terminated(self.unfinished, "KILLED")
 
     def end_sweep(self, status: str) -> None:
         sweep, self.sweep = self.sweep, None

@@ -81,7 +81,14 @@ class Tracker:
 
     def log_run(self, run_dir: Path) -> None:
         """Log a finished folder. Logging it again adds nothing."""
-        self._unsent.append(["log_run", [str(Path(run_dir).absolute())]])
+        self._log("log_run", run_dir)
+
+    def log_training(self, folder: Path) -> None:
+        """Log the laps that a training has finished, if they are not logged yet."""
+        self._log("log_training", folder)
+
+    def _log(self, method: str, folder: Path) -> None:
+        self._unsent.append([method, [str(Path(folder).absolute())]])
         self._send()
         if not self._beside_games:
             self._wait()

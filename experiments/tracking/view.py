@@ -43,6 +43,14 @@ class RunView:
         return "paired/score_diff" in self.metrics
 
 
+@dataclass(frozen=True)
+class TrainingView:
+    name: str
+    params: dict[str, str]
+    laps: list[dict[str, float]]  # each figure makes a curve
+    finished: bool
+
+
 def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
     """A variant of a sweep is named by its values for `swept_keys`."""
     config = yaml.safe_load((folder / "config.yaml").read_bytes())
@@ -79,6 +87,13 @@ def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
     )
 
 
+def read_training(folder: Path) -> TrainingView:
+    config = yaml.safe_load((folder / "config.yaml").read_bytes())
+    laps = json.loads((folder / "laps.json").read_bytes())
+    params = {key: _text(value) for key, value in flatten(config).items() if key != "name"}
+    return TrainingView(config["name"], params, laps, len(laps) == config["laps"])
+
+
 def shared_params(runs: Sequence[RunView], swept_keys: Sequence[str]) -> dict[str, str]:
     """The settings that a sweep does not vary, even if only some of its variants have finished."""
     varying = tuple(f"{key}." for key in swept_keys)
@@ -92,6 +107,8 @@ def shared_params(runs: Sequence[RunView], swept_keys: Sequence[str]) -> dict[st
 def table_state(runs: Sequence[RunView], sweep_key: str | None) -> str:
     """A saved table, in the UI's own format. Its filter also lifts variants out of their parent."""
     scores = _SCORE_COLUMNS[any(run.is_paired for run in runs)]
+    if all("candidate/adjusted.mean_score" in run.metrics for run in runs):
+        scores = (*(name.replace("/", "/adjusted.") for name in scores), "candidate/mean_score")
     settings = sorted({param for run in runs for param in run.swept_params})
     keys = {  # in the order shown: what matters most must fit a small screen
         "tags": ["verdict", "underpowered"],

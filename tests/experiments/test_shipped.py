@@ -17,7 +17,9 @@ def check_buildable(job):
         config = variant.config
         counters = {arm: each.build(config.rules).counters for arm, each in config.arms.items()}
         if config.gate:
-            config.gate.check_statistics(counters["candidate"], counters.get("baseline"))
+            config.gate.check_statistics(
+                counters["candidate"], counters.get("baseline"), adjusted=config.luck_adjust
+            )
     return statistic_names(counters["candidate"], counters.get("baseline"))
 
 

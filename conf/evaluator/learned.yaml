@@ -1,0 +1,2 @@
+# The newest shipped value network.
+alias: learned_v1

@@ -1,0 +1,7 @@
+# The strongest policy within 100 ms a move. It takes over half an hour of CPU.
+candidate: champion_v1
+baseline: learned_v1
+seeds: {start: 0x11040000, games: 256}
+luck_adjust: true
+luck: {discs: 1, reveals: 1.3}
+gate: record

@@ -1,0 +1,8 @@
+# Is luck adjustment unbiased for a policy that it was not fitted to?
+candidate: {policy: fair, depth: 1}
+baseline: none
+seeds: {start: 0x11050000, games: 20000}
+luck_adjust: true
+gate:
+  name: luck-is-unbiased
+  conditions: [candidate.adjusted.luck_lower < 0, candidate.adjusted.luck_upper > 0]

@@ -1,0 +1,2 @@
+# The newest shipped value network, played one move deep.
+alias: learned_v1

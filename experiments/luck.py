@@ -1,0 +1,119 @@
+"""Luck-adjusted scores: a game's score, less what its discs and reveals were worth to it.
+
+Each term is the value of what came less its expectation from the same position and column. That has
+mean zero whatever the values are and whichever fair policy chose the column, so the adjusted mean
+is unbiased. Good values only make it less noisy.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from drop7.draws import game_draws
+from drop7.engine import step
+from drop7.expansion import GAME_OVER, expand
+from drop7.games import Games
+from drop7.positions import Positions
+from drop7.rules import SIZE, Rules
+from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
+from experiments.config.schema import Luck
+from experiments.rows import Rows
+from policies.learned.evaluator import LearnedValue, search_over
+
+_SAMPLE_TAG = 0x4C55434B  # keeps the samples apart from the game's own stream
+_BLOCKS = 7  # of seven stratified reveal samples
+_GAMES_AT_ONCE = 256
+
+
+class Terms(NamedTuple):
+    """In points, summed over each game."""
+
+    discs: np.ndarray
+    reveals: np.ndarray
+
+
+def adjusted_scores(games: Rows, rules: Rules, luck: Luck, workers: int) -> np.ndarray:
+    """In whole points. A game's depends on that game alone."""
+    size = min(_GAMES_AT_ONCE, -(-len(games["seed"]) // workers))
+    parts = Parallel(workers, backend="threading")(
+        delayed(luck_terms)(
+            games["seed"][at : at + size], games["columns"][at : at + size], rules, luck
+        )
+        for at in range(0, len(games["seed"]), size)
+    )
+    discs, reveals = map(np.concatenate, zip(*parts, strict=True))
+    return games["score"] - np.rint(luck.discs * discs + luck.reveals * reveals).astype(np.int64)
+
+
+def luck_terms(seeds: np.ndarray, columns: np.ndarray, rules: Rules, luck: Luck) -> Terms:
+    """Replay games, each given by its seed and its string of columns."""
+    value = _Values(rules, luck)
+    played = np.array(list(columns), "S").view(np.uint8).reshape(len(seeds), -1)
+    opening = Games(rules)
+    opening.start(seeds)
+    positions, live, terms = (
+        opening.positions,
+        np.arange(len(seeds)),
+        Terms(*np.zeros((2, len(seeds)))),
+    )
+    for move, digits in enumerate(played.T, 1):
+        if len(kept := np.flatnonzero(digits[live])) < len(live):
+            positions, live = positions[kept], live[kept]
+        chosen = digits[live] - ord("0")
+        made = step(positions, chosen, game_draws(seeds[live], np.full(len(live), move)), rules)
+        terms.discs[live] += value.disc_luck(positions)
+        if len(shown := np.flatnonzero(made.reveals)):
+            keys = mix32(
+                opening.seeds[live[shown]] ^ (move * EVENT_FACTOR & 0xFFFFFFFF) ^ _SAMPLE_TAG
+            )
+            came = made.points[shown] + value.after(made.positions[shown], made.over[shown])
+            terms.reveals[live[shown]] += came - value.expected(
+                positions[shown], chosen[shown], keys
+            )
+        positions = made.positions
+    return terms
+
+
+class _Values:
+    def __init__(self, rules: Rules, luck: Luck) -> None:
+        self._level_bonus, self._deep = rules.level_bonus, luck.depth > 1
+        self._network = LearnedValue(luck.loaded.networks)
+        self._search = search_over(luck.loaded.networks, rules)
+
+    def disc_luck(self, positions: Positions) -> np.ndarray:
+        values = self._by_disc(positions)
+        return values[np.arange(len(values)), positions.discs - 1] - _mean(values)
+
+    def after(self, boards: Positions, over: np.ndarray) -> np.ndarray:
+        values = np.zeros(len(boards))
+        values[~over] = self._of_boards(boards[~over])
+        return values
+
+    def expected(self, positions: Positions, columns: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        """Of moves that reveal a disc: points plus the value after, over fresh samples."""
+        blocks = mix32(keys[:, None] + np.arange(_BLOCKS, dtype=np.uint32) * MOVE_FACTOR).ravel()
+        packed, columns = positions.packed.repeat(_BLOCKS, axis=0), columns.repeat(_BLOCKS)
+        moves = expand(packed, np.uint8(1) << columns, blocks, SIZE, self._level_bonus)
+        outcomes = moves.first[np.arange(len(columns)), columns][:, None] + np.arange(SIZE)
+        links, values = (
+            moves.links[outcomes],
+            np.append(self._of_boards(Positions(moves.boards)), 0),
+        )
+        worth = moves.points[outcomes] + np.where(links == GAME_OVER, 0, values[links])
+        return _mean(worth.reshape(len(positions), -1))
+
+    def _of_boards(self, boards: Positions) -> np.ndarray:
+        return _mean(self._by_disc(boards)) if self._deep else self._network.values(boards)
+
+    def _by_disc(self, boards: Positions) -> np.ndarray:
+        """[board, disc - 1]: the value of the best move."""
+        dealt = Positions(boards.packed.repeat(SIZE, axis=0))
+        dealt.discs[:] = np.tile(np.arange(1, SIZE + 1), len(boards))
+        values = self._search.decide(dealt, reasons=True).reasons["values"]
+        return np.fmax.reduce(values, axis=1).reshape(-1, SIZE)
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
+    """Of each row, summed in order so that no batch size can change a bit."""
+    return np.add.accumulate(values, axis=1)[:, -1] / values.shape[1]
