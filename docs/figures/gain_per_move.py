@@ -23,8 +23,7 @@ PLAYER = (
 )
 JUDGE = (
     "candidate=rollout candidate.race.rounds=1 candidate.salt=1 candidate.tapes=98 "
-    "candidate.horizon=7 "
-    "candidate.outcome.played=3 candidate.switch.rule=mean"
+    "candidate.horizon=7 candidate.outcome.played=3 candidate.switch.rule=mean"
 )
 
 

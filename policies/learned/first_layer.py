@@ -34,7 +34,8 @@ def nearest(codes: Any, slot: Any) -> Any:
 
     `codes` is in bytes. A changed code mostly takes two rows: one to take away, one to add.
     """
-    now, chosen = _groups(codes, slot), np.int64(0)
+    now = _groups(codes, slot)
+    chosen: Any = np.int64(0)
     fewest = sum(_count(group != 0) for group in now)
     for back in range(1, RECENT + 1):
         pairs = zip(now, _groups(codes, slot - back), strict=True)
