@@ -10,7 +10,7 @@ seeds: {start: 0x10000000, games: 256}
 rules: {level_bonus: 17000, max_moves: 2000}
 gate: none
 luck_adjust: false  # true: also give each score less its luck, and statistics of that
-luck: {model: value_v1, discs: 0.8, reveals: 0.85, depth: 1}
+luck: {model: value_v1, discs: 0.8, reveals: 0.85, baseline: 1, depth: 1}
 
 workers: null  # default: every core
 results_dir: results

@@ -33,7 +33,7 @@ class Terms(NamedTuple):
     reveals: np.ndarray
 
 
-def adjusted_scores(games: Rows, rules: Rules, luck: Luck, workers: int) -> np.ndarray:
+def adjusted_scores(games: Rows, rules: Rules, luck: Luck, arm: str, workers: int) -> np.ndarray:
     """In whole points. A game's depends on that game alone."""
     size = min(_GAMES_AT_ONCE, -(-len(games["seed"]) // workers))
     parts = Parallel(workers, backend="threading")(
@@ -43,7 +43,10 @@ def adjusted_scores(games: Rows, rules: Rules, luck: Luck, workers: int) -> np.n
         for at in range(0, len(games["seed"]), size)
     )
     discs, reveals = map(np.concatenate, zip(*parts, strict=True))
-    return games["score"] - np.rint(luck.discs * discs + luck.reveals * reveals).astype(np.int64)
+    worth = (luck.discs * discs + luck.reveals * reveals) * (
+        luck.baseline if arm == "baseline" else 1
+    )
+    return games["score"] - np.rint(worth).astype(np.int64)
 
 
 def luck_terms(seeds: np.ndarray, columns: np.ndarray, rules: Rules, luck: Luck) -> Terms:

@@ -109,7 +109,7 @@ class _Runner:
         games, reused = collect_games(config, fingerprints, self._store, watcher)
         if config.luck_adjust:
             watcher.adjusting()
-            games = {arm: self._adjust(config, fingerprints[arm], games[arm]) for arm in games}
+            games = {arm: self._adjust(config, arm, fingerprints[arm], games[arm]) for arm in games}
         bootstrap = config.gate.bootstrap if config.gate else None
         figures: dict[str, Any] = summarise(games["candidate"], games.get("baseline"), bootstrap)
         figures |= {"seeds": variant.written["seeds"], "rules": asdict(config.rules)}
@@ -130,13 +130,13 @@ class _Runner:
         }
         return write_run(folder, variant.written, games, summary, model_copies(config))
 
-    def _adjust(self, config: Config, played: Fingerprint, games: Rows) -> Rows:
+    def _adjust(self, config: Config, arm: str, played: Fingerprint, games: Rows) -> Rows:
         from experiments.luck import adjusted_scores
 
-        key = digest([played.games, asdict(config.seeds), _luck_plan(config)])
+        key = digest([arm, played.games, asdict(config.seeds), _luck_plan(config)])
         if key not in self._adjusted:  # a sweep's variants mostly share their baseline
             workers = config.workers or cpu_count()
-            self._adjusted[key] = adjusted_scores(games, config.rules, config.luck, workers)
+            self._adjusted[key] = adjusted_scores(games, config.rules, config.luck, arm, workers)
         return games | {ADJUSTED: self._adjusted[key]}
 
     def _vet(self, config: Config) -> Fingerprints:

@@ -61,10 +61,11 @@ class Luck(UsesModel):
 
     discs: float  # the weight of the next discs' luck
     reveals: float  # and of the reveals'
+    baseline: float  # times both weights, for the baseline's games: less for a weaker player
     depth: int  # 2 values a reveal by searching on from it: less noise, at ten times the cost
 
     def __post_init__(self) -> None:
-        for name in ("discs", "reveals"):
+        for name in ("discs", "reveals", "baseline"):
             check_finite(name, getattr(self, name), low=0)
             if getattr(self, name) > MAX_LUCK_WEIGHT:
                 raise SettingError(name, f"must be at most {MAX_LUCK_WEIGHT}")

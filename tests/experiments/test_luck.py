@@ -12,7 +12,7 @@ from experiments.luck import adjusted_scores, luck_terms
 from policies import FairSettings, LearnedSettings, RandomSettings
 from tests.samples import RULES, play
 
-LUCK = Luck(discs=1, reveals=1, depth=1)
+LUCK = Luck(discs=1, reveals=1, baseline=1, depth=1)
 ADJUSTED = ("luck_adjust=true", "--json")
 
 
@@ -37,17 +37,22 @@ def test_each_kind_of_luck_has_mean_zero_in_simulated_games(settings, rules, gam
 
 def test_adjustment_removes_most_of_the_variance():
     played = rows(LearnedSettings(), 96)
-    assert adjusted_scores(played, RULES, LUCK, 1).var() < 0.35 * played["score"].var()
+    assert adjusted_scores(played, RULES, LUCK, "candidate", 1).var() < 0.35 * played["score"].var()
 
 
 @pytest.mark.parametrize("depth", [1, 2])
 def test_an_adjusted_score_depends_on_its_own_game_alone(depth):
-    luck, played = Luck(discs=1, reveals=2, depth=depth), rows(FairSettings(depth=1), 5)
+    luck, played = Luck(discs=1, reveals=2, baseline=1, depth=depth), rows(FairSettings(depth=1), 5)
     alone = [
-        adjusted_scores({name: column[[game]] for name, column in played.items()}, RULES, luck, 1)
+        adjusted_scores(
+            {name: column[[game]] for name, column in played.items()}, RULES, luck, "candidate", 1
+        )
         for game in range(5)
     ]
-    assert adjusted_scores(played, RULES, luck, 2).tolist() == np.concatenate(alone).tolist()
+    assert (
+        adjusted_scores(played, RULES, luck, "candidate", 2).tolist()
+        == np.concatenate(alone).tolist()
+    )
 
 
 def test_a_run_keeps_raw_scores_beside_adjusted_ones(run):
@@ -60,6 +65,12 @@ def test_a_run_keeps_raw_scores_beside_adjusted_ones(run):
     assert summary["candidate"]["adjusted"]["mean_score"] == candidate.adjusted_score.mean()
     assert summary["paired"]["lower"] == plain["paired"]["lower"] != pytest.approx(bound)
     assert "adjusted" not in plain["paired"]
+
+
+def test_the_baselines_luck_can_be_weighted_apart(run):
+    usual, unadjusted = (run(*ADJUSTED, f"luck.baseline={w}").summaries[0] for w in (1, 0))
+    assert unadjusted["baseline"]["adjusted"]["luck"] == 0 != usual["baseline"]["adjusted"]["luck"]
+    assert unadjusted["candidate"]["adjusted"] == usual["candidate"]["adjusted"]
 
 
 def test_an_adjusted_run_reproduces(run, command):
