@@ -6,7 +6,18 @@ import numpy as np
 
 from drop7.board import SPARE_BYTE
 from drop7.compiling import kernel
-from drop7.lanes import LANES, Lanes, for_range, forget, lane_sum, load, pair_products, store
+from drop7.lanes import (
+    LANES,
+    Lanes,
+    bitmask,
+    for_each_bit,
+    for_range,
+    forget,
+    lane_sum,
+    load,
+    pair_products,
+    store,
+)
 from drop7.rules import DROPS_PER_RISE
 from drop7.tracing import program
 from policies.learned.features import WORDS, write_codes
@@ -24,7 +35,7 @@ from policies.learned.shape import (
 _BLOCK = 32  # boards whose codes are held at once
 _FIRST_SLOT = BLANK + 1 + RECENT  # the slots before it hold the last boards of the block before
 _UNSCALE = 1 / (TABLE_SCALE * DENSE_SCALE)
-_PAIRS_UNROLLED = 4
+_PAIRS = UNITS_AT_ONCE // 2
 
 
 @program()
@@ -41,29 +52,29 @@ def _write_value(
 ) -> None:
     """The layers above the first. `mixed` is scratch for a + b and a - b, two units an int32."""
 
-    def activate(first: Any, skipped: Lanes) -> list[Lanes]:
-        a, b = (
-            np.minimum(
-                np.maximum(load(sums, (2 * slot + side) * width + first, UNITS_AT_ONCE), 0), CLIP
-            )
-            for side in (0, 1)
-        )
-        store(mixed, first >> 1, (a + b).view(np.int32))
-        store(mixed, width + first >> 1, (a - b).view(np.int32))
-        return [skipped + pair_products(a + b, load(skip, first, UNITS_AT_ONCE))]
+    def some_units(first: Any, skipped: Lanes, *totals: Lanes) -> list[Lanes]:
+        sides = (load(sums, (2 * slot + side) * width + first, UNITS_AT_ONCE) for side in (0, 1))
+        a, b = (np.minimum(np.maximum(side, 0), CLIP) for side in sides)
+        store(mixed, 0, (a + b).view(np.int32))
+        store(mixed, _PAIRS, (a - b).view(np.int32))
+        skipped = skipped + pair_products(a + b, load(skip, first, UNITS_AT_ONCE))
+        forget()
 
-    def multiply(first: Any, *totals: Lanes) -> list[Lanes]:
-        added = list(totals)
-        for pair in range(_PAIRS_UNROLLED):
-            for side in (0, 1):
-                units = load(mixed, side * (width >> 1) + first + pair, 1)[[0] * HIDDEN]
-                weights = load(dense, (2 * (first + pair) + side) * 2 * HIDDEN, 2 * HIDDEN)
-                added[side] = added[side] + pair_products(units.view(np.int16), weights)
-        return added
+        def multiply(pair: Any, *totals: Lanes) -> list[Lanes]:
+            added = []
+            for side, total in enumerate(totals):
+                units = load(mixed, side * _PAIRS + pair, 1)[[0] * HIDDEN]
+                weights = load(dense, (first + 2 * pair + side) * 2 * HIDDEN, 2 * HIDDEN)
+                added.append(total + pair_products(units.view(np.int16), weights))
+            return added
 
-    [skipped] = for_range(width, UNITS_AT_ONCE, activate, np.zeros(UNITS_AT_ONCE // 2, np.int32))
-    forget()
-    totals = for_range(width >> 1, _PAIRS_UNROLLED, multiply, *np.zeros((2, HIDDEN), np.int32))
+        active = np.int64(0) + bitmask(
+            (a + b).view(np.int32) != 0
+        )  # most pairs are 0, and add nothing
+        return [skipped, *for_each_bit(active, multiply, *totals)]
+
+    start = np.zeros(_PAIRS, np.int32), *np.zeros((2, HIDDEN), np.int32)
+    skipped, *totals = for_range(width, UNITS_AT_ONCE, some_units, *start)
     even, odd = (total.astype(np.float32) * _UNSCALE for total in totals)
     even = even + load(top, 0, HIDDEN)
     hidden = np.maximum(even + odd, 0) + np.maximum(even - odd, 0)
@@ -80,7 +91,7 @@ def network_values(
     total, width = len(packed), len(skip)
     codes = np.zeros((_FIRST_SLOT + _BLOCK) * WORDS, np.uint64)
     octets, lists = codes.view(np.uint8), np.empty(2 * LIST, np.int32)
-    sums, mixed = np.zeros((RECENT + 2) * 2 * width, np.int16), np.empty(width, np.int32)
+    sums, mixed = np.zeros((RECENT + 2) * 2 * width, np.int16), np.empty(2 * _PAIRS, np.int32)
     values = np.empty(total)
     for base in range(0, total, _BLOCK):
         count = min(_BLOCK, total - base)
