@@ -1,0 +1,35 @@
+# Every setting of one run. To repeat it: drop7 run config.yaml
+format: 1
+name: default_training
+notes: ''
+tags: {}
+candidate:
+  policy: learned_v1
+  model: model-4becfcc68fe4.npz
+  depth: 1
+  strata: 7
+  reveal_samples: 1
+baseline:
+  policy: fair
+  depth: 2
+  strata: 5
+  reveal_samples: 1
+  arithmetic: plain
+seeds:
+  start: '0x11060000'
+  games: 512
+rules:
+  level_bonus: 17000
+  max_moves: 2000
+gate:
+  name: better_adjusted
+  conditions:
+  - paired.adjusted.lower > 0
+luck_adjust: true
+luck:
+  model: value_v1
+  discs: 0.8
+  reveals: 0.85
+  depth: 1
+tracking:
+  experiment: drop7
