@@ -12,7 +12,7 @@ import drop7
 from drop7.draws import game_draws
 from drop7.engine import step
 from experiments.config.load import load_job
-from policies import FairSettings, Policy, RandomSettings
+from policies import FairSettings, LearnedSettings, Policy, RandomSettings
 
 RULES = drop7.Rules()
 BATCH = 4096
@@ -72,6 +72,7 @@ def measure(seconds: float) -> dict[str, Timing]:
     positions = _sample_positions(BATCH)
     cases = {  # name: settings, positions, positions a call
         "d1": (FairSettings(depth=1), BATCH, BATCH),
+        "learned": (LearnedSettings(), BATCH, BATCH),
         "d2": (FairSettings(depth=2), 1024, 1024),
         "d2_alone": (FairSettings(depth=2), 1024, 1),
         "d4": (FairSettings(depth=4), 12, 1),

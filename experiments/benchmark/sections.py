@@ -17,6 +17,7 @@ Rows = Iterator[tuple[str, ...]]
 _KERNELS = {
     "engine": ("engine, random play in batches", "78 ns"),
     "d1": ("fair D1, in batches", ""),
+    "learned": ("learned, in batches", ""),
     "d2": ("fair D2, in batches", ""),
     "d2_alone": ("fair D2, one position alone", ""),
     "d4": ("fair D4, one position alone", ""),

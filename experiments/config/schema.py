@@ -62,7 +62,7 @@ class Luck(UsesModel):
     discs: float  # the weight of the next discs' luck
     reveals: float  # and of the reveals'
     baseline: float  # times both weights, for the baseline's games: less for a weaker player
-    depth: int  # 2 values a reveal by searching on from it: less noise, at ten times the cost
+    depth: int  # 2 values a reveal by searching on from it, at several times the cost
 
     def __post_init__(self) -> None:
         for name in ("discs", "reveals", "baseline"):
