@@ -9,20 +9,20 @@ PROJECT = Path(__file__).parents[2]
 RECORD = 535_153  # the best mean published by keshavsaharia/drop7-bench
 # Label: the run, its arm, and where the label goes.
 POLICIES = {
-    "random": ("floors", "candidate", "above"),
-    "centre": ("floors", "baseline", "below"),
-    "fair D1": ("luck_bias", "candidate", "below"),
-    "fair D2": ("default_training", "baseline", "below"),
-    "fair D4": ("fair_d4", "candidate", "above"),
-    "conservative": ("conservative", "candidate", "below"),
-    "rollout_pi": ("rollout_pi", "candidate", "below"),
-    "veto, veto_pilot": ("veto_retest", "candidate", "below"),
-    "learned": ("learned", "candidate", "above"),
-    "rollout": ("rollout_gain", "candidate", "below"),
+    "random": ("floors", "candidate", "right"),
+    "centre": ("floors", "baseline", "left"),
+    "fair D1": ("luck_bias", "candidate", "right"),
+    "fair D2": ("default_training", "baseline", "right"),
+    "fair D4": ("fair_d4", "candidate", "left"),
+    "conservative": ("conservative", "candidate", "right"),
+    "rollout_pi": ("rollout_pi", "candidate", "left"),
+    "veto": ("veto_retest", "candidate", "right"),
+    "learned": ("learned", "candidate", "right"),
+    "rollout": ("rollout_gain", "candidate", "left"),
     "champion_fast": ("champion_fast", "candidate", "right"),
-    "champion": ("champion", "candidate", "above"),
+    "champion": ("champion", "candidate", "right"),
 }
-PLACES = {"above": (0, 14, "center"), "below": (0, -22, "center"), "right": (8, -3, "left")}
+PLACES = {"left": (-8, -3, "right"), "right": (8, -3, "left")}
 
 
 def main():
@@ -39,7 +39,7 @@ def main():
     across = axes.get_yaxis_transform()
     axes.text(0.01, RECORD + 8000, "best published mean", color="#555", transform=across)
     axes.set(xscale="log", xlabel="CPU time a move (ms)", ylabel="mean score, with 95% bounds")
-    axes.margins(0.09)
+    axes.margins(0.12)
     axes.set_ylim(bottom=0)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_formatter("{x:,.0f}")
