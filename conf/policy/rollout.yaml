@@ -14,7 +14,7 @@ band: null  # how far below the base's best value a challenger may be
 outcome:
   death: null  # default: the tail's own death value
   tail_weight: 1
-  expected: null  # count later moves at their expected value; null: if the continuation allows it
+  expected: null  # count later moves at their expected value; null: if a learned tail allows it
   played: 1  # moves that count as they came, before that
   fade: 1  # each further expected move's weight against the one before
 race:

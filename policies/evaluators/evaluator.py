@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -47,5 +47,7 @@ def by_next_disc(values: np.ndarray, boards: int) -> np.ndarray:
 
 @dataclass(kw_only=True)
 class EvaluatorSettings(ABC):
+    estimates_score: ClassVar[bool] = False  # whether its values are the points still to come
+
     @abstractmethod
     def build(self, rules: Rules) -> Evaluator: ...

@@ -33,6 +33,8 @@ class UsesModel:
 
 @dataclass(kw_only=True, eq=False)
 class LearnedValueSettings(UsesModel, EvaluatorSettings):
+    estimates_score = True
+
     def __eq__(self, other: object) -> bool:
         """By the weights, however their path is spelt."""
         return isinstance(other, LearnedValueSettings) and self.loaded.hash == other.loaded.hash

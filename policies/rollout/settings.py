@@ -27,7 +27,7 @@ class OutcomeSettings:
     death: float | None = None  # None: the tail's own death value, or 0 without a tail
     tail_weight: float = 1.0
     # Count each move after the first `played` at the value that the continuation expected of it,
-    # in place of what its reveals brought. None: wherever that is possible.
+    # in place of what its reveals brought. None: if that is possible, and the tail is learned.
     expected: bool | None = False
     played: int = 1
     fade: float = 1.0  # with `expected`: each further move's weight against the one before
@@ -191,7 +191,8 @@ class RolloutSettings(PolicySettings):
     def outcome_in_use(self) -> OutcomeSettings:
         if self.outcome.expected is not None:
             return self.outcome
-        return replace(self.outcome, expected=self._can_expect)
+        pays = self.tail is not None and self.tail.estimates_score
+        return replace(self.outcome, expected=pays and self._can_expect)
 
     @property
     def block_size(self) -> int:

@@ -11,6 +11,8 @@ from drop7.engine import step
 from drop7.merging import made_canonical
 from policies import (
     CentreSettings,
+    FairLeafSettings,
+    FairSettings,
     LearnedSettings,
     LearnedValueSettings,
     OutcomeSettings,
@@ -127,6 +129,8 @@ def test_a_model_is_the_same_tail_however_its_path_is_spelt(tmp_path):
     settings = replace(PLAIN, tail=tail, outcome=OutcomeSettings(expected=None))
     assert settings.outcome_in_use.expected
     assert not replace(settings, continuation=CentreSettings()).outcome_in_use.expected
+    fair = replace(settings, continuation=FairSettings(depth=1), tail=FairLeafSettings())
+    assert not fair.outcome_in_use.expected
 
 
 def test_a_race_never_drops_the_base_column_that_a_bound_protects():
