@@ -15,6 +15,7 @@ from typing import Any
 import drop7
 from drop7.lazy import IMPORTED_AT
 from experiments.errors import RunError
+from experiments.nested import records
 from policies import PolicySettings
 from policies.learned.settings import UsesModel
 
@@ -43,7 +44,8 @@ def fingerprint(settings: PolicySettings, rules: drop7.Rules) -> Fingerprint:
 
 def playing_modules(settings: PolicySettings) -> set[str]:
     """The modules that the engine and these settings import, directly or not."""
-    return _with_imports([drop7.Games.__module__, *_settings_modules(settings)])
+    homes = (type(record).__module__ for record in records(settings))
+    return _with_imports([drop7.Games.__module__, *homes])
 
 
 def code_hash(module: str) -> str:
@@ -68,13 +70,6 @@ def _describe(value: Any) -> Any:
     if isinstance(value, UsesModel):
         members["model"] = value.loaded.hash
     return {type(value).__name__: members}
-
-
-def _settings_modules(value: Any) -> Iterator[str]:
-    if is_dataclass(value):
-        yield type(value).__module__
-        for member in fields(value):
-            yield from _settings_modules(getattr(value, member.name))
 
 
 def _hash(data: object) -> str:

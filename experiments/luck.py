@@ -20,6 +20,7 @@ from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
 from experiments.config.schema import Luck
 from experiments.rows import Rows
 from policies.learned.evaluator import LearnedValue, search_over
+from policies.rollout.switching import tape_mean
 
 _SAMPLE_TAG = 0x4C55434B  # keeps the samples apart from the game's own stream
 _BLOCKS = 7  # of seven stratified reveal samples
@@ -86,7 +87,7 @@ class _Values:
 
     def disc_luck(self, positions: Positions) -> np.ndarray:
         values = self._by_disc(positions)
-        return values[np.arange(len(values)), positions.discs - 1] - _mean(values)
+        return values[np.arange(len(values)), positions.discs - 1] - tape_mean(values)
 
     def after(self, boards: Positions, over: np.ndarray) -> np.ndarray:
         values = np.zeros(len(boards))
@@ -104,10 +105,10 @@ class _Values:
             np.append(self._of_boards(Positions(moves.boards)), 0),
         )
         worth = moves.points[outcomes] + np.where(links == GAME_OVER, 0, values[links])
-        return _mean(worth.reshape(len(positions), -1))
+        return tape_mean(worth.reshape(len(positions), -1))
 
     def _of_boards(self, boards: Positions) -> np.ndarray:
-        return _mean(self._by_disc(boards)) if self._deep else self._network.values(boards)
+        return tape_mean(self._by_disc(boards)) if self._deep else self._network.values(boards)
 
     def _by_disc(self, boards: Positions) -> np.ndarray:
         """[board, disc - 1]: the value of the best move."""
@@ -115,8 +116,3 @@ class _Values:
         dealt.discs[:] = np.tile(np.arange(1, SIZE + 1), len(boards))
         values = self._search.decide(dealt, reasons=True).reasons["values"]
         return np.fmax.reduce(values, axis=1).reshape(-1, SIZE)
-
-
-def _mean(values: np.ndarray) -> np.ndarray:
-    """Of each row, summed in order so that no batch size can change a bit."""
-    return np.add.accumulate(values, axis=1)[:, -1] / values.shape[1]

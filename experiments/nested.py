@@ -1,6 +1,7 @@
-"""Nested mappings, such as a config or a summary, read by dotted path."""
+"""Nested mappings, such as a config or a summary, read by dotted path; and nested records."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 
@@ -13,3 +14,11 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         else:
             leaves[f"{prefix}{key}"] = value
     return leaves
+
+
+def records(value: Any) -> Iterator[Any]:
+    """A settings record and all those inside it, outermost first."""
+    if is_dataclass(value):
+        yield value
+        for member in fields(value):
+            yield from records(getattr(value, member.name))

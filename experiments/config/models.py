@@ -2,20 +2,16 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
+from experiments.nested import records
 from policies.learned.model import SUFFIX, shipped_models
 from policies.learned.settings import UsesModel
 
 
 def model_users(value: Any) -> Iterator[UsesModel]:
-    if isinstance(value, UsesModel):
-        yield value
-    if is_dataclass(value):
-        for member in fields(value):
-            yield from model_users(getattr(value, member.name))
+    return (record for record in records(value) if isinstance(record, UsesModel))
 
 
 def recorded_name(user: UsesModel) -> str:

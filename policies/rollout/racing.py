@@ -8,7 +8,7 @@ from drop7.positions import Positions
 from drop7.rules import SIZE
 from policies.rollout.settings import RolloutSettings
 from policies.rollout.simulation import Simulator
-from policies.rollout.switching import first_best, lower_bound, tape_mean
+from policies.rollout.switching import best_few, first_best, lower_bound, tape_mean
 from policies.rollout.tapes import make_tapes
 
 
@@ -73,10 +73,7 @@ def _survivors(
     kept = running.copy()
     if settings.race.halving:
         places = np.maximum(2, (running.sum(axis=1) + 1) // 2)
-        for place in range(int(places.max())):
-            best = first_best(means, tie_order)
-            means[rows[place < places], best[place < places]] = np.nan
-        kept &= np.isnan(means)
+        kept = best_few(means, places, tie_order)
     if settings.race.confidence is not None and returns.shape[2] > 1:
         # Tapes count as independent here. Blocks only lessen the error, so this is cautious.
         at, columns = np.nonzero(kept)

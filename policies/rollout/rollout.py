@@ -10,7 +10,7 @@ from policies.policy import CENTRE_FIRST, Decision, Policy
 from policies.rollout.racing import Race, run_race
 from policies.rollout.settings import GUARDS, RolloutSettings
 from policies.rollout.simulation import Simulator
-from policies.rollout.switching import first_best, lower_bound, tape_mean
+from policies.rollout.switching import best_few, first_best, lower_bound, tape_mean
 
 _ROLLOUTS_AT_ONCE = 1 << 17  # if every column met every tape
 _BAND_SLACK = 1e-9
@@ -118,10 +118,7 @@ class Rollout(Policy):
         """The columns that challenge the base's, and those of them that are outside the band."""
         settings = self._settings
         if settings.candidates < SIZE:
-            remaining, rows = np.where(others, values, np.nan), np.arange(len(values))
-            for _ in range(settings.candidates - 1):
-                remaining[rows, first_best(remaining, tie_order)] = np.nan
-            others = others & np.isnan(remaining)
+            others = best_few(np.where(others, values, np.nan), settings.candidates - 1, tie_order)
         if settings.band is None:
             return others, np.zeros_like(others)
         return others, others & (values[is_base][:, None] - values > settings.band + _BAND_SLACK)

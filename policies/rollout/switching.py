@@ -39,3 +39,12 @@ def first_best(values: np.ndarray, tie_order: np.ndarray) -> np.ndarray:
     rows = np.arange(len(values))
     ordered = values[rows[:, None], tie_order]
     return tie_order[rows, np.where(np.isnan(ordered), -np.inf, ordered).argmax(axis=1)]
+
+
+def best_few(values: np.ndarray, places: np.ndarray | int, tie_order: np.ndarray) -> np.ndarray:
+    """Flags each row's `places` largest values, taken as `first_best` takes them."""
+    left, wanted = values.copy(), np.broadcast_to(places, len(values))
+    for place in range(wanted.max(initial=0)):
+        rows = np.flatnonzero(place < wanted)
+        left[rows, first_best(left[rows], tie_order[rows])] = np.nan
+    return np.isnan(left) & ~np.isnan(values)
