@@ -45,7 +45,7 @@ def occupied(planes: Planes) -> Lanes:
     return planes[0] | planes[1] | planes[2] | planes[3]
 
 
-def _rows(cells: Lanes, order: Sequence[int]) -> Lanes:
+def rearranged_rows(cells: Lanes, order: Sequence[int]) -> Lanes:
     """Row i of the result is row `order[i]`; row 7 is the spare byte."""
     octets = cells.view(np.uint8)
     boards = np.arange(0, len(octets), 8)[:, None]
@@ -68,8 +68,8 @@ def _height_bits(filled: Lanes) -> list[Lanes]:
     """Bits 0 to 2 of the height of every cell's column. Columns have no gaps."""
     odd = filled
     for distance in (1, 2, 4):
-        odd = odd ^ _rows(odd, [row ^ distance for row in range(8)])
-    two, four, six = (_rows(filled, [SIZE - height] * 8) for height in (2, 4, 6))
+        odd = odd ^ rearranged_rows(odd, [row ^ distance for row in range(8)])
+    two, four, six = (rearranged_rows(filled, [SIZE - height] * 8) for height in (2, 4, 6))
     return [odd, (two ^ four) | six, four]
 
 

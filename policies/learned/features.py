@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from drop7.board import PLANES, canonical, split
+from drop7.board import PLANES, canonical, rearranged_rows, split
 from drop7.lanes import LANES, Lanes
 from drop7.rules import SIZE
 from drop7.tracing import program
@@ -32,8 +32,7 @@ _MOST_GAP = 4
 
 
 def _within_boards(octets: Lanes, order: Sequence[int]) -> Lanes:
-    boards = np.arange(0, len(octets), 8)[:, None]
-    return octets[(boards + np.array(order)).ravel()]
+    return rearranged_rows(octets, order).view(np.uint8)
 
 
 def _beneath(column: Lanes) -> Lanes:
@@ -55,8 +54,7 @@ def _columns(planes: Sequence[Lanes]) -> list[Lanes]:
     The orientation is settled from the bottom up, so that the outcomes of one position mostly
     share it, and with it most of their codes.
     """
-    upright = [_within_boards(p.view(np.uint8), [6, 5, 4, 3, 2, 1, 0, 7]) for p in planes]
-    turned, _ = canonical([plane.view(np.uint64) for plane in upright])
+    turned, _ = canonical([rearranged_rows(plane, [6, 5, 4, 3, 2, 1, 0, 7]) for plane in planes])
     columns = []
     for column in range(SIZE):
         bits = [(plane >> column & _EVERY_ROW) << bit for bit, plane in enumerate(turned)]
@@ -86,7 +84,7 @@ def _thrice(octets: Lanes) -> Lanes:
 def _codes(planes: Sequence[Lanes], countdown: Lanes) -> list[Lanes]:
     cells = _columns(planes)
     nothing = np.zeros_like(cells[0])
-    countdown = _within_boards(countdown.view(np.uint8), [0] * 8)
+    countdown = _within_boards(countdown, [0] * 8)
     floor = (nothing.view(np.uint64) + 1).view(np.uint8)
     landing = [(column == 0) & ((_beneath(column) | floor) != 0) for column in cells]
     grays = [np.maximum(column, SIZE) - SIZE for column in cells]

@@ -68,9 +68,8 @@ def _write_value(
                 added.append(total + pair_products(units.view(np.int16), weights))
             return added
 
-        active = np.int64(0) + bitmask(
-            (a + b).view(np.int32) != 0
-        )  # most pairs are 0, and add nothing
+        # Most pairs are 0, and add nothing.
+        active = np.int64(0) + bitmask((a + b).view(np.int32) != 0)
         return [skipped, *for_each_bit(active, multiply, *totals)]
 
     start = np.zeros(_PAIRS, np.int32), *np.zeros((2, HIDDEN), np.int32)

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from drop7.errors import SettingError
-from policies.learned.network import Network
+from policies.learned.network import Network, from_arrays, to_arrays
 from policies.learned.shape import HIDDEN, MAX_MEMBERS, MAX_WIDTH, ROWS, UNITS_AT_ONCE
 
 FORMAT = 1
@@ -42,7 +42,7 @@ class Model:
 
     def to_bytes(self) -> bytes:
         about = {"format": FORMAT, "hash": self.hash, "recipe": self.recipe}
-        arrays = dict(zip(Network._fields, zip(*self.networks, strict=True), strict=True))
+        arrays = to_arrays(self.networks)
         archive: Any = {"about": np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays}
         file = io.BytesIO()
         np.savez_compressed(file, **archive)
@@ -79,8 +79,7 @@ def _read(path: Path, _version: object) -> Model:
             if about["format"] > FORMAT:
                 problem = f"has format {about['format']}, and this drop7 reads {FORMAT}"
                 raise SettingError("model", f"{path} {problem}; upgrade drop7")
-            arrays = [np.ascontiguousarray(archive[name]) for name in Network._fields]
-        model = Model([Network(*each) for each in zip(*arrays, strict=True)], about["recipe"])
+            model = Model(from_arrays(archive), about["recipe"])
         intact = model.hash == about["hash"]
     except SettingError:
         raise

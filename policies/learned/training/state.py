@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from drop7.errors import SettingError
-from policies.learned.network import Network
+from policies.learned.network import Network, from_arrays, to_arrays
 from policies.learned.training.learner import Learner, Samples
 
 FORMAT = 1
@@ -40,7 +40,6 @@ class State:
 
     def write(self, file: BinaryIO) -> None:
         about = json.dumps({"format": FORMAT, "counts": asdict(self.counts)}).encode()
-        arrays: Any = dict(zip(Network._fields, zip(*self.incumbent, strict=True), strict=True))
         np.savez(
             file,
             about=np.frombuffer(about, np.uint8),
@@ -48,7 +47,7 @@ class State:
             moments=[learner.moments for learner in self.learners],
             games=self.games,
             **self.pending._asdict(),
-            **arrays,
+            **to_arrays(self.incumbent),
         )
 
     @classmethod
@@ -59,10 +58,9 @@ class State:
                 if about["format"] > FORMAT:
                     problem = f"has format {about['format']}, and this drop7 reads {FORMAT}"
                     raise SettingError(str(path), f"{problem}; upgrade drop7")
-                incumbent = zip(*(saved[name] for name in Network._fields), strict=True)
                 return cls(
                     list(map(Learner, saved["weights"], saved["moments"])),
-                    [Network(*arrays) for arrays in incumbent],
+                    from_arrays(saved),
                     saved["games"],
                     Samples(*(saved[name] for name in Samples._fields)),
                     Counts(**about["counts"]),
