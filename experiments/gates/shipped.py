@@ -20,6 +20,7 @@ SHIPPED_HASHES = {
     "veto_extension": "1d5ba948476bd0ec3dab3ea9e9c7773482f9ce77fb8acdffc2dbb451bebfff1a",
     "veto_pilot": "19306767bc072af6a0daf7125b38b0f9faaec6ab9768c3ab5cc50bbd2b833b62",
     "veto_retest": "97e75b06451f8bf6da2170eab5b4076c9369e5ccf994d717103948b8f951307f",
+    "worse_adjusted": "7ebdfb96fc981242e82a8b0600413c628f79501f528c4af83bc6847ad604b742",
 }
 
 
