@@ -17,9 +17,19 @@ from experiments.terminal.text import printable
 
 COMMANDS = {
     "run": "play a paired experiment, or a sweep of them",
+    "plan": "work out the games and the time that an experiment needs",
+    "seeds": "list the seeds that were played, or hand out a fresh block",
     "reproduce": "play a published finding or a saved run again, and compare",
     "train": "learn a value network by policy iteration",
+    "list": "list the policies, gates and experiments",
+    "report": "rebuild a run's report.html",
+    "compare": "set runs or a sweep side by side",
     "ui": "browse the runs in MLflow",
+    "sync": "log to MLflow the runs that it lacks",
+    "replay": "step through both arms' games on one seed",
+    "explain": "show why a policy chooses a column",
+    "play": "play a game yourself, with hints",
+    "serve": "answer as a D7P engine on standard input and output",
     "bench": "measure speed and memory on this machine",
 }
 

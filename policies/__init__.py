@@ -3,10 +3,13 @@
 from typing import TYPE_CHECKING
 
 from drop7.lazy import lazy_names
+from policies.d7p.settings import D7pSettings
 from policies.evaluators.evaluator import Evaluator, EvaluatorSettings
 from policies.evaluators.settings import FairLeafSettings
 from policies.floors.settings import CentreSettings, RandomSettings
 from policies.learned.settings import ConservativeSettings, LearnedSettings, LearnedValueSettings
+from policies.mcts.settings import MctsSettings
+from policies.minimax.settings import MinimaxSettings
 from policies.policy import Decision, Policy, PolicySettings
 from policies.registry import EVALUATOR_KINDS, POLICY_KINDS
 from policies.rollout.settings import (
@@ -14,9 +17,11 @@ from policies.rollout.settings import (
     RaceSettings,
     ReplaySettings,
     RolloutSettings,
+    StageSettings,
     SwitchSettings,
 )
 from policies.search.settings import FairSettings
+from policies.user.settings import PythonSettings, PythonValueSettings
 
 if TYPE_CHECKING:
     from policies.search.expectimax import Expectimax
@@ -26,6 +31,7 @@ __all__ = [
     "POLICY_KINDS",
     "CentreSettings",
     "ConservativeSettings",
+    "D7pSettings",
     "Decision",
     "Evaluator",
     "EvaluatorSettings",
@@ -34,13 +40,18 @@ __all__ = [
     "FairSettings",
     "LearnedSettings",
     "LearnedValueSettings",
+    "MctsSettings",
+    "MinimaxSettings",
     "OutcomeSettings",
     "Policy",
     "PolicySettings",
+    "PythonSettings",
+    "PythonValueSettings",
     "RaceSettings",
     "RandomSettings",
     "ReplaySettings",
     "RolloutSettings",
+    "StageSettings",
     "SwitchSettings",
 ]
 

@@ -55,3 +55,12 @@ class PolicySettings(ABC):
 
     @abstractmethod
     def build(self, rules: Rules) -> Policy: ...
+
+
+class OutsideCode:
+    """Marks the settings of a part that drop7 does not ship, and so cannot vouch for."""
+
+    @property
+    def reusable(self) -> bool:
+        """Whether these settings tell one version of that code from another."""
+        return True

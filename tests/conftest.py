@@ -1,4 +1,5 @@
 import json
+import shutil
 from typing import NamedTuple
 
 import pytest
@@ -39,3 +40,32 @@ def run(command):
     """`drop7 run` on a few games between the floors, without MLflow."""
     quick = ("candidate=random", "baseline=centre", "seeds.games=8", "tracking.enabled=false")
     return lambda *words: command("run", *quick, *words)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file offline. The test fails if the page raises an error or asks for anything."""
+    context, faults = browser.new_context(offline=True), []
+
+    def opened(file):
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("request", lambda asked: asked.url != file.as_uri() and faults.append(asked.url))
+        page.goto(file.as_uri())
+        return page
+
+    yield opened
+    context.close()
+    assert faults == []

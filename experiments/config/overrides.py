@@ -16,7 +16,9 @@ from experiments.config.values import means_none, shown
 MAX_VARIANTS = 10_000
 
 # Taken as typed and never swept, so that commas, brackets and `=` need no quoting for Hydra.
-_FREE_TEXT = re.compile(r"name|notes|results_dir|tracking\.(uri|experiment)|tags\..*")
+_FREE_TEXT = re.compile(
+    r"name|notes|results_dir|backend\.address|tracking\.(uri|experiment)|tags\..*"
+)
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 
 

@@ -112,6 +112,8 @@ def _record(settings: Any, layers: list[Any], setting: str, owner: str = "") -> 
     prefix = f"{setting}." if setting else ""
     given: dict[str, list[Any]] = {member.name: [] for member in fields(settings)}
     for layer in layers:
+        if "kind" in given and not isinstance(layer, Mapping):  # as in backend=dask
+            layer = {"kind": layer}
         for key, value in sorted(_entries(layer, setting), key=_outermost_first):
             name, dot, rest = key.partition(".")
             if name not in given:

@@ -55,6 +55,12 @@ class Tracking:
             raise SettingError("experiment", "must not be empty")
 
 
+@dataclass(frozen=True)
+class Backend:
+    kind: str
+    address: str | None
+
+
 @dataclass(kw_only=True)
 class Luck(UsesModel):
     """How scores are adjusted. Any values are unbiased, if they are fixed before the games."""
@@ -93,6 +99,7 @@ class Config:
     luck_adjust: bool
     luck: Luck
     workers: int | None
+    backend: Backend
     results_dir: str
     reuse: bool
     tracking: Tracking
@@ -124,7 +131,7 @@ class TrainConfig(TrainingSettings):
 
 
 # How and where a command runs. None of it changes a game, so a sweep cannot vary it.
-COMMAND_SETTINGS = ("workers", "results_dir", "reuse", "tracking")
+COMMAND_SETTINGS = ("workers", "backend", "results_dir", "reuse", "tracking")
 
 # A setting of one of these types is chosen by name from a group of `conf/`.
 GROUPS: dict[type, str] = {

@@ -102,6 +102,11 @@ class ReplaySettings:
 
 
 @dataclass(kw_only=True)
+class StageSettings:
+    tapes: int
+
+
+@dataclass(kw_only=True)
 class RolloutSettings(PolicySettings):
     base: PolicySettings | None  # proposes the column to beat; None: all columns are equals
     continuation: PolicySettings  # plays on after the candidate move

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages: no network, and no build step."""

@@ -1,0 +1,1 @@
+"""D7P, the field's text protocol for engines."""

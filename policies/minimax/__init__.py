@@ -1,0 +1,1 @@
+"""Searches that assume the worst of chance."""

@@ -1,0 +1,1 @@
+"""A policy or an evaluator from a user's own Python file."""
