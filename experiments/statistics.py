@@ -4,7 +4,7 @@ Every bound is one-sided at 95%. A statistic that these games do not define is N
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ Block = dict[str, Any]
 REQUIRED_COLUMNS = ("score", "moves", "censored", "clears", "reveals", "max_chain", "seconds")
 ADJUSTED = "adjusted_score"  # the column that luck adjustment adds
 COUNTER_PREFIX = "rollout_"  # the column `rollout_switches` is totalled as `rollout.switches`
+# Where an arm's counters are totalled, and the prefix of their columns.
+COUNTER_GROUPS = {"rollout": COUNTER_PREFIX, "counters": "counter_"}
 
 CONFIDENCE = 0.95
 POWER = 0.8
@@ -40,13 +42,41 @@ def estimate(values: np.ndarray) -> Estimate:
     count, mean = len(values), float(np.mean(values))
     if count < 2:
         return Estimate(mean)
-    from scipy.special import stdtrit  # not at the top: SciPy would slow every command's start
-
     sd = float(np.std(values, ddof=1))
-    error = sd / math.sqrt(count)
-    margin = error * float(stdtrit(count - 1, CONFIDENCE))
-    detectable = margin + error * float(stdtrit(count - 1, POWER))
-    return Estimate(mean, sd, mean - margin, mean + margin, detectable)
+    return Estimate(mean, sd, *bounds_among(mean, sd, count), detectable(sd, count))
+
+
+def bounds_among(
+    mean: float, sd: float, games: int, variants: int = 1, confidence: float = CONFIDENCE
+) -> tuple[float, float]:
+    """One-sided t bounds (lower, upper) that hold for all of `variants` means at once.
+
+    So they hold for the best one, though it was picked for looking good. The error is shared out
+    evenly (Bonferroni), which is valid however the variants are correlated. Needs two games.
+    """
+    margin = _t_margin(sd, games, 1 - (1 - confidence) / variants)
+    return mean - margin, mean + margin
+
+
+def detectable(
+    sd: float, games: int, confidence: float = CONFIDENCE, power: float = POWER
+) -> float:
+    """The true gap that a bound at this confidence shows with probability `power`."""
+    return _t_margin(sd, games, confidence) + _t_margin(sd, games, power)
+
+
+def counter_group(counters: Collection[str]) -> str:
+    """A policy that counts triggers or switches is a rollout policy."""
+    return "rollout" if "triggers" in counters or "switches" in counters else "counters"
+
+
+def counter_column(name: str, counters: Collection[str]) -> str:
+    """The column of games.csv for one of a policy's `counters`."""
+    return COUNTER_GROUPS[counter_group(counters)] + name
+
+
+def is_counter(column: str) -> bool:
+    return column.startswith(tuple(COUNTER_GROUPS.values()))
 
 
 def summarise(
@@ -85,21 +115,27 @@ def summarise(
 
 
 def statistic_names(
-    candidate_counters: Iterable[str] = (),
-    baseline_counters: Iterable[str] | None = (),
+    candidate_counters: Collection[str] = (),
+    baseline_counters: Collection[str] | None = (),
     *,
     adjusted: bool = False,
 ) -> list[str]:
     """The dotted paths that `summarise` gives for such policies; None means no baseline."""
 
-    def one_game(counters: Iterable[str]) -> Columns:
-        columns = [*REQUIRED_COLUMNS, *(COUNTER_PREFIX + name for name in counters)]
+    def one_game(counters: Collection[str]) -> Columns:
+        columns = [*REQUIRED_COLUMNS, *(counter_column(name, counters) for name in counters)]
         columns += [ADJUSTED] if adjusted else []
         return dict.fromkeys(columns, np.ones(1, np.int64))
 
     baseline = None if baseline_counters is None else one_game(baseline_counters)
     blocks = summarise(one_game(candidate_counters), baseline)
     return list(flatten({name: block for name, block in blocks.items() if block}))
+
+
+def _t_margin(sd: float, games: int, probability: float) -> float:
+    from scipy.special import stdtrit  # not at the top: SciPy would slow every command's start
+
+    return sd / math.sqrt(games) * float(stdtrit(games - 1, probability))
 
 
 def _default_bootstrap(games: int) -> Bootstrap:
@@ -136,13 +172,13 @@ def _arm_block(games: Columns) -> Block:
     if ADJUSTED in games:
         block["adjusted"] = _adjusted_block("mean_score", games[ADJUSTED], scores)
     counters: Block = {
-        name.removeprefix(COUNTER_PREFIX): int(column.sum())
+        name.partition("_")[2]: int(column.sum())
         for name, column in games.items()
-        if name.startswith(COUNTER_PREFIX)
+        if is_counter(name)
     }
     if {"switches", "triggers"} <= counters.keys():
         counters["switch_rate"] = _ratio(counters["switches"], counters["triggers"])
-    return block | ({"rollout": counters} if counters else {})
+    return block | ({counter_group(counters): counters} if counters else {})
 
 
 def _paired_block(candidate: Columns, baseline: Columns) -> Block:

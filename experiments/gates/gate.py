@@ -54,8 +54,8 @@ class Gate:
 
     def check_statistics(
         self,
-        candidate_counters: Iterable[str],
-        baseline_counters: Iterable[str] | None,
+        candidate_counters: Collection[str],
+        baseline_counters: Collection[str] | None,
         *,
         adjusted: bool = False,
     ) -> None:
@@ -119,6 +119,8 @@ def _why_missing(name: str, known: list[str]) -> str:
         return f"{name} needs a baseline, and this run has none"
     if rest.startswith("adjusted.") and "candidate.adjusted.lower" not in known:
         return f"{name} needs luck_adjust=true"
+    if (counter := f"{arm}.counters.{name.rpartition('.')[2]}") in known:
+        return f"there is no statistic {name}; did you mean {counter}?"
     counts = any(each.startswith(f"{arm}.rollout.") for each in known)
     if arm in ("candidate", "baseline") and rest.startswith("rollout.") and not counts:
         return f"{name} needs a rollout policy as the {arm}"

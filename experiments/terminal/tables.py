@@ -9,6 +9,7 @@ from rich.text import Text
 
 from experiments.config.load import Variant, policy_label
 from experiments.run_folder import Run
+from experiments.statistics import COUNTER_GROUPS
 from experiments.terminal.console import make_table
 from experiments.terminal.text import figure, number, printable
 
@@ -97,12 +98,14 @@ def _arms(variant: Variant, summary: Summary) -> Table:
         table.add_row(
             "  share of the variance", *(number(e["variance_ratio"], 3) for e in adjusted)
         )
-    counters = [summary[arm].get("rollout", {}) for arm in arms]
-    for name in dict.fromkeys(name for each in counters for name in each):
-        if name.startswith("failed_") and not any(each.get(name) for each in counters):
-            continue  # most often a test that this policy does not apply
-        cells = (figure(each[name]) if name in each else "" for each in counters)
-        table.add_row(f"rollout {name.replace('_', ' ')}", *cells)
+    for group in COUNTER_GROUPS:
+        counters = [summary[arm].get(group, {}) for arm in arms]
+        for name in dict.fromkeys(name for each in counters for name in each):
+            if name.startswith("failed_") and not any(each.get(name) for each in counters):
+                continue  # most often a test that this policy does not apply
+            label = f"rollout {name}" if group == "rollout" else printable(name)
+            cells = (figure(each[name]) if name in each else "" for each in counters)
+            table.add_row(label.replace("_", " "), *cells)
     return table
 
 

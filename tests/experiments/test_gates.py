@@ -182,8 +182,9 @@ def test_a_malformed_gate_is_refused_by_setting(change, setting):
         ("paired.lowr > 0", ((), ()), "did you mean paired.lower?"),
         ("paired.wins > paired.loses", ((), ()), "did you mean paired.losses?"),
         ("paired.lower > 0", ((), None), "needs a baseline"),
-        ("baseline.rollout.moves > 0", (["moves"], ()), "needs a rollout policy as the baseline"),
-        ("candidate.rollout.move > 0", (["moves"], ()), "did you mean candidate.rollout.moves?"),
+        ("baseline.rollout.triggers > 0", (["triggers"], ()), "a rollout policy as the baseline"),
+        ("candidate.rollout.trigger > 0", (["triggers"], ()), "mean candidate.rollout.triggers?"),
+        ("candidate.nodes > 0", (["nodes"], ()), "did you mean candidate.counters.nodes?"),
     ],
 )
 def test_a_statistic_that_the_run_will_lack_is_refused_beforehand(condition, counters, message):

@@ -8,7 +8,7 @@ from scipy import stats
 
 from experiments.bootstrap import Bootstrap, bootstrap_bounds, mulberry32
 from experiments.nested import flatten
-from experiments.statistics import estimate, statistic_names, summarise
+from experiments.statistics import bounds_among, estimate, statistic_names, summarise
 from tests.experiments.published_games import ROLLOUT_PI, VETO_EXTENSION, VETO_RETEST, arm
 
 
@@ -119,6 +119,30 @@ def test_rates_are_pooled_and_counters_totalled():
     block = summarise(games)["candidate"]
     assert (block["clears_per_move"], block["ms_per_move"], block["censored"]) == (1.3, 5.0, 1)
     assert block["rollout"] == {"triggers": 8, "switches": 2, "switch_rate": 0.25}
+
+
+def test_a_search_policys_counters_are_not_filed_as_a_rollouts():
+    block = summarise(arm([5, 9], counter_nodes=[3, 4], counter_leaf_calls=[1, 1]))["candidate"]
+    assert (block["counters"], "rollout" in block) == ({"nodes": 7, "leaf_calls": 2}, False)
+    assert "candidate.counters.nodes" in statistic_names(["nodes"])
+
+
+@pytest.mark.parametrize("variants", [1, 20])
+def test_bounds_among_variants_agree_with_scipy(variants):
+    values = np.random.default_rng(5).exponential(size=40)
+    theirs = stats.ttest_1samp(values, 0).confidence_interval(1 - 0.1 / variants)
+    ours = bounds_among(values.mean(), values.std(ddof=1), 40, variants)
+    assert ours == pytest.approx(tuple(theirs))
+
+
+def test_the_best_of_twenty_equal_variants_seldom_clears_its_bound():
+    sweeps = np.random.default_rng(6).normal(size=(1000, 20, 32))
+    best = [sweep[sweep.mean(axis=1).argmax()] for sweep in sweeps]
+    allowed, naive = (
+        np.mean([bounds_among(run.mean(), run.std(ddof=1), 32, among)[0] > 0 for run in best])
+        for among in (20, 1)
+    )
+    assert allowed <= 0.05 < 0.5 < naive
 
 
 def test_unsigned_columns_do_not_wrap_round():
