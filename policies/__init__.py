@@ -12,15 +12,16 @@ from policies.mcts.settings import MctsSettings
 from policies.minimax.settings import MinimaxSettings
 from policies.policy import Decision, Policy, PolicySettings
 from policies.registry import EVALUATOR_KINDS, POLICY_KINDS
-from policies.rollout.settings import (
+from policies.rollout.parts import (
+    DownsideSettings,
     OutcomeSettings,
     RaceSettings,
     ReplaySettings,
-    RolloutSettings,
     StageSettings,
     SwitchSettings,
 )
-from policies.search.settings import FairSettings
+from policies.rollout.settings import RolloutSettings
+from policies.search.settings import FairSettings, SearchSettings
 from policies.user.settings import PythonSettings, PythonValueSettings
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ __all__ = [
     "ConservativeSettings",
     "D7pSettings",
     "Decision",
+    "DownsideSettings",
     "Evaluator",
     "EvaluatorSettings",
     "Expectimax",
@@ -51,6 +53,7 @@ __all__ = [
     "RandomSettings",
     "ReplaySettings",
     "RolloutSettings",
+    "SearchSettings",
     "StageSettings",
     "SwitchSettings",
 ]

@@ -9,13 +9,14 @@ from policies.mcts.settings import MctsSettings
 from policies.minimax.settings import MinimaxSettings
 from policies.policy import PolicySettings
 from policies.rollout.settings import RolloutSettings
-from policies.search.settings import FairSettings
+from policies.search.settings import FairSettings, SearchSettings
 from policies.user.settings import PythonSettings, PythonValueSettings
 
 POLICY_KINDS: dict[str, type[PolicySettings]] = {
     "random": RandomSettings,
     "centre": CentreSettings,
     "fair": FairSettings,
+    "search": SearchSettings,
     "rollout": RolloutSettings,
     "learned": LearnedSettings,
     "conservative": ConservativeSettings,

@@ -7,6 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from drop7 import Games, Position, Rules
+from experiments.config.load import load_job
 from tests.reference import engine
 
 RULES = Rules()
@@ -49,6 +50,11 @@ def played_positions(count, seed):
     while len(found) < 4 * count:
         engine.play_game(rng.getrandbits(32), choose)
     return rng.sample(found, count)
+
+
+def shipped(name):
+    """The settings of a policy of conf/."""
+    return load_job(None, [f"candidate={name}"]).common.candidate
 
 
 def parts(position):

@@ -8,7 +8,7 @@ from drop7.rules import Rules
 from policies.evaluators.evaluator import Evaluator, EvaluatorSettings
 from policies.learned.model import Model, load_model
 from policies.policy import Policy, PolicySettings
-from policies.rollout.settings import check_confidence
+from policies.rollout.parts import check_confidence
 from policies.search.settings import check_search
 
 

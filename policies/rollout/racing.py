@@ -1,5 +1,6 @@
 """Rolling candidates out in rounds, so that most tapes go to the close calls."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from policies.rollout.tapes import make_tapes
 class Race(NamedTuple):
     """Arrays are [position, column] or [position, column, tape], by real column."""
 
-    outcomes: dict[str, np.ndarray]  # "return" and the guards, by tape; 0 where none was played
+    outcomes: dict[str, np.ndarray]  # some of the MEASURES, by tape; 0 where none was played
     tapes: np.ndarray  # played by each column: the first so many
     finalists: np.ndarray  # never dropped; those of one position have played the same tapes
     moves: np.ndarray  # [position]
@@ -29,10 +30,11 @@ def run_race(
     protected: np.ndarray,
     tie_order: np.ndarray,
     settings: RolloutSettings,
+    measured: Iterable[str],
 ) -> Race:
     """`roots` are canonical. `protected` columns are never dropped."""
     shape = (*entrants.shape, settings.tapes)
-    outcomes = {name: np.zeros(shape) for name in ("return", *settings.switch.guards)}
+    outcomes = {name: np.zeros(shape) for name in measured}
     tapes, moves = np.zeros(entrants.shape, np.int64), np.zeros(len(roots), np.int64)
     finalists, running, begin = entrants.copy(), entrants.copy(), 0
     simulator.forget()
@@ -54,6 +56,7 @@ def run_race(
         )
         measures = {
             "return": played.returns,
+            "moves": played.moves,
             "survival": played.alive,
             "clears": played.clears,
             "reveals": played.reveals,

@@ -1,4 +1,4 @@
-"""The one rollout algorithm: base, trigger, candidates, shared tapes, outcome, switch rule."""
+"""The one rollout algorithm: base, trigger, candidates, stages on shared tapes, switch rule."""
 
 import numpy as np
 
@@ -7,10 +7,11 @@ from drop7.merging import made_canonical
 from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 from policies.policy import CENTRE_FIRST, Decision, Policy
-from policies.rollout.racing import Race, run_race
-from policies.rollout.settings import GUARDS, RolloutSettings
+from policies.rollout.parts import GUARDS
+from policies.rollout.settings import RolloutSettings
 from policies.rollout.simulation import Simulator
-from policies.rollout.switching import best_few, first_best, lower_bound, tape_mean
+from policies.rollout.stage import Contest, Result, Stage
+from policies.rollout.switching import best_few, first_best
 
 _ROLLOUTS_AT_ONCE = 1 << 17  # if every column met every tape
 _BAND_SLACK = 1e-9
@@ -18,27 +19,30 @@ _CENTRE_FIRST = np.array(CENTRE_FIRST)
 
 
 class Rollout(Policy):
-    """Arrays here are [position, column] or [position, column, tape], by real column."""
-
-    counters = (
-        "triggers",  # decisions that were rolled out
-        "challengers",  # candidates other than the base policy's column
-        "passing",
-        "switches",
-        *(f"failed_{test}" for test in (*GUARDS, "return", "band")),  # one may fail several
-        "moves",  # made in rollouts
-        "continuations",  # of those, chosen by the continuation
-    )
+    """Tables here are [position, column], by real column."""
 
     def __init__(self, rules: Rules, settings: RolloutSettings) -> None:
         self._settings = settings
         self._base = settings.base.build(rules) if settings.base else None
-        tail = settings.tail.build(rules) if settings.tail else None
-        continuation = settings.continuation.build(rules)
-        self._simulator = Simulator(
-            rules, continuation, tail, settings.horizon, settings.outcome_in_use
+        self._shortlist = settings.shortlist.build(rules) if settings.shortlist else None
+        parts = settings.continuation.build(rules), settings.tail and settings.tail.build(rules)
+        passes = [*map(settings.in_stage, settings.stages), settings]
+        self._stages = [
+            Stage(each, Simulator(rules, *parts, each.horizon, each.outcome_in_use), sieve)
+            for each, sieve in zip(passes, (*settings.stages, None), strict=True)
+        ]
+        self._at_once = max(1, _ROLLOUTS_AT_ONCE // SIZE // max(each.tapes for each in passes))
+        further = dict.fromkeys(test for each in passes for test in each.switch.further_tests)
+        tests = *GUARDS, "return", "band", *further, *(["rank"] if settings.stages else [])
+        self.counters = (
+            "triggers",  # decisions that were rolled out
+            "challengers",  # candidates other than the base policy's column
+            "passing",
+            "switches",
+            *(f"failed_{test}" for test in tests),  # one may fail several
+            "moves",  # made in rollouts
+            "continuations",  # of those, chosen by the continuation
         )
-        self._termwise = settings.replay is not None
 
     def choose(self, positions: Positions) -> np.ndarray:
         return self.decide(positions).columns
@@ -55,113 +59,97 @@ class Rollout(Policy):
         if self._base and not triggered.all():
             columns[~triggered] = self._base.choose(positions[~triggered])
 
-        rows, at_once = (
-            np.flatnonzero(triggered),
-            max(1, _ROLLOUTS_AT_ONCE // SIZE // settings.tapes),
-        )
-        for start in range(0, len(rows), at_once):
-            part = rows[start : start + at_once]
-            decision = self._decide_triggered(positions[part])
+        rows = np.flatnonzero(triggered)
+        for start in range(0, len(rows), self._at_once):
+            part = rows[start : start + self._at_once]
+            decision = self._decide_triggered(positions[part], reasons)
             columns[part] = decision.columns
             for name, counts in decision.counters.items():
                 counters[name][part] = counts
-            for name in explained.keys() & decision.reasons.keys():
-                explained[name][part] = decision.reasons[name]
+            for name, table in decision.reasons.items():
+                explained.setdefault(name, np.full((total, SIZE), np.nan))[part] = table
         return Decision(columns, counters, explained)
 
-    def _decide_triggered(self, positions: Positions) -> Decision:
-        settings, legal = self._settings, positions.legal
+    def _decide_triggered(self, positions: Positions, reasons: bool) -> Decision:
+        settings = self._settings
         turned, mirrored = made_canonical(positions.packed)
         tie_order = np.where(mirrored[:, None], SIZE - 1 - _CENTRE_FIRST, _CENTRE_FIRST)
         if settings.replay and settings.replay.tie_frame == "real":
             tie_order[:] = _CENTRE_FIRST
-        contest = self._simulator, Positions(turned), mirrored
-        if self._base is None:
-            race = run_race(*contest, legal, np.zeros_like(legal), tie_order, settings)
-            means = self._means(race)
-            columns = first_best(np.where(race.finalists, means, np.nan), tie_order)
-            return Decision(columns, _work(race), {"values": means})
+        is_base, base_values = self._propose(positions)
+        contest = Contest(Positions(turned), mirrored, tie_order, is_base)
+        challengers = self._challengers(positions, contest, base_values)
+        failures = {}
+        if settings.band is not None:
+            behind = base_values[is_base][:, None] - base_values
+            failures["band"] = challengers & (behind > settings.band + _BAND_SLACK)
 
-        proposal = self._base.decide(positions, reasons=settings.needs_base_values)
+        tried = challengers if settings.replay else _without(challengers, failures)
+        results = []
+        for stage in self._stages:
+            results.append(result := stage.play(contest, tried))
+            for test, failed in result.failures.items():
+                failures[test] = failures.get(test, False) | failed
+            tried = _without(tried, failures)
+        passing = tried & result.race.finalists
+        winners = first_best(np.where(passing, result.gains, np.nan), tie_order)
+        columns = np.where(passing.any(axis=1), winners, is_base.argmax(axis=1))
+
+        counters = _work(results)
+        counters |= {f"failed_{test}": failed.sum(axis=1) for test, failed in failures.items()}
+        if self._base:
+            counters |= {"challengers": challengers.sum(axis=1), "passing": passing.sum(axis=1)}
+            counters["switches"] = passing.any(axis=1)
+        if not reasons:
+            return Decision(columns, counters)
+        explained = {"base_values": base_values, **self._last_figures(results, is_base)}
+        for test, failed in failures.items():
+            explained[f"failed_{test}"] = np.where(challengers, failed, np.nan)
+        return Decision(columns, counters, explained)
+
+    def _propose(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
+        """Flags the base's column, and gives its values where they are needed."""
+        legal = positions.legal
+        no_values = np.full(legal.shape, np.nan)
+        if self._base is None:
+            return np.zeros_like(legal), no_values
+        proposal = self._base.decide(positions, reasons=self._settings.needs_base_values)
         is_base = np.arange(SIZE) == np.asarray(proposal.columns)[:, None]
         if (illegal := np.flatnonzero(~(is_base & legal).any(axis=1))).size:
             column, position = proposal.columns[illegal[0]], positions[int(illegal[0])]
             raise IllegalMove(f"the base policy chose column {column} on {position}")
-        base_values = proposal.reasons.get("values", np.full(legal.shape, np.nan))
-        challengers, outside_band = self._challengers(
-            legal & ~is_base, is_base, base_values, tie_order
-        )
-        tried = challengers if settings.replay else challengers & ~outside_band
-        rolled = tried | is_base & (tried.any(axis=1, keepdims=True) | self._termwise)
-        protected = is_base & settings.switch.favours_base
-        race = run_race(*contest, rolled, protected, tie_order, settings)
-
-        gains, failures = self._judge(race, is_base, tried.sum(axis=1))
-        failures = {test: failed & tried for test, failed in failures.items()} | {
-            "band": outside_band
-        }
-        passing = tried & ~np.any(list(failures.values()), axis=0)
-        switches = passing.any(axis=1)
-        winners = first_best(np.where(passing, gains, np.nan), tie_order)
-        counters = _work(race)
-        counters |= {f"failed_{test}": failed.sum(axis=1) for test, failed in failures.items()}
-        counters |= {"challengers": challengers.sum(axis=1), "passing": passing.sum(axis=1)}
-        reasons = {"values": self._means(race), "base_values": base_values}
-        if settings.switch.rule == "bound":
-            reasons["bounds"] = np.where(tried & race.finalists, gains, np.nan)
-        columns = np.where(switches, winners, proposal.columns)
-        return Decision(columns, counters | {"switches": switches}, reasons)
+        return is_base, proposal.reasons.get("values", no_values)
 
     def _challengers(
-        self, others: np.ndarray, is_base: np.ndarray, values: np.ndarray, tie_order: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The columns that challenge the base's, and those of them that are outside the band."""
+        self, positions: Positions, contest: Contest, values: np.ndarray
+    ) -> np.ndarray:
+        others, places = positions.legal & ~contest.is_base, self._settings.candidates - 1
+        if places == SIZE - 1:
+            return others
+        if self._shortlist:
+            values = self._shortlist.decide(positions, reasons=True).reasons["values"]
+        return best_few(np.where(others, values, np.nan), places, contest.tie_order)
+
+    def _last_figures(self, results: list[Result], is_base: np.ndarray) -> dict[str, np.ndarray]:
+        """Of the last stage that each position reached: other stages' would not compare."""
         settings = self._settings
-        if settings.candidates < SIZE:
-            others = best_few(np.where(others, values, np.nan), settings.candidates - 1, tie_order)
-        if settings.band is None:
-            return others, np.zeros_like(others)
-        return others, others & (values[is_base][:, None] - values > settings.band + _BAND_SLACK)
-
-    def _means(self, race: Race) -> np.ndarray:
-        """Each column's mean return, over the tapes that it played."""
-        means = tape_mean(race.outcomes["return"], termwise=self._termwise)
-        return means * (self._settings.tapes / np.where(race.tapes, race.tapes, np.nan))
-
-    def _judge(
-        self, race: Race, is_base: np.ndarray, rivals: np.ndarray
-    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Each column's gain on the base's, as the switch rule counts it, and what it fails."""
-        switch, returns = self._settings.switch, race.outcomes["return"]
-        paired = returns - returns[is_base][:, None]
-        if switch.rule == "bound":
-            gains = self._bounds(paired, rivals)
-        else:
-            gains = tape_mean(paired, termwise=self._termwise)
-        base_is_out = ~race.finalists[is_base][:, None]
-        failures = {"return": ~(race.finalists & ((gains > switch.threshold) | base_is_out))}
-        for guard in switch.guards:
-            # The published programs counted survivors, but compared the rest as rounded means.
-            termwise = self._termwise and guard != "survival"
-            means = tape_mean(race.outcomes[guard], termwise=termwise)
-            failures[guard] = race.finalists & (means < means[is_base][:, None])
-        return gains, failures
-
-    def _bounds(self, paired: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-        switch, size = self._settings.switch, self._settings.block_size
-        blocks = tape_mean(paired.reshape(*paired.shape[:2], -1, size))
-        if not switch.best_of_several:
-            return lower_bound(blocks, switch.confidence, termwise=self._termwise)
-        bounds = np.empty(paired.shape[:2])
-        for count in np.unique(rivals).tolist():  # Bonferroni: the rivals share the error rate
-            confidence = 1 - (1 - switch.confidence) / max(count, 1)
-            bounds[rivals == count] = lower_bound(blocks[rivals == count], confidence)
-        return bounds
+        switches = (*(stage.switch for stage in settings.stages), settings.switch)
+        values, bounds, tapes = np.full((3, *is_base.shape), np.nan)
+        for result, switch in zip(results, switches, strict=True):
+            race, is_bound = result.race, switch is not None and switch.rule == "bound"
+            reached = race.tapes.any(axis=1)
+            values[reached] = result.values[reached]
+            bounded = race.finalists & ~is_base & is_bound
+            bounds[reached] = np.where(bounded, result.gains, np.nan)[reached]
+            tapes[reached] = np.where(race.tapes, race.tapes, np.nan)[reached]
+        return {"values": values, "bounds": bounds, "tapes": tapes}
 
 
-def _work(race: Race) -> dict[str, np.ndarray]:
-    return {
-        "triggers": np.ones_like(race.moves),
-        "moves": race.moves,
-        "continuations": race.moves - race.tapes.sum(axis=1),
-    }
+def _without(columns: np.ndarray, failures: dict[str, np.ndarray]) -> np.ndarray:
+    return columns & ~np.any(list(failures.values()), axis=0)
+
+
+def _work(results: list[Result]) -> dict[str, np.ndarray]:
+    moves = np.sum([result.race.moves for result in results], axis=0)
+    rollouts = sum(result.race.tapes.sum(axis=1) for result in results)
+    return {"triggers": np.ones_like(moves), "moves": moves, "continuations": moves - rollouts}

@@ -1,109 +1,25 @@
 """Settings of the rollout policy. Every named rollout variant is one choice of these."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field, replace
 
 from drop7.errors import SettingError, check_choice, check_finite, check_whole
 from drop7.rules import MAX_STRATA, SIZE, Rules
 from policies.evaluators.evaluator import EvaluatorSettings
 from policies.policy import Policy, PolicySettings
+from policies.rollout.parts import (
+    MAX_HORIZON,
+    OutcomeSettings,
+    RaceSettings,
+    ReplaySettings,
+    StageSettings,
+    SwitchSettings,
+)
 
-MAX_HORIZON = 10_000
-MAX_ROUNDS = 12
-_FIRST_ROUND = SIZE  # tapes at least, or a column would be dropped before meeting every disc
-GUARDS = ("survival", "clears", "reveals")
 BLOCK_SIZES = (1, 7, 49, 343)
-
-
-def check_confidence(confidence: float) -> None:
-    check_finite("confidence", confidence)
-    if not 0.5 <= confidence < 1:
-        raise SettingError("confidence", f"must be at least 0.5 and below 1, not {confidence!r}")
-
-
-@dataclass(kw_only=True)
-class OutcomeSettings:
-    """One rollout is worth its points, plus `death` if it ended or the weighted tail if not."""
-
-    death: float | None = None  # None: the tail's own death value, or 0 without a tail
-    tail_weight: float = 1.0
-    # Count each move after the first `played` at the value that the continuation expected of it,
-    # in place of what its reveals brought. None: if that is possible, and the tail is learned.
-    expected: bool | None = False
-    played: int = 1
-    fade: float = 1.0  # with `expected`: each further move's weight against the one before
-
-    def __post_init__(self) -> None:
-        if self.death is not None:
-            check_finite("death", self.death)
-        check_finite("tail_weight", self.tail_weight)
-        check_whole("played", self.played, 1, MAX_HORIZON)
-        check_finite("fade", self.fade, low=0)
-        if self.fade > 1:
-            raise SettingError("fade", f"must be from 0 to 1, not {self.fade!r}")
-
-
-@dataclass(kw_only=True)
-class RaceSettings:
-    """The tapes are played in rounds, each doubling them; between rounds, candidates drop out."""
-
-    rounds: int = 1
-    halving: bool = True  # keep the better half, but two at least
-    confidence: float | None = None  # also drop any column that this bound puts behind the leader
-    margin: float = 0.0  # with `confidence`: or that could lead by no more than these points
-
-    def __post_init__(self) -> None:
-        check_whole("rounds", self.rounds, 1, MAX_ROUNDS)
-        check_finite("margin", self.margin, low=0)
-        if self.confidence is not None:
-            check_confidence(self.confidence)
-
-
-@dataclass(kw_only=True)
-class SwitchSettings:
-    """When a challenger replaces the base policy's column."""
-
-    rule: str = "bound"  # "bound": by the lower bound of its paired gain; "mean": by best mean
-    confidence: float = 0.95  # one-sided, of the bound
-    threshold: float = 0.0  # points that the bound, or the mean gain, must exceed
-    guards: list[str] = field(default_factory=list)  # of GUARDS: means that must not fall
-    best_of_several: bool = False  # the confidence holds for all challengers at once
-
-    def __post_init__(self) -> None:
-        check_choice("rule", self.rule, ("bound", "mean"))
-        check_confidence(self.confidence)
-        check_finite("threshold", self.threshold)
-        for guard in self.guards:
-            check_choice("guards", guard, GUARDS)
-        self.guards = [guard for guard in GUARDS if guard in self.guards]  # one spelling a policy
-
-    @property
-    def favours_base(self) -> bool:
-        """Whether the base's column can be played although another has the better mean."""
-        return self.rule == "bound" or self.threshold != 0 or bool(self.guards)
-
-
-@dataclass(kw_only=True)
-class ReplaySettings:
-    """Quirks that only serve to replay a published program.
-
-    With these, the tapes are one stratified panel that the bound treats as independent, means are
-    summed term by term, and challengers outside the band are rolled out for the counters' sake.
-    """
-
-    panel_tag: int
-    reveal_tag: int
-    disc_tag: int
-    tie_frame: str = "canonical"  # "real": exact ties go centre-first on the unmirrored board
-
-    def __post_init__(self) -> None:
-        for name in ("panel_tag", "reveal_tag", "disc_tag"):
-            check_whole(name, getattr(self, name), 0, 2**32 - 1)
-        check_choice("tie_frame", self.tie_frame, ("canonical", "real"))
-
-
-@dataclass(kw_only=True)
-class StageSettings:
-    tapes: int
+MAX_STAGES = 16
+_FIRST_ROUND = SIZE  # tapes at least, or a column would be dropped before meeting every disc
 
 
 @dataclass(kw_only=True)
@@ -118,11 +34,13 @@ class RolloutSettings(PolicySettings):
     horizon: int = 4  # moves in a rollout, the candidate's included
     trigger: int = 0  # roll out only when some column is at least this high
     candidates: int = SIZE  # columns rolled out: the base's own, then the next best by its values
+    shortlist: PolicySettings | None = None  # picks the candidates by its values, not the base's
     band: float | None = None  # a challenger's base value may be at most this far below the best
     outcome: OutcomeSettings = field(default_factory=OutcomeSettings)
     race: RaceSettings = field(default_factory=RaceSettings)
     switch: SwitchSettings = field(default_factory=SwitchSettings)
     replay: ReplaySettings | None = None
+    stages: list[StageSettings] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_whole("tapes", self.tapes, 1, MAX_STRATA)
@@ -138,12 +56,12 @@ class RolloutSettings(PolicySettings):
             raise SettingError("block", f"must be one of 1, 7, 49, 343, not {self.block!r}")
         check_choice("reveals", self.reveals, ("ordered", "hidden"))
         if self.replay:
-            self._check_replay()
+            self._check_replay(self.replay)
         if self.outcome.expected and not self._can_expect:
             raise SettingError(
                 "outcome.expected",
                 "needs a continuation that searches the tail one move deep, "
-                "with outcome.death and outcome.tail_weight left as they are",
+                "and an outcome whose death, tail weight and rewards a move are unchanged",
             )
         if self.outcome.fade != 1 and not self.outcome_in_use.expected:
             raise SettingError("outcome.fade", "must be 1 unless outcomes are expected ones")
@@ -154,8 +72,35 @@ class RolloutSettings(PolicySettings):
                 "candidates" if self.band is None else "band",
                 "needs a base policy that values its columns, such as fair",
             )
+        if self.shortlist and not (self.shortlist.values_columns and self.candidates < SIZE):
+            problem = "must be a policy that values its columns, and needs fewer than 7 candidates"
+            raise SettingError("shortlist", problem)
+        if self.outcome.worst_weight and (self.switch.rule == "bound" or self.race.rounds > 1):
+            raise SettingError("outcome.worst_weight", "needs switch.rule=mean and race.rounds=1")
+        self._check_stages()
 
-    def _check_replay(self) -> None:
+    def _check_stages(self) -> None:
+        if len(self.stages) > MAX_STAGES:
+            raise SettingError("stages", f"are over the limit of {MAX_STAGES}")
+        for number, stage in enumerate(self.stages):
+            try:
+                self.in_stage(stage)
+            except SettingError as error:
+                raise SettingError(f"stages.{number}.{error.setting}", error.problem) from None
+
+    def in_stage(self, stage: StageSettings) -> RolloutSettings:
+        """The single pass that a stage plays."""
+        given = {name: getattr(stage, name) for name in ("tapes", "horizon", "salt", "replay")}
+        return replace(
+            self,
+            **{name: value for name, value in given.items() if value is not None},
+            switch=stage.switch or SwitchSettings(rule="mean"),
+            race=RaceSettings(),
+            stages=[],
+        )
+
+    def _check_replay(self, replay: ReplaySettings) -> None:
+        check_whole("replay.stride", replay.stride, 1, MAX_STRATA // self.tapes)
         changes_tapes = {
             "block": self.block > 1,
             "reveals": self.reveals != "ordered",
@@ -172,6 +117,9 @@ class RolloutSettings(PolicySettings):
             "switch.rule": self.switch.rule == "bound",
             "switch.threshold": self.switch.threshold != 0,
             "switch.guards": bool(self.switch.guards),
+            "switch": bool(self.switch.further_tests),
+            "stages": any(stage.switch for stage in self.stages),
+            "shortlist": self.shortlist is not None,
         }
         for setting, needed in needs_base.items():
             if needed:
@@ -181,15 +129,17 @@ class RolloutSettings(PolicySettings):
 
     @property
     def values_columns(self) -> bool:  # type: ignore[override]
-        return self.base is None  # or else some columns are never rolled out
+        return self.base is None and not self.stages  # or else some columns are never rolled out
 
     @property
     def needs_base_values(self) -> bool:
-        return self.candidates < SIZE or self.band is not None
+        return (self.candidates < SIZE and self.shortlist is None) or self.band is not None
 
     @property
     def _can_expect(self) -> bool:
-        unchanged = self.outcome.death is None and self.outcome.tail_weight == 1
+        outcome = self.outcome
+        rewarded = outcome.per_move or outcome.per_missed_move
+        unchanged = outcome.death is None and outcome.tail_weight == 1 and not rewarded
         return unchanged and self.tail is not None and self.continuation.greedy_on == self.tail
 
     @property

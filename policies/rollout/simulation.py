@@ -8,9 +8,10 @@ from drop7.engine import Step, step
 from drop7.merging import distinct
 from drop7.positions import Positions
 from drop7.rules import Rules
-from policies.evaluators.evaluator import Evaluator, by_next_disc
+from policies.evaluators.dealt import dealt_values
+from policies.evaluators.evaluator import Evaluator
 from policies.policy import Policy
-from policies.rollout.settings import OutcomeSettings
+from policies.rollout.parts import OutcomeSettings
 from policies.rollout.tapes import Tapes
 
 _REMEMBERED_STEPS = 3  # later positions seldom come up twice
@@ -75,6 +76,9 @@ class Simulator:
                 break
         alive = np.zeros(total, bool)
         moves[live], alive[live] = self._horizon, True
+        if outcome.per_move or outcome.per_missed_move:
+            returns += outcome.per_move * (moves - ~alive)
+            returns += outcome.per_missed_move * (self._horizon - moves)
         if played >= self._horizon:
             returns[live] += outcome.tail_weight * self._tail_values(positions)
         return Outcomes(returns, moves, clears, reveals, alive, first_move)
@@ -106,11 +110,4 @@ class Simulator:
         return columns.astype(np.int64), values, tails
 
     def _tail_values(self, positions: Positions) -> np.ndarray:
-        """Of the boards as they stand, not turned, each with its own disc."""
-        if self._tail is None or not len(positions):
-            return np.zeros(len(positions))
-        boards = Positions(positions.packed.copy())
-        boards.discs[:] = 0
-        different, rows = distinct(boards.packed)
-        values = by_next_disc(self._tail.values(Positions(different)), len(different))
-        return values[positions.discs - 1, rows]
+        return dealt_values(self._tail, positions) if self._tail else np.zeros(len(positions))

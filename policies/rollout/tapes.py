@@ -95,8 +95,9 @@ def make_tapes(roots: Positions, numbers: range, settings: RolloutSettings) -> T
         )
         return block_tapes(roots, keys, numbers, settings.block_size, hidden=hidden)
     keys = panel_keys(roots.packed, replay.panel_tag).repeat(len(numbers))
-    scenarios = _numbered(numbers, len(roots))
-    return _Panel(keys ^ replay.reveal_tag, keys ^ replay.disc_tag, scenarios, settings.tapes)
+    scenarios = _numbered(numbers, len(roots)) * replay.stride + replay.stride // 2
+    strata = settings.tapes * replay.stride
+    return _Panel(keys ^ replay.reveal_tag, keys ^ replay.disc_tag, scenarios, strata)
 
 
 def _numbered(numbers: range, roots: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from drop7.streams import REVEAL_TAG
 from policies.keys import fill_node_keys
 from policies.search.backup import pass_down
 
-_DISC_TAG = 0x44495343
+DISC_TAG = 0x44495343
 
 
 @lean_kernel
@@ -54,7 +54,7 @@ def branch(
                 count += 1
         stop += 1
     fill_node_keys(nodes[:count], depth, keys)
-    fill_stratified_table(keys[:count], _DISC_TAG, next_discs)
+    fill_stratified_table(keys[:count], DISC_TAG, next_discs)
     for node in range(count):
         keys[node] ^= REVEAL_TAG
     outcomes, distinct = fill_expansion(

@@ -10,7 +10,7 @@ from policies.learned.training.method import Method, Networks
 from policies.learned.training.ranking import ranking_scores
 from policies.learned.training.self_play import SelfPlay, openings
 from policies.learned.training.settings import LongOutcomeSettings
-from policies.rollout.settings import OutcomeSettings
+from policies.rollout.parts import OutcomeSettings
 from policies.rollout.simulation import Outcomes, Simulator
 from policies.rollout.tapes import block_tapes
 from policies.search.settings import FairSettings

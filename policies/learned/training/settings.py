@@ -11,7 +11,7 @@ from drop7.rules import SIZE, Rules
 from policies.learned.settings import UsesModel
 from policies.learned.shape import MAX_MEMBERS, MAX_WIDTH, UNITS_AT_ONCE
 from policies.policy import PolicySettings
-from policies.rollout.settings import MAX_HORIZON, check_confidence
+from policies.rollout.parts import MAX_HORIZON, check_confidence
 from policies.search.settings import check_search
 
 if TYPE_CHECKING:
