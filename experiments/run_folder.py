@@ -7,6 +7,7 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,6 +72,33 @@ def read_run(folder: Path) -> Run:
     return Run(folder, summary)
 
 
+def find_run(word: str, results_dir: str | Path) -> Run:
+    """The run that a user means: by a path, an id or the start of one, or a finding's name."""
+    results = results_folder(str(results_dir))
+    runs, findings = _run_names(results / "runs"), _run_names(results / "findings")
+    path = Path(os.path.expanduser(word))  # noqa: PTH111 (this one never raises)
+    folder = path.parent if os.path.isfile(path) else path  # noqa: PTH113
+    if word and os.path.isfile(folder / "summary.json"):  # noqa: PTH113
+        return read_run(folder.resolve())
+    if word in runs or word in findings:
+        return read_run(results / ("runs" if word in runs else "findings") / word)
+    begun = [name for name in runs if word and name.startswith(word)]
+    if len(begun) == 1:
+        return read_run(results / "runs" / begun[0])
+    if begun:
+        listed = ", ".join(begun[:4]) + (", ..." if begun[4:] else "")
+        raise SettingError(word, f"is the start of {len(begun)} runs' ids: {listed}")
+    if word and os.path.exists(path):  # noqa: PTH110
+        raise SettingError(word, f"is not a run: {folder} holds no summary.json")
+    near = get_close_matches(word, [*runs, *findings], n=1)
+    hint = f"; did you mean {near[0]}?" if near else ""
+    raise SettingError(word or "RUN", f"is not a run's folder, nor a run in {results}{hint}")
+
+
+def _run_names(parent: Path) -> list[str]:
+    return sorted(file.parent.name for file in parent.glob("*/summary.json"))
+
+
 def write_run(
     folder: Path,
     config: Mapping[str, Any],
@@ -102,6 +130,7 @@ def write_run(
 
 
 def _write(path: Path, pieces: Iterable[str | bytes]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         file.writelines(piece.encode() if isinstance(piece, str) else piece for piece in pieces)
         file.flush()
