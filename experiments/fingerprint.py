@@ -64,6 +64,8 @@ def _with_imports(waiting: list[str]) -> set[str]:
 
 def _describe(value: Any) -> Any:
     """By class and never by a config's name, so a renamed policy keeps its games."""
+    if isinstance(value, list | tuple):
+        return [_describe(item) for item in value]
     if not is_dataclass(value):
         return value
     members = {member.name: _describe(getattr(value, member.name)) for member in fields(value)}

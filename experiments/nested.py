@@ -18,7 +18,10 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def records(value: Any) -> Iterator[Any]:
     """A settings record and all those inside it, outermost first."""
-    if is_dataclass(value):
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from records(item)
+    elif is_dataclass(value):
         yield value
         for member in fields(value):
             yield from records(getattr(value, member.name))

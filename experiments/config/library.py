@@ -15,7 +15,7 @@ from omegaconf import MISSING, OmegaConf
 from drop7.errors import SettingError
 from experiments.config.catalogue import names
 from experiments.config.schema import GROUPS, KINDS, Config, TrainConfig
-from experiments.config.values import shown, suggest, without_none
+from experiments.config.values import listed_record, shown, suggest, without_none
 from experiments.gates import Gate
 
 _HYDRA_GROUPS = (
@@ -79,7 +79,7 @@ def _schema(settings: type, **fixed: str) -> type:
     for member in fields(settings):
         annotation = hints[member.name]
         inner, optional = without_none(annotation)
-        if inner in GROUPS or inner is Gate:
+        if inner in GROUPS or inner is Gate or listed_record(inner):
             annotation = Any
         elif isinstance(inner, type) and is_dataclass(inner):
             annotation = _schema(inner) | None if optional else _schema(inner)

@@ -103,6 +103,8 @@ def _swept_value(written: Any, key: str, given: Any) -> Any:
     if key.endswith(".model"):  # the config has a hash in place of the path
         return _brief(given)
     for name in key.split("."):
+        if isinstance(written, list):
+            written = {str(index): item for index, item in enumerate(written)}
         written = written.get(name) if isinstance(written, dict) else None
     return written if isinstance(written, int | float | str) else _brief(given)
 

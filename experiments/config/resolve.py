@@ -14,7 +14,14 @@ from drop7.errors import SettingError
 from experiments.config import catalogue, library
 from experiments.config.models import recorded_name
 from experiments.config.schema import GROUPS, KINDS
-from experiments.config.values import means_none, read_value, shown, suggest, without_none
+from experiments.config.values import (
+    listed_record,
+    means_none,
+    read_value,
+    shown,
+    suggest,
+    without_none,
+)
 from experiments.gates import Gate, parse_gate, shipped_gate
 from policies.learned.settings import UsesModel
 
@@ -49,12 +56,16 @@ def resolve(annotation: Any, layers: list[Any], setting: str = "") -> Resolved:
         return _gate(layers, setting)
     if isinstance(wanted, type) and is_dataclass(wanted):
         return _record(wanted, layers, setting)
+    if item := listed_record(wanted):
+        return _record_list(item, layers, setting)
     value = _leaf(wanted, layers, setting)
     return Resolved(value, value)
 
 
 def as_written(value: Any) -> Any:
     """A settings object as a file would say it, by its kind. Anything else is left as it is."""
+    if isinstance(value, list | tuple):
+        return [as_written(item) for item in value]
     if isinstance(value, type) or not is_dataclass(value):
         return value
     if isinstance(value, Gate):
@@ -139,6 +150,26 @@ def _record(settings: Any, layers: list[Any], setting: str, owner: str = "") -> 
     if isinstance(record, UsesModel):
         written["model"] = recorded_name(record)
     return Resolved(record, written)
+
+
+def _record_list(settings: type, layers: list[Any], setting: str) -> Resolved:
+    """A list replaces the one before it, and `stages.0.tapes=4` changes one of its items."""
+    items: list[list[Any]] = []
+    for layer in layers:
+        if isinstance(layer, list) or means_none(layer):
+            items = [[item] for item in layer] if isinstance(layer, list) else []
+            continue
+        if not isinstance(layer, Mapping):
+            problem = f"must be a list, as in [{{NAME: VALUE}}], not {shown(layer)}"
+            raise SettingError(setting, problem)
+        for key, value in _entries(layer, setting):
+            index, dot, rest = key.partition(".")
+            if index not in map(str, range(len(items))):
+                problem = f"is not a setting: {setting} is a list of {len(items)}, counted from 0"
+                raise SettingError(f"{setting}.{index}", problem)
+            items[int(index)].append({rest: value} if dot else value)
+    parts = [resolve(settings, item, f"{setting}.{index}") for index, item in enumerate(items)]
+    return Resolved([part.value for part in parts], [part.written for part in parts])
 
 
 def _outermost_first(entry: tuple[str, Any]) -> int:

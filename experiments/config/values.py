@@ -5,6 +5,7 @@ So `name: no` stays text, and `games: "0X20"` is a number.
 
 import re
 from collections.abc import Iterable
+from dataclasses import is_dataclass
 from difflib import get_close_matches
 from numbers import Integral, Real
 from os import PathLike, fspath
@@ -27,6 +28,12 @@ def without_none(annotation: Any) -> tuple[Any, bool]:
         (kept,) = (member for member in get_args(annotation) if member is not NoneType)
         return kept, True
     return annotation, False
+
+
+def listed_record(annotation: Any) -> type | None:
+    """`list[X]` gives X if that is a settings class, and anything else gives None."""
+    item = get_args(annotation)[0] if get_origin(annotation) is list else None
+    return item if isinstance(item, type) and is_dataclass(item) else None
 
 
 def means_none(value: object) -> bool:
