@@ -1,0 +1,83 @@
+"""A game on its tape, with every move both unfolded in Python and checked against the engine."""
+
+import numpy as np
+
+from drop7.draws import EVENTS_PER_STEP, NO_HIDDEN, Draws, game_draws
+from drop7.engine import step
+from drop7.notation import OPENING
+from drop7.position import Position
+from drop7.positions import Positions
+from drop7.rules import DROPS_PER_RISE, SIZE, Rules
+from drop7.settling import HIDDEN
+from drop7.streams import game_reveal
+from drop7.waves.cascade import Hidden, Move, Reveals, unfold
+
+
+def tape_draws(seed: int, move: int, hidden: np.ndarray) -> Draws:
+    """What a game's tape brings to a move, given the values that the last one left hidden.
+
+    Move 0 deals the opening: its next disc is the first, and its hidden values the first row's.
+    A seeded tape hides nothing.
+    """
+    return game_draws([seed], [move])
+
+
+class Game:
+    def __init__(self, seed: int, rules: Rules) -> None:
+        self.seed, self.rules = seed, rules
+        self.moves: list[Move] = []
+        self.score = 0
+        opening = tape_draws(seed, 0, NO_HIDDEN)
+        self._disc, self._hidden = int(opening.next_discs[0]), opening.hidden
+
+    @property
+    def lost(self) -> bool:
+        return bool(self.moves) and self.moves[-1].over
+
+    @property
+    def ended(self) -> bool:
+        return self.lost or len(self.moves) >= self.rules.max_moves
+
+    @property
+    def position(self) -> Position:
+        """What the player sees now. A lost game has none."""
+        if not self.moves:
+            return Position(OPENING, self._disc, DROPS_PER_RISE)
+        return Position(self.moves[-1].board, self._disc, self.moves[-1].countdown)
+
+    def play(self, column: int) -> Move:
+        position, draws = self.position, tape_draws(self.seed, len(self.moves) + 1, self._hidden)
+        move = unfold(position, column, _reveals(draws), self.rules)
+        made = step(Positions.of([position]), [column], draws, self.rules)
+        board = "".join(map(str, made.positions.cells.ravel()))
+        if (move.board, move.points, move.over) != (board, made.points[0], made.over[0]):
+            raise RuntimeError(f"the waves and the engine differ on column {column} of {position}")
+        self.moves.append(move)
+        self.score += move.points
+        self._disc, self._hidden = int(draws.next_discs[0]), made.hidden
+        return move
+
+    def totals(self) -> dict[str, int]:
+        """As `GameResults` names them."""
+        moves = self.moves
+        return {
+            "score": self.score,
+            "moves": len(moves),
+            "censored": int(not self.lost),
+            "rises": sum(move.count("rise") for move in moves),
+            "board_clears": sum(move.count("clear") for move in moves),
+            "clears": sum(move.clears for move in moves),
+            "reveals": sum(move.reveals for move in moves),
+            "max_chain": max((move.count("wave") for move in moves), default=0),
+        }
+
+
+def _reveals(draws: Draws) -> Reveals:
+    if draws.source != HIDDEN:
+        ordinals = np.arange(1, EVENTS_PER_STEP + 1, dtype=np.uint32)
+        return iter(game_reveal(draws.keys, ordinals).tolist())
+    # [word, byte, column]: the first three words are planes, as the last one's first bytes are.
+    bits = np.unpackbits(draws.hidden.view(np.uint8), bitorder="little").reshape(4, 8, 8)
+    weights = np.array([1, 2, 4])
+    values = np.tensordot(weights, bits[:3, :SIZE, :SIZE], 1)
+    return Hidden(values.ravel().tolist(), (weights @ bits[3, :3, :SIZE]).tolist())
