@@ -1,0 +1,79 @@
+"""`drop7 replay`: a page that steps through both arms' games on one seed."""
+
+import argparse
+import shlex
+import sys
+from pathlib import Path
+
+from experiments.commands.arguments import Parser
+from experiments.terminal.text import printable
+
+_DESCRIPTION = """\
+Write a page that steps through a run's games on one seed, side by side and wave by wave.
+It marks where the arms first part, and shows each switch with its values and bounds.
+The games are played again from their stored columns, and checked against games.csv."""
+
+_EPILOG = """\
+  RUN                   a run's folder, or its id or the start of it
+  SEED                  one of the run's seeds, in hex or decimal
+  results_dir=PATH      where runs are looked for; default: ./results
+
+examples:
+  drop7 replay results/findings/veto_retest 0xa51e0001
+  drop7 replay results/findings/rollout_pi 0x3d600001 --ask all --out replay.html"""
+
+
+def main(argv: list[str]) -> int:
+    parser = _parser()
+    arguments = parser.parse_intermixed_args(argv)
+
+    from experiments.config.schema import seed_text
+    from experiments.looking.output import page_path, write_page
+    from experiments.looking.replay_page import replay_page
+    from experiments.looking.settings import load_players, read_seed, sort_words
+    from experiments.looking.stored import stored_games
+    from experiments.looking.study import Study
+    from experiments.run_folder import find_run, slug
+
+    words = sort_words(arguments.words, ["results_dir"])
+    if len(words.plain) != 2:
+        parser.error("needs a run and a seed")
+    results_dir, seed = words.own.get("results_dir", "results"), read_seed(words.plain[1])
+    run = find_run(words.plain[0], results_dir)
+    name = f"replay-{slug(run.folder.name)}-{seed_text(seed)}.html"
+    path = page_path(arguments.out, results_dir, name)
+    players = load_players(run.folder / "config.yaml")
+    study = Study(players, stored_games(run, seed, players["candidate"].rules))
+    if arguments.ask != "none":
+        study.ask(arguments.ask, _say)
+
+    for arm in study.arms:
+        print(printable(f"{arm.name} ({arm.player.label}): {arm.outcome}"))
+    print(f"The replay matches games.csv. {study.parting}".strip())
+    for warning in study.warnings():
+        _say(f"warning: {warning}")
+    title = f"{run.summary.get('name', run.folder.name)}, seed {seed_text(seed)}"
+    settings = (f"{key}={value}" for key, value in words.own.items())
+    command = shlex.join(["drop7", "explain", *settings, words.plain[0], seed_text(seed)])
+    print(write_page(path, replay_page(study, title, command)))
+    return 0
+
+
+def _say(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+def _parser() -> Parser:
+    usage = "RUN SEED [results_dir=PATH] [--ask WHERE] [--out FILE]"
+    parser = Parser("replay", usage, _DESCRIPTION, _EPILOG)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument(
+        "--ask",
+        choices=("auto", "all", "switches", "none"),
+        default="auto",
+        metavar="WHERE",
+        help="the moves at which the policies are asked for their values: all, switches (and "
+        "where the arms part) or none; default: all for a quick game, or else switches",
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: in results_dir/pages")
+    return parser

@@ -1,0 +1,1 @@
+"""What `drop7 replay`, `explain` and `play` are made of."""

@@ -1,0 +1,87 @@
+"""The settings of a command that looks at games: its own, and policies under its own names."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from drop7.errors import SettingError, check_whole
+from drop7.position import Position
+from drop7.rules import SIZE, Rules
+from experiments.config.load import load_job, policy_label
+from experiments.config.schema import SEED_LIMIT
+from experiments.config.values import read_value, suggest
+from policies import PolicySettings
+
+
+class Player(NamedTuple):
+    label: str
+    settings: PolicySettings
+    rules: Rules
+    base: "Player | None"  # whose column it plays, unless it switches
+
+    @property
+    def trigger(self) -> int:
+        """The height of column below which the base's move is always played."""
+        return getattr(self.settings, "trigger", 0)
+
+    def is_triggered(self, position: Position) -> bool:
+        rows = -(-len(position.board.lstrip("0")) // SIZE)
+        return rows >= self.trigger
+
+
+class Words(NamedTuple):
+    plain: list[str]
+    own: dict[str, str]
+    overrides: list[str]  # for `load_players`
+
+
+def sort_words(words: Iterable[str], own: Iterable[str], passed_on: Iterable[str] = ()) -> Words:
+    """Settings are the command's `own`, or begin with a name that is `passed_on`."""
+    found = Words([], {}, [])
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals or os.path.exists(word):  # noqa: PTH110
+            found.plain.append(word)
+        elif key in own:
+            found.own[key] = value
+        elif key.partition(".")[0] in passed_on:
+            found.overrides.append(word)
+        else:
+            choices = suggest(key.partition(".")[0], [*own, *passed_on])
+            raise SettingError(key or "''", f"is not a setting of this command; {choices}")
+    return found
+
+
+def read_seed(text: str) -> int:
+    seed = read_value(int, text, "seed")
+    check_whole("seed", seed, 0, SEED_LIMIT - 1)
+    return seed
+
+
+def load_players(
+    file: Path | None, overrides: Iterable[str] = (), roles: Mapping[str, str] = {}
+) -> dict[str, Player]:
+    """The policies of an experiment, by arm. `roles` gives the arm that each other name sets."""
+    try:
+        job = load_job(file, [_renamed(word, roles) for word in overrides])
+    except SettingError as error:
+        problem, names = error.problem, {arm: role for role, arm in roles.items()}
+        for arm, role in names.items():
+            problem = re.sub(rf"\b{arm}(?=[.=])", role, problem)
+        raise SettingError(_renamed(error.setting, names), problem) from None
+    config, written = job.common, job.variants[0].written
+    return {arm: _player(each, written[arm], config.rules) for arm, each in config.arms.items()}
+
+
+def _renamed(word: str, names: Mapping[str, str]) -> str:
+    head = word.partition("=")[0].partition(".")[0]
+    return names.get(head, head) + word.removeprefix(head)
+
+
+def _player(settings: PolicySettings, written: Mapping, rules: Rules) -> Player:
+    base = getattr(settings, "base", None)
+    return Player(
+        policy_label(written), settings, rules, base and _player(base, written["base"], rules)
+    )

@@ -1,0 +1,175 @@
+// The page shows one step of one move. Step 0 is the position before it; the rest are its frames.
+const {arms, parted} = DATA;
+const END = Math.max(...arms.map((arm) => arm.moves.length));  // the move after the last
+const SWITCHES = [...new Set(arms.flatMap((arm) => arm.switches))].sort((a, b) => a - b);
+const STEP_MILLISECONDS = 420;
+const STILL = matchMedia("(prefers-reduced-motion: reduce)").matches;
+let at = 0, step = 0, timer = null;
+
+for (const move of arms.flatMap((arm) => arm.moves)) {
+  move.frames = move.frames.map(([kind, board, points, cells, cracked, revealed]) => (
+    {kind, board, points, cells, cracked, revealed}
+  ));
+}
+
+const lastStep = (move) => Math.max(0, ...arms.map((arm) => arm.moves[move]?.frames.length ?? 0));
+const chartX = (move) => 1000 * move / END;
+
+function eventTexts(move) {
+  let waves = 0;
+  return move.frames.map(({kind, cells, cracked, revealed}) => {
+    if (kind === "drop") return `The ${move.disc} lands in column ${move.column}`;
+    if (kind !== "wave") return kind === "rise" ? "The board rises" : "The board is clear";
+    const counts = Object.entries({popped: cells, cracked, revealed}).filter(([, list]) => list.length);
+    return `Wave ${++waves}: ${counts.map(([what, list]) => `${list.length}\u00a0${what}`).join(", ")}`;
+  });
+}
+
+// Slide each disc in from where the frame before had it.
+function animate(discs, frame, before) {
+  const fallen = new Map();
+  if (before?.kind === "wave") {
+    [...before.board].forEach((code, cell) => {
+      const holes = before.cells.filter((hole) => hole > cell && hole % SIZE === cell % SIZE).length;
+      if (code !== "0" && !before.cells.includes(cell)) fallen.set(cell + SIZE * holes, holes);
+    });
+  }
+  for (const [cell, made] of discs) {
+    let rows = frame?.kind === "rise" ? (fallen.get(cell + SIZE) ?? 0) - 1 : fallen.get(cell) ?? 0;
+    if (frame?.kind === "drop" && frame.cells[0] === cell) rows = Math.floor(cell / SIZE) + 1;
+    const translate = [`0 calc(${-rows} * var(--cell))`, "0 0"];
+    if (rows) made.animate({translate}, {duration: 200, easing: "ease-in"});
+  }
+}
+
+function drawArm(arm, before) {
+  const section = byId(arm.name), part = (name) => section.querySelector(`.${name}`);
+  const move = arm.moves[at], frames = move?.frames ?? [], frame = frames[step - 1];
+  const settled = arm.moves[step && move ? at + 1 : at] ?? arm.end;
+  const discs = drawBoard(part("board"), (frame ?? settled).board);
+  if (before && !STILL) animate(discs, frame, arm.moves[before.at]?.frames[before.step - 1]);
+  if (frame?.kind === "wave") {
+    for (const cell of frame.cells) discs.get(cell).classList.add("popping");
+    for (const cell of [...frame.cracked, ...frame.revealed]) discs.get(cell).classList.add("hit");
+  }
+  const points = frames.slice(0, step).reduce((sum, each) => sum + each.points, 0);
+  part("score").textContent = whole((move ?? arm.end).score + points);
+  section.classList.toggle("ended", !move);
+  for (const name of ["above", "badges", "events", "opinion"]) part(name).replaceChildren();
+  if (move) drawMove(arm, move, part);
+  else part("countdown").textContent = `${arm.end.lost ? "Game over" : "Stopped"} after move ${arm.moves.length}`;
+}
+
+function drawMove(arm, move, part) {
+  const switched = arm.switches.includes(at), badge = (kind, text) => element("span", `badge ${kind}`, text);
+  part("countdown").textContent = move.countdown > 1 ? `${move.countdown} drops to the rise` : "Last drop before the rise";
+  if (step === 0) part("above").append(disc(move.disc, 0, move.column));
+  if (switched) {
+    const ghost = disc(0, 0, move.base);
+    ghost.classList.add("base");
+    ghost.textContent = "base";
+    part("above").append(ghost);
+    part("badges").append(badge("", "switch"));
+  }
+  if (at === parted) part("badges").append(badge("plain", "first difference"));
+  if (move.asked && move.opinion.column !== move.column) part("badges").append(badge("changed", "differs today"));
+  eventTexts(move).forEach((text, index) => {
+    const {points} = move.frames[index], now = index + 1 === step;
+    const item = element("li", now ? "now" : "", element("span", "", text), points ? `+${whole(points)}` : "");
+    item.onclick = () => byHand(() => show(at, index + 1));
+    part("events").append(item);
+    if (now) part("events").scrollTop = item.offsetTop;
+  });
+  part("opinion").append(...opinionParts(arm, move, at + 1));
+}
+
+function show(move, toStep = 0, flowing = false) {
+  const before = flowing ? {at, step} : null;
+  at = Math.max(0, Math.min(END, move));
+  step = toStep;
+  for (const arm of arms) drawArm(arm, before);
+  byId("slider").value = at + 1;
+  byId("where").value = at < END ? `Move ${at + 1} of ${END}` : "The end";
+  byId("cursor").setAttribute("d", `M${chartX(at)} 0v64`);
+  byId("switch-back").disabled = !(SWITCHES[0] < at);
+  byId("switch-on").disabled = !(SWITCHES.at(-1) > at);
+}
+
+function waveOn() {
+  if (step < lastStep(at)) show(at, step + 1, true);
+  else show(at + 1, 0, true);
+  if (at === END) pause();
+}
+
+function waveBack() {
+  if (step) show(at, step - 1);
+  else if (at) show(at - 1, lastStep(at - 1));
+}
+
+function pause() {
+  clearInterval(timer);
+  timer = null;
+  byId("play").textContent = "Play";
+}
+
+function playOrPause() {
+  if (timer) return pause();
+  if (at === END) show(0);
+  timer = setInterval(waveOn, STEP_MILLISECONDS);
+  byId("play").textContent = "Pause";
+}
+
+function byHand(action) {
+  if (action !== playOrPause) pause();
+  action();
+}
+
+function drawChart() {
+  const line = (d, stroke, more = {}) => shape("path", {d, stroke, "stroke-width": 1.5, ...more});
+  const chart = byId("chart"), key = ["Discs on the board"];
+  for (const arm of arms.toReversed()) {
+    const colour = `var(--${arm.name})`, filled = ({board}) => board.replaceAll("0", "").length;
+    const points = [...arm.moves, arm.end].map((each, move) => `${chartX(move)} ${58 - filled(each) * 56 / 49}`);
+    const ticks = arm.switches.map((move) => `M${chartX(move)} 56v8`).join("");
+    chart.append(line(`M${points.join("L")}`, colour), line(ticks, colour, {"stroke-width": 3}));
+  }
+  if (SWITCHES.length) key.push("ticks: switches");
+  if (parted !== null) {
+    chart.append(line(`M${chartX(parted)} 0v64`, "var(--muted)", {"stroke-dasharray": "3 3"}));
+    key.push("dashes: the arms part");
+  }
+  chart.append(line("", "var(--ink)", {id: "cursor"}));
+  byId("chart-key").textContent = key.join(" · ");
+  chart.onclick = ({clientX}) => {
+    const {left, width} = chart.getBoundingClientRect();
+    byHand(() => show(Math.round(END * (clientX - left) / width)));
+  };
+}
+
+const CONTROLS = [  // key, button, action
+  ["arrowleft", "back", () => show(step ? at : at - 1)],
+  ["arrowright", "on", () => show(at + 1)],
+  ["arrowup", "wave-back", waveBack],
+  ["arrowdown", "wave-on", waveOn],
+  [" ", "play", playOrPause],
+  ["b", "switch-back", () => show(SWITCHES.findLast((move) => move < at) ?? at)],
+  ["n", "switch-on", () => show(SWITCHES.find((move) => move > at) ?? at)],
+  ["p", "parting", () => show(parted ?? at)],
+  ["home", null, () => show(0)],
+  ["end", null, () => show(END)],
+];
+for (const [, button, action] of CONTROLS) if (button) byId(button).onclick = () => byHand(action);
+addEventListener("keydown", (event) => {
+  const control = CONTROLS.find(([key]) => key === event.key.toLowerCase());
+  if (!control || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();  // or a focused slider or button would act as well
+  byHand(control[2]);
+});
+byId("slider").max = END + 1;
+byId("slider").oninput = ({target}) => byHand(() => show(target.value - 1));
+byId("switching").hidden = !SWITCHES.length;
+byId("parting").hidden = arms.length < 2;
+byId("parting").disabled = parted === null;
+onhashchange = () => show((parseInt(location.hash.slice(1)) || 1) - 1);
+drawChart();
+onhashchange();
