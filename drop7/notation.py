@@ -6,6 +6,12 @@ from drop7.rules import SIZE
 
 CELL_COUNT = SIZE * SIZE
 OPENING = "8888888".rjust(CELL_COUNT, "0")
+_ROW = f"a row is {SIZE} digits (0 empty, 8 solid, 9 cracked)"
+
+
+def cell_name(cell: int) -> str:
+    """Columns count from 0 on the left, and elevations from 1 at the bottom."""
+    return f"column {cell % SIZE} at elevation {SIZE - cell // SIZE}"
 
 
 def parse_board(text: str) -> str:
@@ -16,15 +22,14 @@ def parse_board(text: str) -> str:
     if len(rows) > SIZE:
         raise ValueError(f"a board has at most {SIZE} rows, not {len(rows)}")
     for row in rows:
-        if not re.fullmatch("[0-9]" * SIZE, row):
-            raise ValueError(f"a row is {SIZE} digits (0 empty, 8 solid, 9 cracked), not {row!r}")
+        if len(row) != SIZE:
+            raise ValueError(f"{_ROW}, not {row!r}")
     board = "".join(rows).rjust(CELL_COUNT, "0")
+    if stray := re.search("[^0-9]", board):
+        raise ValueError(f"the {stray[0]!r} in {cell_name(stray.start())} is no disc: {_ROW}")
     for cell, (upper, lower) in enumerate(zip(board, board[SIZE:], strict=False)):
         if upper != "0" and lower == "0":
-            raise ValueError(
-                f"the {upper} in column {cell % SIZE} at elevation {SIZE - cell // SIZE} "
-                "has nothing under it"
-            )
+            raise ValueError(f"the {upper} in {cell_name(cell)} has nothing under it")
     return board
 
 

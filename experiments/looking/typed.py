@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TextIO
 
 from drop7.errors import SettingError
+from drop7.notation import cell_name
 from drop7.position import Position
-from drop7.rules import SIZE
 from drop7.waves.cascade import due_cells
 from experiments.config.values import read_value
 
@@ -70,7 +70,6 @@ def _check_at_rest(position: Position) -> None:
         match = (
             f"its row of discs is {disc} long" if line == "row" else f"its column is {disc} high"
         )
-        place = f"column {cell % SIZE} at elevation {SIZE - cell // SIZE}"
-        raise ValueError(f"the {disc} in {place} would have popped: {match}")
+        raise ValueError(f"the {disc} in {cell_name(cell)} would have popped: {match}")
     if not position.legal_columns:
         raise ValueError("every column is full, so the game is over")

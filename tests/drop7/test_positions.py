@@ -26,7 +26,7 @@ def test_rows_may_be_typed_in_several_ways(text):
     [
         ("0030000/8808888", 1, 5, "the 3 in column 2 at elevation 2 has nothing under it"),
         ("888888", 1, 5, "a row is 7 digits"),
-        ("88888x8", 1, 5, "a row is 7 digits"),
+        ("88888x8", 1, 5, "the 'x' in column 5 at elevation 1 is no disc"),
         ("8888888/" * 8, 1, 5, "at most 7 rows"),
         ("8888888", 8, 5, "disc"),
         ("8888888", 1, 0, "countdown"),

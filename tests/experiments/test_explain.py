@@ -58,7 +58,7 @@ def test_the_table_gives_every_value_and_the_lead_of_the_best(command):
     ("words", "cause"),
     [
         (["0030000/8808888", *REST], "the 3 in column 2 at elevation 2 has nothing under it"),
-        (["0000000", "00x0000", "8888888", *REST], "00x0000"),
+        (["0000000", "00x0000", "8888888", *REST], "the 'x' in column 2 at elevation 2 is no disc"),
         (["0044000/8888878", *REST], "the 7 in column 5 at elevation 1 would have popped: its row"),
         (["0000023/8888888", *REST], "the 2 in column 5 at elevation 2 would have popped"),
         (["0004000/0008000/8883888", *REST], "its column is 3 high"),
