@@ -18,6 +18,8 @@ from experiments.errors import RunError
 from experiments.nested import records
 from policies import PolicySettings
 from policies.learned.settings import UsesModel
+from policies.user.settings import UserCode
+from policies.user.snapshot import Snapshot
 
 PLAYING_PACKAGES = ("drop7", "policies")
 TAPE_KIND = "seeded"
@@ -39,13 +41,22 @@ def fingerprint(settings: PolicySettings, rules: drop7.Rules) -> Fingerprint:
         _check_unedited(_file(name))
     player = _describe(settings)
     everything = {"rules": asdict(rules), "tapes": TAPE_KIND, "player": player, "source": sources}
+    if snapshots := _snapshots(settings):
+        everything["user"] = [snapshot.hash for snapshot in snapshots]
     return Fingerprint(games=_hash(everything), player=_hash(player))
 
 
 def playing_modules(settings: PolicySettings) -> set[str]:
     """The modules that the engine and these settings import, directly or not."""
     homes = (type(record).__module__ for record in records(settings))
-    return _with_imports([drop7.Games.__module__, *homes])
+    libraries = {library for snapshot in _snapshots(settings) for library in snapshot.libraries}
+    reached = (module for library in filter(_plays, libraries) for module in _whole(library))
+    return _with_imports([drop7.Games.__module__, *homes, *reached])
+
+
+def _snapshots(settings: PolicySettings) -> list[Snapshot]:
+    parts = (part for part in records(settings) if isinstance(part, UserCode))
+    return [part.snapshot for part in parts if part.snapshot]
 
 
 def code_hash(module: str) -> str:
@@ -66,11 +77,13 @@ def _describe(value: Any) -> Any:
     """By class and never by a config's name, so a renamed policy keeps its games."""
     if isinstance(value, list | tuple):
         return [_describe(item) for item in value]
-    if not is_dataclass(value):
+    if callable(value) or not is_dataclass(value):
         return value
     members = {member.name: _describe(getattr(value, member.name)) for member in fields(value)}
     if isinstance(value, UsesModel):
         members["model"] = value.loaded.hash
+    if isinstance(value, UserCode):
+        members["target"] = [value.snapshot and value.snapshot.outline, value.name]
     return {type(value).__name__: members}
 
 

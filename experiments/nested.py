@@ -21,7 +21,7 @@ def records(value: Any) -> Iterator[Any]:
     if isinstance(value, list | tuple):
         for item in value:
             yield from records(item)
-    elif is_dataclass(value):
+    elif is_dataclass(value) and not callable(value):  # a user's own class is no record
         yield value
         for member in fields(value):
             yield from records(getattr(value, member.name))

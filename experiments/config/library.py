@@ -17,6 +17,7 @@ from experiments.config.catalogue import names
 from experiments.config.schema import GROUPS, KINDS, Config, TrainConfig
 from experiments.config.values import listed_record, shown, suggest, without_none
 from experiments.gates import Gate
+from policies.user.settings import Target
 
 _HYDRA_GROUPS = (
     "output",
@@ -79,7 +80,7 @@ def _schema(settings: type, **fixed: str) -> type:
     for member in fields(settings):
         annotation = hints[member.name]
         inner, optional = without_none(annotation)
-        if inner in GROUPS or inner is Gate or listed_record(inner):
+        if inner in GROUPS or inner in (Gate, Target) or listed_record(inner):
             annotation = Any
         elif isinstance(inner, type) and is_dataclass(inner):
             annotation = _schema(inner) | None if optional else _schema(inner)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
-from itertools import product
+from functools import cache
+from itertools import islice, product
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,13 @@ from drop7.rules import Rules
 from experiments.config import library
 from experiments.config.clashes import check_clashes
 from experiments.config.files import read_file
+from experiments.config.limits import check_work
 from experiments.config.models import models_beside
 from experiments.config.overrides import MAX_VARIANTS, parse_overrides
 from experiments.config.resolve import as_written, resolve
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Config, Seeds, Tracking, seed_text
 from experiments.config.values import means_none, read_value, shown, suggest
+from policies.user.importing import forget_modules
 
 FORMAT = 1  # of config.yaml
 
@@ -72,22 +75,33 @@ def load_job(
     axes = _axes(_take_last(sources, "sweep"), fixed) | swept
     _check_axes(axes)
     check_clashes(fixed, axes)
+    forget_modules()
 
-    variants = [
-        _variant(sources, dict(zip(axes, values, strict=True)), name or ("sweep" if axes else None))
-        for values in product(*axes.values())
-    ]
-    return Job(variants, list(axes))
+    @cache
+    def variant(*places: int) -> Variant:
+        point = {key: axes[key][place] for key, place in zip(axes, places, strict=True)}
+        return _variant(sources, point, name or ("sweep" if axes else None))
+
+    # Every value once, from both ends, so that a bad one is refused before a long product is built.
+    sizes = [len(values) for values in axes.values()]
+    for step in range((max(sizes, default=0) + 1) // 2):
+        variant(*(step % size for size in sizes))
+        variant(*(~step % size for size in sizes))
+    return Job([variant(*places) for places in product(*map(range, sizes))], list(axes))
 
 
 def policy_label(written: Mapping[str, Any]) -> str:
-    """A policy's name, and its depth if it has one: "fair D2"."""
+    """A policy's name, and its depth if it has one: "fair D2". A user's own goes by its name."""
+    if "target" in written:
+        return written["target"].rpartition(":")[2]
     return written["policy"] + (f" D{written['depth']}" if "depth" in written else "")
 
 
 def _variant(sources: list[dict[str, Any]], point: dict[str, Any], name: str | None) -> Variant:
     # Swept values join the command line's layer: `candidate=a,b candidate.depth=2` sets both.
     config, written = resolve(Config, [library.defaults(), *sources[:-1], sources[-1] | point])
+    for arm, settings in config.arms.items():
+        check_work(settings, arm)
     name = config.name or name or " vs ".join(policy_label(written[arm]) for arm in config.arms)
     written = {"format": FORMAT} | written | {"name": name}
     written["seeds"]["start"] = seed_text(config.seeds.start)
@@ -115,7 +129,7 @@ def _brief(value: Any) -> str:
         return "{" + ",".join(f"{key}:{_brief(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_brief, value)) + "]"
-    return "none" if value is None else str(value)
+    return "none" if value is None else str(getattr(value, "__name__", value))
 
 
 def _check_top_level(source: Mapping[str, Any]) -> None:
@@ -159,10 +173,10 @@ def _axes(sweep: Any, fixed: Mapping[str, Any], prefix: str = "") -> dict[str, l
     axes: dict[str, list[Any]] = {}
     for key, values in sweep.items():
         setting = f"{prefix}{key}"
-        if not isinstance(values, list | tuple | range):
+        if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
             axes |= _axes(values, fixed, setting + ".")
         elif setting not in fixed:
-            axes[setting] = list(values)
+            axes[setting] = list(islice(values, MAX_VARIANTS + 1))
     return axes
 
 

@@ -1,4 +1,4 @@
-"""Models among the settings. A user's own is copied beside the config.yaml that names it."""
+"""Models and code among the settings. A user's own are copied beside the run's config.yaml."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -8,6 +8,7 @@ from typing import Any
 from experiments.nested import records
 from policies.learned.model import SUFFIX, shipped_models
 from policies.learned.settings import UsesModel
+from policies.user.settings import IN_MEMORY, UserCode
 
 
 def model_users(value: Any) -> Iterator[UsesModel]:
@@ -26,17 +27,24 @@ def model_hashes(*settings: Any) -> dict[str, str]:
 
 
 def model_copies(settings: Any) -> dict[str, bytes]:
+    """The user's own models and code, by the flat file names that config.yaml gives them."""
     own = {recorded_name(user): user.loaded for user in model_users(settings)}
-    return {name: model.to_bytes() for name, model in own.items() if name.endswith(SUFFIX)}
+    copies = {name: model.to_bytes() for name, model in own.items() if name.endswith(SUFFIX)}
+    snapshots = (part.snapshot for part in records(settings) if isinstance(part, UserCode))
+    return copies | {each.saved_name: each.to_bytes() for each in snapshots if each}
 
 
-def models_beside(value: Any, folder: Path, key: str = "") -> Any:
-    """An experiment file's settings, with each model that lies beside it named by its path."""
+def models_beside(value: Any, folder: Path, setting: str = "") -> Any:
+    """An experiment file's settings, with each model and target beside it named by its path."""
     if isinstance(value, Mapping):
-        return {name: models_beside(item, folder, str(name)) for name, item in value.items()}
+        return {key: models_beside(item, folder, f"{setting}.{key}") for key, item in value.items()}
     if isinstance(value, list):
-        return [models_beside(item, folder, key) for item in value]
-    is_model = key.rpartition(".")[2] == "model" and isinstance(value, str)
-    if is_model and value not in shipped_models() and os.path.isfile(folder / value):  # noqa: PTH113
+        return [models_beside(item, folder, setting) for item in value]
+    *owners, name = setting.split(".")
+    if not isinstance(value, str) or {"tags", "args"} & set(owners):
+        return value
+    if name == "model" and value not in shipped_models() and os.path.isfile(folder / value):  # noqa: PTH113
+        return str(folder / value)
+    if name == "target" and value and not value.startswith(("~", IN_MEMORY)):
         return str(folder / value)
     return value

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, QuotedString
+from hydra.core.override_parser.types import Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
 from drop7.errors import SettingError
@@ -48,7 +48,7 @@ def _values(key: str, text: str, multirun: bool) -> list[Any]:
     override = _parse(text) if multirun or bracketed else None
     if override and multirun and override.is_discrete_sweep():
         return _sweep(key, override)
-    if not bracketed or (key.endswith(".model") and not multirun):
+    if not bracketed or (key.endswith((".model", ".target")) and not multirun):
         return [text]
     if override and not override.is_sweep_override():
         return [_plain(override.value())]
@@ -63,6 +63,9 @@ def _parse(text: str) -> Override | None:
 
 
 def _sweep(key: str, override: Override) -> list[Any]:
+    values = override.value()
+    if isinstance(values, RangeSweep):
+        values.shuffle = False  # Hydra would list the whole range first, however long
     try:
         return [_plain(value) for value in islice(override.sweep_iterator(), MAX_VARIANTS + 1)]
     except HydraException:

@@ -24,6 +24,7 @@ from experiments.config.values import (
 )
 from experiments.gates import Gate, parse_gate, shipped_gate
 from policies.learned.settings import UsesModel
+from policies.user.settings import UserCode
 
 MAX_SETTING_DEPTH = 16  # names in a dotted setting
 
@@ -66,7 +67,7 @@ def as_written(value: Any) -> Any:
     """A settings object as a file would say it, by its kind. Anything else is left as it is."""
     if isinstance(value, list | tuple):
         return [as_written(item) for item in value]
-    if isinstance(value, type) or not is_dataclass(value):
+    if callable(value) or not is_dataclass(value):
         return value
     if isinstance(value, Gate):
         return value.to_config()
@@ -86,6 +87,8 @@ def _named(group: str, layers: list[Any], setting: str) -> Resolved:
     name = None
     changes: list[dict[str, Any]] = []
     for layer in layers:
+        if callable(layer):  # a user's function or class, from Python
+            layer = {group: "python", "target": layer}
         layer = dict(layer) if isinstance(layer, Mapping) else {group: layer}
         if group in layer:
             name, changes = layer.pop(group), []
@@ -149,6 +152,8 @@ def _record(settings: Any, layers: list[Any], setting: str, owner: str = "") -> 
     written = {name: part.written for name, part in parts.items()}
     if isinstance(record, UsesModel):
         written["model"] = recorded_name(record)
+    if isinstance(record, UserCode):
+        written["target"] = record.recorded_target
     return Resolved(record, written)
 
 

@@ -3,6 +3,7 @@
 So `name: no` stays text, and `games: "0X20"` is a number.
 """
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import is_dataclass
@@ -13,18 +14,20 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
 from drop7.errors import SettingError
+from policies.user.settings import Target
 
 # Pasted from a web page, it looks like a space and is none to YAML.
 NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 NO_BREAK_SPACE_NAME = "a no-break space, U+00A0"
 
 _WHOLE = re.compile(r"[+-]?(0[xX][0-9a-fA-F_]{1,40}|[0-9][0-9_]{0,40})")
+_DECIMAL = re.compile(r"[+-]?((\d+\.\d*|\.\d+)(e[+-]?\d+)?|\d+e[+-]?\d+)", re.IGNORECASE)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def without_none(annotation: Any) -> tuple[Any, bool]:
     """`X | None` gives (X, True), and anything else (itself, False)."""
-    if get_origin(annotation) in (Union, UnionType):
+    if get_origin(annotation) in (Union, UnionType) and NoneType in get_args(annotation):
         (kept,) = (member for member in get_args(annotation) if member is not NoneType)
         return kept, True
     return annotation, False
@@ -56,7 +59,7 @@ def suggest(name: str, valid: Iterable[str], prefix: str = "") -> str:
     return f"did you mean {prefix}{near[0]}? ({choices})" if near else choices
 
 
-def read_value(wanted: type, value: object, setting: str) -> Any:
+def read_value(wanted: Any, value: object, setting: str) -> Any:
     reader, description = _READERS[wanted]
     try:
         return reader(value)
@@ -97,7 +100,31 @@ def _text(value: object) -> str:
     return text
 
 
-_READERS: dict[type, tuple[Any, str]] = {
+def _target(value: object) -> Any:
+    return value if callable(value) else _text("" if value is None else value)
+
+
+def _argument(value: object) -> Any:
+    """For a user's own code, whose types are unknown: the one value that is read by its look."""
+    if isinstance(value, list | tuple):
+        return [_argument(item) for item in value]
+    if means_none(value):
+        return None
+    text = _text(value)
+    if text.lower() in ("true", "false"):
+        return _truth(text)
+    if _WHOLE.fullmatch(text):
+        return _whole(text)
+    if isinstance(value, Real) or _DECIMAL.fullmatch(text):
+        if not math.isfinite(number := _real(value)):
+            raise ValueError
+        return number
+    return text
+
+
+_READERS: dict[Any, tuple[Any, str]] = {
+    Target: (_target, "FILE.py:NAME"),
+    Any: (_argument, "a finite number (no leading zero), true, false, text or a list of these"),
     int: (_whole, "a whole number (decimal with no leading zero, or hex after 0x)"),
     float: (_real, "a number"),
     bool: (_truth, "true or false"),

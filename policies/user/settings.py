@@ -1,19 +1,83 @@
-"""Settings."""
+"""Settings of a user's own policy or evaluator. Reading them runs none of its code."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
+from drop7.errors import SettingError, check_finite
 from drop7.rules import Rules
 from policies.evaluators.evaluator import Evaluator, EvaluatorSettings
 from policies.policy import OutsideCode, Policy, PolicySettings
 
+if TYPE_CHECKING:
+    from policies.user.snapshot import Snapshot
+
+Target = str | Callable[..., Any]  # FILE.py:NAME, or the function or class itself
+IN_MEMORY = "<python>"  # in place of the file, for a target that was given as an object
+
 
 @dataclass(kw_only=True)
-class PythonSettings(OutsideCode, PolicySettings):
+class UserCode(OutsideCode):
+    target: Target = ""
+    args: dict[str, Any] = field(default_factory=dict)  # keywords for the class or function
+    data: list[str] = field(default_factory=list)  # files beside it that it reads
+
+    def __post_init__(self) -> None:
+        from policies.user.snapshot import take_snapshot
+
+        if "rules" in self.args:
+            raise SettingError("args.rules", "is given by drop7, to a target that takes it")
+        # Read once, so that a file that changes during a run cannot change its player.
+        self.snapshot: Snapshot | None = None
+        if not isinstance(self.target, str):
+            self.name = getattr(self.target, "__name__", type(self.target).__name__)
+            return
+        file, _, self.name = self.target.rpartition(":")
+        if file == IN_MEMORY:
+            problem = f"{self.name} was an object in a Python session, of which no copy was saved"
+            raise SettingError("target", f"{problem}; put it in a file, and give FILE.py:NAME")
+        if not (file.endswith((".py", ".zip")) and self.name.isidentifier()):
+            given = f", not {self.target!r}" if self.target else ""
+            raise SettingError("target", f"must be FILE.py:NAME, as in mine.py:pick{given}")
+        self.snapshot = take_snapshot(file, self.data)
+
+    @property
+    def reusable(self) -> bool:
+        return self.snapshot is not None and self.snapshot.is_complete
+
+    @property
+    def recorded_target(self) -> str:
+        """What config.yaml calls it: no path of this machine."""
+        return f"{self.snapshot.saved_name if self.snapshot else IN_MEMORY}:{self.name}"
+
+    def _find(self) -> Any:
+        from policies.user.adapters import find_target
+
+        return find_target(self.snapshot, self.name) if self.snapshot else self.target
+
+
+@dataclass(kw_only=True)
+class PythonSettings(UserCode, PolicySettings):
+    """A `Policy` class, or a function from one `Position` to a column."""
+
     def build(self, rules: Rules) -> Policy:
-        raise NotImplementedError
+        from policies.user.adapters import UserPolicy
+
+        return UserPolicy(self._find(), self.args, rules)
 
 
 @dataclass(kw_only=True)
-class PythonValueSettings(OutsideCode, EvaluatorSettings):
+class PythonValueSettings(UserCode, EvaluatorSettings):
+    """An `Evaluator` class, or a function from one `Position` to its value."""
+
+    death_value: float | None = None  # None: the class's own
+
+    def __post_init__(self) -> None:
+        if self.death_value is not None:
+            check_finite("death_value", self.death_value)
+        super().__post_init__()
+
     def build(self, rules: Rules) -> Evaluator:
-        raise NotImplementedError
+        from policies.user.adapters import UserEvaluator
+
+        return UserEvaluator(self._find(), self.args, rules, self.death_value)

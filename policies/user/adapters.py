@@ -1,0 +1,183 @@
+"""A user's function or class as a policy or an evaluator, with every answer checked."""
+
+import inspect
+import reprlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from drop7.errors import SettingError, check_finite
+from drop7.position import Position
+from drop7.positions import Positions
+from drop7.rules import SIZE, Rules
+from policies.evaluators.evaluator import Evaluator
+from policies.policy import Decision, Policy
+from policies.user.importing import explain, import_snapshot
+from policies.user.snapshot import Snapshot
+
+
+class UserCodeError(RuntimeError):
+    """A user's code raised, or gave an answer that cannot be used."""
+
+
+def find_target(snapshot: Snapshot, name: str) -> Callable[..., Any]:
+    with _blamed(partial(SettingError, "target")):
+        module = import_snapshot(snapshot)
+    found = {key: each for key, each in vars(module).items() if callable(each)}
+    if name not in found:
+        own = [key for key in found if getattr(found[key], "__module__", "") == module.__name__]
+        near = get_close_matches(name, own, n=1)
+        hint = f"did you mean {near[0]}?" if near else f"it has: {', '.join(own) or 'none'}"
+        raise SettingError(
+            "target", f"{snapshot.module}.py has no function or class {name}; {hint}"
+        )
+    return found[name]
+
+
+class _Adapter:
+    def __init__(
+        self, target: Callable[..., Any], base: type, args: dict[str, Any], rules: Rules
+    ) -> None:
+        self._is_class = isinstance(target, type)
+        self._label, self._source = _describe(target)
+        if isinstance(target, type) and not issubclass(target, base):
+            problem = f"must be a function, or a subclass of policies.{base.__name__}"
+            raise SettingError("target", f"{self._label} {problem}")
+        keywords = self._keywords(target, args, rules)
+        with _blamed(partial(SettingError, "target"), self._source):
+            self._inner: Any = target(**keywords) if self._is_class else partial(target, **keywords)
+
+    def _keywords(
+        self, target: Callable[..., Any], args: dict[str, Any], rules: Rules
+    ) -> dict[str, Any]:
+        try:
+            signature = inspect.signature(target)
+        except ValueError:  # compiled code may not tell
+            return args
+        keywords = args | ({"rules": rules} if "rules" in signature.parameters else {})
+        position = () if self._is_class else (None,)
+        try:
+            signature.bind(*position, **keywords)
+        except TypeError as error:
+            unknown = [name for name in args if name not in signature.parameters]
+            near = get_close_matches(unknown[0], signature.parameters, n=1) if unknown else []
+            hint = f"; did you mean args.{near[0]}?" if near else ""
+            call = "these args" if self._is_class else "one position and these args"
+            problem = f"{self._label} cannot be called with {call}: {error}{hint}"
+            raise SettingError("args", problem) from None
+        return keywords
+
+    def _wrong(self, answer: object, wanted: str) -> UserCodeError:
+        return UserCodeError(f"{self._label} returned {reprlib.repr(answer)}, not {wanted}")
+
+
+class UserPolicy(_Adapter, Policy):
+    def __init__(self, target: Callable[..., Any], args: dict[str, Any], rules: Rules) -> None:
+        super().__init__(target, Policy, args, rules)
+
+    def choose(self, positions: Positions) -> np.ndarray:
+        if not len(positions):
+            return np.empty(0, np.int8)
+        with _blamed(UserCodeError, self._source):
+            if self._is_class:
+                answer = self._inner.choose(_copy(positions))
+            else:
+                seen = (positions.discs.tolist(), positions.countdowns.tolist())
+                answer = [self._inner(each) for each in map(Position, _texts(positions), *seen)]
+        return self._columns(answer, positions)
+
+    def decide(self, positions: Positions, *, reasons: bool = False) -> Decision:
+        if not (reasons and self._is_class):
+            return Decision(self.choose(positions))
+        with _blamed(UserCodeError, self._source):
+            decision = self._inner.decide(_copy(positions), reasons=True)
+            columns, given = decision.columns, decision.reasons
+        return Decision(self._columns(columns, positions), reasons=given)
+
+    def _columns(self, answer: Any, positions: Positions) -> np.ndarray:
+        count = len(positions)
+        listed = answer.tolist() if isinstance(answer, np.ndarray) else answer
+        if not isinstance(listed, list | tuple) or len(listed) != count:
+            raise self._wrong(answer, f"a column for each of {count:,} positions")
+        # One by one, since NumPy would turn True or 2.5 into a column.
+        for row, (column, legal) in enumerate(
+            zip(listed, positions.legal_bits.tolist(), strict=True)
+        ):
+            is_whole = type(column) is int or isinstance(column, np.integer)
+            if not (is_whole and 0 <= column < SIZE and legal >> int(column) & 1):
+                position = positions[row]
+                raise self._wrong(
+                    column, f"one of the columns {position.legal_columns} of {position}"
+                )
+        return np.array(listed, np.int8)
+
+
+class UserEvaluator(_Adapter, Evaluator):
+    def __init__(
+        self, target: Callable[..., Any], args: dict[str, Any], rules: Rules, death: float | None
+    ) -> None:
+        super().__init__(target, Evaluator, args, rules)
+        value: Any = getattr(self._inner, "death_value", None) if death is None else death
+        if value is None:
+            problem = f"is needed, since {self._label} does not say what a finished game is worth"
+            raise SettingError("death_value", problem)
+        check_finite("death_value", value)
+        self.death_value = float(value)
+
+    def values(self, boards: Positions) -> np.ndarray:
+        count = len(boards)
+        if not count:
+            return np.empty(0)
+        with _blamed(UserCodeError, self._source):
+            answer = self._inner.values(_copy(boards)) if self._is_class else self._each(boards)
+            values = np.asarray(answer)
+        if values.shape not in ((count,), (SIZE, count)):
+            raise self._wrong(f"shape {values.shape}", f"({count},) or ({SIZE}, {count})")
+        if values.dtype.kind not in "iuf" or not np.isfinite(values).all():
+            bad = (v for v in values.ravel().tolist() if type(v) is bool or not _is_finite(v))
+            raise self._wrong(next(bad, values), "a finite number")
+        return values.astype(np.float64)
+
+    def _each(self, boards: Positions) -> list[list[Any]]:
+        seen = list(zip(_texts(boards), boards.countdowns.tolist(), strict=True))
+        return [
+            [self._inner(Position(board, disc, countdown)) for board, countdown in seen]
+            for disc in range(1, SIZE + 1)
+        ]
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, int | float) and abs(value) < np.inf
+
+
+@contextmanager
+def _blamed(fault: Callable[[str], Exception], source: str | None = None) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise fault(explain(error, source)) from error
+
+
+def _describe(target: Any) -> tuple[str, str | None]:
+    """Its name with its place, and its file."""
+    name = getattr(target, "__name__", type(target).__name__)
+    method = getattr(target, "choose", None) or getattr(target, "values", target)
+    code = getattr(method, "__code__", None)
+    if code is None or getattr(method, "__isabstractmethod__", False):
+        return name, None
+    file = code.co_filename.replace("\\", "/").rpartition("/")[2]
+    return f"{name} ({file}, line {code.co_firstlineno})", code.co_filename
+
+
+def _copy(positions: Positions) -> Positions:
+    """So that writing to them cannot change a search or a rollout."""
+    return Positions(positions.packed.copy())
+
+
+def _texts(positions: Positions) -> list[str]:
+    text = (positions.cells + ord("0")).tobytes().decode()
+    return [text[start : start + SIZE * SIZE] for start in range(0, len(text), SIZE * SIZE)]

@@ -1,0 +1,109 @@
+"""Runs a snapshot as a package of its own, from a fresh temporary folder.
+
+So no module, bytecode or numba cache of an earlier edit can be met, `sys.path` is left alone, and
+two files of one name cannot clash. Its `import helper` is turned into an import from that package.
+"""
+
+import builtins
+import sys
+import threading
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import module_from_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import ModuleType
+from typing import Any
+
+from policies.user.snapshot import Snapshot
+
+_lock = threading.RLock()
+_current: dict[str, "_Package"] = {}  # by the snapshot's hash
+_packages: dict[str, "_Package"] = {}  # by name; kept, since a function may import when called
+
+
+def import_snapshot(snapshot: Snapshot) -> ModuleType:
+    with _lock:
+        if snapshot.hash not in _current:
+            _current[snapshot.hash] = _Package(snapshot)
+        return import_module(f"{_current[snapshot.hash].name}.{snapshot.module}")
+
+
+def forget_modules() -> None:
+    """From now on each file is run anew, as in a new process: what it read may have changed."""
+    with _lock:
+        _current.clear()
+
+
+def explain(error: BaseException, source: str | None = None) -> str:
+    """The innermost line of a snapshot, or of `source`, that led to an error; and its cause."""
+    cause = f"{type(error).__name__}: {error}"
+    place = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        file = frame.f_code.co_filename
+        if file == source or _package_of(frame.f_globals.get("__name__", "")):
+            place = f"{file}, line {line}, in {frame.f_code.co_name}: "
+    text = place + cause
+    for package in list(_packages.values()):
+        if isinstance(error, FileNotFoundError) and package.folder.name in cause:
+            text += "; list the files that it reads in the setting `data`"
+        text = text.replace(str(Path(package.folder.name, "_"))[:-1], "")
+        text = text.replace(f"{package.name}.", "")
+    return text
+
+
+def _package_of(module: str) -> "_Package | None":
+    return _packages.get(module.partition(".")[0])
+
+
+class _Package:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.name = f"_drop7_user_{len(_packages)}"
+        self.folder = TemporaryDirectory(prefix="drop7-", ignore_cleanup_errors=True)
+        self.builtins = vars(builtins) | {"__import__": self._import, "print": _print}
+        self._local_names = snapshot.local_names
+        for name, content in snapshot.files.items():
+            file = Path(self.folder.name, name)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+        spec = ModuleSpec(self.name, None, is_package=True)
+        spec.submodule_search_locations = [self.folder.name]
+        sys.modules[self.name] = module_from_spec(spec)
+        if not _packages:
+            sys.meta_path.insert(0, _Finder())
+        _packages[self.name] = self
+
+    def _import(
+        self,
+        name: str,
+        globals: Any = None,
+        locals: Any = None,
+        fromlist: Sequence[str] = (),
+        level: int = 0,
+    ) -> ModuleType:
+        top = name.partition(".")[0]
+        if level or top not in self._local_names:
+            return __import__(name, globals, locals, fromlist, level)
+        module = __import__(f"{self.name}.{name}", globals, locals, fromlist)
+        return module if fromlist else sys.modules[f"{self.name}.{top}"]
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if _package_of(name) else None
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _Loader(name, spec.loader.path)
+        return spec
+
+
+class _Loader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__builtins__"] = _packages[self.name.partition(".")[0]].builtins
+        super().exec_module(module)
+
+
+def _print(*values: object, file: Any = None, **options: Any) -> None:
+    """To standard error, since standard output may be JSON or a D7P conversation."""
+    print(*values, file=file or sys.stderr, **options)
