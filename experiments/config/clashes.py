@@ -5,10 +5,8 @@ from itertools import combinations
 from typing import Any
 
 from drop7.errors import SettingError
+from experiments.config.dotted import Names, setting_names
 from experiments.config.resolve import as_written
-from experiments.config.schema import KINDS
-
-Names = tuple[str, ...]  # of a dotted setting
 
 
 def check_clashes(fixed: Mapping[str, Any], axes: Mapping[str, list[Any]]) -> None:
@@ -18,7 +16,7 @@ def check_clashes(fixed: Mapping[str, Any], axes: Mapping[str, list[Any]]) -> No
         key: {names for value in values for names in _settings(key, value)}
         for key, values in given.items()
     }
-    in_order_applied = sorted(given, key=lambda key: len(_names(key)))
+    in_order_applied = sorted(given, key=lambda key: len(setting_names(key)))
     for first, second in combinations(in_order_applied, 2):
         if first not in axes and second not in axes:
             continue
@@ -36,10 +34,4 @@ def _settings(key: str, value: Any) -> Iterator[Names]:
         for name, item in value.items():
             yield from _settings(f"{key}.{name}", item)
     else:
-        yield _names(key)
-
-
-def _names(key: str) -> Names:
-    """`candidate.policy=fair` says the same as `candidate=fair`."""
-    names = tuple(key.split("."))
-    return names[:-1] if names[-1] in KINDS and names[0] != "tags" else names
+        yield setting_names(key)

@@ -4,18 +4,28 @@ Every scalar stays text, for `values` to read by the type of its setting.
 """
 
 import codecs
+import re
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from drop7.errors import SettingError
+from experiments.config.dotted import Names, setting_names
 from experiments.config.values import NO_BREAK_SPACE, NO_BREAK_SPACE_NAME
 
 MAX_BYTES = 1_000_000
 MAX_NESTING = 40
 MAX_VALUES = 20_000  # with aliases expanded
+MAX_KEY = 250  # characters
 
+# libyaml, which PyYAML's wheels carry, also accepts the tabs that YAML allows between values.
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_STRAYS = {
+    "^```": "a Markdown code fence",
+    "^ *\t": "a tab; indent with spaces",
+    NO_BREAK_SPACE: NO_BREAK_SPACE_NAME,
+}
 _STANDARD = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {
     _STANDARD + name
@@ -36,29 +46,30 @@ def read_file(path: Path) -> dict[str, Any]:
     contents = read_yaml(text, source)
     if not isinstance(contents, dict):
         problem = "must hold settings, one a line, such as `candidate: fair`"
-        raise SettingError(source, problem + _no_break_hint(text))
+        raise SettingError(source, problem + _hint(text))
     return contents
 
 
 def read_yaml(text: str, source: str) -> Any:
     try:
         _check_nesting(text, source)
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        root = yaml.compose(text, Loader=_LOADER)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        raise SettingError(
-            source, f"is not valid YAML: {line}{problem}{_no_break_hint(text)}"
-        ) from None
-    except yaml.YAMLError:
+        raise SettingError(source, f"is not valid YAML: {line}{problem}{_hint(text)}") from None
+    except (yaml.YAMLError, UnicodeError):
         raise SettingError(source, "is not valid YAML: it holds control characters") from None
     return None if root is None else _Reader(source).read(root, ())
 
 
-def _no_break_hint(text: str) -> str:
-    before, found, _ = text.partition(NO_BREAK_SPACE)
-    line = before.count("\n") + 1
-    return f"; line {line} has {NO_BREAK_SPACE_NAME}" if found else ""
+def _hint(text: str) -> str:
+    """What pasting and editors leave behind, and YAML's own messages do not name."""
+    for pattern, name in _STRAYS.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            line = text.count("\n", 0, found.start()) + 1
+            return f"; line {line} has {name}"
+    return ""
 
 
 def _decode(data: bytes, source: str) -> str:
@@ -79,7 +90,7 @@ def _decode(data: bytes, source: str) -> str:
 def _check_nesting(text: str, source: str) -> None:
     """Refuse at the first sign, since PyYAML recurses and is slow on what is deep or long."""
     depth = 0
-    for count, event in enumerate(yaml.parse(text, Loader=yaml.SafeLoader)):
+    for count, event in enumerate(yaml.parse(text, Loader=_LOADER)):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         _check_size(depth, count, source)
@@ -96,7 +107,7 @@ class _Reader:
     def __init__(self, source: str) -> None:
         self._source = source
         self._values = 0
-        self._assigned: set[str] = set()
+        self._assigned: set[str | Names] = set()
 
     def read(self, node: yaml.Node, path: tuple[str, ...], depth: int = 0) -> Any:
         self._values += 1
@@ -116,15 +127,18 @@ class _Reader:
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise self._error(key, path, "a key must be a name")
-            if NO_BREAK_SPACE in key.value and key.style is None:
+            if not isinstance(key, yaml.ScalarNode) or len(key.value) > MAX_KEY:
+                raise self._error(key, path, f"a key must be a name, of at most {MAX_KEY} letters")
+            if NO_BREAK_SPACE in key.value and not key.style:
                 raise self._error(key, path, f"has {NO_BREAK_SPACE_NAME}; type a plain space")
             inner = (*path, key.value)
             # By the dotted name, so `seeds.games` beside `seeds: {games: ...}` counts too.
-            if ".".join(inner) in self._assigned:
+            names: set[str | Names] = {".".join(inner)}
+            if isinstance(value, yaml.ScalarNode):  # and `candidate.policy` beside `candidate`
+                names.add(setting_names(".".join(inner)))
+            if names & self._assigned:
                 raise self._error(key, inner, "is set twice")
-            self._assigned.add(".".join(inner))
+            self._assigned |= names
             contents = self.read(value, inner, depth)
             if key.tag != _STANDARD + "merge":
                 own[key.value] = contents

@@ -36,6 +36,9 @@ def defaults(command: str = "config") -> dict[str, Any]:
 
 def check_name(group: str, name: object, setting: str) -> str:
     if name not in names(group):
+        if ".py:" in str(name) and "python" in names(group):
+            problem = f"for your own {group}, write {setting}=python {setting}.target=FILE.py:NAME"
+            raise SettingError(setting, problem)
         problem = f"there is no {group} {shown(name)}; {suggest(str(name), names(group))}"
         raise SettingError(setting, problem + ("; to sweep, add -m" if "," in str(name) else ""))
     return str(name)

@@ -18,10 +18,14 @@ def check_work(settings: PolicySettings, setting: str) -> None:
 
 
 def _imagined_moves(settings: PolicySettings) -> int:
-    """Of the costliest rollout among its parts."""
-    costs = (
-        part.candidates * part.tapes * (1 + (part.horizon - 1) * _imagined_moves(part.continuation))
-        for part in records(settings)
-        if isinstance(part, RolloutSettings)
-    )
-    return max(costs, default=1)
+    """Of the costliest pass of any rollout among its parts."""
+    costs = [1]
+    for part in records(settings):
+        if isinstance(part, RolloutSettings):
+            later = _imagined_moves(part.continuation)
+            passes = [
+                (each.tapes or part.tapes, each.horizon or part.horizon) for each in part.stages
+            ]
+            for tapes, horizon in [*passes, (part.tapes, part.horizon)]:
+                costs.append(part.candidates * tapes * (1 + (horizon - 1) * later))
+    return max(costs)

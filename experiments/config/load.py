@@ -87,7 +87,9 @@ def load_job(
     for step in range((max(sizes, default=0) + 1) // 2):
         variant(*(step % size for size in sizes))
         variant(*(~step % size for size in sizes))
-    return Job([variant(*places) for places in product(*map(range, sizes))], list(axes))
+    variants = [variant(*places) for places in product(*map(range, sizes))]
+    _check_distinct(variants)
+    return Job(variants, list(axes))
 
 
 def policy_label(written: Mapping[str, Any]) -> str:
@@ -115,20 +117,23 @@ def _variant(sources: list[dict[str, Any]], point: dict[str, Any], name: str | N
 def _swept_value(written: Any, key: str, given: Any) -> Any:
     """The value as the run's config has it, so that 0X10 and "16" are both 16."""
     if key.endswith(".model"):  # the config has a hash in place of the path
-        return _brief(given)
+        return brief(given)
     for name in key.split("."):
         if isinstance(written, list):
             written = {str(index): item for index, item in enumerate(written)}
         written = written.get(name) if isinstance(written, dict) else None
-    return written if isinstance(written, int | float | str) else _brief(given)
+    return written if isinstance(written, int | float | str) else brief(given)
 
 
-def _brief(value: Any) -> str:
+def brief(value: Any) -> str:
+    """A value as an override would say it."""
     value = as_written(value)
     if isinstance(value, Mapping):
-        return "{" + ",".join(f"{key}:{_brief(item)}" for key, item in value.items()) + "}"
+        return "{" + ",".join(f"{key}:{brief(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ",".join(map(_brief, value)) + "]"
+        return "[" + ",".join(map(brief, value)) + "]"
+    if isinstance(value, bool):
+        return str(value).lower()
     return "none" if value is None else str(getattr(value, "__name__", value))
 
 
@@ -178,6 +183,14 @@ def _axes(sweep: Any, fixed: Mapping[str, Any], prefix: str = "") -> dict[str, l
         elif setting not in fixed:
             axes[setting] = list(islice(values, MAX_VARIANTS + 1))
     return axes
+
+
+def _check_distinct(variants: list[Variant]) -> None:
+    seen: dict[str, Config] = {}
+    for variant in variants:
+        if seen.get(variant.label) == variant.config:
+            raise SettingError("sweep", f"lists {variant.label} twice")
+        seen[variant.label] = variant.config
 
 
 def _check_axes(axes: dict[str, list[Any]]) -> None:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
 
 from drop7.errors import SettingError
 from experiments.config import catalogue, library
+from experiments.config.dotted import setting_names
 from experiments.config.models import recorded_name
 from experiments.config.schema import GROUPS, KINDS
 from experiments.config.values import (
@@ -179,8 +180,7 @@ def _record_list(settings: type, layers: list[Any], setting: str) -> Resolved:
 
 def _outermost_first(entry: tuple[str, Any]) -> int:
     """So `candidate=fair` comes before `candidate.depth=2`, in whichever order they were typed."""
-    names = entry[0].split(".")
-    return len(names) - (names[-1] in KINDS)
+    return len(setting_names(entry[0]))
 
 
 def _entries(layer: Any, setting: str) -> list[tuple[str, Any]]:
@@ -192,11 +192,14 @@ def _entries(layer: Any, setting: str) -> list[tuple[str, Any]]:
 
 def _leaf(wanted: Any, layers: list[Any], setting: str) -> Any:
     if get_origin(wanted) is dict:
-        return {
+        given = {
             read_value(str, key, setting): read_value(get_args(wanted)[1], item, f"{setting}.{key}")
             for layer in layers
             for key, item in _entries({} if layer is None else layer, setting)
         }
+        if "" in given:
+            raise SettingError(setting, f"needs a name, as in {setting}.NAME=VALUE")
+        return given
     value = layers[-1]
     if get_origin(wanted) is list:
         items = value if isinstance(value, list | tuple) else [] if means_none(value) else [value]

@@ -20,6 +20,7 @@ from policies.user.settings import Target
 NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 NO_BREAK_SPACE_NAME = "a no-break space, U+00A0"
 
+_FEW = 8  # names that are worth listing even beside a suggestion
 _WHOLE = re.compile(r"[+-]?(0[xX][0-9a-fA-F_]{1,40}|[0-9][0-9_]{0,40})")
 _DECIMAL = re.compile(r"[+-]?((\d+\.\d*|\.\d+)(e[+-]?\d+)?|\d+e[+-]?\d+)", re.IGNORECASE)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -52,11 +53,13 @@ def shown(value: object) -> str:
 
 
 def suggest(name: str, valid: Iterable[str], prefix: str = "") -> str:
-    """The end of a message about an unknown name: the nearest valid one, and all of them."""
+    """The end of a message about an unknown name: the nearest valid one, or all of them."""
     names = list(valid)
     near = get_close_matches(name.lower(), names, n=1, cutoff=0.6)
     choices = f"choices: {', '.join(names) or 'none'}"
-    return f"did you mean {prefix}{near[0]}? ({choices})" if near else choices
+    if not near:
+        return choices
+    return f"did you mean {prefix}{near[0]}?" + (f" ({choices})" if len(names) <= _FEW else "")
 
 
 def read_value(wanted: Any, value: object, setting: str) -> Any:
@@ -87,7 +90,7 @@ def _real(value: object) -> float:
 
 
 def _truth(value: object) -> bool:
-    return _TRUTH[str(value).lower()]
+    return _TRUTH[str(value).strip().lower()]
 
 
 def _text(value: object) -> str:

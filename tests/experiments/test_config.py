@@ -130,6 +130,8 @@ def test_settings_objects_stand_for_themselves():
         ("rules.max_moves=-1", "rules.max_moves", "from 1 to"),
         ("workers=0", "workers", "from 1 to"),
         ("reuse=maybe", "reuse", "true or false"),
+        ("candidate=mine.py:pick", "candidate", "candidate=python candidate.target="),
+        ("tags.=x", "tags", "needs a name"),
         ("format=2", "format", "upgrade"),
     ],
 )
@@ -227,3 +229,35 @@ def test_an_override_can_pin_an_axis_or_set_what_it_leaves_alone():
     assert [each.config.candidate for each in job.variants] == [
         FairSettings(depth=depth, strata=3) for depth in (1, 2)
     ]
+
+
+def test_a_searchs_evaluator_is_a_setting_and_not_the_policys_name():
+    words = ["candidate.evaluator=learned", "candidate=search"]
+    assert config(*words).candidate.evaluator.model == "value_v1"
+    job = load_job(None, ["candidate=search", "candidate.evaluator=fair,learned"], multirun=True)
+    named = [variant.written["candidate"]["evaluator"]["evaluator"] for variant in job.variants]
+    assert named == ["fair", "learned_v1"]
+
+
+def test_rollouts_within_rollouts_are_refused_once_no_move_could_end():
+    words = [f"candidate{'.continuation' * depth}=rollout" for depth in range(4)]
+    assert config(*words[:3]).candidate.continuation.continuation.tapes == 49
+    with pytest.raises(SettingError, match="nested rollouts could imagine"):
+        config(*words)
+
+
+@pytest.mark.parametrize(
+    ("words", "sweep", "message"),
+    [
+        ("seeds.start=shuffle(range(0,100000000000))", {}, "over the limit"),
+        ("", {"seeds.start": range(10**12)}, "over the limit"),
+        ("seeds.start=range(0,100) seeds.games=range(99,-1,-1)", {}, "not 0"),
+        ("seeds.games=16,0x10", {}, "lists seeds.games=16 twice"),
+    ],
+)
+def test_a_sweep_is_refused_without_being_built(monkeypatch, words, sweep, message):
+    built = []
+    monkeypatch.setattr("experiments.config.load.check_work", lambda *arm: built.append(arm))
+    with pytest.raises(SettingError, match=message):
+        load_job(None, words.split(), multirun=True, settings={"sweep": sweep})
+    assert len(built) <= 4

@@ -41,6 +41,7 @@ def test_a_file_speaks_the_words_of_the_overrides(load):
         CLEAN.encode("utf-16-be"),
         CLEAN.encode("utf-32"),
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\t\n").replace(": ", ":\t"),
         "---\n# @package _global_\n" + CLEAN,
         CLEAN.replace("16", '"16"').replace("depth: 3", "depth: '3'"),
         CLEAN.replace("0x3d310000", "0X3D310000"),
@@ -49,7 +50,7 @@ def test_a_file_speaks_the_words_of_the_overrides(load):
             "{policy: fair, depth: 1}", "{<<: *a, depth: 1}"
         ),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_the_form_a_file_is_saved_in_changes_nothing(load, contents):
     assert load(contents, name="é (1) a=b.yml") == load(CLEAN)
@@ -78,6 +79,9 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(
 )
 BAD_FILES = {
     r"seeds: is set twice .*line 2": "seeds: {games: 1}\nseeds: {games: 2}",
+    "candidate.policy: is set twice": "candidate: fair\ncandidate.policy: random",
+    "line 1 has a Markdown code fence": "```yaml\ncandidate: fair\n```",
+    "at most 250 letters": "? " + "x" * 900_000 + "\n: 1",
     "seeds.games: is set twice": "seeds: {games: 1}\nseeds.games: 2",
     r"did you mean candidate\?": "canddiate: fair",
     r"did you mean candidate.depth\?": "candidate: {policy: fair, dept: 2}",
@@ -85,14 +89,14 @@ BAD_FILES = {
     "candidate.depth: must be a whole number": "candidate: {depth: true}",
     "notes: must be text": "notes: {a: b}",
     "tag .* is not allowed": "notes: !!python/object/apply:os.getcwd []",
-    "not valid YAML: line 2": "seeds:\n\tgames: 2",
+    "not valid YAML: line 2.*indent with spaces": "seeds:\n\tgames: 2",
     "single document": "name: a\n---\nname: b",
     "control characters": "name: a\x01",
     "must hold settings": "",
     "one a line": "- candidate: fair",
     "is not UTF-8": b"name: caf\xe9",
     "over the limit of 1,000,000 bytes": "#" * 1_000_001,
-    "nested over the limit": "notes: " + "[" * 5000,
+    "nested over the limit": "notes: " + "[" * 500,
     "nested over": "candidate: &loop {policy: rollout, base: *loop}",
     "counting its aliases": ALIAS_BOMB,
 }

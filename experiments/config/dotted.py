@@ -1,0 +1,34 @@
+"""Dotted settings, of which one kind has two spellings."""
+
+from dataclasses import is_dataclass
+from functools import cache
+from typing import get_type_hints
+
+from experiments.config.schema import GROUPS, KINDS, Config, TrainConfig
+from experiments.config.values import listed_record, without_none
+
+Names = tuple[str, ...]
+
+
+def setting_names(key: str) -> Names:
+    """`candidate.policy=fair` says the same as `candidate=fair`, and likewise `tail.evaluator`.
+
+    But `candidate.evaluator` is a setting of its own, since a candidate is no evaluator.
+    """
+    names = tuple(key.split("."))
+    return names[:-1] if names[-2:] in _chosen_by_name() else names
+
+
+@cache
+def _chosen_by_name() -> set[tuple[str, str]]:
+    """(setting, group), for every setting that takes a name from a group of `conf/`."""
+    pairs = set()
+    waiting = [Config, TrainConfig, *(kind for kinds in KINDS.values() for kind in kinds.values())]
+    for settings in waiting:
+        for name, annotation in get_type_hints(settings).items():
+            wanted = listed_record(annotation) or without_none(annotation)[0]
+            if wanted in GROUPS:
+                pairs.add((name, GROUPS[wanted]))
+            elif is_dataclass(wanted) and wanted not in waiting:
+                waiting.append(wanted)
+    return pairs
