@@ -6,3 +6,13 @@ from importlib.resources import files
 def names(group: str) -> list[str]:
     found = (file.name for file in files("conf").joinpath(group).iterdir())
     return sorted(name.removesuffix(".yaml") for name in found if name.endswith(".yaml"))
+
+
+def text(group: str, name: str) -> str:
+    return files("conf").joinpath(group).joinpath(f"{name}.yaml").read_text(encoding="utf-8")
+
+
+def description(group: str, name: str) -> str:
+    """The comment on the file's first line."""
+    first = text(group, name).partition("\n")[0]
+    return first.removeprefix("#").strip() if first.startswith("#") else ""
