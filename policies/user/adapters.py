@@ -1,6 +1,7 @@
 """A user's function or class as a policy or an evaluator, with every answer checked."""
 
 import inspect
+import re
 import reprlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from policies.evaluators.evaluator import Evaluator
 from policies.policy import Decision, Policy
 from policies.user.importing import explain, import_snapshot
 from policies.user.snapshot import Snapshot
+
+_COUNTER = re.compile(r"[a-z][a-z0-9_]*")
 
 
 class UserCodeError(RuntimeError):
@@ -78,6 +81,11 @@ class _Adapter:
 class UserPolicy(_Adapter, Policy):
     def __init__(self, target: Callable[..., Any], args: dict[str, Any], rules: Rules) -> None:
         super().__init__(target, Policy, args, rules)
+        self.counters = self._inner.counters if self._is_class else ()
+        is_listed = isinstance(self.counters, tuple | list)
+        if not (is_listed and all(_COUNTER.fullmatch(str(name)) for name in self.counters)):
+            problem = "must be a tuple of names in a-z, 0-9 and _, to head columns of games.csv"
+            raise SettingError("target", f"the counters of {self._label} {problem}")
 
     def choose(self, positions: Positions) -> np.ndarray:
         if not len(positions):
@@ -91,12 +99,17 @@ class UserPolicy(_Adapter, Policy):
         return self._columns(answer, positions)
 
     def decide(self, positions: Positions, *, reasons: bool = False) -> Decision:
-        if not (reasons and self._is_class):
+        if not (self._is_class and (reasons or self.counters)):
             return Decision(self.choose(positions))
         with _blamed(UserCodeError, self._source):
-            decision = self._inner.decide(_copy(positions), reasons=True)
+            decision = self._inner.decide(_copy(positions), reasons=reasons)
             columns, given = decision.columns, decision.reasons
-        return Decision(self._columns(columns, positions), reasons=given)
+            counts = {name: np.asarray(decision.counters[name]) for name in self.counters}
+        for name, count in counts.items():
+            if count.shape != (len(positions),) or count.dtype.kind not in "biu":
+                raise self._wrong(count, f"a whole number of {name} for each position")
+            counts[name] = count.astype(np.int64)
+        return Decision(self._columns(columns, positions), counts, given)
 
     def _columns(self, answer: Any, positions: Positions) -> np.ndarray:
         count = len(positions)

@@ -239,3 +239,14 @@ def test_reading_a_config_runs_none_of_its_code():
 def test_an_evaluator_must_say_what_death_is_worth():
     with pytest.raises(SettingError, match="death_value: is needed"):
         PythonValueSettings(target=lambda position: 0).build(RULES)
+
+
+def test_a_class_keeps_its_counters_if_their_names_are_plain():
+    source = (
+        "from policies import Decision, Policy\nclass pick(Policy):\n    counters = ('odd',)\n"
+        "    def choose(self, p): return [3] * len(p)\n"
+        "    def decide(self, p, reasons): return Decision(self.choose(p), {'odd': p.discs % 2})"
+    )
+    assert policy(source).build(RULES).decide(BATCH).counters["odd"].tolist() == [1, 0]
+    with pytest.raises(SettingError, match="counters of pick"):
+        policy(source.replace("odd", "=1,2")).build(RULES)
