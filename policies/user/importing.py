@@ -61,7 +61,7 @@ def _package_of(module: str) -> "_Package | None":
 class _Package:
     def __init__(self, snapshot: Snapshot) -> None:
         self.name = f"_drop7_user_{len(_packages)}"
-        self.folder = TemporaryDirectory(prefix="drop7-", ignore_cleanup_errors=True)
+        self.folder = TemporaryDirectory(prefix="drop7-code-", ignore_cleanup_errors=True)
         self.builtins = vars(builtins) | {"__import__": self._import, "print": _print}
         self._local_names = snapshot.local_names
         for name, content in snapshot.files.items():
