@@ -28,6 +28,9 @@ class Watcher:
 
     def started(self, variant: Variant, index: int, count: int) -> None: ...
 
+    def looking(self, before: int, after: int) -> None:
+        """A sequential gate goes on to `after` seeds. Progress covers those beyond `before`."""
+
     def advanced(self, progress: Progress) -> None: ...
 
     def adjusting(self) -> None: ...

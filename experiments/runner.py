@@ -16,20 +16,21 @@ from drop7 import SettingError
 from experiments.collect import collect_games
 from experiments.config.load import Job, Variant
 from experiments.config.models import model_copies, model_hashes
-from experiments.config.schema import Config
+from experiments.config.schema import Config, Seeds
 from experiments.errors import RunError
-from experiments.fingerprint import Fingerprint, code_hash, fingerprint
-from experiments.gates import UNGATED, Frozen, Ledger, Plan, check_names, judge
+from experiments.fingerprint import Fingerprint
+from experiments.forecast import power_warning
+from experiments.gates import take_looks
 from experiments.gates.gate import digest
+from experiments.outside import may_reuse
 from experiments.progress import Watcher
 from experiments.provenance import code_provenance
-from experiments.rows import Rows
+from experiments.registration import Fingerprints, Registration, luck_plan
+from experiments.rows import Rows, join
 from experiments.run_folder import Run, read_run, results_folder, slug, write_run
 from experiments.statistics import ADJUSTED, summarise
 from experiments.store import GameStore
 from experiments.tracking import Link, Tracker
-
-Fingerprints = dict[str, Fingerprint]  # by arm
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Outcome:
 def run_job(job: Job, watcher: Watcher, *, reproduction_of: str | None = None) -> Outcome:
     """A variant that fails is reported in the outcome, and does not stop the others.
 
-    A reproduction tests nothing new, so it is judged without the ledger.
+    A reproduction tests nothing new, so it is no attempt at its gate.
     """
     runner = _Runner(job, reproduction_of)
     tracking = job.common.tracking
@@ -73,13 +74,14 @@ class _Runner:
         self._reproduction_of = reproduction_of
         self.results_dir = results_folder(job.common.results_dir)
         self._adjusted: dict[str, np.ndarray] = {}
-        self._ledger = Ledger(self.results_dir)
-        configs = [variant.config for variant in job.variants]
-        check_names(config.gate for config in configs if config.gate)
-        self._fingerprints = list(map(self._vet, configs))
+        self._warned = reproduction_of is not None
+        self._registration = Registration(
+            job, self.results_dir, reproducing=reproduction_of is not None
+        )
+        self._fingerprints = self._registration.fingerprints
         _make_folder(self.results_dir / "runs")
         self._store = GameStore(self.results_dir)
-        self._frozen = list(map(self._freeze, configs, self._fingerprints))
+        self._registration.freeze(self._store)
         self.sweep_id = self._name_sweep() if job.swept else None
 
     def results(self, watcher: Watcher) -> Iterator[Run | RunError]:
@@ -98,29 +100,29 @@ class _Runner:
         variant = self._job.variants[index]
         config = variant.config
         folder = self.results_dir / "runs" / self._name_run(index, variant)
-        total = len(config.arms) * config.seeds.games
         if folder.exists():  # from an earlier go at this sweep
             earlier = read_run(folder)
+            total = len(config.arms) * earlier.summary["candidate"]["games"]
             counts = {"games_played": 0, "games_reused": total}
             return replace(earlier, summary=earlier.summary | counts)
 
         began, started = monotonic(), datetime.now(UTC)
         fingerprints = self._fingerprints[index]
-        games, reused = collect_games(config, fingerprints, self._store, watcher)
-        if config.luck_adjust:
-            watcher.adjusting()
-            games = {arm: self._adjust(config, arm, fingerprints[arm], games[arm]) for arm in games}
+        self._warn_if_underpowered(config, fingerprints, watcher)
+        games, reused = self._play(config, fingerprints, watcher)
+        played = len(games["candidate"]["score"])  # a sequential gate may have stopped early
         bootstrap = config.gate.bootstrap if config.gate else None
         figures: dict[str, Any] = summarise(games["candidate"], games.get("baseline"), bootstrap)
-        figures |= {"seeds": variant.written["seeds"], "rules": asdict(config.rules)}
+        figures |= {"seeds": variant.written["seeds"] | {"games": played}}
+        figures |= {"rules": asdict(config.rules)}
         summary = {
             "id": folder.name,
             "name": config.name,
-            **self._verdict(config, figures, self._frozen[index]),
+            **self._registration.verdict(index, figures),
             "reproduction_of": self._reproduction_of,
             **figures,
             "sweep": {"id": self.sweep_id, "varied": variant.varied} if self.sweep_id else None,
-            "games_played": total - reused,
+            "games_played": len(games) * played - reused,
             "games_reused": reused,
             "started": started.isoformat(timespec="seconds"),
             "wall_seconds": round(monotonic() - began, 3),
@@ -130,65 +132,69 @@ class _Runner:
         }
         return write_run(folder, variant.written, games, summary, model_copies(config))
 
+    def _warn_if_underpowered(
+        self, config: Config, fingerprints: Fingerprints, watcher: Watcher
+    ) -> None:
+        """Once a job is enough: a sweep's ranking marks each variant."""
+        if self._warned:
+            return
+        if warning := power_warning(config, fingerprints, self._store, self._registration.ledger):
+            watcher.warn(warning)
+            self._warned = True
+
+    def _play(
+        self, config: Config, fingerprints: Fingerprints, watcher: Watcher
+    ) -> tuple[dict[str, Rows], int]:
+        """Each arm's games up to the look that ends the run, and how many were stored ones."""
+        games: dict[str, Rows] = {}
+        done = reused = 0
+
+        def first_games(count: int) -> dict[str, Rows]:
+            nonlocal done, reused
+            if done or count < config.seeds.games:
+                watcher.looking(done, count)
+            # Only the seeds beyond the last look, or `reuse=false` would play the others again.
+            part = replace(config, seeds=Seeds(config.seeds.start + done, count - done))
+            more, stored = collect_games(part, fingerprints, self._store, watcher)
+            if config.luck_adjust:
+                watcher.adjusting()
+                more = {arm: self._adjust(part, arm, fingerprints[arm], more[arm]) for arm in more}
+            games.update(
+                {arm: join([games[arm], more[arm]]) if done else more[arm] for arm in more}
+            )
+            done, reused = count, reused + stored
+            return games
+
+        return take_looks(config.gate, config.seeds.games, config.rules, first_games), reused
+
     def _adjust(self, config: Config, arm: str, played: Fingerprint, games: Rows) -> Rows:
         from experiments.luck import adjusted_scores
 
-        key = digest([arm, played.games, asdict(config.seeds), _luck_plan(config)])
-        if key not in self._adjusted:  # a sweep's variants mostly share their baseline
+        key = digest([arm, played.games, asdict(config.seeds), luck_plan(config)])
+        # A sweep's variants mostly share their baseline.
+        if key not in self._adjusted or not may_reuse(config.arms[arm]):
             workers = config.workers or cpu_count()
             self._adjusted[key] = adjusted_scores(games, config.rules, config.luck, arm, workers)
         return games | {ADJUSTED: self._adjusted[key]}
 
-    def _vet(self, config: Config) -> Fingerprints:
-        # Building imports each arm's code now, on this thread, so it is the code that is hashed.
-        counters = {arm: each.build(config.rules).counters for arm, each in config.arms.items()}
-        if config.gate:
-            if self._reproduction_of is None:
-                self._ledger.check(config.gate)
-            config.gate.check_statistics(
-                counters["candidate"], counters.get("baseline"), adjusted=config.luck_adjust
-            )
-        return {arm: fingerprint(each, config.rules) for arm, each in config.arms.items()}
-
-    def _freeze(self, config: Config, fingerprints: Fingerprints) -> Frozen | None:
-        if config.gate is None or self._reproduction_of is not None:
-            return None
-        plan = Plan(
-            first_seed=config.seeds.start,
-            games=config.seeds.games,
-            rules=asdict(config.rules),
-            candidate=fingerprints["candidate"].games,
-            baseline=fingerprints["baseline"].games if config.baseline else None,
-            luck=_luck_plan(config),
-        )
-        seen = self._store.has_seen(fingerprints["candidate"], config.seeds)
-        return self._ledger.freeze(config.gate, plan, candidate_has_games=seen)
-
-    def _verdict(
-        self, config: Config, figures: dict[str, Any], frozen: Frozen | None
-    ) -> dict[str, Any]:
-        verdict = judge(config.gate, figures) if config.gate else dict(UNGATED)
-        if self._reproduction_of is not None:
-            return verdict | {"preregistered": False, "attempt": None}
-        if frozen is None:
-            return verdict
-        return verdict | self._ledger.record_verdict(frozen, filter(None, self._frozen))
-
     def _name_sweep(self) -> str:
         """The same for the same sweep, so that running it again continues its own runs.
 
-        Not once games have been retired, since those runs may rest on them.
+        Not once games have been retired, since those runs may rest on them; nor with
+        a policy that may have changed while its fingerprint has not.
         """
         retired = cache(self._store.retired_chunks)
         identity = [
             [
                 variant.written,
                 [(each.games, retired(each)) for each in fingerprints.values()],
-                _luck_plan(variant.config),
+                luck_plan(variant.config),
             ]
             for variant, fingerprints in zip(self._job.variants, self._fingerprints, strict=True)
         ]
-        mark = digest(identity)[:10] if self._job.common.reuse else secrets.token_hex(5)
+        arms = (arm for variant in self._job.variants for arm in variant.config.arms.values())
+        continues = self._job.common.reuse and all(map(may_reuse, arms))
+        mark = digest(identity)[:10] if continues else secrets.token_hex(5)
         return f"{slug(self._job.name)}-{mark}"
 
     def _name_run(self, index: int, variant: Variant) -> str:
@@ -197,14 +203,6 @@ class _Runner:
             label = slug(variant.label.replace("candidate.", ""))
             return f"{self.sweep_id}-{index + 1:0{width}}-{label}"
         return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{slug(self._job.name)}-{secrets.token_hex(3)}"
-
-
-def _luck_plan(config: Config) -> dict[str, Any] | None:
-    """All that decides how a game's score is adjusted."""
-    if not config.luck_adjust:
-        return None
-    hashes = {"model": config.luck.loaded.hash, "code": code_hash("experiments.luck")}
-    return asdict(config.luck) | hashes
 
 
 def _make_folder(path: Path) -> None:

@@ -3,7 +3,6 @@
 import argparse
 
 from experiments.commands.arguments import Parser, file_and_overrides
-from experiments.config.catalogue import names
 from experiments.errors import RunError
 
 _DESCRIPTION = """\
@@ -13,16 +12,17 @@ Finished games are stored, so a command that was interrupted carries on where it
 
 _EPILOG = """\
 settings:
-  experiment=NAME       {experiment}
-  candidate=NAME        {policy}
+  experiment=NAME       a shipped experiment; `drop7 list` names them, and the policies and gates
+  candidate=NAME        a policy, such as fair, rollout or champion
   baseline=NAME         the same; none plays one arm
   candidate.depth=3     a policy's settings, at any depth: candidate.continuation.depth=2
   seeds.start=0x1000    the first of the consecutive seeds
-  seeds.games=32        how many
-  gate=NAME             {gate}; or none
+  seeds.games=32        how many; `drop7 plan` works out how many are needed
+  gate=NAME             such as better, or better_sequential to stop early; or none
   rules.level_bonus=17000  rules.max_moves=2000
   luck_adjust=true      also give each score less its luck, which needs far fewer games
   workers=2             default: every core
+  backend=dask backend.address=HOST:PORT    play on a Dask cluster
   results_dir=PATH      default: ./results
   reuse=false           play even the games that are stored
   name=  notes=  tags.KEY=  tracking.experiment=  tracking.uri=  tracking.enabled=false
@@ -58,9 +58,8 @@ def main(argv: list[str]) -> int:
 
 
 def _parser() -> Parser:
-    choices = {group: ", ".join(names(group)) for group in ("experiment", "policy", "gate")}
     usage = "[-m] [FILE.yaml] [SETTING=VALUE ...] [--json]"
-    parser = Parser("run", usage, _DESCRIPTION, _EPILOG.format(**choices))
+    parser = Parser("run", usage, _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     parser.add_argument(
         "-m", "--multirun", action="store_true", help="sweep over values such as 1,2 or range(1,4)"

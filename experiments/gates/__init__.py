@@ -4,8 +4,8 @@ gate = parse_gate(mapping)                     # or shipped_gate(name)
 gate.check_statistics(candidate_counters, baseline_counters)
 check_names(gates), ledger.check(gate)         # write nothing: vet a whole sweep first
 frozen = ledger.freeze(gate, plan, candidate_has_games=...)
-...                                            # play; summarise(..., gate.bootstrap); add `rules`
-summary |= judge(gate, summary) | ledger.record_verdict(frozen)
+games = take_looks(gate, planned, rules, ...)  # summarise(..., gate.bootstrap); add `rules`
+summary |= judge(gate, summary, planned) | ledger.record_verdict(frozen)
 
 A run without a gate takes `summary |= UNGATED`.
 """
@@ -13,7 +13,7 @@ A run without a gate takes `summary |= UNGATED`.
 from experiments.gates.gate import Gate, parse_gate
 from experiments.gates.ledger import Frozen, Ledger, Plan, check_names
 from experiments.gates.shipped import shipped_gate
-from experiments.gates.verdict import UNGATED, judge
+from experiments.gates.verdict import UNGATED, judge, take_looks
 
 __all__ = [
     "UNGATED",
@@ -25,4 +25,5 @@ __all__ = [
     "judge",
     "parse_gate",
     "shipped_gate",
+    "take_looks",
 ]

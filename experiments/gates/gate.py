@@ -1,4 +1,4 @@
-"""A gate: a name, conditions, and perhaps its own bootstrap. Checked before any game is played."""
+"""A gate: a name, conditions, and perhaps its own bootstrap or early stopping."""
 
 import contextlib
 import dataclasses
@@ -13,7 +13,8 @@ from drop7 import Rules, SettingError
 from drop7.errors import check_whole
 from experiments.bootstrap import Bootstrap
 from experiments.gates.condition import Condition, parse_condition
-from experiments.statistics import statistic_names
+from experiments.gates.sequential import MIN_FIRST_LOOK, Sequential, check_repeatable
+from experiments.statistics import CONFIDENCE, statistic_names
 
 MAX_NAME_LENGTH = 200
 _BOOTSTRAP_RANGES = {
@@ -21,6 +22,10 @@ _BOOTSTRAP_RANGES = {
     "score_seed": (0, 2**32 - 1),
     "moves_seed": (0, 2**32 - 1),
 }
+_SEQUENTIAL_RANGES = {"first_look": (MIN_FIRST_LOOK, 10_000_000)}
+_SWITCH = {"true": True, "yes": True, "on": True} | dict.fromkeys(
+    ("false", "no", "off", "none", "null"), False
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Gate:
     name: str
     conditions: tuple[Condition, ...]
     bootstrap: Bootstrap | None = None
+    sequential: Sequential | None = None
 
     def to_config(self) -> dict[str, Any]:
         """Plain data for config.yaml, which `parse_gate` turns back into this gate."""
@@ -40,6 +46,8 @@ class Gate:
                 "score_seed": f"{self.bootstrap.score_seed:#010x}",
                 "moves_seed": f"{self.bootstrap.moves_seed:#010x}",
             }
+        if self.sequential:
+            config["sequential"] = dataclasses.asdict(self.sequential)
         return config
 
     @property
@@ -51,6 +59,15 @@ class Gate:
         """
         config = self.to_config()
         return digest(config | {"conditions": sorted(set(config["conditions"]))})
+
+    def looks(self, planned: int) -> dict[int, float]:
+        """The confidence of the bounds at each look, by its games. A fixed gate looks once."""
+        return self.sequential.looks(planned) if self.sequential else {planned: CONFIDENCE}
+
+    def check_games(self, planned: int) -> None:
+        if self.sequential and planned < (first := self.sequential.first_look):
+            problem = f"is {planned}, and the first look of gate {self.name} is at {first:,} games"
+            raise SettingError("seeds.games", problem)
 
     def check_statistics(
         self,
@@ -70,8 +87,8 @@ class Gate:
 
 
 def parse_gate(config: Mapping[str, Any]) -> Gate:
-    """Read `{name: ..., conditions: [...], bootstrap: {...}}`, or raise SettingError."""
-    _check_keys("gate", config, ("name", "conditions", "bootstrap"))
+    """Read `{name: ..., conditions: [...], bootstrap: {...}, sequential: {...}}`, or refuse it."""
+    _check_keys("gate", config, ("name", "conditions", "bootstrap", "sequential"))
     name, texts = config.get("name"), config.get("conditions")
     if not isinstance(name, str) or not name.strip():
         raise SettingError("gate.name", "a gate needs a name, as text, to be frozen under")
@@ -83,10 +100,13 @@ def parse_gate(config: Mapping[str, Any]) -> Gate:
 
     bootstrap = None
     if config.get("bootstrap") is not None:
-        bootstrap = _parse_bootstrap(config["bootstrap"])
+        bootstrap = Bootstrap(**_numbers("gate.bootstrap", config["bootstrap"], _BOOTSTRAP_RANGES))
     elif any("bootstrap_" in used for each in conditions for used in each.statistics):
         bootstrap = Bootstrap()
-    return Gate(name.strip(), conditions, bootstrap)
+    sequential = _parse_sequential(config.get("sequential"))
+    if sequential:
+        check_repeatable(conditions)
+    return Gate(name.strip(), conditions, bootstrap, sequential)
 
 
 def digest(data: object) -> str:
@@ -94,15 +114,23 @@ def digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
-def _parse_bootstrap(config: Mapping[str, Any]) -> Bootstrap:
-    _check_keys("gate.bootstrap", config, _BOOTSTRAP_RANGES)
+def _parse_sequential(config: Any) -> Sequential | None:
+    if (switch := _SWITCH.get(str(config).lower())) is not None:
+        return Sequential() if switch else None
+    return Sequential(**_numbers("gate.sequential", config, _SEQUENTIAL_RANGES))
+
+
+def _numbers(
+    setting: str, config: Mapping[str, Any], ranges: Mapping[str, tuple[int, int]]
+) -> dict[str, int]:
+    _check_keys(setting, config, ranges)
     numbers = {}
     for key, value in config.items():
         with contextlib.suppress(ValueError):
             value = int(str(value), 0)  # seeds come as hex text
-        check_whole(f"gate.bootstrap.{key}", value, *_BOOTSTRAP_RANGES[key])
+        check_whole(f"{setting}.{key}", value, *ranges[key])
         numbers[key] = value
-    return Bootstrap(**numbers)
+    return numbers
 
 
 def _check_keys(setting: str, config: object, keys: Collection[str]) -> None:

@@ -1,7 +1,8 @@
-"""The append-only record of what was frozen and judged under one `results_dir`.
+"""The append-only record of what was played, frozen and judged under one `results_dir`.
 
 One JSON object a line, each with `format`, `event` and `time`. A `frozen` line holds a gate and
-a plan; a `judged` line says that this pair reached a verdict.
+a plan; a `judged` line says that this pair reached a verdict. A `played` line holds the seeds
+of a run with no gate or of a pilot, and a `handed_out` line a fresh block.
 """
 
 import json
@@ -10,13 +11,14 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
 from drop7 import SettingError
 from experiments.gates.gate import Gate, digest
 from experiments.gates.shipped import SHIPPED_HASHES
+from experiments.seeds import TAKEN, Block, first_fresh, role_of
 
 FORMAT = 1
 Entry = dict[str, Any]
@@ -33,9 +35,14 @@ class Plan:
     candidate: str
     baseline: str | None
     luck: dict[str, Any] | None = None  # its model's hash and its weights, if scores are adjusted
+    player: str | None = None  # the candidate's settings alone; implied, so no part of the hash
 
     def recorded(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "luck" or value}
+        unused = ("player",) if self.luck else ("player", "luck")
+        return {key: value for key, value in asdict(self).items() if key not in unused}
+
+    def hash_under(self, gate: Gate) -> str:
+        return digest({"gate": gate.hash, "plan": self.recorded()})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +53,25 @@ class Frozen:
     hash: str
     time: str
     preregistered: bool
+
+
+class Attempt(NamedTuple):
+    """A frozen run. Its verdict is None until it is judged."""
+
+    hash: str
+    gate_name: str
+    block: Block
+    candidate: str
+    player: str | None
+    preregistered: bool
+    verdict: str | None
+
+
+class SeedUse(NamedTuple):
+    block: Block
+    played: bool  # or else only handed out
+    time: str  # of its first entry
+    notes: list[str]  # what it was for
 
 
 def check_names(gates: Iterable[Gate]) -> None:
@@ -65,6 +91,11 @@ class Ledger:
         self.path = Path(results_dir) / "ledger.jsonl"
         self._lock = FileLock(self.path.with_suffix(".lock"))
 
+    def locked(self) -> FileLock:
+        """Hold this to read and then write as one step. It can be held twice."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        return self._lock
+
     def check(self, gate: Gate) -> None:
         """Refuse a gate whose name already stands for other conditions. Writes nothing."""
         self._check(gate, self._read())
@@ -75,9 +106,8 @@ class Ledger:
         `candidate_has_games` says whether the store holds any game of the candidate on these
         seeds, be it reused or not.
         """
-        run_hash = digest({"gate": gate.hash, "plan": plan.recorded()})
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self._lock:
+        run_hash = plan.hash_under(gate)
+        with self.locked():
             entries = self._read()
             self._check(gate, entries)
             earlier = [entry for entry in _events(entries, "frozen") if entry["hash"] == run_hash]
@@ -90,6 +120,7 @@ class Ledger:
                     gate=gate.to_config(),
                     gate_hash=gate.hash,
                     plan=plan.recorded(),
+                    player=plan.player,
                     preregistered=not candidate_has_games,
                 )
             )
@@ -100,25 +131,80 @@ class Ledger:
             preregistered=entry["preregistered"],
         )
 
-    def record_verdict(self, frozen: Frozen, sweep: Iterable[Frozen] = ()) -> dict[str, Any]:
+    def record_verdict(
+        self, frozen: Frozen, sweep: Iterable[Frozen] = (), verdict: str | None = None
+    ) -> dict[str, Any]:
         """Count this run as judged; gives the summary's `preregistered`, `attempt` and `frozen`.
 
         Its whole `sweep` counts at once, or a winner that came first would read as a first try.
         """
         tries = {each.hash for each in (frozen, *sweep) if each.gate_name == frozen.gate_name}
-        with self._lock:
+        with self.locked():
             judged = {
                 entry["hash"]
                 for entry in _events(self._read(), "judged")
                 if entry["gate_name"] == frozen.gate_name
             }
             if frozen.hash not in judged:
-                self._append("judged", hash=frozen.hash, gate_name=frozen.gate_name)
+                self._append(
+                    "judged", hash=frozen.hash, gate_name=frozen.gate_name, verdict=verdict
+                )
         return {
             "preregistered": frozen.preregistered,
             "attempt": len(judged | tries),
             "frozen": {"hash": frozen.hash, "time": frozen.time},
         }
+
+    def attempts(self) -> list[Attempt]:
+        entries = self._read()
+        verdicts = {entry["hash"]: entry.get("verdict") for entry in _events(entries, "judged")}
+        return [
+            Attempt(
+                entry["hash"],
+                entry["gate"]["name"],
+                _block(entry),
+                entry["plan"]["candidate"],
+                entry.get("player"),
+                entry["preregistered"],
+                verdicts.get(entry["hash"]),
+            )
+            for entry in _events(entries, "frozen")
+        ]
+
+    def seed_uses(self) -> list[SeedUse]:
+        """Each block once, oldest first. A run counts all its seeds, even if it stopped early."""
+        uses: dict[Block, SeedUse] = {}
+        for entry in _events(self._read(), "frozen", "played", "handed_out"):
+            block = _block(entry)
+            use = uses.get(block) or SeedUse(
+                block._replace(role=role_of(block)), False, entry["time"], []
+            )
+            note = f"gate {entry['gate']['name']}" if "gate" in entry else entry["note"]
+            if note and note not in use.notes:
+                use.notes.append(note)
+            uses[block] = use._replace(played=use.played or entry["event"] != "handed_out")
+        return list(uses.values())
+
+    def is_fresh(self, block: Block) -> bool:
+        played = (use.block for use in self.seed_uses() if use.played)
+        return not any(map(block.overlaps, (*TAKEN, *played)))
+
+    def record_played(self, block: Block, note: str) -> None:
+        """Before the first game, so that an interrupted run counts too."""
+        with self.locked():
+            earlier = _events(self._read(), "played")
+            if not any((_block(entry), entry["note"]) == (block, note) for entry in earlier):
+                self._append("played", first_seed=block.start, games=block.games, note=note)
+
+    def hand_out(self, games: int, note: str, *, once: bool = False) -> Block:
+        """A block that was never played or handed out; with `once`, this note's earlier one."""
+        with self.locked():
+            for entry in _events(self._read(), "handed_out"):
+                if once and (entry["games"], entry["note"]) == (games, note):
+                    return _block(entry)
+            block = first_fresh(games, (use.block for use in self.seed_uses()))
+            self._append("handed_out", first_seed=block.start, games=games, note=note)
+        return block
 
     def _check(self, gate: Gate, entries: list[Entry]) -> None:
         check_names([gate])
@@ -164,5 +250,10 @@ class Ledger:
         return entry
 
 
-def _events(entries: list[Entry], event: str) -> list[Entry]:
-    return [entry for entry in entries if entry["event"] == event]
+def _events(entries: list[Entry], *events: str) -> list[Entry]:
+    return [entry for entry in entries if entry["event"] in events]
+
+
+def _block(entry: Entry) -> Block:
+    seeds = entry.get("plan", entry)
+    return Block(seeds["first_seed"], seeds["games"])

@@ -1,64 +1,107 @@
-"""Whether a run had enough games to resolve what its gate asks about mean score and lifetime."""
+"""What a gate asks about mean score and lifetime, and how many games can resolve that."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from experiments.gates.condition import Condition
+from experiments.gates.gate import Gate
+from experiments.gates.measure import Measure, measure_of
+from experiments.statistics import CONFIDENCE, POWER, detectable
 
 PILOT_GAMES = 8  # so few games do not even tell their own spread
 DEFAULT_EFFECT = 0.1  # a gate that names no size of effect is taken to care about 10%
+_COUNTS = ("games", "wins", "joint_wins", "leave_one_out_wins")  # none can exceed the games
+_GAMES = range(2, 10**15)
 
 
-class _Quantity(NamedTuple):
-    name: str  # as in `mean_score` and `score_diff`
-    prefix: str  # of its bounds, as in `moves_lower`
+class Target(NamedTuple):
+    """A question, with the figures that say how hard it is. All are in points, or in moves."""
+
+    measure: Measure
+    sd: float
+    scale: float  # what an effect is a share of: the baseline's mean, or the bar on one arm
+    asked: float
+    gap: float  # from the bar to the result
+
+    @property
+    def effect(self) -> float:
+        """A result far from its bar needs fewer games than the effect asked for does."""
+        return max(self.asked, abs(self.gap))
 
 
-_QUANTITIES = (_Quantity("score", ""), _Quantity("moves", "moves_"))
-_ARMS = ("candidate", "baseline")
-_BOUNDS = ("lower", "upper", "bootstrap_lower", "bootstrap_upper")
+class Question(NamedTuple):
+    """On which side of a bar does a mean lie?"""
+
+    measure: Measure
+    bar: float = 0.0
+    is_ratio: bool = False  # the bar is the candidate's mean over the baseline's
+
+    def target(self, figures: Mapping[str, Any]) -> Target:
+        measure, bar = self.measure, self.bar
+        seen = figures[measure.mean]
+        if measure.paired:
+            scale = figures[f"baseline.mean_{measure.quantity}"]
+            bar = (bar - 1) * scale if self.is_ratio else bar
+            asked = abs(bar) or DEFAULT_EFFECT * scale
+        else:
+            scale, asked = abs(bar or seen), DEFAULT_EFFECT * abs(bar)
+        return Target(measure, figures[measure.sd], scale, asked, 0 if seen is None else seen - bar)
 
 
-def is_underpowered(conditions: Iterable[Condition], figures: Mapping[str, Any]) -> bool:
+def questions(gate: Gate, *, paired: bool) -> list[Question]:
+    """A paired gate with no condition on a mean (one on wins, say) asks about the score."""
+    found = list(filter(None, map(_question, gate.conditions)))
+    return found or ([Question(Measure("paired"))] if paired else [])
+
+
+def seen_targets(gate: Gate, figures: Mapping[str, Any]) -> list[Target]:
+    return [each.target(figures) for each in questions(gate, paired="paired.games" in figures)]
+
+
+def is_underpowered(gate: Gate, figures: Mapping[str, Any], planned: int) -> bool:
     """True if the games can detect neither an effect asked for nor the result's gap to its bar."""
-    if figures["candidate.games"] <= PILOT_GAMES:
-        return True
-    answers = [
-        resolved
-        for condition in conditions
-        for quantity in _QUANTITIES
-        if (resolved := _is_resolved(condition, quantity, figures)) is not None
-    ]
-    if not answers and "paired.games" in figures:  # a gate on wins, say: ask about the score
-        return not _is_resolved(Condition("paired.score_diff", ">", 0.0), _QUANTITIES[0], figures)
-    return not all(answers)
+    return planned <= PILOT_GAMES or any(
+        smallest_effect(target.sd, planned, gate) > target.effect
+        for target in seen_targets(gate, figures)
+    )
 
 
-def _is_resolved(
-    condition: Condition, quantity: _Quantity, figures: Mapping[str, Any]
-) -> bool | None:
-    """None if the condition is not about this quantity's mean."""
-    name, prefix = quantity
-    block, _, statistic = condition.statistic.partition(".")
-    adjusted = "adjusted." if statistic.startswith("adjusted.") else ""
-    statistic = statistic.removeprefix(adjusted)
-    about_mean = (f"mean_{name}", f"{name}_diff", *(prefix + bound for bound in _BOUNDS))
+def smallest_effect(sd: float, games: int, gate: Gate | None, power: float = POWER) -> float:
+    """Only a sequential gate's last look is counted on; the earlier ones add a little power."""
+    return detectable(sd, games, gate.looks(games)[games] if gate else CONFIDENCE, power)
 
-    if set(condition.statistics) == {f"{arm}.{adjusted}mean_{name}" for arm in _ARMS}:
-        block, bar = "paired", 0.0
-    elif isinstance(condition.bar, str):
+
+def games_needed(sd: float, effect: float, gate: Gate | None, power: float = POWER) -> int:
+    """The games that find a true effect of this size with probability `power`."""
+    return _GAMES.start + bisect_left(
+        _GAMES, True, key=lambda games: smallest_effect(sd, games, gate, power) <= effect
+    )
+
+
+def games_to_resolve(gate: Gate, targets: Iterable[Target]) -> int:
+    needs = (games_needed(target.sd, target.effect, gate) for target in targets)
+    return max([PILOT_GAMES + 1, fewest_games(gate), *needs])
+
+
+def fewest_games(gate: Gate) -> int:
+    """With fewer, the gate cannot pass whatever is played."""
+    needs = [gate.sequential.first_look if gate.sequential else 1]
+    for condition in gate.conditions:
+        bar, comparison = condition.bar, condition.comparison
+        counts = condition.statistic.partition(".")[2] in _COUNTS
+        if counts and not isinstance(bar, str) and not comparison.startswith("<"):
+            needs.append(math.floor(bar) + 1 if comparison == ">" else math.ceil(bar))
+    return max(needs)
+
+
+def _question(condition: Condition) -> Question | None:
+    measure = measure_of(condition.statistic)
+    if measure is None:
         return None
-    elif statistic == f"{name}_ratio":
-        bar = (condition.bar - 1) * figures[f"baseline.mean_{name}"]
-    elif statistic in about_mean:
-        bar = condition.bar
-    else:
-        return None
-
-    if block == "paired":
-        seen = figures[f"paired.{adjusted}{name}_diff"]
-        asked = abs(bar) or DEFAULT_EFFECT * figures[f"baseline.mean_{name}"]
-    else:
-        seen = figures[f"{block}.{adjusted}mean_{name}"]
-        asked = DEFAULT_EFFECT * abs(bar)
-    return figures[f"{block}.{adjusted}{prefix}detectable_diff"] <= max(asked, abs(seen - bar))
+    if not isinstance(condition.bar, str):
+        return Question(measure, condition.bar, condition.statistic == measure.ratio)
+    means = {measure._replace(block=arm).mean for arm in ("candidate", "baseline")}
+    between_arms = set(condition.statistics) == means
+    return Question(measure._replace(block="paired")) if between_arms else None

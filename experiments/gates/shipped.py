@@ -11,10 +11,12 @@ from experiments.gates.gate import Gate, parse_gate
 SHIPPED_HASHES = {
     "better": "2812576b81cb74bda56ea3a94315c2302cd2c73dcbd16dc1002b3e75f318534c",
     "better_adjusted": "2c3968e30878f4a0feb1c071aec60af2904cd8fee3d918fc022c86e2436d72ae",
+    "better_sequential": "27ce9af19e19d645678de5c9f41e154d412d8d322374296fa31065ef1cc6ddd1",
     "champion_fast": "0204922860d39f71b5518dd5226dd0b1b59ef558bad55abd69704ed08c5cfddc",
     "fifth_better": "b0812ecd939f52d8e5304cf4487a2696222837da2838760080b70e2f4e2fc80a",
     "learned": "bda7c7dd4536c530e5fd5cd1ad32ac6d64810d85d808ad2945470a4d51c57b7f",
     "million": "5a0e6b38ca31bdab4ae969991e023daae23cbb5af28aae4712753d6e2992ada3",
+    "million_qualify": "b5170e260a71d8f982b8f85f9a19fd0a4262b4abce970336b8f8a8c96a2b614c",
     "record": "854e2e4bee10fe7f2fb99ec1752eb26271c647a0fc5bf3f82a1d47b54bad3750",
     "rollout_pi": "8383a798c4d650cfb8d80a7ed68564233f782aad43d1a72f4d86f2d54db10e20",
     "veto_extension": "1d5ba948476bd0ec3dab3ea9e9c7773482f9ce77fb8acdffc2dbb451bebfff1a",

@@ -1,7 +1,6 @@
-"""A run's summary, and a sweep's ranking, for a person to read."""
+"""A run's summary, for a person to read."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -11,11 +10,11 @@ from experiments.config.load import Variant, policy_label
 from experiments.run_folder import Run
 from experiments.statistics import COUNTER_GROUPS
 from experiments.terminal.console import make_table
-from experiments.terminal.text import figure, number, printable
+from experiments.terminal.text import count, figure, number, printable
+from experiments.terminal.verdict import VERDICT_STYLES, Summary, gate_report
+from experiments.terminal.verdict import caveats as _caveats
 
-Summary = Mapping[str, Any]
-
-VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
+__all__ = ["VERDICT_STYLES", "_caveats", "run_report", "wins_ties_losses"]
 
 _ARM_FIGURES = (  # label, statistic, decimals
     ("mean score", "mean_score", 1),
@@ -33,55 +32,16 @@ def run_report(variant: Variant, run: Run) -> RenderableType:
     summary = run.summary
     seeds = summary["seeds"]
     scope = (
-        f": {_count(seeds['games'], 'seed')} from {seeds['start']}; "
-        f"{_count(summary['games_played'], 'game')} played, {summary['games_reused']:,} reused"
+        f": {count(seeds['games'], 'seed')} from {seeds['start']}; "
+        f"{count(summary['games_played'], 'game')} played, {summary['games_reused']:,} reused"
     )
     parts: list[RenderableType] = [Text.assemble((printable(summary["name"]), "bold"), scope), ""]
     parts += [_arms(variant, summary), ""]
     if summary["paired"]:
         parts += [_paired(summary["paired"]), ""]
-    if summary["gate"]:
-        parts += [_conditions(summary["gate"]), "", _verdict(summary), ""]
+    if variant.config.gate:
+        parts += [*gate_report(variant.config.gate, summary), ""]
     return Group(*parts)
-
-
-def ranking(runs: list[tuple[Variant, Run]], swept: list[str]) -> Table:
-    """Best first by the difference from the baseline; then variants with none, by mean score."""
-    paired = any(run.summary["paired"] for _, run in runs)
-    headers = [printable(setting).removeprefix("candidate.") for setting in swept]
-    figures = ["difference", "lower", "upper", "W-T-L"] if paired else ["lower", "upper"]
-    adjusted = all("adjusted" in run.summary["candidate"] for _, run in runs)
-    scores = ["score", "adjusted"] if adjusted else ["score"]
-    table = make_table(*headers, *scores, *figures, "ms/move", "verdict", labels=len(swept))
-    for variant, run in sorted(runs, key=lambda each: _rank(*_ranked_on(each[1], adjusted))):
-        candidate, pairs = _ranked_on(run, adjusted)
-        cells = [printable(str(value)) for value in variant.varied.values()]
-        cells += [number(run.summary["candidate"]["mean_score"])]
-        cells += [number(candidate["mean_score"])] if adjusted else []
-        if pairs:
-            cells += [number(pairs[key], signed=True) for key in ("score_diff", "lower", "upper")]
-            cells += [_record(pairs)]
-        else:
-            cells += ["-" if paired else number(candidate[key]) for key in figures]
-        table.add_row(*cells, number(candidate["ms_per_move"], 3), _short_verdict(run.summary))
-    notes = ["lower and upper are one-sided 95% bounds, with no allowance for picking the best."]
-    if adjusted:
-        notes.append("The order, the differences and the bounds are of luck-adjusted scores.")
-    if any(_caveats(run.summary) for _, run in runs):
-        notes.append("* underpowered, or not preregistered: see that run's summary.json.")
-    table.caption, table.caption_justify, table.caption_style = "\n".join(notes), "left", "dim"
-    return table
-
-
-def _ranked_on(run: Run, adjusted: bool) -> tuple[Summary, Summary]:
-    """The candidate's block and the paired one, with adjusted figures in place of raw if asked."""
-    blocks = (run.summary["candidate"], run.summary["paired"] or {})
-    candidate, paired = (each | each.get("adjusted", {}) if adjusted else each for each in blocks)
-    return candidate, paired
-
-
-def _rank(candidate: Summary, paired: Summary) -> tuple[bool, float]:
-    return not paired, -(paired["score_diff"] if paired else candidate["mean_score"])
 
 
 def _arms(variant: Variant, summary: Summary) -> Table:
@@ -130,44 +90,7 @@ def _paired_lines(paired: Summary) -> Iterator[tuple[str, str]]:
     yield "moves difference", number(paired["moves_diff"], 2, signed=True)
     ratios = (number(paired[f"{name}_ratio"], 4) for name in ("score", "moves"))
     yield "ratio of score, of moves", ", ".join(ratios)
-    yield "wins-ties-losses", _record(paired)
-
-
-def _conditions(gate: Summary) -> Table:
-    table = make_table(f"gate {printable(gate['name'])}", "needed", "seen", "")
-    marks = {True: ("holds", "pass"), False: ("fails", "fail"), None: ("-", "inconclusive")}
-    for each in gate["conditions"]:
-        word, verdict = marks[each["holds"]]
-        needed = f"{each['comparison']} {figure(each['needed'])}"
-        mark = Text(word, VERDICT_STYLES[verdict])
-        table.add_row(each["condition"], needed, figure(each["seen"]), mark)
-    return table
-
-
-def _verdict(summary: Summary) -> Text:
-    verdict = summary["verdict"]
-    notes = ["preregistered"] if summary["preregistered"] else []
-    if original := summary.get("reproduction_of"):
-        notes += [f"a reproduction of {printable(original)}", *_caveats(summary)]
-    else:
-        notes += [*_caveats(summary), f"attempt {summary['attempt']}"]
-    return Text.assemble(
-        "Verdict: ", (verdict.upper(), VERDICT_STYLES[verdict]), f" ({'; '.join(notes)})"
-    )
-
-
-def _short_verdict(summary: Summary) -> Text:
-    verdict = summary["verdict"]
-    return Text(verdict + ("*" if _caveats(summary) else ""), VERDICT_STYLES.get(verdict, ""))
-
-
-def _caveats(summary: Summary) -> list[str]:
-    looked = not summary["preregistered"] and not summary.get("reproduction_of")
-    caveats = {
-        "not preregistered: the candidate had played these seeds": looked,
-        "underpowered: too few games to resolve this gate": summary["underpowered"],
-    }
-    return [caveat for caveat, applies in caveats.items() if applies and summary["gate"]]
+    yield "wins-ties-losses", wins_ties_losses(paired)
 
 
 def _bounds(block: Summary, prefix: str = "", *, signed: bool = True) -> str:
@@ -177,9 +100,5 @@ def _bounds(block: Summary, prefix: str = "", *, signed: bool = True) -> str:
     return f"{number(lower, signed=signed)} to {number(upper, signed=signed)}"
 
 
-def _record(paired: Summary) -> str:
+def wins_ties_losses(paired: Summary) -> str:
     return f"{paired['wins']}-{paired['ties']}-{paired['losses']}"
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -19,6 +19,10 @@ def figure(value: float | None) -> str:
     return number(value, 1) if abs(value) >= 1000 else f"{value:.5g}"
 
 
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
 def clock(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"

@@ -1,6 +1,7 @@
 """A job as the terminal shows it: a progress bar, then each run's report or its JSON."""
 
 import json
+from pathlib import Path
 from time import monotonic
 from typing import Self
 
@@ -10,12 +11,14 @@ from rich.table import Table
 
 from drop7.compiling import on_compile
 from experiments.config.load import Job, Variant
+from experiments.confirmation import confirming_command
 from experiments.errors import RunError
 from experiments.progress import Progress, Watcher
 from experiments.run_folder import Run
 from experiments.runner import Outcome
 from experiments.terminal.console import make_console
-from experiments.terminal.tables import ranking, run_report
+from experiments.terminal.ranking import Ranking
+from experiments.terminal.tables import run_report
 from experiments.terminal.text import clock, number, printable
 
 COMPILING = "Compiling the kernels. This happens once, and takes a while."
@@ -32,6 +35,7 @@ class TerminalWatcher(Watcher):
         self._results = self._messages if as_json else make_console()
         self._bar: Live | None = None
         self._heading = ""
+        self._look = ""
         self._paired = False
         self._last_line = monotonic()
 
@@ -46,6 +50,7 @@ class TerminalWatcher(Watcher):
         self._heading = (
             printable(f"[{index + 1}/{count}] {variant.label}") if variant.varied else ""
         )
+        self._look = ""
         self._paired = variant.config.baseline is not None
         if self._messages.is_interactive:
             self._bar = Live(
@@ -53,6 +58,9 @@ class TerminalWatcher(Watcher):
             )
             self._bar.start()
             self.advanced(Progress(0, variant.config.seeds.games, 0, None, None, 0))
+
+    def looking(self, before: int, after: int) -> None:
+        self._look = f"seeds {before + 1:,} to {after:,}: "
 
     def advanced(self, progress: Progress) -> None:
         status = self._status(progress)
@@ -82,7 +90,7 @@ class TerminalWatcher(Watcher):
             self._say(f"{self._heading}: {self._mean(mean)}, {played}")
         else:
             self._results.print(run_report(variant, run))
-            self._results.print(f"Saved in {printable(str(run.folder))}", soft_wrap=True)
+            self._saved(run.folder, "open its report.html in a browser")
 
     def failed(self, variant: Variant, error: RunError) -> None:
         self._clear_bar()
@@ -100,10 +108,7 @@ class TerminalWatcher(Watcher):
         pairs = zip(self._job.variants, outcome.results, strict=True)
         runs = [(variant, run) for variant, run in pairs if isinstance(run, Run)]
         if self._job.swept and runs and not self._as_json:
-            first = runs[0][1]
-            self._results.print("", ranking(runs, self._job.swept), "", sep="\n")
-            folders = first.folder.with_name(first.summary["sweep"]["id"] + "-*")
-            self._results.print(f"Saved in {printable(str(folders))}", soft_wrap=True)
+            self._rank(runs)
         if self._job.swept and len(runs) < len(outcome.results):
             self._say(
                 f"{len(outcome.results) - len(runs)} of {len(outcome.results)} variants failed"
@@ -115,6 +120,19 @@ class TerminalWatcher(Watcher):
             )
             self._results.print(printable(lead), outcome.link.url, sep="\n", soft_wrap=True)
 
+    def _rank(self, runs: list[tuple[Variant, Run]]) -> None:
+        ranking = Ranking(runs, len(self._job.variants))
+        variant, best, *_ = ranking.standings[0]
+        self._results.print("", ranking.table(self._job.swept), "", sep="\n")
+        command = confirming_command(best, variant.config)
+        advice = f"{ranking.conclusion()} To confirm it on fresh seeds:"
+        self._results.print(advice, f"  {command}", "", sep="\n", soft_wrap=True)
+        folders = best.folder.with_name(best.summary["sweep"]["id"] + "-*")
+        self._saved(folders, "each has a report.html")
+
+    def _saved(self, folder: Path, report: str) -> None:
+        self._results.print(f"Saved in {printable(str(folder))} ({report})", soft_wrap=True)
+
     def _status(self, progress: Progress) -> str:
         parts = [f"{progress.done:,}/{progress.total:,} {'pairs' if self._paired else 'games'}"]
         if progress.seconds_left is None:
@@ -123,7 +141,7 @@ class TerminalWatcher(Watcher):
             parts.append(f"{clock(progress.seconds_left)} left")
         if progress.mean is not None:
             parts.append(f"{self._mean(progress.mean)} over {progress.counted:,}")
-        return ", ".join(parts)
+        return self._look + ", ".join(parts)
 
     def _mean(self, mean: float) -> str:
         return f"{'difference' if self._paired else 'mean'} {number(mean, signed=self._paired)}"

@@ -155,7 +155,7 @@ def test_one_failed_variant_does_not_stop_the_others(run, monkeypatch):
         ("--jsno", "--jsno"),
         ("games=3", "did you mean seeds.games?"),
         ("depth=3", "did you mean candidate.depth?"),
-        ("backend=local", "is not a setting; choices"),
+        ("colour=red", "is not a setting; choices"),
         ("tags.verdict=good", "tags.verdict: is a tag that drop7 sets"),
         (f"results_dir={__file__}/results", "is a file"),
     ],

@@ -1,0 +1,83 @@
+"""The games that a plan goes by: a saved run's, or a few played for the purpose."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+
+from drop7 import SettingError
+from experiments.collect import collect_games
+from experiments.config.load import Variant
+from experiments.config.schema import Config, Seeds
+from experiments.fingerprint import Fingerprint
+from experiments.forecast import stored_sample
+from experiments.gates import Ledger
+from experiments.progress import Watcher
+from experiments.rows import Rows, select
+from experiments.run_folder import read_run, results_folder
+from experiments.seeds import PILOTS, Block
+from experiments.statistics import ADJUSTED, REQUIRED_COLUMNS
+from experiments.store import GameStore
+
+_GAMES_TIMED, _GAMES_ADJUSTED = 16, 256
+
+Sample = dict[str, Rows]  # by arm, on the same seeds
+
+
+def play_pilot(
+    variant: Variant, fingerprints: Mapping[str, Fingerprint], games: int, watcher: Watcher
+) -> Sample:
+    """Never on the experiment's seeds, which would cost it its preregistration."""
+    config = variant.config
+    block = Block(PILOTS.start, games)
+    if block.overlaps(Block(config.seeds.start, config.seeds.games)):
+        block = Block(config.seeds.stop, games)
+    folder = results_folder(config.results_dir)
+    Ledger(folder).record_played(block, f"pilot of {config.name}")
+    config = replace(config, seeds=Seeds(block.start, games))
+    watcher.started(replace(variant, config=config), 0, 1)
+    return collect_games(config, fingerprints, GameStore(folder), watcher)[0]
+
+
+def stored_pilot(config: Config, fingerprints: Mapping[str, Fingerprint]) -> Sample:
+    folder = results_folder(config.results_dir)
+    if not folder.exists():
+        return {}
+    return stored_sample(config, fingerprints, GameStore(folder), Ledger(folder))
+
+
+def saved_pilot(folder: Path, config: Config) -> Sample:
+    run, sample = read_run(folder), {}
+    try:
+        table = run.games()
+        for arm in config.arms:
+            own = table[table["arm"] == arm]
+            numbers = [*REQUIRED_COLUMNS, *([ADJUSTED] if ADJUSTED in own else [])]
+            rows = {name: np.asarray_chkfinite(own[name], float) for name in numbers}
+            rows["seed"] = np.array([int(seed, 16) for seed in own["seed"]], np.uint32)
+            rows["columns"] = np.array([game.replace(" ", "") for game in own["columns"]], object)
+            if len(own) != run.summary["candidate"]["games"]:
+                raise ValueError
+            sample[arm] = rows
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError):
+        raise SettingError(str(folder / "games.csv"), "is not the games of this run") from None
+    return sample
+
+
+def adjust_for_luck(sample: Sample, config: Config) -> tuple[Sample, float]:
+    """The sample with adjusted scores, and the CPU seconds that they take for each seed."""
+    from experiments.luck import adjusted_scores
+
+    def adjusted(arm: str, count: int) -> Rows:
+        rows = select(sample[arm], slice(count))
+        return rows | {ADJUSTED: adjusted_scores(rows, config.rules, config.luck, arm, 1)}
+
+    first = next(iter(sample))
+    adjusted(first, 1)  # loads the kernels, which a run does only once
+    is_adjusted = ADJUSTED in sample[first]
+    began = process_time()
+    made = {arm: adjusted(arm, _GAMES_TIMED if is_adjusted else _GAMES_ADJUSTED) for arm in sample}
+    seconds = (process_time() - began) / len(made[first]["seed"])
+    return sample if is_adjusted else made, seconds
