@@ -185,7 +185,11 @@ def _paired_block(candidate: Columns, baseline: Columns) -> Block:
     scores = _difference(candidate, baseline, "score")
     moves = _difference(candidate, baseline, "moves")
     score, lifetime = estimate(scores), estimate(moves)
-    ahead_without = (scores.sum() - scores > 0) & (moves.sum() - moves > 0)
+    ahead_without = _without_each(scores) > 0
+    longer_without = _without_each(moves) > 0
+    clears_without = _without_each(candidate["clears"]) * _without_each(baseline["moves"]) > (
+        _without_each(baseline["clears"]) * _without_each(candidate["moves"])
+    )
     adjusted = {}
     if ADJUSTED in candidate:
         block = _adjusted_block("score_diff", _difference(candidate, baseline, ADJUSTED), scores)
@@ -203,7 +207,12 @@ def _paired_block(candidate: Columns, baseline: Columns) -> Block:
         **_spread(lifetime, "moves_"),
         "moves_ratio": _ratio(candidate["moves"].sum(), baseline["moves"].sum()),
         "joint_wins": int(np.sum((scores > 0) & (moves > 0))),
-        "leave_one_out_wins": int(ahead_without.sum()) if len(scores) > 1 else None,
+        "leave_one_out_wins": _count_of_several(ahead_without & longer_without),
+        "clears_ratio": _ratio(
+            float(candidate["clears"].sum()) * baseline["moves"].sum(),
+            float(baseline["clears"].sum()) * candidate["moves"].sum(),
+        ),
+        "leave_one_out_clears_wins": _count_of_several(ahead_without & clears_without),
         **{
             f"worse_half_{name}_ratio": _ratio(
                 _worse_half(candidate[name]), _worse_half(baseline[name])
@@ -243,6 +252,15 @@ def _integers(column: np.ndarray) -> np.ndarray:
 
 def _difference(candidate: Columns, baseline: Columns, name: str) -> np.ndarray:
     return _integers(candidate[name]) - _integers(baseline[name])
+
+
+def _without_each(values: np.ndarray) -> np.ndarray:
+    """The total of all games but one, for each game."""
+    return float(values.sum()) - values
+
+
+def _count_of_several(flags: np.ndarray) -> int | None:
+    return int(flags.sum()) if len(flags) > 1 else None
 
 
 def _worse_half(values: np.ndarray) -> float:

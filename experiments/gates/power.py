@@ -12,7 +12,8 @@ from experiments.statistics import CONFIDENCE, POWER, detectable
 
 PILOT_GAMES = 8  # so few games do not even tell their own spread
 DEFAULT_EFFECT = 0.1  # a gate that names no size of effect is taken to care about 10%
-_COUNTS = ("games", "wins", "joint_wins", "leave_one_out_wins")  # none can exceed the games
+# None of these can exceed the games.
+_COUNTS = ("games", "wins", "joint_wins", "leave_one_out_wins", "leave_one_out_clears_wins")
 _GAMES = range(2, 10**15)
 
 

@@ -106,6 +106,14 @@ def test_leave_one_out_wins_need_both_score_and_moves_ahead_without_that_game():
     assert summarise(candidate, baseline)["paired"]["leave_one_out_wins"] == 2
 
 
+def test_clears_are_compared_by_their_pooled_rates():
+    baseline = arm([100, 100, 100], [10, 10, 10]) | {"clears": np.array([20, 20, 20])}
+    candidate = arm([101, 101, 101], [20, 10, 10]) | {"clears": np.array([50, 19, 19])}
+    paired = summarise(candidate, baseline)["paired"]
+    assert paired["clears_ratio"] == pytest.approx(2.2 / 2)
+    assert paired["leave_one_out_clears_wins"] == 2  # without the first, 1.9 clears a move
+
+
 def test_rates_are_pooled_and_counters_totalled():
     games = arm(
         [5, 9],
