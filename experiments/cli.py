@@ -1,15 +1,17 @@
 """The `drop7` command: finds the subcommand, and turns how it ended into an exit status."""
 
 import atexit
+import errno
 import gc
 import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from importlib import import_module
+from typing import TextIO
 
 from drop7 import SettingError
 from experiments.errors import RunError
@@ -34,6 +36,7 @@ COMMANDS = {
 }
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _HELP = """\
 usage: drop7 COMMAND [--help]
@@ -54,7 +57,9 @@ def main(argv: list[str] | None = None) -> int:
     _tune_process()
     with _stop_signals() as stopped:
         try:
-            return _dispatch(words)
+            status = _dispatch(words)
+            sys.stdout.flush()  # here, where a failure can be reported
+            return status
         except BaseException as error:
             # Ctrl-C during an import can come out as some other error.
             if isinstance(error, KeyboardInterrupt) or stopped.is_set():
@@ -92,24 +97,45 @@ def _status(error: BaseException) -> int:
     if isinstance(error, SystemExit) and isinstance(error.code, int):  # argparse
         return error.code
     if isinstance(error, SettingError):
-        print(f"drop7: {printable(str(error))}", file=sys.stderr)
+        _say(printable(str(error)))
         return BAD_INPUT
     if isinstance(error, BrokenPipeError):  # the reader left, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)
+        return FAILED
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        where = f" for {printable(str(error.filename))}" if error.filename else ""
+        _say(
+            f"the disk is full{where} ({error.strerror}). What was saved is intact; "
+            "make room, and the same command carries on from it."
+        )
         return FAILED
     if isinstance(error, RunError | OSError):
-        print(f"drop7: {error}", file=sys.stderr)
+        _say(str(error))
         return FAILED
     raise error
 
 
+def _say(message: str) -> None:
+    """The last words. Output may itself go to a full disk, which must not change the status."""
+    with suppress(OSError):
+        print(f"drop7: {message}", file=sys.stderr)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            _discard(stream)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def _interrupted(error: BaseException) -> int:
     """A command says how to go on by adding a note to the exception."""
-    print("drop7: interrupted.", *getattr(error, "__notes__", ()), file=sys.stderr, flush=True)
+    _say(" ".join(("interrupted.", *getattr(error, "__notes__", ()))))
     pool = sys.modules.get("experiments.playing.pool")
     if pool and any(each.name.startswith(pool.THREAD_NAME) for each in threading.enumerate()):
         # A worker is inside a kernel, and the interpreter's clean-up would free its memory.
-        sys.stdout.flush()
         os._exit(INTERRUPTED)
     return INTERRUPTED
 

@@ -4,7 +4,9 @@ Games are added in chunks, one SQLite transaction each, and never removed. That 
 the store safe to share between commands, and whole after a kill at any moment.
 """
 
+import errno
 import io
+import os
 import sqlite3
 import zipfile
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ import numpy as np
 from experiments.config.schema import Seeds
 from experiments.errors import RunError
 from experiments.fingerprint import Fingerprint
+from experiments.formats import refuse_newer
 from experiments.rows import Rows
 
 FORMAT = 1
@@ -45,11 +48,7 @@ class GameStore:
         self.path = results_dir / "games.db"
         with self._connect() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
-                raise RunError(
-                    f"{self.path} has format {version}, and this drop7 reads {FORMAT}; "
-                    "upgrade drop7, or choose another results_dir"
-                )
+            refuse_newer("results_dir", self.path, version, FORMAT)
             if version == 0:
                 database.executescript(_CREATE)
 
@@ -101,6 +100,12 @@ class GameStore:
             with closing(connection):
                 yield connection
         except (sqlite3.Error, zipfile.BadZipFile) as error:
+            # Not a RunError, after which a sweep would play on, with nowhere to keep its games.
+            name = getattr(error, "sqlite_errorname", "")
+            if name == "SQLITE_FULL":
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.path)) from error
+            if name.startswith("SQLITE_IOERR"):  # as which SQLite reports a quota
+                raise OSError(errno.EIO, f"{error}; is the disk full?", str(self.path)) from error
             raise RunError(f"the game store {self.path} cannot be used: {error}") from error
 
 

@@ -27,6 +27,7 @@ from policies.learned.training.loop import Trainer
 from policies.learned.training.state import State
 
 CHECKPOINT_SECONDS = 20
+_DRAFT = ".draft"
 _CONFIG_HEADER = "# Every setting of one training. To repeat it: drop7 train config.yaml\n"
 
 
@@ -48,6 +49,8 @@ class TrainingFolder:
         pool = ThreadPoolExecutor(self._job.config.workers or cpu_count(), THREAD_NAME)
         try:
             with FileLock(self.path.with_name(f".{self.path.name}.lock"), timeout=0):
+                for draft in self.path.glob(f".*{_DRAFT}"):  # of a command that was killed
+                    draft.unlink()
                 self._write_config()
                 self._write_results()
                 saved_at = monotonic()
@@ -65,7 +68,8 @@ class TrainingFolder:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _write_config(self) -> None:
-        text = yaml.safe_dump(self._job.written, sort_keys=False, allow_unicode=True)
+        tracking = {"tracking": {"experiment": self._job.config.tracking.experiment}}  # for sync
+        text = yaml.safe_dump(self._job.written | tracking, sort_keys=False, allow_unicode=True)
         files = model_copies(self._job.config) | {"config.yaml": (_CONFIG_HEADER + text).encode()}
         for name, content in files.items():
             with _replacing(self.path / name) as file:
@@ -84,9 +88,14 @@ class TrainingFolder:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[BinaryIO]:
-    draft = path.with_name(f".{path.name}.draft")
-    with draft.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    draft = path.with_name(f".{path.name}{_DRAFT}")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error  # a write names no file
+    finally:
+        draft.unlink(missing_ok=True)

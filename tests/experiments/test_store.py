@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from drop7 import SettingError
 from experiments import RunError
 from experiments.config.schema import Seeds
 from experiments.fingerprint import Fingerprint
@@ -62,7 +63,7 @@ def test_writers_can_share_a_new_store(tmp_path):
 def test_a_newer_store_is_refused(tmp_path):
     with closing(sqlite3.connect(GameStore(tmp_path).path)) as database:
         database.execute("PRAGMA user_version = 99")
-    with pytest.raises(RunError, match="has format 99"):
+    with pytest.raises(SettingError, match="has format 99"):
         GameStore(tmp_path)
 
 
