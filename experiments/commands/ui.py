@@ -1,13 +1,18 @@
 """`drop7 ui`: browse runs in the MLflow UI, served on loopback."""
 
 import signal
+from contextlib import closing
 from pathlib import Path
 
-from drop7.errors import SettingError, check_choice, check_whole
+from drop7.errors import SettingError, check_whole
 from experiments.commands.arguments import Parser
 from experiments.terminal.text import printable
+from experiments.tracking.connection import Connection
+from experiments.tracking.database import may_need_mending
 from experiments.tracking.server import serve
+from experiments.tracking.settings import read_settings
 from experiments.tracking.store import locate_store
+from experiments.tracking.tracker import print_warning
 from experiments.tracking.view import DEFAULT_PORT, HOME_PATH
 
 _DESCRIPTION = "Serve the MLflow UI on this machine only, and print the link to the latest results."
@@ -21,26 +26,28 @@ examples:
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_intermixed_args(argv)
     check_whole("--port", arguments.port, 0, 65_535)
-    settings = {"results_dir": "results", "tracking.uri": ""}
-    for word in arguments.words:
-        key, _, value = word.partition("=")
-        check_choice("setting", key, settings)
-        settings[key] = value
-
-    store = locate_store(Path(settings["results_dir"]).expanduser(), settings["tracking.uri"])
+    settings = read_settings(arguments.words)
+    results_dir, uri = (
+        Path(settings["results_dir"]).expanduser().resolve(),
+        settings["tracking.uri"],
+    )
+    store = locate_store(results_dir, uri)
     if store.is_server:
         print(f"Runs go to a server, which has its own UI:\n{printable(store.address)}{HOME_PATH}")
         return 0
     if store.database and not store.database.is_file():
         raise SettingError(
-            "tracking.uri" if settings["tracking.uri"] else "results_dir",
-            f"there is no {store.database}; `drop7 run` makes it",
+            "tracking.uri" if uri else "results_dir",
+            f"there is no {store.database}; `drop7 run` or `drop7 sync` makes it",
         )
 
     with serve(store, arguments.port) as server:
         # The server has a session of its own, so closing the terminal would not stop it.
         signal.signal(signal.SIGHUP, signal.default_int_handler)
         print(f"Starting the MLflow UI on {printable(store.address)} ...", flush=True)
+        if store.database and may_need_mending(store):
+            with closing(Connection(results_dir, uri, print_warning)) as mlflow:
+                mlflow.wait()  # opening the store mends it
         print(f"Open {server.latest_link()}\nCtrl-C stops it.", flush=True)
         server.wait()
     return 0

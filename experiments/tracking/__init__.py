@@ -8,6 +8,7 @@ with Tracker(results_dir, uri=None, experiment="drop7", warn=show) as tracker:  
 Print `link.url`, and that `link.command` (unless None) starts the UI behind it.
 """
 
-from experiments.tracking.tracker import Link, Tracker
+from experiments.tracking.connection import Link
+from experiments.tracking.tracker import Tracker
 
 __all__ = ["Link", "Tracker"]

@@ -1,19 +1,19 @@
-"""Write run folders to an MLflow store. Importing this takes seconds; see `process.py`."""
+"""Write folders to MLflow, once each. Importing this takes seconds; see `process.py`."""
 
+import hashlib
 import time
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock
-from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Metric, Run
 
 from experiments.tracking import view
-from experiments.tracking.store import Store, sqlite_uri
+from experiments.tracking.runs import Runs, is_deleted
+from experiments.tracking.view import KEY_TAG, Change
 
-_KEY_TAG = "drop7.key"  # finds a run again, so that nothing is logged twice
 _CONTENT_TAG = "drop7.content"  # written last: says what the run holds, in full
+_TRAINING_FILES = ("config.yaml", "laps.json", "model.npz")
 
 
 @dataclass
@@ -21,160 +21,181 @@ class _Sweep:
     key: str
     name: str
     swept_keys: list[str]
-    run_id: str
+    run: Run
+    is_new: bool
+    variants: list[view.RunView] = field(default_factory=list)
 
 
-@dataclass
 class Recorder:
-    """One command's writes. The working directory must be `store.folder`."""
+    """One command's writes.
 
-    client: MlflowClient
-    experiment_id: str
-    lock: FileLock
-    sweep: _Sweep | None = None
-    logged: list[view.RunView] = field(default_factory=list)
-    curves: str | None = None  # the path of a training's page
-    unfinished: str | None = None  # the id of a training's run, until its last lap
+    `drop7 sync` plays nothing, so when `syncing` no run is opened. A folder then counts as logged
+    in whichever experiment it is, and a run that was deleted in the UI stays deleted.
+    """
 
-    def begin_sweep(self, sweep_id: str, name: str, swept_keys: list[str]) -> None:
-        key = view.short_key(sweep_id)
-        run_id = self._find_or_create(key, name, {}, None).info.run_id
-        self.sweep = _Sweep(key, name, swept_keys, run_id)
-        self.client.update_run(run_id, status="RUNNING", name=name)
+    def __init__(self, runs: Runs, syncing: bool) -> None:
+        self._runs, self._client, self._syncing = runs, runs.client, syncing
+        self._experiment = ""
+        self._sweep: _Sweep | None = None
+        self._singles: list[view.RunView] = []
+        self._page: str | None = None
 
-    def log_run(self, run_dir: str) -> None:
-        folder, sweep = Path(run_dir), self.sweep
-        shown = view.read_run(folder, sweep.swept_keys if sweep else ())
-        tags = shown.tags
-        if sweep:
-            key = view.short_key(sweep.key, shown.name, shown.params)
-            tags = tags | {view.SWEEP_TAG: sweep.key, "mlflow.parentRunId": sweep.run_id}
-            tags |= {"sweep": sweep.name}
-        else:
-            key = view.short_key(folder.name, shown.params)
-        files = sorted(path for path in folder.iterdir() if path.is_file())
-        content = view.short_key(shown.name, shown.metrics, tags, [path.name for path in files])
+    def call(self, method: str, arguments: list[Any]) -> Any:
+        with self._runs.lock:
+            return getattr(self, method)(*arguments)
 
-        run = self._find_or_create(key, shown.name, tags, shown.start_ms)
-        run_id = run.info.run_id
-        if run.data.tags.get(_CONTENT_TAG) != content:
-            self.client.set_terminated(run_id, "KILLED")  # and so it stays, if logging is cut off
-            self._log(run_id, shown.params, shown.metrics, tags | {"mlflow.runName": shown.name})
-            for path in files:
-                self.client.log_artifact(run_id, str(path))
-            self.client.set_terminated(run_id, "FINISHED", shown.end_ms)
-            self.client.set_tag(run_id, _CONTENT_TAG, content)
-        self.logged.append(shown)
-        self._save_table()  # after every run, so that a long sweep can be watched
+    def use_experiment(self, name: str) -> None:
+        self._experiment = name
 
-    def log_training(self, training_dir: str) -> None:
-        folder = Path(training_dir)
-        shown = view.read_training(folder)
-        key = view.short_key(folder.name, shown.params)
-        run = self._find_or_create(key, shown.name, {"training": folder.name}, None)
-        run_id, now = run.info.run_id, int(1000 * time.time())
-        self.client.update_run(run_id, status="RUNNING")
-        self.unfinished = run_id
-        self._log(run_id, shown.params, {}, {})
-        for lap in shown.laps[int(run.data.metrics.get("lap", 0)) :]:
-            points = [Metric(name, float(lap[name]), now, int(lap["lap"])) for name in lap]
-            self.client.log_batch(run_id, metrics=points, synchronous=True)
-        if shown.finished:
-            for name in ("config.yaml", "laps.json", "model.npz"):
-                self.client.log_artifact(run_id, str(folder / name))
-            self.client.set_terminated(run_id, "FINISHED")
-            self.unfinished = None
-        self.curves = f"/#/experiments/{self.experiment_id}/runs/{run_id}/model-metrics"
-
-    def finish(self, failed_variants: int) -> str | None:
-        """Close the sweep, if any. Gives the path of the table to open, if there is one."""
-        path = view.table_path(self.experiment_id, self._table_key) if self.logged else self.curves
-        self.end_sweep("FAILED" if failed_variants else "FINISHED")
-        return path
+    def latest_page(self) -> str | None:
+        """The path of the table, or the curves, last logged to."""
+        return self._page
 
     def abandon(self) -> None:
         """The command has gone. Whatever it left open is marked as killed."""
-        self.end_sweep("KILLED")
-        if self.unfinished:
-            self.client.set_terminated(self.unfinished, "KILLED")
+        if not self._syncing:
+            self.end_sweep("KILLED")
+        self._runs.release_all()
 
-    def end_sweep(self, status: str) -> None:
-        sweep, self.sweep = self.sweep, None
-        if sweep is None:
+    def begin_sweep(self, sweep_id: str, name: str, swept_keys: list[str]) -> bool:
+        key, self._sweep = view.short_key(sweep_id), None
+        run, is_new = self._find_or_create(KEY_TAG, key, name, {}, None)
+        self._sweep = _Sweep(key, name, swept_keys, run, is_new)
+        if not self._syncing:
+            self._runs.hold(run.info.run_id)
+        return True
+
+    def end_sweep(self, status: str | None) -> None:
+        """None: the folders do not tell whether the sweep was played to its end."""
+        sweep, self._sweep = self._sweep, None
+        if sweep is None or is_deleted(sweep.run):
             return
-        self.client.set_terminated(sweep.run_id, status)
-        if self.logged:
+        run = self._client.get_run(sweep.run.info.run_id)
+        if not self._syncing:
+            self._runs.release(run.info.run_id, status or "KILLED")
+        elif run.info.status == "KILLED" and (
+            status == "FINISHED" or (sweep.is_new and not status)
+        ):
+            end_ms = max((variant.end_ms for variant in sweep.variants), default=None)
+            self._client.set_terminated(run.info.run_id, "FINISHED", end_ms)
+        if sweep.variants:
             lines = [f"A sweep over {', '.join(sweep.swept_keys)}"]
-            lines += [f"  {run.name}: verdict {run.tags['verdict']}" for run in self.logged]
-            params = view.shared_params(self.logged, sweep.swept_keys)
+            lines += [f"  {each.name}: verdict {each.tags['verdict']}" for each in sweep.variants]
+            params = view.shared_params(sweep.variants, sweep.swept_keys)
             note = {"mlflow.note.content": view.as_literal_markdown(lines)}
-            self._log(sweep.run_id, params, {"variants": len(self.logged)}, note)
+            self._runs.write(run, params, {"variants": len(sweep.variants)}, note)
 
-    @property
-    def _table_key(self) -> str:
-        return self.sweep.key if self.sweep else view.ALL_RUNS
+    def log_run(self, run_dir: str) -> Change:
+        folder, sweep = Path(run_dir), self._sweep
+        if sweep and is_deleted(sweep.run):
+            return Change.DELETED
+        shown = view.read_run(folder, sweep.swept_keys if sweep else ())
+        tags = shown.tags | {"mlflow.runName": shown.name}
+        if sweep:
+            tags |= {view.SWEEP_TAG: sweep.key, "sweep": sweep.name}
+            tags |= {"mlflow.parentRunId": sweep.run.info.run_id}
+        run, is_new = self._find_or_create("run", tags["run"], shown.name, tags, shown.start_ms)
+        if is_deleted(run):
+            return Change.DELETED
 
-    def _save_table(self) -> None:
-        state = view.table_state(self.logged, self.sweep.key if self.sweep else None)
-        tags = {
-            f"mlflow.sharedViewState.{self._table_key}": state,
-            view.LATEST_TABLE_TAG: f"{time.time():.3f} {self._table_key}",
-        }
-        with self.lock:
-            for key, value in tags.items():
-                self.client.set_experiment_tag(self.experiment_id, key, value)
+        files = view.files_of(folder)
+        content = _content(folder, files, tags, shown.metrics)
+        changed = not self._holds(run, content, folder, files)
+        if changed:
+            self._runs.write(run, shown.params, shown.metrics, tags)
+            self._complete(run, content, folder, files, shown.end_ms)
+        (sweep.variants if sweep else self._singles).append(shown)
+        if changed or not self._syncing:  # after every run, so that a long sweep can be watched
+            self._save_table(run.info.experiment_id)
+        return _change(is_new, changed)
+
+    def log_training(self, training_dir: str) -> Change:
+        folder = Path(training_dir)
+        shown = view.read_training(folder)
+        key = view.short_key(folder.name, shown.params)
+        run, is_new = self._find_or_create(
+            KEY_TAG, key, shown.name, {"training": folder.name}, None
+        )
+        if is_deleted(run):
+            return Change.DELETED
+
+        run_id, now = run.info.run_id, int(1000 * time.time())
+        if not shown.finished and not self._syncing:
+            self._runs.hold(run_id)
+        self._runs.write(run, shown.params, {}, {})
+        laps = shown.laps[int(run.data.metrics.get("lap", 0)) :]
+        for lap in laps:
+            points = [Metric(name, float(lap[name]), now, int(lap["lap"])) for name in lap]
+            self._client.log_batch(run_id, metrics=points, synchronous=True)
+        changed = bool(laps)
+        if shown.finished:
+            files = [Path(name) for name in _TRAINING_FILES]
+            content = _content(folder, files)
+            if not self._holds(run, content, folder, files):
+                self._complete(run, content, folder, files, None)
+                changed = True
+        if changed or not self._syncing:
+            self._page = f"/#/experiments/{run.info.experiment_id}/runs/{run_id}/model-metrics"
+        return _change(is_new, changed)
 
     def _find_or_create(
-        self, key: str, name: str, tags: dict[str, str], start_ms: int | None
-    ) -> Run:
-        with self.lock:
-            found = self.client.search_runs([self.experiment_id], f"tags.`{_KEY_TAG}` = '{key}'")
-            if found:
-                return found[0]
-            tags = tags | {_KEY_TAG: key}
-            return self.client.create_run(self.experiment_id, start_ms, tags=tags, run_name=name)
+        self, tag: str, value: str, name: str, tags: dict[str, str], start_ms: int | None
+    ) -> tuple[Run, bool]:
+        """The run with this tag, and whether it is new."""
+        parent = self._sweep.run.info.experiment_id if self._sweep else None
+        if self._syncing and not parent:
+            within = self._runs.all_experiments()
+        else:
+            within = [parent or self._runs.experiment_id(self._experiment)]
+        if found := self._runs.find(within, tag, value, deleted=self._syncing):
+            return found, False
+        tags = tags | {KEY_TAG: view.short_key(value), tag: value}
+        experiment = parent or self._runs.experiment_id(self._experiment)
+        return self._runs.create(experiment, name, tags, start_ms), True
 
-    def _log(
-        self, run_id: str, params: dict[str, str], metrics: dict[str, float], tags: dict[str, str]
+    def _holds(self, run: Run, content: str, folder: Path, files: list[Path]) -> bool:
+        """The copies are checked too, since a database can travel without them."""
+        if run.data.tags.get(_CONTENT_TAG) != content or run.info.status != "FINISHED":
+            return False
+        copies = {
+            Path(copy.path): copy.file_size
+            for inner in {_inner_folder(file) for file in files}
+            for copy in self._client.list_artifacts(run.info.run_id, inner)
+        }
+        return all(copies.get(file) == (folder / file).stat().st_size for file in files)
+
+    def _complete(
+        self, run: Run, content: str, folder: Path, files: list[Path], end_ms: int | None
     ) -> None:
-        now = int(1000 * time.time())
-        self.client.log_batch(
-            run_id,
-            metrics=[Metric(key, float(value), now, 0) for key, value in metrics.items()],
-            params=[Param(key, value) for key, value in params.items()],
-            tags=[RunTag(key, value) for key, value in tags.items()],
-            synchronous=True,
-        )
+        run_id = run.info.run_id
+        for file in files:
+            self._client.log_artifact(run_id, str(folder / file), _inner_folder(file))
+        self._client.set_terminated(run_id, "FINISHED", end_ms)
+        self._client.set_tag(run_id, _CONTENT_TAG, content)
+
+    def _save_table(self, experiment_id: str) -> None:
+        sweep = self._sweep
+        key, runs = (sweep.key, sweep.variants) if sweep else (view.ALL_RUNS, self._singles)
+        tags = {
+            f"mlflow.sharedViewState.{key}": view.table_state(runs, key if sweep else None),
+            view.LATEST_TABLE_TAG: f"{time.time():.3f} {key}",
+        }
+        for name, value in tags.items():
+            self._client.set_experiment_tag(experiment_id, name, value)
+        self._page = view.table_path(experiment_id, key)
 
 
-def open_recorder(store: Store, experiment: str, results_dir: Path) -> Recorder:
-    lock = FileLock((store.folder if store.database else results_dir) / "mlflow.lock")
-    with lock:
-        if store.database and not store.database.exists():
-            _create_database(store.database)
-        client = MlflowClient(store.uri)
-        return Recorder(client, _experiment_id(client, experiment, store), lock)
+def _content(folder: Path, files: list[Path], *shown: object) -> str:
+    hashes = {}
+    for file in files:
+        with (folder / file).open("rb") as opened:
+            hashes[file.as_posix()] = hashlib.file_digest(opened, "sha256").hexdigest()
+    return view.short_key(hashes, shown)
 
 
-def _create_database(database: Path) -> None:
-    """A half-migrated database never opens again, so it gets its name only once it is whole."""
-    unfinished = database.with_name(f"{database.name}.new")
-    for suffix in ("", "-journal"):
-        Path(f"{unfinished}{suffix}").unlink(missing_ok=True)
-    MlflowClient(sqlite_uri(unfinished)).search_experiments()
-    unfinished.replace(database)
+def _inner_folder(file: Path) -> str | None:
+    return file.parent.as_posix() if file.parent.parts else None
 
 
-def _experiment_id(client: MlflowClient, wanted: str, store: Store) -> str:
-    """An experiment deleted in the UI keeps its name. It stays deleted; we take the next one."""
-    for number in count(1):
-        name = wanted if number == 1 else f"{wanted} ({number})"
-        experiment = client.get_experiment_by_name(name)
-        if experiment is None or experiment.lifecycle_stage == "active":
-            break
-    if experiment:
-        return experiment.experiment_id
-    location = store.artifacts.as_uri() if store.artifacts else None
-    return client.create_experiment(
-        name, location, tags={"mlflow.experimentKind": "custom_model_development"}
-    )
+def _change(is_new: bool, changed: bool) -> Change:
+    return Change.LOGGED if is_new else Change.REFRESHED if changed else Change.UNCHANGED

@@ -1,5 +1,6 @@
 """Where MLflow keeps its view, and how a process that imports MLflow must be started."""
 
+import http.client
 import os
 import re
 import ssl
@@ -13,6 +14,7 @@ from urllib.parse import quote, unquote
 # -P: such a process runs in the user's results folder, which must not shadow any module.
 PYTHON_MODULE = (sys.executable, "-P", "-m")
 HEALTH_TIMEOUT_SECONDS = 3
+_GATEWAY_ERRORS = (502, 503, 504)  # from a proxy with no server behind it
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,9 @@ def is_listening(address: str) -> bool:
     """False if the server refuses connections or stays silent; MLflow reports other faults."""
     try:
         urllib.request.urlopen(f"{address}/health", timeout=HEALTH_TIMEOUT_SECONDS).close()
-    except urllib.error.HTTPError:
-        return True  # it answered, if only to ask for a login
-    except OSError as error:
+    except urllib.error.HTTPError as error:
+        return error.code not in _GATEWAY_ERRORS  # else it answered, if only to ask for a login
+    except (OSError, ValueError, http.client.HTTPException) as error:
         # A private certificate authority may be known to MLflow, though not to this check.
         return isinstance(getattr(error, "reason", None), ssl.SSLError)
     return True

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from experiments.nested import flatten
 DEFAULT_PORT = 5007  # of `drop7 ui`; not MLflow's 5000, where another store may be showing
 ALL_RUNS = "runs"  # the key of the table that is not one sweep's
 HOME_PATH = "/#/experiments?workflowType=machine_learning"
+KEY_TAG = "drop7.key"  # marks what drop7 made, and finds a sweep or a training again
 SWEEP_TAG = "drop7.sweep"
 LATEST_TABLE_TAG = "drop7.latest_table"  # on the experiment: "TIME KEY"
 
@@ -26,6 +28,16 @@ _SCORE_COLUMNS = {  # by whether the run has a baseline; the first is sorted on
     True: ("paired/score_diff", "paired/lower", "paired/upper", "candidate/mean_score"),
     False: ("candidate/mean_score", "candidate/lower", "candidate/upper"),
 }
+
+
+class Change(StrEnum):
+    """What logging a folder did."""
+
+    LOGGED = "logged"
+    REFRESHED = "refreshed"
+    UNCHANGED = "up to date"
+    DELETED = "deleted in MLflow and left so"
+    FAILED = "not logged"
 
 
 @dataclass(frozen=True)
@@ -74,7 +86,9 @@ def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
         tags["reproduction_of"] = summary["reproduction_of"]
     if summary.get("gate"):
         tags |= {"gate": summary["gate"]["name"], "gate_hash": summary["gate"]["hash"]}
-    tags |= {"run": folder.name, "mlflow.note.content": _description(folder, config, summary)}
+    # A run is found again by this tag, in a search filter, which has no escapes.
+    tags["run"] = re.sub(r"[^\w .-]", "_", folder.name)
+    tags["mlflow.note.content"] = _description(folder, config, summary)
     started = datetime.fromisoformat(summary["started"]).timestamp()
     return RunView(
         name=" ".join(variant) or config.get("name") or folder.name,
@@ -90,8 +104,19 @@ def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
 def read_training(folder: Path) -> TrainingView:
     config = yaml.safe_load((folder / "config.yaml").read_bytes())
     laps = json.loads((folder / "laps.json").read_bytes())
-    params = {key: _text(value) for key, value in flatten(config).items() if key != "name"}
+    settings = {key: value for key, value in config.items() if key not in ("name", "tracking")}
+    params = {key: _text(value) for key, value in flatten(settings).items()}
     return TrainingView(config["name"], params, laps, len(laps) == config["laps"])
+
+
+def files_of(folder: Path) -> list[Path]:
+    """Relative to the folder, and without drafts, which are hidden, or Python's caches."""
+    files = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    return [
+        file
+        for file in files
+        if not any(part.startswith((".", "__pycache__")) for part in file.parts)
+    ]
 
 
 def shared_params(runs: Sequence[RunView], swept_keys: Sequence[str]) -> dict[str, str]:

@@ -4,12 +4,13 @@ import json
 import shutil
 import signal
 import socket
-import sqlite3
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
-from contextlib import closing
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -19,9 +20,10 @@ from drop7 import SettingError
 from experiments.commands import ui
 from experiments.gates import UNGATED, judge, shipped_gate
 from experiments.statistics import summarise
-from experiments.tracking import Tracker, view
+from experiments.tracking import Tracker, connection, view
 from experiments.tracking.server import serve
 from experiments.tracking.store import locate_store, mlflow_environment
+from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.published_games import arm
 
 GAINS = {7: 1111, 21: -2222, 49: 3333}  # by tapes
@@ -52,22 +54,6 @@ def log_sweep(results, tapes=GAINS, **settings):
         for count in tapes:
             tracker.log_run(write_run(results, count))
         return tracker.finish()
-
-
-def stored_runs(results, experiment="drop7"):
-    """Read with SQL, which is independent of the client and spares importing it."""
-    with closing(sqlite3.connect(results / "mlflow.db")) as database:
-        rows = database.execute(
-            "SELECT run_uuid, runs.name, status, artifact_uri FROM runs JOIN experiments "
-            "USING (experiment_id) WHERE experiments.name = ? ORDER BY runs.rowid",
-            [experiment],
-        ).fetchall()
-        runs = [dict(zip(("id", "name", "status", "files"), row, strict=True)) for row in rows]
-        for run in runs:
-            for table in ("params", "tags", "latest_metrics"):
-                query = f"SELECT key, value FROM {table} WHERE run_uuid = ?"
-                run[table] = dict(database.execute(query, [run["id"]]))
-    return runs
 
 
 def eventually(check):
@@ -189,7 +175,9 @@ def test_a_server_by_uri_takes_a_sweep_whose_experiment_was_deleted(results, lin
     assert not (client_folder / "mlflow.db").exists()
 
 
-def test_an_interrupted_sweep_is_marked_killed_and_then_continued(results):
+def test_an_interrupted_sweep_is_marked_killed_and_then_continued(results, monkeypatch):
+    monkeypatch.setattr(connection, "_GRACE_SECONDS", 120)
+
     def statuses():
         return [run["status"] for run in stored_runs(results, "stopped")]
 
@@ -229,6 +217,45 @@ def test_a_dead_server_costs_one_warning(tmp_path, listening):
         assert log_sweep(tmp_path, uri=f"http://me:secret@{address}", warn=warnings.append) is None
     [warning] = warnings
     assert f"http://{address} failed: the server does not answer" in warning
+    assert f"`drop7 sync results_dir={tmp_path} tracking.uri=http://{address}`" in warning
+
+
+def test_a_server_that_falls_silent_during_a_call_is_given_up(tmp_path, monkeypatch):
+    """MLflow's own timeout is put out of reach, so only the health checks can end the wait."""
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "100000")
+    called, over = threading.Event(), threading.Event()
+
+    class HealthyUntilCalled(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.path != "/health" or called.is_set():
+                called.set()
+                over.wait()
+            with suppress(OSError):
+                self.send_response_only(200)
+                self.end_headers()
+
+        do_POST = do_GET
+
+    warnings = []
+    with ThreadingHTTPServer(("127.0.0.1", 0), HealthyUntilCalled) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            uri = f"http://127.0.0.1:{server.server_port}"
+            assert log_sweep(tmp_path, uri=uri, warn=warnings.append) is None
+        finally:
+            over.set()
+            server.shutdown()
+    [warning] = warnings
+    assert called.is_set() and "the server does not answer" in warning
+
+
+def test_ctrl_c_while_the_database_is_made_leaves_neither_it_nor_a_process(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "_GRACE_SECONDS", 120)
+    with pytest.raises(KeyboardInterrupt), Tracker(tmp_path) as tracker:
+        eventually((tmp_path / "mlflow.db.new").exists)
+        raise KeyboardInterrupt
+    assert tracker._mlflow._process.returncode == -signal.SIGTERM  # at once, and not by force
+    assert not (tmp_path / "mlflow.db").exists()
 
 
 def test_a_swept_policy_names_its_variant_and_leaves_the_parent(tmp_path):

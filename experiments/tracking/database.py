@@ -1,0 +1,72 @@
+"""What must be done to MLflow's SQLite file that its client cannot do."""
+
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from experiments.tracking.store import Store, sqlite_uri
+from experiments.tracking.view import KEY_TAG
+
+_LOCK_WAIT_SECONDS = 20
+_OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key = '{KEY_TAG}')"
+
+
+def create(database: Path) -> None:
+    """A half-migrated database never opens again, so it gets its name only once it is whole."""
+    from mlflow import MlflowClient
+
+    draft = database.with_name(f"{database.name}.new")
+    _remove(draft)
+    _remove(database)  # the journal of a deleted database would be played into the new one
+    try:
+        MlflowClient(sqlite_uri(draft)).search_experiments()
+        draft.replace(database)
+    finally:
+        _remove(draft)
+
+
+def follow_move(store: Store) -> None:
+    """MLflow keeps absolute paths. Those of drop7's experiments are pointed at this folder."""
+    with closing(_connect(store)) as database, database:
+        for experiment, old, new in _moved(database, store):
+            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+                database.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE experiment_id = :id AND substr({column}, 1, length(:old)) = :old",
+                    {"id": experiment, "old": old, "new": new},
+                )
+
+
+def may_need_mending(store: Store) -> bool:
+    """Whether it has moved, or has open runs, whose commands may be dead."""
+    try:
+        with closing(_connect(store)) as database:
+            running = database.execute(f"SELECT 1 FROM runs WHERE status = 'RUNNING' AND {_OURS}")
+            return bool(running.fetchall() or _moved(database, store))
+    except sqlite3.Error:
+        return False  # MLflow will say what is wrong with it
+
+
+def _moved(database: sqlite3.Connection, store: Store) -> list[tuple[int, str, str]]:
+    """Each experiment of drop7's whose files are said to be elsewhere: id, old root, new root."""
+    assert store.artifacts
+    here = store.artifacts.as_uri()
+    rows = database.execute(
+        "SELECT experiment_id, artifact_location FROM experiments WHERE experiment_id IN "
+        f"(SELECT experiment_id FROM runs WHERE {_OURS} "
+        f"UNION SELECT experiment_id FROM experiment_tags WHERE key = '{KEY_TAG}')"
+    )
+    root = re.compile(rf"(file:.*/{store.artifacts.name})(/\d+)?")
+    roots = ((experiment, root.fullmatch(location)) for experiment, location in rows)
+    return [(experiment, old[1], here) for experiment, old in roots if old and old[1] != here]
+
+
+def _connect(store: Store) -> sqlite3.Connection:
+    assert store.database
+    return sqlite3.connect(store.database, _LOCK_WAIT_SECONDS)
+
+
+def _remove(database: Path) -> None:
+    for suffix in ("", "-journal", "-wal", "-shm"):
+        Path(f"{database}{suffix}").unlink(missing_ok=True)
