@@ -1,0 +1,238 @@
+"""`drop7 sync`, and who may close a run. MLflow is loaded once, here, for all but one test."""
+
+import json
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir, closing
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+
+from experiments import cli
+from experiments.tracking import database
+from experiments.tracking.store import Store, mlflow_environment
+from experiments.tracking.sync import sync
+from experiments.tracking.view import Change
+from tests.experiments.mlflow_tables import stored_runs
+from tests.formats import SAMPLES
+
+QUICK = ("candidate=random", "baseline=centre", "seeds.games=4", "tracking.enabled=false")
+pytestmark = pytest.mark.filterwarnings("ignore:The ``noload`` loader")  # MLflow's own
+
+
+class Direct:
+    """A `Connection` without its process. `as_server` hides that the store is a file."""
+
+    def __init__(self, results, *, syncing=True, as_server=None):
+        from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
+
+        from experiments.tracking.recorder import Recorder
+        from experiments.tracking.runs import open_runs
+
+        _artifact_repos_cache.clear()  # a process of its own would start without it
+        file = (as_server or results) / "mlflow.db"
+        store = Store(f"sqlite:///{file}", results, None if as_server else file)
+        self.runs = open_runs(store, results)
+        self._recorder = Recorder(self.runs, syncing)
+
+    def ask(self, method, *arguments):
+        return self._recorder.call(method, list(arguments))
+
+    queue = ask
+
+    def wait(self):
+        pass
+
+    def die(self):
+        """As a kill does, this frees the claims and tells MLflow nothing."""
+        for claim in self.runs._held.values():
+            claim.close()
+
+
+def synced(results, experiment=None, warn=pytest.fail):
+    return sorted(change for _, change in sync(results, Direct(results), experiment, warn))
+
+
+def playing_sweep(results, **where):
+    command = Direct(results, syncing=False, **where)
+    command.ask("use_experiment", "drop7")
+    command.ask("begin_sweep", "an-id", "live", ["seeds.start"])
+    return command
+
+
+def status(results, name="live", experiment="drop7"):
+    [run] = [run for run in stored_runs(results, experiment) if run["name"] == name]
+    return run["status"]
+
+
+def artifacts(run):
+    return Path(unquote(urlsplit(run["files"]).path))
+
+
+def dump(results):
+    with closing(sqlite3.connect(results / "mlflow.db")) as tables:
+        return list(tables.iterdump())
+
+
+def edit_summaries(folders, change):
+    for file in (folder / "summary.json" for folder in folders):
+        summary = json.loads(file.read_text())
+        change(summary)
+        file.write_text(json.dumps(summary))
+
+
+@pytest.fixture(scope="module")
+def unlogged(tmp_path_factory):
+    """A run, a sweep of two in an experiment of its own, half a training, and an empty store."""
+    results = tmp_path_factory.mktemp("unlogged")
+    for words in (["name=single"], ["-m", "seeds.start=16,32", "tracking.experiment=swept"]):
+        assert cli.main(["run", *QUICK, *words, f"results_dir={results}"]) == 0
+    shutil.copytree(SAMPLES / "1/models", results / "models")
+    with pytest.MonkeyPatch.context() as patch, chdir(results):
+        for name, value in mlflow_environment().items():
+            patch.setenv(name, value)
+        database.create(results / "mlflow.db")
+        yield results
+
+
+@pytest.fixture
+def results(unlogged, tmp_path):
+    return shutil.copytree(unlogged, tmp_path / "results")
+
+
+def test_two_syncs_at_once_log_everything_once_where_it_belongs(results, command):
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(synced, [results] * 2)
+    assert (first + second).count(Change.LOGGED) == 4
+
+    [single], [training] = stored_runs(results), stored_runs(results, "drop7 training")
+    parent, *children = stored_runs(results, "swept")
+    assert [child["tags"]["mlflow.parentRunId"] for child in children] == [parent["id"]] * 2
+    assert [child["latest_metrics"]["setting/seeds.start"] for child in children] == [16, 32]
+    assert {run["status"] for run in (single, parent, *children)} == {"FINISHED"}
+    assert (training["status"], training["latest_metrics"]["lap"]) == ("KILLED", 1)
+
+    before = dump(results)
+    assert command("sync") == (0, f"{results / 'mlflow.db'}: 4 up to date\n", "")
+    assert dump(results) == before
+
+
+def test_what_a_command_logged_is_not_logged_again_in_any_experiment(results):
+    first = min(results.glob("runs/sweep-*"))
+    command = Direct(results, syncing=False)
+    command.ask("use_experiment", "theirs")
+    command.ask("begin_sweep", first.name.partition("-1-")[0], "sweep", ["seeds.start"])
+    command.ask("log_run", str(first))
+    assert synced(results, "other") == [Change.LOGGED] * 3 + [Change.UNCHANGED]
+    statuses = [run["status"] for run in stored_runs(results, "theirs")]
+    assert statuses == ["RUNNING", "FINISHED", "FINISHED"]
+    assert {run["name"] for run in stored_runs(results, "other")} == {"single", "td"}
+
+
+def test_a_sweep_is_finished_only_once_all_its_variants_are_there(results, tmp_path):
+    variants = sorted(results.glob("runs/sweep-*"))
+    edit_summaries(variants, lambda summary: summary["sweep"].update(variants=2))
+    variants[1].rename(tmp_path / "aside")
+    synced(results)
+    assert status(results, "sweep", "swept") == "KILLED"
+    (tmp_path / "aside").rename(variants[1])
+    synced(results)
+    assert status(results, "sweep", "swept") == "FINISHED"
+
+
+@pytest.mark.parametrize("left_behind", [(), ("mlartifacts",)], ids=["whole", "without copies"])
+def test_a_copied_folder_gets_its_own_files_and_leaves_the_original_alone(results, left_behind):
+    synced(results)
+    original = {file: file.stat().st_mtime_ns for file in results.rglob("*")}
+    copy = results.with_name("a copy é")
+    shutil.copytree(results, copy, ignore=shutil.ignore_patterns(*left_behind))
+    assert database.may_need_mending(Store("", copy, copy / "mlflow.db"))
+    assert Change.LOGGED not in synced(copy)
+    [run], [folder] = stored_runs(copy), copy.glob("runs/*-single-*")
+    assert artifacts(run).is_relative_to(copy)
+    assert (artifacts(run) / "games.csv").read_bytes() == (folder / "games.csv").read_bytes()
+    assert str(folder) in run["tags"]["mlflow.note.content"]
+    assert {file: file.stat().st_mtime_ns for file in results.rglob("*")} == original
+    assert not database.may_need_mending(Store("", copy, copy / "mlflow.db"))
+
+
+def test_a_run_whose_files_have_changed_is_refreshed_in_place(results):
+    synced(results)
+    [before], [folder] = stored_runs(results), results.glob("runs/*-single-*")
+    edit_summaries([folder], lambda summary: summary["paired"].update(score_diff=5, new=7))
+    config = folder / "config.yaml"
+    config.write_text(config.read_text().replace("luck_adjust: false", "luck_adjust: true"))
+    (folder / "inner").mkdir()
+    for text in ("first", "other"):  # of one length
+        (folder / "inner/page.html").write_text(text)
+        assert synced(results) == [Change.REFRESHED] + [Change.UNCHANGED] * 3
+    assert synced(results) == [Change.UNCHANGED] * 4
+    [run] = stored_runs(results)
+    assert run["id"] == before["id"] and run["tags"]["now.luck_adjust"] == "true"
+    assert [run["latest_metrics"][f"paired/{key}"] for key in ("score_diff", "new")] == [5, 7]
+    assert (artifacts(run) / "inner/page.html").read_text() == "other"
+
+
+def test_what_was_deleted_in_mlflow_stays_deleted(results):
+    synced(results)
+    client = Direct(results).runs.client
+    client.delete_run(stored_runs(results)[0]["id"])
+    client.delete_experiment(client.get_experiment_by_name("swept").experiment_id)
+    before = dump(results)
+    assert synced(results) == [Change.DELETED] * 3 + [Change.UNCHANGED]
+    assert dump(results) == before
+
+
+def test_a_folder_that_cannot_be_read_is_named_and_stops_no_other(results):
+    edit_summaries(results.glob("runs/*-single-*"), lambda summary: summary.update(format=99))
+    [config] = results.glob("models/*/config.yaml")
+    config.write_text(config.read_text().replace("format: 1", "format: 98"))
+    warnings = []
+    assert synced(results, warn=warnings.append) == [Change.LOGGED] * 2 + [Change.FAILED] * 2
+    assert "has format 99" in warnings[0] and "has format 98" in warnings[1]
+
+
+def test_open_runs_are_closed_once_their_commands_are_dead_and_not_before(results):
+    sweep, again = playing_sweep(results), playing_sweep(results)
+    training = Direct(results, syncing=False)
+    training.ask("use_experiment", "drop7")
+    training.ask("log_training", str(*results.glob("models/td-*")))
+    client = training.runs.client
+    client.create_run(client.get_experiment_by_name("drop7").experiment_id, run_name="a user's")
+    again.ask("abandon")
+    synced(results)
+    assert [status(results, name) for name in ("live", "td")] == ["RUNNING", "RUNNING"]
+    sweep.die()
+    Direct(results)
+    assert [status(results, name) for name in ("live", "td")] == ["KILLED", "RUNNING"]
+    training.die()
+    Direct(results)
+    assert [status(results, name) for name in ("td", "a user's")] == ["KILLED", "RUNNING"]
+
+
+def test_on_a_server_a_results_dir_answers_only_for_its_own_commands(results, tmp_path):
+    mine, theirs = tmp_path / "mine", tmp_path / "theirs"
+    commands = [playing_sweep(home, as_server=results) for home in (mine, theirs)]
+    commands[0].ask("abandon")
+    Direct(mine, as_server=results)
+    assert status(results) == "RUNNING"
+    commands[1].die()
+    Direct(theirs.rename(tmp_path / "moved"), as_server=results)
+    assert status(results) == "KILLED"
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [
+        ("result_dir=x", "did you mean results_dir"),
+        ("results_dir=nowhere", "holds no runs/"),
+        ("results_dir", "needs a value"),
+        ("tracking.enabled=false", "must be true"),
+    ],
+)
+def test_bad_input_is_refused_and_nothing_is_made(command, tmp_path, word, message):
+    refused = command("sync", word)
+    assert refused.status == 2 and message in refused.err
+    assert list(tmp_path.iterdir()) == []
