@@ -1,9 +1,10 @@
-"""A run's folder: config.yaml, games.csv and summary.json. It appears whole or not at all."""
+"""A run's folder: config.yaml, games.csv, summary.json, report.html. It appears whole or never."""
 
 import json
 import os
 import re
 import shutil
+import sys
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,12 +17,14 @@ import yaml
 
 from drop7 import SettingError
 from experiments.rows import TALLIES, Rows, select
-from experiments.statistics import ADJUSTED, COUNTER_PREFIX
+from experiments.statistics import ADJUSTED, is_counter
+from experiments.terminal.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1  # of summary.json and games.csv
+REPORT = "report.html"
 _ROWS_PER_WRITE = 8192
 _CONFIG_HEADER = "# Every setting of one run. To repeat it: drop7 run config.yaml\n"
 
@@ -86,13 +89,32 @@ def find_run(word: str, results_dir: str | Path) -> Run:
     if len(begun) == 1:
         return read_run(results / "runs" / begun[0])
     if begun:
-        listed = ", ".join(begun[:4]) + (", ..." if begun[4:] else "")
-        raise SettingError(word, f"is the start of {len(begun)} runs' ids: {listed}")
+        raise SettingError(word, f"is the start of {len(begun)} runs' ids: {_first_few(begun)}")
     if word and os.path.exists(path):  # noqa: PTH110
         raise SettingError(word, f"is not a run: {folder} holds no summary.json")
     near = get_close_matches(word, [*runs, *findings], n=1)
     hint = f"; did you mean {near[0]}?" if near else ""
     raise SettingError(word or "RUN", f"is not a run's folder, nor a run in {results}{hint}")
+
+
+def find_runs(word: str, results_dir: str | Path) -> list[Run]:
+    """The run that a user means, or else the runs of the sweep whose id begins so."""
+    try:
+        return [find_run(word, results_dir)]
+    except SettingError:
+        parent = results_folder(str(results_dir)) / "runs"
+        begun = [read_run(parent / name) for name in _run_names(parent) if name.startswith(word)]
+        variants = [run for run in begun if run.summary.get("sweep")]
+        ids = sorted({run.summary["sweep"]["id"] for run in variants})
+        if not word or not ids:
+            raise
+    if len(ids) > 1:
+        raise SettingError(word, f"is the start of {len(ids)} sweeps' ids: {_first_few(ids)}")
+    return variants
+
+
+def _first_few(names: list[str]) -> str:
+    return ", ".join(names[:4]) + (", ..." if names[4:] else "")
 
 
 def _run_names(parent: Path) -> list[str]:
@@ -106,19 +128,27 @@ def write_run(
     summary: Mapping[str, Any],
     models: Mapping[str, bytes] = {},
 ) -> Run:
-    """If another command has just written this folder, that one stands, and is returned."""
+    """If another command has just written this folder, that one stands, and is returned.
+
+    `models` holds the files that the config names, by their paths within the folder.
+    """
     # Beside runs/ and not in it, so that nothing which lists runs can meet half of one.
     draft = folder.parent.with_name(".drafts") / uuid.uuid4().hex
     draft.mkdir(parents=True)
     folder.parent.mkdir(exist_ok=True)
     try:
-        config_text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
-        summary_text = json.dumps({"format": FORMAT, **summary}, indent=2, allow_nan=False)
-        _write(draft / "config.yaml", [_CONFIG_HEADER, config_text])
+        _write(draft / "config.yaml", [config_text(config)])
         _write(draft / "games.csv", _csv(games))
-        _write(draft / "summary.json", [summary_text, "\n"])
+        _write(draft / "summary.json", [summary_text(summary)])
         for name, content in models.items():
             _write(draft / name, [content])
+        try:
+            from experiments.reports.run_page import run_page
+
+            replace_file(draft / REPORT, [run_page(folder, config, games, summary)])
+        except Exception as error:  # whatever it is, the games matter more than their picture
+            warning = f"warning: {folder.name} is saved without its {REPORT}: {error!r}"
+            print(printable(warning), file=sys.stderr)
         try:
             draft.rename(folder)  # fails if a run is there, so none is ever replaced
         except OSError:
@@ -127,6 +157,24 @@ def write_run(
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return read_run(folder)
+
+
+def config_text(config: Mapping[str, Any]) -> str:
+    return _CONFIG_HEADER + yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
+
+
+def summary_text(summary: Mapping[str, Any]) -> str:
+    return json.dumps({"format": FORMAT, **summary}, indent=2, allow_nan=False) + "\n"
+
+
+def replace_file(path: Path, pieces: Iterable[str | bytes]) -> None:
+    """A reader meets the old file or the new one, whole. For one writer at a time."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        _write(draft, pieces)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _write(path: Path, pieces: Iterable[str | bytes]) -> None:
@@ -139,7 +187,7 @@ def _write(path: Path, pieces: Iterable[str | bytes]) -> None:
 
 def _csv(games: Mapping[str, Rows]) -> Iterator[str]:
     """No cell is a user's text or needs quoting, so one format string writes a row."""
-    names = (name for rows in games.values() for name in rows if name.startswith(COUNTER_PREFIX))
+    names = (name for rows in games.values() for name in rows if is_counter(name))
     adjusted = [ADJUSTED] if ADJUSTED in games["candidate"] else []
     counters = [*adjusted, *dict.fromkeys(names)]
     yield ",".join(("arm", "seed", *TALLIES, "seconds", "columns", *counters)) + "\n"

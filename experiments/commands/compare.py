@@ -1,0 +1,52 @@
+"""`drop7 compare`: runs, or a sweep, side by side."""
+
+import argparse
+from pathlib import Path
+
+from experiments.commands.arguments import Parser
+
+_DESCRIPTION = """\
+Set runs, or a sweep's variants, side by side: in the terminal, and as a page that adds
+effect against each setting and strength against cost. No game is played.
+Runs on the same seeds and rules are compared game by game. Others are marked as unpaired."""
+
+_EPILOG = """\
+  RUN                   a run's folder, its id or the start of it, or a finding's name
+  SWEEP                 a sweep's id, or the start of it
+  results_dir=PATH      where they are looked for; default: ./results
+
+examples:
+  drop7 compare expert conservative long_outcomes default_training
+  drop7 compare tapes_horizon --out sweep.html"""
+
+
+def main(argv: list[str]) -> int:
+    usage = "RUN | SWEEP ... [results_dir=PATH] [--raw] [--out FILE]"
+    parser = Parser("compare", usage, _DESCRIPTION, _EPILOG)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument(
+        "--raw", action="store_true", help="use raw scores, though every run is luck-adjusted"
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: in results_dir/pages")
+    arguments = parser.parse_intermixed_args(argv)
+
+    from experiments.looking.output import page_path, write_page
+    from experiments.looking.settings import sort_words
+    from experiments.reports.compare_page import compare_page, pairs_sheet, ranking_sheet
+    from experiments.reports.lineup import line_up
+    from experiments.reports.pairwise import contrasts
+    from experiments.run_folder import find_runs
+
+    words = sort_words(arguments.words, ["results_dir"])
+    if not words.plain:
+        parser.error("needs runs or a sweep")
+    results_dir = words.own.get("results_dir", "results")
+    runs = {run.folder: run for word in words.plain for run in find_runs(word, results_dir)}
+    lineup = line_up(list(runs.values()), raw=arguments.raw)
+    path = page_path(arguments.out, results_dir, f"compare-{lineup.key}.html")
+    ranking, pairs = ranking_sheet(lineup), pairs_sheet(lineup, contrasts(lineup))
+    ranking.show()
+    if pairs.rows:
+        pairs.show()
+    print(write_page(path, compare_page(lineup, ranking, pairs)))
+    return 0

@@ -1,0 +1,1 @@
+"""Finished runs for a person to read: one run's report.html, and several runs compared."""

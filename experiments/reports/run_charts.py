@@ -1,0 +1,164 @@
+"""The charts of one run. Games are binned or thinned, so a chart's size does not grow with them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from experiments.reports.chart import Axis, Chart, round_step
+from experiments.rows import Rows
+from experiments.statistics import ADJUSTED, bounds_among
+from experiments.terminal.text import number
+
+Games = Mapping[str, Rows]  # by arm
+
+_POINTS = 160  # of a curve, at most
+_SCORES = {"score": "raw", ADJUSTED: "adjusted"}  # the colour of each column
+_LEGEND = {"raw": "raw", "luck-adjusted": "adjusted"}
+
+
+def outcome(games: Games, column: str = "score") -> np.ndarray:
+    """By seed, what the run estimates the mean of: a difference, or the one arm's score."""
+    values = games["candidate"][column].astype(np.int64)
+    return values - games["baseline"][column] if "baseline" in games else values
+
+
+def bounds_chart(summary: Mapping[str, Any]) -> Chart:
+    paired = summary["paired"]
+    block, mean = (paired, "score_diff") if paired else (summary["candidate"], "mean_score")
+    rows = [("Student t", block, "", "raw")]
+    if block.get("bootstrap_lower") is not None:
+        rows.append(("bootstrap", block, "bootstrap_", "raw"))
+    if "adjusted" in block:
+        rows.append(("luck-adjusted", block["adjusted"], "", "adjusted"))
+    rows.reverse()
+    chart = Chart(
+        "The mean and its bounds",
+        Axis(_quantity(bool(paired))),
+        Axis(names=[name for name, *_ in rows]),
+        "Each end is a one-sided 95% bound." if block["games"] > 1 else "One game has no bounds.",
+        height=80 + 34 * len(rows),
+    )
+    if paired:
+        chart.rule(x=0)
+    for place, (name, figures, prefix, colour) in enumerate(rows):
+        if (lower := figures[prefix + "lower"]) is not None:
+            chart.line([lower, figures[prefix + "upper"]], [place, place], f"{colour} thick")
+        chart.dot(figures[mean], place, colour, f"{name}: {number(figures[mean])}")
+    return chart
+
+
+def differences_chart(games: Games) -> Chart:
+    differences = outcome(games)
+    edges = _edges(differences)
+    chart = Chart(
+        "Differences, seed by seed",
+        Axis("candidate's score less baseline's"),
+        Axis("seeds", whole=True),
+        legend={"won": "candidate", "lost": "baseline"},
+    )
+    for arm, won in (("baseline", differences < 0), ("candidate", differences > 0)):
+        if won.any():
+            _histogram(chart, differences[won], edges, arm)
+    chart.rule(x=0)
+    if ties := int(np.sum(differences == 0)):
+        chart.dot(0, ties, "raw", f"{ties:,} tied")
+        chart.rule(y=0, style="grid")
+        chart.legend["tied"] = "raw"
+    return chart
+
+
+def scores_chart(games: Games) -> Chart:
+    edges = _edges(np.concatenate([rows["score"] for rows in games.values()]))
+    chart = Chart("Scores", Axis("score"), Axis("games", whole=True), legend=_arms(games))
+    chart.note = "A dashed line marks the mean."
+    for arm, rows in reversed(list(games.items())):
+        _histogram(chart, rows["score"], edges, arm)
+        chart.rule(x=rows["score"].mean(), style=f"{arm} dashed")
+    return chart
+
+
+def survival(moves: np.ndarray, censored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Some numbers of moves, and the share of games not lost after each.
+
+    Games are censored only at the cap on moves, so this is also the Kaplan-Meier estimate.
+    """
+    lost = np.sort(moves[censored == 0])
+    steps = np.unique(np.append(moves, 0))
+    if len(steps) > _POINTS:  # even steps for the tail, and quantiles for the steep part
+        shares = np.linspace(0, 1, _POINTS // 2)
+        steps = np.union1d(shares * steps[-1], np.quantile(moves, shares)).astype(np.int64)
+    return steps, 1 - np.searchsorted(lost, steps, side="right") / len(moves)
+
+
+def survival_chart(games: Games) -> Chart:
+    chart = Chart("Survival", Axis("moves", whole=True), Axis("games still going, %"))
+    chart.legend = _arms(games)
+    chart.rule(y=0, style="grid")
+    for arm, rows in reversed(list(games.items())):
+        steps, alive = survival(rows["moves"], rows["censored"])
+        chart.line(steps.repeat(2)[1:], 100 * alive.repeat(2)[:-1], arm)
+        if stopped := np.count_nonzero(rows["censored"]):
+            chart.dot(steps[-1], 100 * alive[-1], f"{arm} hollow", f"{arm}: {stopped:,} censored")
+            chart.note = (
+                "A ring marks the games stopped at the cap on moves. They are censored, not lost, "
+                "and their scores understate what the policy would have made."
+            )
+    return chart
+
+
+def running_estimate(values: np.ndarray) -> np.ndarray:
+    """[point, (games, mean, lower, upper)] over the first so many values, of two or more.
+
+    The first few are left out: their bounds would dwarf the rest.
+    """
+    first = max(2, min(len(values) // 2, 4), len(values) // 25)
+    counts = np.unique(np.linspace(first, len(values), _POINTS).round().astype(np.int64))
+    centred = values - values.mean()  # or large squares would swallow a small variance
+    sums, squares = np.cumsum(centred)[counts - 1], np.cumsum(centred**2)[counts - 1]
+    sds = np.sqrt(np.maximum(squares - sums**2 / counts, 0) / (counts - 1))
+    points = zip(counts, values.mean() + sums / counts, sds, strict=True)
+    return np.array([(count, mean, *bounds_among(mean, sd, count)) for count, mean, sd in points])
+
+
+def accumulation_chart(games: Games) -> Chart | None:
+    if len(games["candidate"]["score"]) < 3:
+        return None
+    chart = Chart(
+        "The estimate as games accumulate",
+        Axis("seeds played, in order", whole=True),
+        Axis(_quantity("baseline" in games)),
+        "One-sided 95% t bounds. Each holds for a number of games fixed beforehand, "
+        "so an early crossing proves nothing.",
+        legend=dict(_LEGEND) if ADJUSTED in games["candidate"] else {},
+    )
+    if "baseline" in games:
+        chart.rule(y=0)
+    for column, colour in _SCORES.items():
+        if column in games["candidate"]:
+            counts, means, lowers, uppers = running_estimate(outcome(games, column)).T
+            chart.band(counts, lowers, uppers, colour)
+            chart.line(counts, means, colour)
+    return chart
+
+
+def _quantity(paired: bool) -> str:
+    return "mean score difference" if paired else "mean score"
+
+
+def _arms(games: Games) -> dict[str, str]:
+    return {arm: arm for arm in games} if len(games) > 1 else {}
+
+
+def _edges(values: np.ndarray) -> np.ndarray:
+    """Multiples of a round width, so that no bin holds both wins and losses."""
+    low, high = int(values.min()), int(values.max())
+    most = np.clip(4 * len(values) ** 0.5, 16, 100)
+    width = round_step((high - low or abs(high)) / most, whole=True)
+    return width * np.arange(low // width, high // width + 2)
+
+
+def _histogram(chart: Chart, values: np.ndarray, edges: np.ndarray, style: str) -> None:
+    counts = np.histogram(values, edges)[0]
+    first, last = np.flatnonzero(counts)[[0, -1]]
+    chart.bins(edges[first : last + 2], counts[first : last + 1], style)
