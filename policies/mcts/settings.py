@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from drop7.errors import SettingError, check_finite, check_whole
-from drop7.rules import MAX_STRATA, Rules
+from drop7.rules import MAX_STRATA, SIZE, Rules
 from policies.evaluators.evaluator import EvaluatorSettings
 from policies.evaluators.settings import FairLeafSettings
 from policies.policy import Policy, PolicySettings
+from policies.search.settings import FairSettings
 
 MAX_ITERATIONS = 1_000_000
 MAX_HORIZON = 10_000
@@ -16,18 +17,19 @@ MAX_HORIZON = 10_000
 class MctsSettings(PolicySettings):
     values_columns = True
 
-    iterations: int = 400  # each adds at most one position to the tree
+    iterations: int = 130  # each adds at most one position to the tree
     exploration: float = 1.4  # UCT's C, on values that run from 0 to 1 among a node's columns
-    horizon: int = 3  # moves from the root, in the tree and the playout together
-    strata: int = 7  # outcomes of a chance node
-    playout: PolicySettings | None = None  # plays from a new leaf to the horizon
+    horizon: int = 4  # moves from the root, in the tree and the playout together
+    strata: int = 14  # outcomes of a chance node
+    # Plays from a new leaf to the horizon. None: the evaluator values the leaf itself.
+    playout: PolicySettings | None = field(default_factory=lambda: FairSettings(depth=1, strata=1))
     playouts: int = 1  # from each new leaf
     evaluator: EvaluatorSettings | None = field(default_factory=FairLeafSettings)  # of what is left
     death: float | None = None  # None: the evaluator's own death value, or 0 without one
     salt: int = 0  # another salt imagines other futures
 
     def __post_init__(self) -> None:
-        check_whole("iterations", self.iterations, 7, MAX_ITERATIONS)  # every column gets a value
+        check_whole("iterations", self.iterations, SIZE, MAX_ITERATIONS)  # to value every column
         check_finite("exploration", self.exploration, low=0)
         check_whole("horizon", self.horizon, 1, MAX_HORIZON)
         check_whole("strata", self.strata, 1, MAX_STRATA)
