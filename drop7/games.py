@@ -1,4 +1,4 @@
-"""Seeded games, played in lockstep so that Python's cost is shared by the whole batch."""
+"""Games, played in lockstep so that Python's cost is shared by the whole batch."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,15 +9,13 @@ from numpy.typing import ArrayLike
 from drop7.board import PLANES
 from drop7.cascade import BOARD_CLEARS, CLEARS, COUNTDOWN, REVEALS, WAVES
 from drop7.compiling import kernel
-from drop7.draws import game_discs, game_draws
+from drop7.draws import NO_HIDDEN
 from drop7.engine import step
 from drop7.errors import IllegalMove
-from drop7.notation import OPENING
-from drop7.position import Position
 from drop7.positions import Positions
 from drop7.rules import DROPS_PER_RISE, Rules
+from drop7.tapes import SEEDED, Tapes, as_seeds, hidden_of
 
-_OPENING = Positions.of([Position(OPENING, 1, DROPS_PER_RISE)]).packed
 _TOTALS = ("score", "rises", "board_clears", "clears", "reveals", "max_chain")
 _ZERO = ord("0")
 
@@ -45,11 +43,12 @@ class GameResults:
 class Games:
     """The games in play. `positions`, `seeds` and `moves` list them in the order they started."""
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
+    def __init__(self, rules: Rules, tapes: Tapes = SEEDED) -> None:
+        self.rules, self.tapes = rules, tapes
         self.positions = Positions(np.empty((0, PLANES), np.uint64))
         self.seeds = np.empty(0, np.uint32)
         self.moves = np.empty(0, np.uint32)
+        self._hidden = NO_HIDDEN
         # A game keeps one slot of the two tables below for life, so that they are never compacted.
         self._slots = np.empty(0, np.int64)
         self._totals = np.zeros((0, len(_TOTALS)), np.int64)
@@ -60,19 +59,18 @@ class Games:
 
     def start(self, seeds: ArrayLike) -> None:
         """Add new games, at any time."""
-        given = np.atleast_1d(seeds)
-        if given.size and (given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= 2**32):
-            raise ValueError("seeds must be whole numbers from 0 to 0xffffffff")
-        fresh = Positions(_OPENING.repeat(len(given), axis=0))
-        fresh.discs[:] = game_discs(given, np.ones(len(given)))
+        given = as_seeds(seeds)
+        fresh, hidden = self.tapes.opening(given)
+        self._hidden = np.concatenate([self._hidden, hidden])
         self._slots = np.concatenate([self._slots, self._empty_slots(len(given))])
         self.positions = Positions(np.concatenate([self.positions.packed, fresh.packed]))
-        self.seeds = np.concatenate([self.seeds, given.astype(np.uint32)])
+        self.seeds = np.concatenate([self.seeds, given])
         self.moves = np.concatenate([self.moves, np.zeros(len(given), np.uint32)])
 
     def only(self, rows: np.ndarray) -> "Games":
         """A copy that plays on with these games alone."""
-        part, slots = Games(self.rules), self._slots[rows]
+        part, slots = Games(self.rules, self.tapes), self._slots[rows]
+        part._hidden = hidden_of(self._hidden, rows)
         part.positions, part.seeds = self.positions[rows], self.seeds[rows]
         part.moves, part._slots = self.moves[rows], np.arange(len(slots))
         part._totals, part._columns = self._totals[slots], self._columns[slots]
@@ -91,8 +89,9 @@ class Games:
     def play(self, columns: ArrayLike) -> GameResults:
         """Make a move in every game. Those that end leave the batch, and are returned."""
         moves = self.moves + 1
+        draws = self.tapes.draws(self.seeds, moves, self._hidden)
         try:
-            made = step(self.positions, columns, game_draws(self.seeds, moves), self.rules)
+            made = step(self.positions, columns, draws, self.rules)
         except IllegalMove as error:
             if (row := error.row) is None:
                 raise
@@ -103,18 +102,19 @@ class Games:
         played = np.ascontiguousarray(columns, np.uint8)
         _record(self._totals, self._columns, self._slots, moves, played, made.points, made.tallies)
 
-        ended = made.over | (moves >= self.rules.max_moves)
+        ended = made.over | (moves >= self.tapes.caps(self.seeds, self.rules))
         rows = np.flatnonzero(ended)
         slots = self._slots[rows]
         digits = self._columns[slots].view(f"S{self._columns.shape[1]}").ravel().tolist()
         texts = [game.decode() for game in digits]
         totals = self._totals[slots].T
         results = GameResults(rows, self.seeds[rows], moves[rows], ~made.over[rows], texts, *totals)
-        self.positions, self.moves = made.positions, moves
+        self.positions, self.moves, self._hidden = made.positions, moves, made.hidden
         if len(rows):
             kept = np.flatnonzero(~ended)
             self.positions, self.moves = made.positions[kept], moves[kept]
             self.seeds, self._slots = self.seeds[kept], self._slots[kept]
+            self._hidden = hidden_of(made.hidden, kept)
         return results
 
 

@@ -51,8 +51,7 @@ class Positions:
     def __getitem__(self, index: int | slice | np.ndarray) -> Position | Positions:
         if isinstance(index, int | np.integer):
             one = Positions(self.packed[[index]])
-            board = (one.cells + ord("0")).tobytes().decode()
-            return Position(board, int(one.discs[0]), int(one.countdowns[0]))
+            return Position(one.boards[0], int(one.discs[0]), int(one.countdowns[0]))
         if isinstance(index, slice):
             return Positions(np.ascontiguousarray(self.packed[index]))
         rows = np.asarray(index)
@@ -78,9 +77,16 @@ class Positions:
     @property
     def cells(self) -> np.ndarray:
         """uint8[position, row, column]: cell codes, with row 0 on top."""
-        rows = self.packed.view(np.uint8).reshape(-1, 4, 8)[:, :, :SIZE, None]
-        bits = np.unpackbits(rows, axis=3, count=SIZE, bitorder="little")
-        return bits[:, 0] | bits[:, 1] << 1 | bits[:, 2] << 2 | bits[:, 3] << 3
+        # A byte for each bit, and then a word for each row, so that one shift moves eight cells.
+        bits = np.unpackbits(self.packed.T.ravel().view(np.uint8), bitorder="little")
+        rows = bits.view(np.uint64).reshape(4, 8 * len(self))
+        codes = rows[0] | rows[1] << 1 | rows[2] << 2 | rows[3] << 3
+        return codes.view(np.uint8).reshape(-1, 8, 8)[:, :SIZE, :SIZE].copy()
+
+    @property
+    def boards(self) -> list[str]:
+        """The 49 cell codes of each, in reading order."""
+        return [cells.tobytes().decode() for cells in self.cells + ord("0")]
 
     @property
     def heights(self) -> np.ndarray:
