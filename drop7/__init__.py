@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from drop7.errors import IllegalMove, SettingError
+from drop7.gym.registration import register_with_gymnasium
 from drop7.lazy import lazy_names
 from drop7.rules import Rules
 
@@ -17,3 +18,5 @@ __getattr__ = lazy_names(
     __name__,
     {"GameResults": "games", "Games": "games", "Position": "position", "Positions": "positions"},
 )
+
+register_with_gymnasium()
