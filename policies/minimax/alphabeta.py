@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba import int64
 
 from drop7.board import PLANES
 from drop7.compiling import helper, lean_kernel
@@ -69,7 +70,7 @@ def _resume(stack: np.ndarray, top: int, prune: bool, all_exact: bool, worth: np
         value = entry["estimate"] if entry["kind"] == OVER else entry["value"]
         if entry["kind"] == CHANCE:
             value /= entry["children"]
-        top = np.int64(entry["parent"])
+        top = int64(entry["parent"])
         above = stack[top]
         if above["kind"] == PLAYER:
             above["value"] = max(above["value"], value)
@@ -106,7 +107,7 @@ def list_waiting(
     next_discs: np.ndarray,
 ) -> int:
     """List the unfinished trees, with the position on top of each and its draws. Counts them."""
-    count = np.int64(0)
+    count = int64(0)
     for depth in range(1, stacks[0, 0]["depth"] + 1):  # a key depends on the depth
         start = count
         for tree in range(len(tops)):
