@@ -3,9 +3,7 @@
 import json
 import os
 import re
-import shutil
 import sys
-import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -16,6 +14,7 @@ import numpy as np
 import yaml
 
 from drop7 import SettingError
+from experiments.drafts import draft_folder
 from experiments.rows import TALLIES, Rows, select
 from experiments.statistics import ADJUSTED, is_counter
 from experiments.terminal.text import printable
@@ -132,11 +131,9 @@ def write_run(
 
     `models` holds the files that the config names, by their paths within the folder.
     """
+    folder.parent.mkdir(parents=True, exist_ok=True)
     # Beside runs/ and not in it, so that nothing which lists runs can meet half of one.
-    draft = folder.parent.with_name(".drafts") / uuid.uuid4().hex
-    draft.mkdir(parents=True)
-    folder.parent.mkdir(exist_ok=True)
-    try:
+    with draft_folder(folder.parent.parent) as draft:
         _write(draft / "config.yaml", [config_text(config)])
         _write(draft / "games.csv", _csv(games))
         _write(draft / "summary.json", [summary_text(summary)])
@@ -154,8 +151,6 @@ def write_run(
         except OSError:
             if not (folder / "summary.json").exists():
                 raise
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return read_run(folder)
 
 
@@ -179,10 +174,14 @@ def replace_file(path: Path, pieces: Iterable[str | bytes]) -> None:
 
 def _write(path: Path, pieces: Iterable[str | bytes]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        file.writelines(piece.encode() if isinstance(piece, str) else piece for piece in pieces)
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        with path.open("wb") as file:
+            file.writelines(each.encode() if isinstance(each, str) else each for each in pieces)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        error.filename = error.filename or str(path)  # a failed write names no file
+        raise
 
 
 def _csv(games: Mapping[str, Rows]) -> Iterator[str]:

@@ -267,3 +267,10 @@ def test_a_run_that_stopped_early_says_so_and_can_still_be_adjusted(made, comman
     shown = command("compare", folder, made("seeds.games=256")).out
     assert "stopped early" in shown
     assert f"{played} paired" in shown
+
+
+def test_saving_a_run_clears_the_draft_of_a_killed_one(made):
+    left = Path("results/.drafts/killed")
+    left.mkdir(parents=True)
+    made()
+    assert not left.exists()
