@@ -3,14 +3,13 @@
 Each file is replaced whole, so a kill at any moment leaves a folder that can go on.
 """
 
+import io
 import json
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import Any, BinaryIO
+from typing import Any
 
 import yaml
 from filelock import FileLock, Timeout
@@ -20,14 +19,13 @@ from experiments.config.models import model_copies, model_hashes
 from experiments.errors import RunError
 from experiments.gates.gate import digest
 from experiments.playing.pool import THREAD_NAME
-from experiments.run_folder import slug
+from experiments.run_folder import replace_file, slug
 from experiments.training.config import TrainJob
 from policies.learned.model import Model
 from policies.learned.training.loop import Trainer
 from policies.learned.training.state import State
 
 CHECKPOINT_SECONDS = 20
-_DRAFT = ".draft"
 _CONFIG_HEADER = "# Every setting of one training. To repeat it: drop7 train config.yaml\n"
 
 
@@ -49,21 +47,23 @@ class TrainingFolder:
         pool = ThreadPoolExecutor(self._job.config.workers or cpu_count(), THREAD_NAME)
         try:
             with FileLock(self.path.with_name(f".{self.path.name}.lock"), timeout=0):
-                for draft in self.path.glob(f".*{_DRAFT}"):  # of a command that was killed
+                for draft in self.path.glob(".*.draft"):  # of a command that was killed
                     draft.unlink()
                 self._write_config()
                 self._write_results()
                 saved_at = monotonic()
                 for report in self.trainer.run(pool):
                     if report or monotonic() - saved_at >= CHECKPOINT_SECONDS:
-                        with _replacing(self._checkpoint) as file:
-                            self.trainer.state.write(file)
+                        self._write_checkpoint()
                         saved_at = monotonic()
                     if report:
                         self._write_results()
                     yield report
         except Timeout:
             raise RunError(f"another command is already training in {self.path}") from None
+        except OSError as error:
+            error.filename = error.filename or str(self.path)  # a failed write names no file
+            raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
@@ -72,30 +72,17 @@ class TrainingFolder:
         text = yaml.safe_dump(self._job.written | tracking, sort_keys=False, allow_unicode=True)
         files = model_copies(self._job.config) | {"config.yaml": (_CONFIG_HEADER + text).encode()}
         for name, content in files.items():
-            with _replacing(self.path / name) as file:
-                file.write(content)
+            replace_file(self.path / name, [content])
+
+    def _write_checkpoint(self) -> None:
+        archive = io.BytesIO()
+        self.trainer.state.write(archive)
+        replace_file(self._checkpoint, [archive.getvalue()])
 
     def _write_results(self) -> None:
         state = self.trainer.state
         if not state.counts.laps:
             return
         recipe = {"config": self._job.written, "laps": state.counts.laps}
-        with _replacing(self.model) as file:
-            file.write(Model(state.incumbent, recipe).to_bytes())
-        with _replacing(self.path / "laps.json") as file:
-            file.write(json.dumps(state.counts.laps, indent=2).encode() + b"\n")
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    draft = path.with_name(f".{path.name}{_DRAFT}")
-    try:
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error  # a write names no file
-    finally:
-        draft.unlink(missing_ok=True)
+        replace_file(self.model, [Model(state.incumbent, recipe).to_bytes()])
+        replace_file(self.path / "laps.json", [json.dumps(state.counts.laps, indent=2), "\n"])

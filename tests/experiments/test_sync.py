@@ -112,6 +112,7 @@ def test_two_syncs_at_once_log_everything_once_where_it_belongs(results, command
     assert [child["tags"]["mlflow.parentRunId"] for child in children] == [parent["id"]] * 2
     assert [child["latest_metrics"]["setting/seeds.start"] for child in children] == [16, 32]
     assert {run["status"] for run in (single, parent, *children)} == {"FINISHED"}
+    assert (artifacts(single) / "report.html").is_file()
     assert (training["status"], training["latest_metrics"]["lap"]) == ("KILLED", 1)
 
     before = dump(results)

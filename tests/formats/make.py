@@ -34,9 +34,8 @@ def thin(folder):
     table[np.arange(ROWS) % 97 > 0] = 0
     state.learners = [Learner(learner.weights)]
     state.incumbent = [state.learners[0].network()]
+    folder._write_checkpoint()
     checkpoint = folder.path / "checkpoint.npz"
-    with checkpoint.open("wb") as file:
-        state.write(file)
     np.savez_compressed(checkpoint, **dict(np.load(checkpoint)))
     folder._write_results()
 

@@ -49,6 +49,9 @@ def test_the_run_folder_opens_and_its_model_plays_the_same_games(saved, command)
     assert read_run(saved).games()["score"].tolist() == scores
     assert view.read_run(saved).metrics["candidate/mean_score"] == np.mean(scores[:4])
     assert command("reproduce", saved, QUIET).status == 0
+    (saved / "report.html").unlink()
+    assert command("report", saved).status == 0
+    assert f"{np.mean(scores[:4]):,.0f}" in (saved / "report.html").read_text()
 
 
 def test_the_store_holds_every_column_of_the_runs_games(results, saved):
