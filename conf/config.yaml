@@ -13,7 +13,7 @@ luck_adjust: false  # true: also give each score less its luck, and statistics o
 luck: {model: value_v1, discs: 0.8, reveals: 0.85, baseline: 1, depth: 1}
 
 workers: null  # default: every core
-backend: {kind: local, address: null}
+backend: {kind: local, address: null, timeout: 60}  # or dask; see docs/cluster.md
 results_dir: results
 reuse: true  # false: play even the games that are stored
 tracking: {enabled: true, uri: null, experiment: drop7}

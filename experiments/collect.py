@@ -3,11 +3,15 @@
 from collections.abc import Mapping
 from time import monotonic
 
+import numpy as np
 from joblib import cpu_count
 
 from experiments.config.schema import Config, seed_text
 from experiments.fingerprint import Fingerprint
-from experiments.playing.pool import play
+from experiments.outside import may_reuse, outside_parts
+from experiments.playing.batch import GameSource
+from experiments.playing.local import LocalCrew
+from experiments.playing.pool import Crew, Report, play
 from experiments.progress import Progress, Watcher
 from experiments.rows import ArmRows, Rows
 from experiments.store import GameStore
@@ -20,13 +24,16 @@ def collect_games(
     watcher: Watcher,
 ) -> tuple[dict[str, Rows], int]:
     """Each arm's rows in seed order, and how many of them came from the store."""
-    newest_chunk = store.newest_chunk()
-    stored = {arm: ArmRows(config.seeds) for arm in config.arms}
-    for arm, games in stored.items():
-        for rows in store.read(fingerprints[arm], config.seeds):
-            games.add(rows)
-    arms = stored if config.reuse else {arm: ArmRows(config.seeds) for arm in stored}
-    to_check = {} if config.reuse else stored
+    stored = _StoredGames(config, fingerprints, store, watcher)
+
+    def play_seeds(seeds: dict[str, np.ndarray], report: Report) -> None:
+        if any(map(len, seeds.values())):
+            play(_crew(config, watcher), seeds, GameSource(config.rules), report)
+
+    arms = {arm: ArmRows(config.seeds) for arm in config.arms}
+    if config.reuse:
+        play_seeds(stored.samples(), lambda finished, _: stored.check(finished))
+        arms |= stored.take()
     meter = _Meter(arms)
 
     def keep(finished: dict[str, Rows], moves: int) -> None:
@@ -34,20 +41,68 @@ def collect_games(
             store.add(fingerprints[arm], rows)
             arms[arm].add(rows)
             meter.seconds[arm] += float(rows["seconds"].sum())
-            if arm in to_check and len(seeds := to_check[arm].contradicted_by(rows)):
-                store.retire(fingerprints[arm], newest_chunk)
-                del to_check[arm]
-                watcher.warn(
-                    f"THE GAME STORE DISAGREES with the {arm}'s fresh game on seed "
-                    f"{seed_text(seeds[0])}. This policy's older games stay in {store.path}, "
-                    "but are never reused again. Distrust earlier runs with the fingerprint "
-                    f"{fingerprints[arm].games}, and check that the policy is deterministic."
-                )
+        stored.check(finished)
         watcher.advanced(meter.read(moves))
 
-    missing = {arm: games.missing_seeds() for arm, games in arms.items()}
-    play(config.arms, missing, config.rules, config.workers or cpu_count(), keep)
+    play_seeds({arm: games.missing_seeds() for arm, games in arms.items()}, keep)
     return {arm: games.rows for arm, games in arms.items()}, sum(meter.reused.values())
+
+
+def _crew(config: Config, watcher: Watcher) -> Crew:
+    if config.backend.kind == "dask":
+        from experiments.playing.cluster import ClusterCrew
+
+        return ClusterCrew(config, watcher.warn)
+    return LocalCrew(config.arms, config.rules, config.workers or cpu_count())
+
+
+class _StoredGames:
+    """What the store holds of a run, for as long as no fresh game contradicts it."""
+
+    def __init__(
+        self,
+        config: Config,
+        fingerprints: Mapping[str, Fingerprint],
+        store: GameStore,
+        watcher: Watcher,
+    ) -> None:
+        self._settings, self._fingerprints = config.arms, fingerprints
+        self._store, self._watcher = store, watcher
+        self._newest_chunk = store.newest_chunk()
+        self._arms = {
+            arm: ArmRows(config.seeds) for arm, each in config.arms.items() if may_reuse(each)
+        }
+        for arm, games in self._arms.items():
+            for rows in store.read(fingerprints[arm], config.seeds):
+                games.add(rows)
+
+    def samples(self) -> dict[str, np.ndarray]:
+        """A seed to replay for each arm with a user's code, which may read what no hash covers."""
+        return {
+            arm: games.rows["seed"][games.done][:1]
+            for arm, games in self._arms.items()
+            if games.count and outside_parts(self._settings[arm])
+        }
+
+    def take(self) -> dict[str, ArmRows]:
+        """For reuse. Their seeds are not played again, so nothing is left to check."""
+        taken, self._arms = self._arms, {}
+        return taken
+
+    def check(self, fresh: Mapping[str, Rows]) -> None:
+        for arm, rows in fresh.items():
+            if arm in self._arms and len(seeds := self._arms[arm].contradicted_by(rows)):
+                self._retire(arm, seeds[0])
+
+    def _retire(self, arm: str, seed: int) -> None:
+        self._store.retire(self._fingerprints[arm], self._newest_chunk)
+        del self._arms[arm]
+        self._watcher.warn(
+            f"THE GAME STORE DISAGREES with the {arm}'s fresh game on seed {seed_text(seed)}. "
+            f"This policy's older games stay in {self._store.path}, but are never reused again. "
+            f"Distrust earlier runs with the fingerprint {self._fingerprints[arm].games}, "
+            "and check that the policy is deterministic."
+        )
 
 
 class _Meter:

@@ -5,10 +5,10 @@ mean zero whatever the values are and whichever fair policy chose the column, so
 is unbiased. Good values only make it less noisy.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from drop7.draws import game_draws
 from drop7.engine import step
@@ -18,6 +18,7 @@ from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
 from experiments.config.schema import Luck
+from experiments.playing.pool import THREAD_NAME
 from experiments.rows import Rows
 from policies.learned.evaluator import LearnedValue, search_over
 from policies.rollout.switching import tape_mean
@@ -37,12 +38,17 @@ class Terms(NamedTuple):
 def adjusted_scores(games: Rows, rules: Rules, luck: Luck, arm: str, workers: int) -> np.ndarray:
     """In whole points. A game's depends on that game alone."""
     size = min(_GAMES_AT_ONCE, -(-len(games["seed"]) // workers))
-    parts = Parallel(workers, backend="threading")(
-        delayed(luck_terms)(
-            games["seed"][at : at + size], games["columns"][at : at + size], rules, luck
-        )
-        for at in range(0, len(games["seed"]), size)
-    )
+
+    def terms_from(at: int) -> Terms:
+        part = slice(at, at + size)
+        return luck_terms(games["seed"][part], games["columns"][part], rules, luck)
+
+    # Never on the calling thread, which would be deaf to Ctrl-C inside a kernel or the compiler.
+    threads = ThreadPoolExecutor(workers, THREAD_NAME)
+    try:
+        parts = list(threads.map(terms_from, range(0, len(games["seed"]), size)))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
     discs, reveals = map(np.concatenate, zip(*parts, strict=True))
     worth = (luck.discs * discs + luck.reveals * reveals) * (
         luck.baseline if arm == "baseline" else 1

@@ -1,23 +1,29 @@
 """The settings of an experiment. Their defaults are in `conf/config.yaml`."""
 
+import re
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 import policies
-from drop7.errors import SettingError, check_finite, check_whole
+from drop7.errors import SettingError, check_choice, check_finite, check_whole
 from drop7.rules import Rules
 from experiments.gates import Gate
+from experiments.nested import records
 from policies.learned.settings import UsesModel
 from policies.learned.training.settings import METHOD_KINDS, MethodSettings, TrainingSettings
+from policies.user.settings import UserCode
 
 MAX_GAMES = 10_000_000
 MAX_WORKERS = 4096
 MAX_LUCK_WEIGHT = 100
+MAX_TIMEOUT = 30 * 24 * 3600
 SEED_LIMIT = 2**32
 RESERVED_TAGS = (  # written to MLflow by drop7 itself
     *("verdict", "preregistered", "attempt", "underpowered", "gate", "gate_hash"),
     *("run", "sweep", "reproduction_of"),
 )
+_ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[0-9A-Fa-f:.]+\]):(?P<port>[0-9]{1,5})")
 
 
 def seed_text(seed: int) -> str:
@@ -58,7 +64,25 @@ class Tracking:
 @dataclass(frozen=True)
 class Backend:
     kind: str
-    address: str | None
+    address: str | None  # of a Dask scheduler
+    timeout: int  # seconds that a run waits while its cluster has no worker for it
+
+    def __post_init__(self) -> None:
+        check_choice("kind", self.kind, ("local", "dask"))
+        check_whole("timeout", self.timeout, 1, MAX_TIMEOUT)
+        if self.kind == "local":
+            if self.address:
+                raise SettingError("address", "is for a cluster; add backend=dask, or leave it out")
+            return
+        found = _ADDRESS.fullmatch(self.address or "")
+        if not found or not 0 < int(found["port"]) < 2**16:
+            given = f", not {self.address!r}" if self.address else ""
+            raise SettingError("address", f"must be the Dask scheduler's HOST:PORT{given}")
+        if not find_spec("distributed"):
+            raise SettingError(
+                "kind",
+                "dask is not installed; run pip install 'drop7[dask]' or uv sync --extra dask",
+            )
 
 
 @dataclass(kw_only=True)
@@ -109,6 +133,10 @@ class Config:
         for key in self.tags:
             if key in RESERVED_TAGS:
                 raise SettingError(f"tags.{key}", "is a tag that drop7 sets; choose another name")
+        for arm, settings in self.arms.items() if self.backend.kind == "dask" else ():
+            if any(isinstance(part, UserCode) and not part.snapshot for part in records(settings)):
+                problem = "an object cannot be sent to a cluster; give its target as FILE.py:NAME"
+                raise SettingError(arm, problem)
 
     @property
     def arms(self) -> dict[str, policies.PolicySettings]:

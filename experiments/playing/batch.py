@@ -1,6 +1,7 @@
 """Games of one policy that move in lockstep, with what each has cost and counted so far."""
 
 from copy import copy
+from dataclasses import dataclass
 from time import thread_time
 
 import numpy as np
@@ -12,19 +13,40 @@ from experiments.rows import TALLIES, Rows
 from experiments.statistics import COUNTER_PREFIX
 from policies import Decision, Policy
 
+POLICY_FAULTS = (Exception, SystemExit)
+
+
+def raised(arm: str, error: BaseException) -> str:
+    return f"the {arm} raised {type(error).__name__}: {error}"
+
+
+@dataclass(frozen=True)
+class GameSource:
+    """All that makes a game of a seed. Workers never see it: a batch carries its own games."""
+
+    rules: drop7.Rules
+
+    def new_games(self) -> "drop7.Games":
+        return drop7.Games(self.rules)
+
 
 class Batch:
     """Holds no policy, so any worker can take it over between two moves."""
 
-    def __init__(self, arm: str, rules: drop7.Rules) -> None:
+    def __init__(self, arm: str, source: GameSource) -> None:
         self.arm = arm
         self.seconds_a_move = 0.0  # of CPU, for each game on the latest move
-        self._games = drop7.Games(rules)
+        self._games = source.new_games()
         self._seconds = np.zeros(0)  # of CPU, for each game in play
         self._counts: dict[str, np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self._seconds)
+
+    @property
+    def at_stake(self) -> float:
+        """The seconds of work that a kill would lose."""
+        return float(self._seconds.sum())
 
     def start(self, seeds: np.ndarray) -> None:
         if len(seeds):
@@ -38,6 +60,12 @@ class Batch:
         other = copy(self)
         other._keep(np.arange(1, len(self), 2))
         self._keep(np.arange(0, len(self), 2))
+        return other
+
+    def sample(self) -> "Batch":
+        """A copy of one game, whose moves count for nothing."""
+        other = copy(self)
+        other._keep(np.arange(1))
         return other
 
     def move(self, policy: Policy) -> Rows | None:
@@ -73,9 +101,8 @@ class Batch:
     def _decide(self, policy: Policy) -> Decision:
         try:
             return policy.decide(self._shown(slice(None)))
-        except Exception as error:
-            problem = f"the {self.arm} raised {type(error).__name__}: {error}"
-            raise RunError(f"{problem}\n{self._culprit(policy)}") from error
+        except POLICY_FAULTS as error:
+            raise RunError(f"{raised(self.arm, error)}\n{self._culprit(policy)}") from error
 
     def _shown(self, rows: slice) -> "drop7.Positions":
         """A copy, so that a policy which writes to its positions cannot change a game."""
@@ -87,7 +114,7 @@ class Batch:
         for index in range(len(games)):
             try:
                 policy.decide(self._shown(slice(index, index + 1)))
-            except Exception:
+            except POLICY_FAULTS:
                 place = f"seed {seed_text(games.seeds[index])}, move {games.moves[index] + 1}"
                 return f"at {place}, in this position:\n{games.positions[index]}"
         return f"in a batch of {len(games):,} games, and on none of them alone"

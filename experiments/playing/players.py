@@ -1,30 +1,20 @@
-"""Who plays a worker's turns: this process, or a copy of it.
+"""A player takes a batch, moves its games for a short turn, and hands it back."""
 
-Kernels release the GIL, but the Python between them does not, and threads that share it were
-measured at 1.3 to 1.9 times one core. A forked copy shares nothing, starts at once with the kernels
-already loaded, and needs no policy to be pickled.
-"""
-
-import gc
-import os
-import pickle
-import signal
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from multiprocessing import Pipe
+from dataclasses import dataclass
 from time import monotonic
+from typing import Protocol
 
-from drop7 import Rules
+import drop7
 from experiments.errors import RunError
-from experiments.playing.batch import Batch
-from experiments.rows import Rows
+from experiments.outside import outside_parts
+from experiments.playing.batch import POLICY_FAULTS, Batch, raised
+from experiments.rows import Rows, join
 from policies import Policy, PolicySettings
 
-CAN_FORK = sys.platform == "linux"  # elsewhere, system libraries do not survive a fork
-# A worker's time with one batch. Sending a full batch to a copy and back takes about 10 ms.
-TURN_SECONDS = 0.5
+# Fires any height trigger and reveals discs, yet is cheap: two legal columns, and five moves left.
+_TALL = "8800888/8800888/8800888/8899888/8888888/8888888/8888888 disc 5 countdown 5"
 
 Recall = Callable[[Batch], bool]  # asked after each move: whether to end the turn early
 
@@ -32,73 +22,62 @@ Recall = Callable[[Batch], bool]  # asked after each move: whether to end the tu
 @dataclass
 class Turn:
     batch: Batch
-    ended: list[Rows] = field(default_factory=list)
+    ended: Rows | None = None
     moves: int = 0
+    seconds: float = 0.0  # of CPU
     error: RunError | None = None  # what cut it short; the games that had ended still count
 
 
+class PlayerLost(Exception):
+    """The player has gone through no fault of the policy, and another may take its turn."""
+
+
+class TakesTurns(Protocol):
+    def take_turn(self, batch: Batch) -> Turn: ...
+
+
 class Player:
-    def __init__(self, arms: Mapping[str, PolicySettings], rules: Rules, recall: Recall) -> None:
-        self._arms, self._rules, self._recall = arms, rules, recall
+    """Plays on the calling thread."""
+
+    def __init__(
+        self,
+        arms: Mapping[str, PolicySettings],
+        rules: drop7.Rules,
+        turn_seconds: float,
+        recall: Recall = lambda _: False,
+    ) -> None:
+        self._arms, self._rules = arms, rules
+        self._turn_seconds, self._recall = turn_seconds, recall
         self._policies: dict[str, Policy] = {}
 
-    def take_turn(self, batch: Batch) -> Turn:
+    def prepare(self, batch: Batch) -> Policy:
+        """Build the batch's policy and rehearse it, so that no game pays for loading kernels."""
         if batch.arm not in self._policies:
-            self._policies[batch.arm] = self._arms[batch.arm].build(self._rules)
-        turn, deadline = Turn(batch), monotonic() + TURN_SECONDS
+            settings = self._arms[batch.arm]
+            try:
+                policy = settings.build(self._rules)
+            except POLICY_FAULTS as error:
+                raise RunError(raised(batch.arm, error)) from error
+            batch.sample().move(policy)
+            if not outside_parts(settings):  # a user's code is shown only real positions
+                with suppress(Exception):  # a fault that matters recurs, with a seed to report
+                    policy.decide(drop7.Positions.of([drop7.Position.parse(_TALL)]))
+            self._policies[batch.arm] = policy
+        return self._policies[batch.arm]
+
+    def take_turn(self, batch: Batch) -> Turn:
+        turn, ended = Turn(batch), []
         try:
-            while len(batch):
-                turn.moves += len(batch)
-                if rows := batch.move(self._policies[batch.arm]):
-                    turn.ended.append(rows)
+            policy = self.prepare(batch)
+            deadline = monotonic() + self._turn_seconds
+            while playing := len(batch):
+                if rows := batch.move(policy):
+                    ended.append(rows)
+                turn.moves += playing
+                turn.seconds += playing * batch.seconds_a_move
                 if monotonic() > deadline or self._recall(batch):
                     break
         except RunError as error:
             turn.error = error
+        turn.ended = join(ended) if ended else None
         return turn
-
-    def close(self) -> None:
-        pass
-
-
-class ForkedPlayer(Player):
-    def __init__(self, arms: Mapping[str, PolicySettings], rules: Rules, recall: Recall) -> None:
-        super().__init__(arms, rules, recall)
-        self._pipe, theirs = Pipe()
-        self._pid = os.fork()
-        if self._pid:
-            theirs.close()
-            return
-        try:
-            # The parent's death must end the pipe. Later copies hold this end too, but each ends
-            # in turn, the youngest first.
-            self._pipe.close()
-            signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            gc.freeze()  # the parent's objects are not this process's to clean up
-            while True:
-                theirs.send(self._turn_or_error(theirs.recv()))
-        finally:
-            os._exit(0)
-
-    def _turn_or_error(self, batch: Batch) -> Turn:
-        try:
-            return super().take_turn(batch)
-        except Exception as error:
-            problem = f"the {batch.arm} raised {type(error).__name__}: {error}"
-            return Turn(batch, error=RunError(problem))
-
-    def take_turn(self, batch: Batch) -> Turn:
-        try:
-            self._pipe.send(batch)
-            return self._pipe.recv()
-        except (EOFError, OSError, pickle.UnpicklingError):
-            raise RunError(
-                "a worker process died, perhaps for lack of memory. "
-                "Finished games are stored, and the same command carries on"
-            ) from None
-
-    def close(self) -> None:
-        with suppress(ProcessLookupError, ChildProcessError):
-            os.kill(self._pid, signal.SIGKILL)
-            os.waitpid(self._pid, 0)

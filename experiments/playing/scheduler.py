@@ -1,26 +1,27 @@
 """Which games each worker plays next.
 
-Each arm starts with a batch for each worker and no more, since every batch pays for Python on every
-move. Once the seeds run out, a worker that has nothing left gets half of another's games, so every
-core is busy until fewer games remain than workers.
+Each arm has a batch for each worker and no more, since every batch pays for Python on every move.
+Once the seeds run out, a worker that has nothing left gets half of another's games, so every core
+is busy until fewer games remain than workers.
 
 None of this can change a game: only when it is played.
 """
 
 from collections.abc import Mapping
-from math import ceil
+from math import ceil, inf
 from mmap import mmap
 from threading import Condition
 
 import numpy as np
 
-from drop7 import Rules
-from experiments.playing.batch import Batch
-from experiments.rows import Rows
+from experiments.playing.batch import Batch, GameSource
+from experiments.playing.players import Turn
 
 # A batch's move should take this long, to dwarf the Python around it: a rollout pays for that
 # on every step of its horizon.
 MOVE_SECONDS = 0.25
+STAKE_SECONDS = 10.0  # a worker's work in unfinished games, which a kill would lose
+LEAST_SHARE = 0.1  # of that stake, for the cheaper arm
 MAX_BATCH = 4096
 GROWTH = 16  # a batch grows by no more than this on the evidence of one turn
 SPLIT_SECONDS = 1e-3  # a quicker move is mostly Python, which each half would pay in full
@@ -31,42 +32,54 @@ _IDLE, _CLOSED = range(2)
 class _Queue:
     """One arm's seeds, and the batch size that its measured cost calls for."""
 
-    def __init__(self, seeds: np.ndarray, workers: int) -> None:
-        self._seeds, self._workers = seeds, workers
-        self._share = min(MAX_BATCH, ceil(len(seeds) / workers))
+    def __init__(self, seeds: np.ndarray) -> None:
+        self._seeds = seeds
         self._batch_size = 1
         self._finished = 0
+        self._seconds = 0.0  # in unfinished games too, since the first to finish are the shortest
         self.unstarted = len(seeds)
+        self.batches = 0
 
     @property
     def progress(self) -> float:
         return self._finished / len(self._seeds)
 
-    def take(self, playing: int) -> np.ndarray:
-        """The seeds that fill up a batch of `playing` games."""
+    @property
+    def seconds_a_game(self) -> float:
+        return max(self._seconds, 1e-9) / max(self._finished, 1)
+
+    def take(self, playing: int, workers: int, stake: float) -> np.ndarray:
+        """The seeds that fill up a batch of `playing` games, which may hold `stake` seconds."""
+        affordable = stake / self.seconds_a_game
+        doubt = 1 + 2 / self._finished if self._finished else inf  # a few games say little
+        size = max(1, int(min(self._batch_size, affordable / doubt)))
         # The last few start early, or they would be played while the other cores stand idle.
-        size = self._batch_size + (self.unstarted < self._workers)
+        size += self.unstarted < workers and affordable > 1
+        size = min(size, ceil(len(self._seeds) / workers))
         first = len(self._seeds) - self.unstarted
-        seeds = self._seeds[first : first + max(0, min(size, self._share) - playing)]
+        seeds = self._seeds[first : first + max(0, size - playing)]
         self.unstarted -= len(seeds)
         return seeds
 
-    def record(self, rows: Rows) -> None:
-        # Only whole games tell the cost: a policy with a trigger plays its openings for nothing.
-        affordable = MOVE_SECONDS * rows["moves"].sum() / max(rows["seconds"].sum(), 1e-9)
-        self._batch_size = max(1, int(min(affordable, GROWTH * self._batch_size, self._share)))
-        self._finished += len(rows["seed"])
+    def record(self, turn: Turn) -> None:
+        self._seconds += turn.seconds
+        if rows := turn.ended:
+            # Only whole games tell a move's cost: a trigger makes the openings nearly free.
+            size = MOVE_SECONDS * rows["moves"].sum() / max(rows["seconds"].sum(), 1e-9)
+            self._batch_size = max(1, int(min(size, GROWTH * self._batch_size, MAX_BATCH)))
+            self._finished += len(rows["seed"])
 
 
 class Scheduler:
-    def __init__(self, seeds: Mapping[str, np.ndarray], rules: Rules, workers: int) -> None:
-        self._workers = workers
-        self._queues = {arm: _Queue(each, workers) for arm, each in seeds.items()}
-        self._waiting = [
-            Batch(arm, rules) for arm, each in seeds.items() for _ in range(min(workers, len(each)))
-        ]
-        self._in_hand = 0  # batches that workers are playing
-        self._idle = 0  # workers that wait for one
+    """Workers may join and leave at any time."""
+
+    def __init__(self, seeds: Mapping[str, np.ndarray], source: GameSource) -> None:
+        self.moves = 0
+        self._source = source
+        self._queues = {arm: _Queue(each) for arm, each in seeds.items()}
+        self._waiting: list[Batch] = []
+        self._workers = 0
+        self._idle = 0  # workers that wait for a batch
         self._flags = mmap(-1, 2)  # memory that forked workers share
         self._changed = Condition()
 
@@ -74,22 +87,28 @@ class Scheduler:
         """Whether a turn should end at once. A forked copy may ask this, and nothing else."""
         return bool(self._flags[_CLOSED] or (self._flags[_IDLE] and _is_worth_splitting(batch)))
 
-    def record(self, arm: str, rows: Rows) -> None:
+    def join(self) -> None:
         with self._changed:
-            self._queues[arm].record(rows)
+            self._workers += 1
+
+    def leave(self, unplayed: Batch | None) -> None:
+        with self._changed:
+            self._workers -= 1
+            self._hand_in(unplayed)
+
+    def record(self, turn: Turn) -> None:
+        with self._changed:
+            self.moves += turn.moves
+            self._queues[turn.batch.arm].record(turn)
 
     def swap(self, batch: Batch | None) -> Batch | None:
         """Hand in a batch for the next to play, refilled. Waits for one; None means all is over."""
         with self._changed:
-            if batch is not None:
-                self._in_hand -= 1
-                self._waiting.append(batch)
-                self._changed.notify_all()
+            self._hand_in(batch)
             while not self._flags[_CLOSED]:
-                self._waiting = [each for each in self._waiting if self._has_work(each)]
-                if self._waiting:
-                    return self._hand_out()
-                if not self._in_hand:
+                if (batch := self._choose()) is not None:
+                    return self._hand_out(batch)
+                if not self._batches:
                     break
                 self._wait()
             return None
@@ -100,14 +119,56 @@ class Scheduler:
             self._flags[_CLOSED] = True
             self._changed.notify_all()
 
-    def _hand_out(self) -> Batch:
+    @property
+    def _batches(self) -> int:
+        return sum(queue.batches for queue in self._queues.values())
+
+    def _stakes(self) -> dict[str, float]:
+        """The seconds that a batch of each arm may hold."""
+        left = (queue for queue in self._queues.values() if queue.progress < 1)
+        total = sum(queue.seconds_a_game for queue in left) or inf
+        return {
+            arm: STAKE_SECONDS * max(queue.seconds_a_game / total, LEAST_SHARE)
+            for arm, queue in self._queues.items()
+        }
+
+    def _hand_in(self, batch: Batch | None) -> None:
+        if batch is None:
+            return
+        if len(batch):
+            self._waiting.append(batch)
+        else:
+            self._queues[batch.arm].batches -= 1
+        self._changed.notify_all()
+
+    def _choose(self) -> Batch | None:
+        stakes = self._stakes()
+        if over := [each for each in self._waiting if each.at_stake > stakes[each.arm]]:
+            # The dearest to its end, so that two long games never grow side by side.
+            return self._withdraw(max(over, key=lambda each: each.at_stake))
         # The arm that is behind goes first, so that pairs complete; in it, the longest wait.
-        batch = min(self._waiting, key=lambda each: self._queues[each.arm].progress)
+        for arm, queue in sorted(self._queues.items(), key=lambda each: each[1].progress):
+            if queue.unstarted and queue.batches < self._workers:
+                queue.batches += 1
+                return Batch(arm, self._source)
+            for batch in self._waiting:
+                if batch.arm == arm:
+                    return self._withdraw(batch)
+        return None
+
+    def _withdraw(self, batch: Batch) -> Batch:
         self._waiting.remove(batch)
-        self._in_hand += 1
-        batch.start(self._queues[batch.arm].take(len(batch)))
-        if self._in_hand + len(self._waiting) < self._workers and _is_worth_splitting(batch):
+        return batch
+
+    def _hand_out(self, batch: Batch) -> Batch:
+        queue, stake = self._queues[batch.arm], self._stakes()[batch.arm]
+        if batch.at_stake <= stake and queue.batches <= self._workers:
+            batch.start(queue.take(len(batch), self._workers, stake))
+        all_started = not any(each.unstarted for each in self._queues.values())
+        if all_started and self._batches < self._workers and _is_worth_splitting(batch):
+            queue.batches += 1
             self._waiting.append(batch.split())
+            self._changed.notify()
         return batch
 
     def _wait(self) -> None:
@@ -116,9 +177,6 @@ class Scheduler:
         self._changed.wait()
         self._idle -= 1
         self._flags[_IDLE] = self._idle > 0
-
-    def _has_work(self, batch: Batch) -> bool:
-        return len(batch) > 0 or self._queues[batch.arm].unstarted > 0
 
 
 def _is_worth_splitting(batch: Batch) -> bool:

@@ -15,12 +15,14 @@ import pytest
 
 import drop7
 from experiments import RunError
-from experiments.playing import players, pool, scheduler
-from experiments.playing.batch import Batch
+from experiments.playing import local, pool, scheduler
+from experiments.playing.batch import Batch, GameSource
+from experiments.playing.players import Turn
 from experiments.rows import join, select
 from policies import Decision, Policy, PolicySettings, RandomSettings
 
 RULES = drop7.Rules()
+SOURCE = GameSource(RULES)
 SEEDS = np.arange(0xFFFFFF00, 0xFFFFFFFF + 1, dtype=np.int64).astype(np.uint32)
 
 
@@ -55,7 +57,8 @@ def play(settings, seeds=SEEDS, workers=2, reported=None):
     def report(finished, moves):
         reported.extend(finished.values())
 
-    pool.play({"candidate": settings}, {"candidate": seeds}, RULES, workers, report)
+    crew = local.LocalCrew({"candidate": settings}, RULES, workers)
+    pool.play(crew, {"candidate": seeds}, SOURCE, report)
     rows = join(reported)
     return select(rows, np.argsort(rows["seed"]))
 
@@ -70,7 +73,7 @@ def played_alone(seed):
 
 @pytest.mark.parametrize(("workers", "turn", "largest"), [(1, 0.1, 4096), (3, 0, 5), (2, 0.1, 1)])
 def test_every_game_is_played_once_as_it_would_be_alone(monkeypatch, workers, turn, largest):
-    monkeypatch.setattr(players, "TURN_SECONDS", turn)
+    monkeypatch.setattr(local, "TURN_SECONDS", turn)
     monkeypatch.setattr(scheduler, "MAX_BATCH", largest)
     seeds = SEEDS[-60:]
     monkeypatch.setattr(scheduler, "SPLIT_SECONDS", 0)
@@ -116,16 +119,18 @@ def test_a_policy_that_raises_is_reported_with_its_seed_move_and_position():
     assert seeds[-1] not in kept
 
 
-def test_a_full_column_is_an_error_and_never_a_short_game():
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_full_column_is_an_error_and_never_a_short_game(workers):
     reported = []
-    with pytest.raises(RunError, match="the candidate made an illegal move"):
-        play(CountingSettings(meddle=lambda _, columns: columns * 0 + 7), reported=reported)
+    place = r"illegal move: seed 0xffffff0\w, move \d+: column 0 cannot be played on \d{7}/"
+    with pytest.raises(RunError, match=place):
+        play(CountingSettings(meddle=lambda _, columns: columns * 0), SEEDS[:4], workers, reported)
     assert reported == []
 
 
-@pytest.mark.parametrize("forked", [False, players.CAN_FORK])
+@pytest.mark.parametrize("forked", [False, local.CAN_FORK])
 def test_workers_play_at_the_same_time(monkeypatch, forked):
-    monkeypatch.setattr(pool, "CAN_FORK", forked)
+    monkeypatch.setattr(local, "CAN_FORK", forked)
     meeting, met = multiprocessing.Barrier(2, timeout=60), set()
 
     def meddle(positions, columns):
@@ -141,7 +146,7 @@ def test_workers_play_at_the_same_time(monkeypatch, forked):
     assert len(met) == (0 if forked else 2)
 
 
-@pytest.mark.skipif(not players.CAN_FORK, reason="workers are threads here")
+@pytest.mark.skipif(not local.CAN_FORK, reason="workers are threads here")
 def test_a_dead_worker_stops_the_run_and_leaves_no_process(tmp_path):
     parent = os.getpid()
 
@@ -161,41 +166,91 @@ def test_a_dead_worker_stops_the_run_and_leaves_no_process(tmp_path):
     assert not any(Path("/proc", worker.name).exists() for worker in workers)
 
 
-def finished(games, seconds_a_move):
-    moves = np.full(games, 50)
-    return {"seed": np.zeros(games), "moves": moves, "seconds": moves * seconds_a_move}
+def scheduler_for(workers, **seeds):
+    turns = scheduler.Scheduler(seeds, SOURCE)
+    for _ in range(workers):
+        turns.join()
+    return turns
 
 
-@pytest.mark.parametrize(("seconds_a_move", "size"), [(5e-6, 4096), (5e-3, 50), (1, 1)])
-def test_batches_size_themselves_by_the_cost_of_finished_games(seconds_a_move, size):
-    turns = scheduler.Scheduler({"candidate": np.arange(10_000, dtype=np.uint32)}, RULES, 1)
+def finished(games, seconds_a_move, arm="candidate", length=20):
+    moves = np.full(games, length)
+    rows = {"seed": np.zeros(games), "moves": moves, "seconds": moves * seconds_a_move}
+    return Turn(Batch(arm, SOURCE), rows, moves.sum(), rows["seconds"].sum())
+
+
+@pytest.mark.parametrize(
+    ("seconds_a_move", "length", "size"),
+    [(5e-6, 20, 4096), (5e-3, 20, 50), (5e-3, 200, 10), (1, 20, 1)],
+)
+def test_batches_size_themselves_by_the_cost_of_finished_games(seconds_a_move, length, size):
+    turns = scheduler_for(1, candidate=np.arange(10_000, dtype=np.uint32))
     batch = turns.swap(None)
     assert len(batch) == 1
     for _ in range(8):
-        turns.record("candidate", finished(1, seconds_a_move))
-    assert len(turns.swap(batch)) == pytest.approx(size, rel=0.04)
+        turns.record(finished(100, seconds_a_move, length=length))
+    assert len(turns.swap(batch)) == pytest.approx(size, rel=0.11)
+
+
+@pytest.mark.parametrize("costs", [(0.01, 1e-5), (0.02, 0.02), (1.0, 1.0)])
+def test_a_worker_risks_about_ten_seconds_or_one_game(monkeypatch, costs):
+    """On a clock that charges each arm a fixed time a move."""
+    cost, now = dict(zip(("candidate", "baseline"), costs, strict=True)), [0.0]
+    monkeypatch.setattr(scheduler, "MOVE_SECONDS", 100)  # binds first in games as short as these
+    monkeypatch.setattr("experiments.playing.batch.thread_time", lambda: now[0])
+    monkeypatch.setattr("experiments.playing.players.monotonic", lambda: now[0])
+
+    def charging(seconds):
+        def meddle(positions, columns):
+            now[0] += seconds * len(columns)
+            return columns
+
+        return CountingSettings(meddle=meddle)
+
+    player = local.Player({arm: charging(each) for arm, each in cost.items()}, RULES, 0.5)
+    seeds = SEEDS[: 8 if costs[0] == 1 else 200]
+    turns, batch = scheduler_for(1, **dict.fromkeys(cost, seeds)), None
+    at_risk = peak = longest = 0
+    while (batch := turns.swap(batch)) is not None:
+        turns.record(turn := player.take_turn(batch))
+        at_risk += turn.moves * cost[batch.arm]
+        if turn.ended:
+            saved = turn.ended["moves"] * cost[batch.arm]
+            at_risk, longest = at_risk - saved.sum(), max(longest, saved.max())
+        peak = max(peak, at_risk)
+    assert at_risk == pytest.approx(0, abs=1e-6)
+    assert 5 < peak < max(13, longest + 7)
 
 
 def test_the_arm_that_is_behind_plays_next():
-    turns = scheduler.Scheduler({"candidate": SEEDS, "baseline": SEEDS}, RULES, 1)
-    turns.record("candidate", finished(10, 1))
+    turns = scheduler_for(1, candidate=SEEDS, baseline=SEEDS)
+    turns.record(finished(10, 1))
     batch = turns.swap(None)
     assert batch.arm == "baseline"
-    turns.record("baseline", finished(11, 1))
+    turns.record(finished(11, 1, "baseline"))
     assert turns.swap(batch).arm == "candidate"
 
 
-def test_the_last_game_starts_before_a_worker_is_free_for_it():
-    turns = scheduler.Scheduler({"candidate": SEEDS[:3]}, RULES, 2)
+@pytest.mark.parametrize(("seconds_a_move", "games"), [(0.3, 2), (1, 1)])
+def test_the_last_game_starts_early_unless_games_are_long(seconds_a_move, games):
+    turns = scheduler_for(2, candidate=SEEDS[:3])
     first, second = turns.swap(None), turns.swap(None)
     assert (len(first), len(second)) == (1, 1)
-    assert len(turns.swap(first)) == 2
+    turns.record(finished(1, seconds_a_move))
+    assert len(turns.swap(first)) == games
+
+
+def test_the_batch_of_a_worker_that_leaves_goes_to_another():
+    turns = scheduler_for(2, candidate=SEEDS)
+    orphan, kept = turns.swap(None), turns.swap(None)
+    turns.leave(orphan)
+    assert turns.swap(kept) is orphan
 
 
 def one_worker_with_every_game_left(seconds_a_move):
     """A scheduler for two, a batch of six games, and the other worker's batch, played out."""
-    turns = scheduler.Scheduler({"candidate": SEEDS[:12]}, RULES, 2)
-    turns.record("candidate", finished(1, 1e-6))
+    turns = scheduler_for(2, candidate=SEEDS[:12])
+    turns.record(finished(1, 1e-6))
     full, spent = turns.swap(None), turns.swap(None)
     while len(spent):
         spent.move(RandomSettings().build(RULES))
@@ -233,7 +288,7 @@ def test_a_batch_that_is_mostly_python_stays_whole_and_closing_frees_the_idle_wo
 
 def test_games_split_off_in_mid_play_end_as_they_would_alone():
     seeds, policy = SEEDS[:13], CountingSettings().build(RULES)
-    batch, ended = Batch("candidate", RULES), []
+    batch, ended = Batch("candidate", SOURCE), []
     batch.start(seeds[:8])
     while not ended:  # so that a later game takes the place of a finished one
         ended += filter(None, [batch.move(policy)])
@@ -249,11 +304,11 @@ def test_games_split_off_in_mid_play_end_as_they_would_alone():
     check_played_as_alone(select(rows, np.argsort(rows["seed"])), seeds)
 
 
-def test_no_kernel_is_loaded_once_the_workers_have_started():
+def test_no_kernel_is_loaded_after_the_rehearsal():
     script = """
 import sys, numba, numpy as np, drop7
 from experiments.config.load import load_job
-from experiments.playing import pool
+from experiments.playing import batch, local, pool
 
 def loaded():
     ours = [each for name, each in sys.modules.items() if name.startswith(("drop7.", "policies."))]
@@ -261,16 +316,18 @@ def loaded():
     kernels = [each for each in values if isinstance(each, numba.core.dispatcher.Dispatcher)]
     return {(each.__name__, len(each.signatures)) for each in kernels if each.signatures}
 
-def work(*arguments, work=pool._Pool._work):
-    before = loaded()
-    work(*arguments)
-    print(len(before) > 0, sorted(loaded() - before))
+def prepare(*arguments, prepare=local.Player.prepare):
+    policy = prepare(*arguments)
+    rehearsed.append(loaded())
+    return policy
 
-pool._Pool._work = work
+local.Player.prepare, rehearsed = prepare, []
 words = "=rollout .base=centre .trigger=4 .tapes=7 .horizon=8".split()
 config = load_job(None, ["candidate" + word for word in words] + ["baseline=none"]).common
 seeds = {"candidate": np.arange(4, dtype=np.uint32)}
-pool.play(config.arms, seeds, drop7.Rules(max_moves=20), 1, lambda *_: None)
+rules = drop7.Rules(max_moves=20)
+pool.play(local.LocalCrew(config.arms, rules, 1), seeds, batch.GameSource(rules), lambda *_: None)
+print(len(rehearsed[0]) > 0, sorted(loaded() - rehearsed[0]))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "True []\n", done.stderr
