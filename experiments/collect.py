@@ -10,6 +10,7 @@ from experiments.config.schema import Config, seed_text
 from experiments.fingerprint import Fingerprint
 from experiments.outside import may_reuse, outside_parts
 from experiments.playing.batch import GameSource
+from experiments.playing.checkpoint import Checkpoint
 from experiments.playing.local import LocalCrew
 from experiments.playing.pool import Crew, Report, play
 from experiments.progress import Progress, Watcher
@@ -26,9 +27,9 @@ def collect_games(
     """Each arm's rows in seed order, and how many of them came from the store."""
     stored = _StoredGames(config, fingerprints, store, watcher)
 
-    def play_seeds(seeds: dict[str, np.ndarray], report: Report) -> None:
+    def play_seeds(seeds: dict[str, np.ndarray], report: Report, **checkpoints: Checkpoint) -> None:
         if any(map(len, seeds.values())):
-            play(_crew(config, watcher), seeds, GameSource(config.rules), report)
+            play(_crew(config, watcher), seeds, GameSource(config.rules), report, checkpoints)
 
     arms = {arm: ArmRows(config.seeds) for arm in config.arms}
     if config.reuse:
@@ -44,7 +45,16 @@ def collect_games(
         stored.check(finished)
         watcher.advanced(meter.read(moves))
 
-    play_seeds({arm: games.missing_seeds() for arm, games in arms.items()}, keep)
+    missing = {arm: games.missing_seeds() for arm, games in arms.items()}
+    checkpoints = {}
+    for arm, settings in config.arms.items():
+        if not outside_parts(settings):  # whose moves so far nothing could vouch for
+            name = fingerprints[arm].games, store.retired_chunks(fingerprints[arm]), arm
+            file = f"{'-'.join(map(str, name))}-{seed_text(config.seeds.start)}.npz"
+            checkpoints[arm] = Checkpoint(store.path.with_name("unfinished") / file)
+            if config.reuse:
+                checkpoints[arm].load(missing[arm])
+    play_seeds(missing, keep, **checkpoints)
     return {arm: games.rows for arm, games in arms.items()}, sum(meter.reused.values())
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import drop7
 from experiments.config.schema import seed_text
 from experiments.errors import RunError
-from experiments.rows import TALLIES, Rows
+from experiments.rows import TALLIES, Rows, select
 from experiments.statistics import COUNTER_PREFIX
 from policies import Decision, Policy
 
@@ -36,6 +36,7 @@ class Batch:
     def __init__(self, arm: str, source: GameSource) -> None:
         self.arm = arm
         self.seconds_a_move = 0.0  # of CPU, for each game on the latest move
+        self.unsaved = 0.0  # seconds of CPU since the last `so_far`
         self._games = source.new_games()
         self._seconds = np.zeros(0)  # of CPU, for each game in play
         self._counts: dict[str, np.ndarray] = {}
@@ -54,6 +55,27 @@ class Batch:
             self._seconds = np.concatenate((self._seconds, np.zeros(len(seeds))))
             for name, counts in self._counts.items():
                 self._counts[name] = np.concatenate((counts, np.zeros(len(seeds), np.int64)))
+
+    def so_far(self) -> Rows:
+        """The games in play: seeds, seconds, counts, and their columns as bytes."""
+        self.unsaved = 0.0
+        digits = self._games._columns[self._games._slots]
+        columns = digits.view(f"S{digits.shape[1]}").ravel()
+        counts = {COUNTER_PREFIX + name: each for name, each in self._counts.items()}
+        seconds = self._seconds.copy()
+        return {"seed": self._games.seeds, "seconds": seconds, "columns": columns} | counts
+
+    def resume(self, games: Rows) -> None:
+        """Fill an empty batch from `so_far`. Longer games start sooner, so all catch up at once."""
+        games = select(games, np.argsort(-np.char.str_len(games["columns"]), kind="stable"))
+        played = games.pop("columns").tolist()
+        lengths, seeds = np.array(list(map(len, played))), games.pop("seed")
+        for left in range(lengths[0], -1, -1):
+            self._games.start(seeds[lengths == left])
+            if left:
+                self._games.play([each[-left] - ord("0") for each in played[: len(self._games)]])
+        self._seconds = games.pop("seconds")
+        self._counts = {name.removeprefix(COUNTER_PREFIX): each for name, each in games.items()}
 
     def split(self) -> "Batch":
         """Give away every other game, so that both halves have old games and young ones."""
@@ -78,6 +100,7 @@ class Batch:
             raise RunError(f"the {self.arm} made an illegal move: {error}") from error
         self.seconds_a_move = (thread_time() - began) / len(self)
         self._seconds += self.seconds_a_move
+        self.unsaved += self.seconds_a_move * len(self)
         for name in policy.counters:
             self._counts[name] = self._counts.get(name, np.int64(0)) + decision.counters[name]
         return self._retire(over) if len(over.rows) else None

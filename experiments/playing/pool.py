@@ -8,12 +8,14 @@ from typing import Protocol
 import numpy as np
 
 from experiments.playing.batch import GameSource
+from experiments.playing.checkpoint import Checkpoint
 from experiments.playing.players import PlayerLost, TakesTurns
 from experiments.playing.scheduler import Scheduler
 from experiments.rows import Rows, join
 
 THREAD_NAME = "drop7-games"
 REPORT_SECONDS = 1.0
+CHECKPOINT_SECONDS = 4.0  # of a batch's work; a worker has a batch of each arm
 STOP_SECONDS = 0.7  # the wait for workers to finish their move
 
 # Called with the games that have ended since the last call, by arm, and the moves played so far.
@@ -28,9 +30,15 @@ class Crew(Protocol):
         """Stop at once any player that is left. Called on another thread than `run`."""
 
 
-def play(crew: Crew, seeds: Mapping[str, np.ndarray], source: GameSource, report: Report) -> None:
+def play(
+    crew: Crew,
+    seeds: Mapping[str, np.ndarray],
+    source: GameSource,
+    report: Report,
+    checkpoints: Mapping[str, Checkpoint] = {},
+) -> None:
     """Play each arm's seeds. Whatever ends the play, every finished game is reported first."""
-    pool = Pool(seeds, source)
+    pool = Pool(seeds, source, checkpoints)
     try:
         threading.Thread(target=pool.run, args=(crew,), name=THREAD_NAME, daemon=True).start()
         while not pool.stop.wait(REPORT_SECONDS):
@@ -48,11 +56,18 @@ def play(crew: Crew, seeds: Mapping[str, np.ndarray], source: GameSource, report
 
 
 class Pool:
-    def __init__(self, seeds: Mapping[str, np.ndarray], source: GameSource) -> None:
+    def __init__(
+        self,
+        seeds: Mapping[str, np.ndarray],
+        source: GameSource,
+        checkpoints: Mapping[str, Checkpoint],
+    ) -> None:
         self.seeds = {arm: each for arm, each in seeds.items() if len(each)}
         self.games = sum(map(len, seeds.values()))
         self.source = source
-        self.scheduler = Scheduler(self.seeds, source)
+        self._checkpoints = checkpoints
+        resumed = {arm: each.games for arm, each in checkpoints.items()}
+        self.scheduler = Scheduler(self.seeds, source, resumed)
         self.between_reports = threading.Lock()
         self.errors: list[BaseException] = []
         self.stop = threading.Event()
@@ -80,6 +95,9 @@ class Pool:
                 self.scheduler.record(turn)
                 if turn.error:
                     raise turn.error
+                is_due = len(batch) and batch.unsaved > CHECKPOINT_SECONDS
+                if is_due and batch.arm in self._checkpoints:
+                    self._checkpoints[batch.arm].note(batch.so_far())
         except PlayerLost:
             self.scheduler.leave(batch)
             raise
@@ -95,7 +113,10 @@ class Pool:
         # Removed only once reported: if Ctrl-C cuts the report short, the last one repeats it.
         finished = [self._finished[index] for index in range(len(self._finished))]
         parts = {arm: [rows for owner, rows in finished if owner == arm] for arm in self.seeds}
+        ended = {arm: join(each) for arm, each in parts.items() if each}
         with self.between_reports:
-            report({arm: join(each) for arm, each in parts.items() if each}, self.scheduler.moves)
+            report(ended, self.scheduler.moves)
+            for arm, checkpoint in self._checkpoints.items():
+                checkpoint.save(ended.get(arm))
         for _ in finished:
             self._finished.popleft()

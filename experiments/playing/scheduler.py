@@ -16,11 +16,12 @@ import numpy as np
 
 from experiments.playing.batch import Batch, GameSource
 from experiments.playing.players import Turn
+from experiments.rows import Rows, select
 
 # A batch's move should take this long, to dwarf the Python around it: a rollout pays for that
 # on every step of its horizon.
 MOVE_SECONDS = 0.25
-STAKE_SECONDS = 10.0  # a worker's work in unfinished games, which a kill would lose
+STAKE_SECONDS = 10.0  # a worker's work in unfinished games that no checkpoint holds
 LEAST_SHARE = 0.1  # of that stake, for the cheaper arm
 MAX_BATCH = 4096
 GROWTH = 16  # a batch grows by no more than this on the evidence of one turn
@@ -32,17 +33,19 @@ _IDLE, _CLOSED = range(2)
 class _Queue:
     """One arm's seeds, and the batch size that its measured cost calls for."""
 
-    def __init__(self, seeds: np.ndarray) -> None:
-        self._seeds = seeds
+    def __init__(self, seeds: np.ndarray, resumed: Rows | None) -> None:
+        self._games = len(seeds)
+        self._seeds = seeds[~np.isin(seeds, resumed["seed"])] if resumed else seeds
+        self.is_checkpointed = resumed is not None
         self._batch_size = 1
         self._finished = 0
         self._seconds = 0.0  # in unfinished games too, since the first to finish are the shortest
-        self.unstarted = len(seeds)
+        self.unstarted = len(self._seeds)
         self.batches = 0
 
     @property
     def progress(self) -> float:
-        return self._finished / len(self._seeds)
+        return self._finished / self._games
 
     @property
     def seconds_a_game(self) -> float:
@@ -51,11 +54,11 @@ class _Queue:
     def take(self, playing: int, workers: int, stake: float) -> np.ndarray:
         """The seeds that fill up a batch of `playing` games, which may hold `stake` seconds."""
         affordable = stake / self.seconds_a_game
-        doubt = 1 + 2 / self._finished if self._finished else inf  # a few games say little
+        doubt = 1 + 2 / max(self._finished, 1)  # a few games say little
         size = max(1, int(min(self._batch_size, affordable / doubt)))
         # The last few start early, or they would be played while the other cores stand idle.
         size += self.unstarted < workers and affordable > 1
-        size = min(size, ceil(len(self._seeds) / workers))
+        size = min(size, ceil(self._games / workers))
         first = len(self._seeds) - self.unstarted
         seeds = self._seeds[first : first + max(0, size - playing)]
         self.unstarted -= len(seeds)
@@ -71,17 +74,22 @@ class _Queue:
 
 
 class Scheduler:
-    """Workers may join and leave at any time."""
+    """Workers may join and leave at any time. `resumed` has each checkpointed arm's games."""
 
-    def __init__(self, seeds: Mapping[str, np.ndarray], source: GameSource) -> None:
+    def __init__(
+        self, seeds: Mapping[str, np.ndarray], source: GameSource, resumed: Mapping[str, Rows] = {}
+    ) -> None:
         self.moves = 0
         self._source = source
-        self._queues = {arm: _Queue(each) for arm, each in seeds.items()}
+        self._queues = {arm: _Queue(each, resumed.get(arm)) for arm, each in seeds.items()}
         self._waiting: list[Batch] = []
         self._workers = 0
         self._idle = 0  # workers that wait for a batch
         self._flags = mmap(-1, 2)  # memory that forked workers share
         self._changed = Condition()
+        for arm, games in resumed.items():
+            if games and len(games["seed"]):
+                self._resume(arm, games)
 
     def wants_back(self, batch: Batch) -> bool:
         """Whether a turn should end at once. A forked copy may ask this, and nothing else."""
@@ -123,13 +131,25 @@ class Scheduler:
     def _batches(self) -> int:
         return sum(queue.batches for queue in self._queues.values())
 
+    def _resume(self, arm: str, games: Rows) -> None:
+        seconds_a_move = games["seconds"].sum() / max(np.char.str_len(games["columns"]).sum(), 1)
+        size = max(1, int(MOVE_SECONDS / max(seconds_a_move, MOVE_SECONDS / MAX_BATCH)))
+        for first in range(0, len(games["seed"]), size):
+            batch = Batch(arm, self._source)
+            batch.resume(select(games, slice(first, first + size)))
+            self._waiting.append(batch)
+            self._queues[arm].batches += 1
+
     def _stakes(self) -> dict[str, float]:
         """The seconds that a batch of each arm may hold."""
-        left = (queue for queue in self._queues.values() if queue.progress < 1)
-        total = sum(queue.seconds_a_game for queue in left) or inf
-        return {
-            arm: STAKE_SECONDS * max(queue.seconds_a_game / total, LEAST_SHARE)
+        costs = {
+            arm: queue.seconds_a_game
             for arm, queue in self._queues.items()
+            if queue.progress < 1 and not queue.is_checkpointed
+        }
+        return dict.fromkeys(self._queues, inf) | {
+            arm: STAKE_SECONDS * max(cost / sum(costs.values()), LEAST_SHARE)
+            for arm, cost in costs.items()
         }
 
     def _hand_in(self, batch: Batch | None) -> None:

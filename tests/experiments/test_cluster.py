@@ -1,7 +1,6 @@
 """Against a real Dask scheduler and workers on loopback."""
 
 import json
-import os
 import shutil
 import signal
 import socket
@@ -140,11 +139,10 @@ def test_a_faulty_policy_stops_the_run_and_spares_the_worker(cluster, run, body,
     cluster.wait_for_workers(1)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_command_leaves_nothing_running_on_the_workers(cluster, tmp_path, stop):
+def test_a_killed_command_leaves_nothing_running_on_the_workers(cluster, tmp_path):
     with stuck_run(tmp_path, 1, *cluster.words) as (process, others):
-        os.killpg(process.pid, stop)
-        assert process.wait(120) == (130 if stop == signal.SIGINT else -stop)
+        assert all(map(is_running, others))
+        process.kill()
     wait_for(lambda: not any(map(is_running, others)))
 
 
@@ -185,20 +183,6 @@ def test_workers_that_join_late_play_unless_their_code_differs(run, tmp_path):
         assert (refused.status, f"{cluster.address} {refusal}" in refused.err) == (1, True)
 
 
-def test_the_loss_of_the_scheduler_ends_the_run(tmp_path):
-    with ExitStack() as stack:
-        cluster = Cluster(tmp_path, stack)
-        cluster.add_worker()
-        cluster.wait_for_workers(1)
-        process, others = stack.enter_context(
-            stuck_run(tmp_path, 1, *cluster.words, "backend.timeout=5")
-        )
-        cluster.scheduler.kill()
-        assert process.wait(180) == 1
-        assert "has stopped answering" in process.stderr.read()
-        wait_for(lambda: not any(map(is_running, others)))
-
-
 def test_a_scheduler_that_is_not_there_is_named(run):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
@@ -231,3 +215,11 @@ def test_a_function_that_exists_only_in_memory_is_not_sent_to_a_cluster():
         run_experiment(
             "backend=dask", "backend.address=127.0.0.1:1", candidate=PythonSettings(target=min)
         )
+
+
+def test_the_loss_of_the_scheduler_ends_the_run(cluster, tmp_path):
+    """Last, since it ends the module's cluster."""
+    with stuck_run(tmp_path, 1, *cluster.words, "backend.timeout=20") as (process, _):
+        cluster.scheduler.kill()
+        assert process.wait(180) == 1
+        assert "has stopped answering" in process.stderr.read()

@@ -17,6 +17,7 @@ import drop7
 from experiments import RunError
 from experiments.playing import local, pool, scheduler
 from experiments.playing.batch import Batch, GameSource
+from experiments.playing.checkpoint import Checkpoint
 from experiments.playing.players import Turn
 from experiments.rows import join, select
 from policies import Decision, Policy, PolicySettings, RandomSettings
@@ -51,14 +52,14 @@ class CountingSettings(PolicySettings):
         return Counting(self.meddle)
 
 
-def play(settings, seeds=SEEDS, workers=2, reported=None):
+def play(settings, seeds=SEEDS, workers=2, reported=None, **checkpoints):
     reported = [] if reported is None else reported
 
     def report(finished, moves):
         reported.extend(finished.values())
 
     crew = local.LocalCrew({"candidate": settings}, RULES, workers)
-    pool.play(crew, {"candidate": seeds}, SOURCE, report)
+    pool.play(crew, {"candidate": seeds}, SOURCE, report, checkpoints)
     rows = join(reported)
     return select(rows, np.argsort(rows["seed"]))
 
@@ -164,6 +165,36 @@ def test_a_dead_worker_stops_the_run_and_leaves_no_process(tmp_path):
     workers = list(tmp_path.glob("[0-9]*"))
     assert len(workers) == 2
     assert not any(Path("/proc", worker.name).exists() for worker in workers)
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_unfinished_games_go_on_from_their_checkpoint(monkeypatch, tmp_path, damaged):
+    monkeypatch.setattr(local, "TURN_SECONDS", 0)
+    monkeypatch.setattr(pool, "CHECKPOINT_SECONDS", 0)
+    seeds, file, reported, decided = SEEDS[:40], tmp_path / "saved.npz", [], []
+
+    def count(positions, columns):
+        decided.append(len(columns))
+        return columns
+
+    def count_then_fail(positions, columns):
+        if sum(decided) > 500:
+            raise MemoryError
+        return count(positions, columns)
+
+    with pytest.raises(RunError):
+        play(
+            CountingSettings(meddle=count_then_fail), seeds, 1, reported, candidate=Checkpoint(file)
+        )
+    if damaged:
+        file.write_bytes(file.read_bytes()[:-50])
+    checkpoint, missing = Checkpoint(file), np.setdiff1d(seeds, join(reported)["seed"])
+    checkpoint.load(missing)
+    rows = play(CountingSettings(meddle=count), missing, 1, reported, candidate=checkpoint)
+    check_played_as_alone(rows, seeds)
+    rehearsals = 4
+    assert (sum(decided) == rows["moves"].sum() + rehearsals) != damaged
+    assert not file.exists()
 
 
 def scheduler_for(workers, **seeds):
