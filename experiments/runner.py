@@ -115,13 +115,14 @@ class _Runner:
         figures: dict[str, Any] = summarise(games["candidate"], games.get("baseline"), bootstrap)
         figures |= {"seeds": variant.written["seeds"] | {"games": played}}
         figures |= {"rules": asdict(config.rules)}
+        sweep = {"id": self.sweep_id, "varied": variant.varied, "variants": len(self._job.variants)}
         summary = {
             "id": folder.name,
             "name": config.name,
             **self._registration.verdict(index, figures),
             "reproduction_of": self._reproduction_of,
             **figures,
-            "sweep": {"id": self.sweep_id, "varied": variant.varied} if self.sweep_id else None,
+            "sweep": sweep if self.sweep_id else None,
             "games_played": len(games) * played - reused,
             "games_reused": reused,
             "started": started.isoformat(timespec="seconds"),
