@@ -7,6 +7,7 @@ tags: {}
 candidate: {policy: fair, depth: 2}
 baseline: {policy: fair, depth: 1}  # none: play one arm
 seeds: {start: 0x10000000, games: 256}
+tape: {kind: seeded, rounds: []}  # hidden: a value lies under each gray disc
 rules: {level_bonus: 17000, max_moves: 2000}
 gate: none
 luck_adjust: false  # true: also give each score less its luck, and statistics of that

@@ -29,7 +29,13 @@ def collect_games(
 
     def play_seeds(seeds: dict[str, np.ndarray], report: Report, **checkpoints: Checkpoint) -> None:
         if any(map(len, seeds.values())):
-            play(_crew(config, watcher), seeds, GameSource(config.rules), report, checkpoints)
+            play(
+                _crew(config, watcher),
+                seeds,
+                GameSource(config.rules, config.tape.source),
+                report,
+                checkpoints,
+            )
 
     arms = {arm: ArmRows(config.seeds) for arm in config.arms}
     if config.reuse:

@@ -16,6 +16,8 @@ def confirming_command(winner: Run, config: Config) -> str:
     )
     words = ["drop7", "run", str(winner.folder / "config.yaml")]
     words += [f"seeds.start={seed_text(block.start)}"]
+    if config.tape.rounds:  # fresh tapes of the same kind
+        words += ["tape.rounds=[]"]
     if config.baseline and not config.gate:
         words += ["gate=better_adjusted" if config.luck_adjust else "gate=better"]
     if folder != results_folder("results"):

@@ -14,6 +14,7 @@ from typing import Any
 
 import drop7
 from drop7.lazy import IMPORTED_AT
+from drop7.tapes import SEEDED, Tapes
 from experiments.errors import RunError
 from experiments.nested import records
 from policies import PolicySettings
@@ -22,25 +23,24 @@ from policies.user.settings import UserCode
 from policies.user.snapshot import Snapshot
 
 PLAYING_PACKAGES = ("drop7", "policies")
-TAPE_KIND = "seeded"
 
 
 @dataclass(frozen=True)
 class Fingerprint:
-    games: str  # of the rules, tape kind, settings and source: equal means the same games
+    games: str  # of the rules, tapes, settings and source: equal means the same games
     # Of the settings alone. Whoever has seen this player on a seed has looked at that seed, even
     # if it was under another move cap or before a comment was edited.
     player: str
 
 
-def fingerprint(settings: PolicySettings, rules: drop7.Rules) -> Fingerprint:
+def fingerprint(settings: PolicySettings, rules: drop7.Rules, tapes: Tapes = SEEDED) -> Fingerprint:
     """Build the policy first: code imported after this call may not be the code it hashed."""
-    modules = playing_modules(settings)
+    modules = playing_modules(settings) | _with_imports([type(tapes).__module__])
     sources = {name: _source_hash(name) for name in modules}
     for name in sorted(modules):  # after the reading, so that no edit can slip in between
         _check_unedited(_file(name))
     player = _describe(settings)
-    everything = {"rules": asdict(rules), "tapes": TAPE_KIND, "player": player, "source": sources}
+    everything = {"rules": asdict(rules), "tapes": tapes.key, "player": player, "source": sources}
     if snapshots := _snapshots(settings):
         everything["user"] = [snapshot.hash for snapshot in snapshots]
     return Fingerprint(games=_hash(everything), player=_hash(player))

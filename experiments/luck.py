@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drop7.draws import game_draws
-from drop7.engine import step
 from drop7.expansion import GAME_OVER, expand
-from drop7.games import Games
 from drop7.positions import Positions
+from drop7.replaying import replay
 from drop7.rules import SIZE, Rules
 from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
-from experiments.config.schema import Luck
+from drop7.tapes import SEEDED, Tapes, as_seeds
+from experiments.config.schema import Config, Luck
 from experiments.playing.pool import THREAD_NAME
 from experiments.rows import Rows
 from policies.learned.evaluator import LearnedValue, search_over
@@ -35,13 +34,14 @@ class Terms(NamedTuple):
     reveals: np.ndarray
 
 
-def adjusted_scores(games: Rows, rules: Rules, luck: Luck, arm: str, workers: int) -> np.ndarray:
+def adjusted_scores(games: Rows, config: Config, arm: str, workers: int) -> np.ndarray:
     """In whole points. A game's depends on that game alone."""
+    luck, rules, tapes = config.luck, config.rules, config.tape.source
     size = min(_GAMES_AT_ONCE, -(-len(games["seed"]) // workers))
 
     def terms_from(at: int) -> Terms:
         part = slice(at, at + size)
-        return luck_terms(games["seed"][part], games["columns"][part], rules, luck)
+        return luck_terms(games["seed"][part], games["columns"][part], rules, luck, tapes)
 
     # Never on the calling thread, which would be deaf to Ctrl-C inside a kernel or the compiler.
     threads = ThreadPoolExecutor(workers, THREAD_NAME)
@@ -56,32 +56,18 @@ def adjusted_scores(games: Rows, rules: Rules, luck: Luck, arm: str, workers: in
     return games["score"] - np.rint(worth).astype(np.int64)
 
 
-def luck_terms(seeds: np.ndarray, columns: np.ndarray, rules: Rules, luck: Luck) -> Terms:
+def luck_terms(
+    seeds: np.ndarray, columns: np.ndarray, rules: Rules, luck: Luck, tapes: Tapes = SEEDED
+) -> Terms:
     """Replay games, each given by its seed and its string of columns."""
-    value = _Values(rules, luck)
-    played = np.array(list(columns), "S").view(np.uint8).reshape(len(seeds), -1)
-    opening = Games(rules)
-    opening.start(seeds)
-    positions, live, terms = (
-        opening.positions,
-        np.arange(len(seeds)),
-        Terms(*np.zeros((2, len(seeds)))),
-    )
-    for move, digits in enumerate(played.T, 1):
-        if len(kept := np.flatnonzero(digits[live])) < len(live):
-            positions, live = positions[kept], live[kept]
-        chosen = digits[live] - ord("0")
-        made = step(positions, chosen, game_draws(seeds[live], np.full(len(live), move)), rules)
+    value, seeds, terms = _Values(rules, luck), as_seeds(seeds), Terms(*np.zeros((2, len(seeds))))
+    for number, live, positions, chosen, _, made in replay(seeds, columns, rules, tapes):
         terms.discs[live] += value.disc_luck(positions)
         if len(shown := np.flatnonzero(made.reveals)):
-            keys = mix32(
-                opening.seeds[live[shown]] ^ (move * EVENT_FACTOR & 0xFFFFFFFF) ^ _SAMPLE_TAG
-            )
+            keys = mix32(seeds[live[shown]] ^ (number * EVENT_FACTOR & 0xFFFFFFFF) ^ _SAMPLE_TAG)
             came = made.points[shown] + value.after(made.positions[shown], made.over[shown])
-            terms.reveals[live[shown]] += came - value.expected(
-                positions[shown], chosen[shown], keys
-            )
-        positions = made.positions
+            expected = value.expected(positions[shown], chosen[shown], keys)
+            terms.reveals[live[shown]] += came - expected
     return terms
 
 

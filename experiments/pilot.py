@@ -31,6 +31,8 @@ def play_pilot(
 ) -> Sample:
     """Never on the experiment's seeds, which would cost it its preregistration."""
     config = variant.config
+    if config.tape.rounds:
+        raise SettingError("tape.rounds", "a pilot needs other games than these; use tape=hidden")
     block = Block(PILOTS.start, games)
     if block.overlaps(Block(config.seeds.start, config.seeds.games)):
         block = Block(config.seeds.stop, games)
@@ -72,7 +74,7 @@ def adjust_for_luck(sample: Sample, config: Config) -> tuple[Sample, float]:
 
     def adjusted(arm: str, count: int) -> Rows:
         rows = select(sample[arm], slice(count))
-        return rows | {ADJUSTED: adjusted_scores(rows, config.rules, config.luck, arm, 1)}
+        return rows | {ADJUSTED: adjusted_scores(rows, config, arm, 1)}
 
     first = next(iter(sample))
     adjusted(first, 1)  # loads the kernels, which a run does only once

@@ -23,7 +23,8 @@ def vet(config: Config) -> Fingerprints:
         config.gate.check_statistics(
             counters["candidate"], counters.get("baseline"), adjusted=config.luck_adjust
         )
-    return {arm: fingerprint(each, config.rules) for arm, each in config.arms.items()}
+    tapes = config.tape.source
+    return {arm: fingerprint(each, config.rules, tapes) for arm, each in config.arms.items()}
 
 
 def luck_plan(config: Config) -> dict[str, Any] | None:

@@ -15,6 +15,7 @@ import yaml
 
 from drop7 import SettingError
 from experiments.drafts import draft_folder
+from experiments.formats import refuse_newer
 from experiments.rows import TALLIES, Rows, select
 from experiments.statistics import ADJUSTED, is_counter
 from experiments.terminal.text import printable
@@ -63,14 +64,12 @@ def read_run(folder: Path) -> Run:
     file = folder / "summary.json"
     try:
         summary = json.loads(file.read_bytes())
-        newer = summary["format"] > FORMAT
+        version = int(summary["format"])
     except OSError as error:
         raise SettingError(str(file), f"cannot be read: {error.strerror}") from None
     except (ValueError, KeyError, TypeError):
         raise SettingError(str(file), "is not the summary of a run") from None
-    if newer:
-        problem = f"has format {summary['format']}, and this drop7 reads {FORMAT}; upgrade drop7"
-        raise SettingError(str(file), problem)
+    refuse_newer("run", file, version, FORMAT)
     return Run(folder, summary)
 
 

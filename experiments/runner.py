@@ -114,7 +114,7 @@ class _Runner:
         bootstrap = config.gate.bootstrap if config.gate else None
         figures: dict[str, Any] = summarise(games["candidate"], games.get("baseline"), bootstrap)
         figures |= {"seeds": variant.written["seeds"] | {"games": played}}
-        figures |= {"rules": asdict(config.rules)}
+        figures |= {"rules": asdict(config.rules), "tape": config.tape.source.key}
         sweep = {"id": self.sweep_id, "varied": variant.varied, "variants": len(self._job.variants)}
         summary = {
             "id": folder.name,
@@ -175,7 +175,7 @@ class _Runner:
         # A sweep's variants mostly share their baseline.
         if key not in self._adjusted or not may_reuse(config.arms[arm]):
             workers = config.workers or cpu_count()
-            self._adjusted[key] = adjusted_scores(games, config.rules, config.luck, arm, workers)
+            self._adjusted[key] = adjusted_scores(games, config, arm, workers)
         return games | {ADJUSTED: self._adjusted[key]}
 
     def _name_sweep(self) -> str:

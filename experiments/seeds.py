@@ -48,6 +48,7 @@ TAKEN = (  # never handed out as fresh
     PROTECTED,
     _top_bytes(0xA5, 0xA5, "development", "drop7-bench's cohorts and leases"),
     FINAL,
+    _top_bytes(0xE0, 0xFF, "training", "Gymnasium games with no named seed"),
 )
 
 

@@ -1,6 +1,9 @@
 """Positions and games that several test files share."""
 
 import random
+import shlex
+import sys
+from pathlib import Path
 
 import numpy as np
 from hypothesis import settings
@@ -11,6 +14,7 @@ from experiments.config.load import load_job
 from tests.reference import engine
 
 RULES = Rules()
+EXAMPLES = Path(__file__).parents[1] / "examples"
 TOTALS = ("score", "moves", "censored", "rises", "board_clears", "clears", "reveals", "max_chain")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 
@@ -54,7 +58,14 @@ def played_positions(count, seed):
 
 def shipped(name):
     """The settings of a policy of conf/."""
-    return load_job(None, [f"candidate={name}"]).common.candidate
+    return load_job(None, playable(name)).common.candidate
+
+
+def playable(name):
+    """The overrides that make a policy of conf/ the candidate, with any code that it needs."""
+    engine = shlex.join([sys.executable, "-m", "experiments", "serve", "candidate=centre"])
+    code = {"python": f"target={EXAMPLES / 'my_policy.py'}:pick", "d7p": f"command={engine}"}
+    return [f"candidate={name}", *([f"candidate.{code[name]}"] if name in code else [])]
 
 
 def parts(position):

@@ -7,12 +7,14 @@ PROJECT = Path(__file__).parents[1]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("name", ["rules", "policies"])
-def test_a_pages_python_runs(name, capsys):
-    blocks = re.findall(
-        r"```python\n(.*?)```", (PROJECT / f"docs/{name}.md").read_text(), re.DOTALL
-    )
-    exec("\n".join(blocks), {})
+def python_of(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+
+
+@pytest.mark.parametrize("page", list(filter(python_of, PAGES)), ids=lambda page: page.name)
+def test_a_pages_python_runs(page, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    exec(python_of(page), {"__name__": "__main__"})
     assert capsys.readouterr().out
 
 

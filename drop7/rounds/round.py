@@ -91,9 +91,12 @@ class Round:
         except SettingError as error:
             raise SettingError(str(file), f"{error.setting} {error.problem}") from None
 
-    def write(self, file: str | PathLike[str]) -> None:
+    def to_bytes(self) -> bytes:
         contents = {"format": FORMAT} | {key: getattr(self, name) for key, name in _FIELDS.items()}
-        Path(file).write_text(json.dumps(contents) + "\n", encoding="utf-8")
+        return json.dumps(contents).encode() + b"\n"
+
+    def write(self, file: str | PathLike[str]) -> None:
+        Path(file).write_bytes(self.to_bytes())
 
 
 def rows_needed(moves: int) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drop7.draws import EVENTS_PER_STEP, NO_HIDDEN, Draws, game_draws
+from drop7.draws import EVENTS_PER_STEP, Draws
 from drop7.engine import step
 from drop7.notation import OPENING
 from drop7.position import Position
@@ -10,25 +10,18 @@ from drop7.positions import Positions
 from drop7.rules import DROPS_PER_RISE, SIZE, Rules
 from drop7.settling import HIDDEN
 from drop7.streams import game_reveal
+from drop7.tapes import SEEDED, Tapes, as_seeds
 from drop7.waves.cascade import Hidden, Move, Reveals, unfold
 
 
-def tape_draws(seed: int, move: int, hidden: np.ndarray) -> Draws:
-    """What a game's tape brings to a move, given the values that the last one left hidden.
-
-    Move 0 deals the opening: its next disc is the first, and its hidden values the first row's.
-    A seeded tape hides nothing.
-    """
-    return game_draws([seed], [move])
-
-
 class Game:
-    def __init__(self, seed: int, rules: Rules) -> None:
-        self.seed, self.rules = seed, rules
+    def __init__(self, seed: int, rules: Rules, tapes: Tapes = SEEDED) -> None:
+        self.seed, self.rules, self.tapes = seed, rules, tapes
         self.moves: list[Move] = []
         self.score = 0
-        opening = tape_draws(seed, 0, NO_HIDDEN)
-        self._disc, self._hidden = int(opening.next_discs[0]), opening.hidden
+        self._seeds = as_seeds(seed)
+        opening, self._hidden = tapes.opening(self._seeds)
+        self._disc = int(opening.discs[0])
 
     @property
     def lost(self) -> bool:
@@ -36,7 +29,7 @@ class Game:
 
     @property
     def ended(self) -> bool:
-        return self.lost or len(self.moves) >= self.rules.max_moves
+        return self.lost or bool(len(self.moves) >= self.tapes.caps(self._seeds, self.rules))
 
     @property
     def position(self) -> Position:
@@ -46,7 +39,8 @@ class Game:
         return Position(self.moves[-1].board, self._disc, self.moves[-1].countdown)
 
     def play(self, column: int) -> Move:
-        position, draws = self.position, tape_draws(self.seed, len(self.moves) + 1, self._hidden)
+        position, number = self.position, np.array([len(self.moves) + 1], np.uint32)
+        draws = self.tapes.draws(self._seeds, number, self._hidden)
         move = unfold(position, column, _reveals(draws), self.rules)
         made = step(Positions.of([position]), [column], draws, self.rules)
         board = "".join(map(str, made.positions.cells.ravel()))

@@ -43,7 +43,7 @@ def main(argv: list[str]) -> int:
     name = f"replay-{slug(run.folder.name)}-{seed_text(seed)}.html"
     path = page_path(arguments.out, results_dir, name)
     players = load_players(run.folder / "config.yaml")
-    study = Study(players, stored_games(run, seed, players["candidate"].rules))
+    study = Study(players, stored_games(run, seed, players["candidate"]))
     if arguments.ask != "none":
         study.ask(arguments.ask, _say)
 

@@ -16,7 +16,7 @@ from experiments.config.files import read_file
 from experiments.config.limits import check_work
 from experiments.config.models import models_beside
 from experiments.config.overrides import MAX_VARIANTS, parse_overrides
-from experiments.config.resolve import as_written, resolve
+from experiments.config.resolve import Resolved, as_written, resolve
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Config, Seeds, Tracking, seed_text
 from experiments.config.values import means_none, read_value, shown, suggest
 from policies.user.importing import forget_modules
@@ -101,7 +101,10 @@ def policy_label(written: Mapping[str, Any]) -> str:
 
 def _variant(sources: list[dict[str, Any]], point: dict[str, Any], name: str | None) -> Variant:
     # Swept values join the command line's layer: `candidate=a,b candidate.depth=2` sets both.
-    config, written = resolve(Config, [library.defaults(), *sources[:-1], sources[-1] | point])
+    layers = [*sources[:-1], sources[-1] | point]
+    config, written = resolve(Config, [library.defaults(), *layers])
+    if config.tape.rounds:
+        config, written = _on_rounds(layers, len(config.tape.scripts))
     for arm, settings in config.arms.items():
         check_work(settings, arm)
     name = config.name or name or " vs ".join(policy_label(written[arm]) for arm in config.arms)
@@ -114,9 +117,21 @@ def _variant(sources: list[dict[str, Any]], point: dict[str, Any], name: str | N
     return Variant(replace(config, name=name), written, varied)
 
 
+def _on_rounds(layers: list[dict[str, Any]], rounds: int) -> Resolved:
+    """Scripted rounds bring their own defaults: all are played, numbered from 0 as their seeds."""
+    defaults = {"seeds": {"start": 0, "games": rounds}, "tape": {"kind": "hidden"}}
+    resolved = resolve(Config, [library.defaults(), defaults, *layers])
+    if resolved.value.tape.kind != "hidden":
+        raise SettingError("tape.kind", "must be hidden with tape.rounds")
+    if resolved.value.seeds.stop > rounds:
+        problem = f"number the rounds, so with these they must lie within 0 to {rounds - 1}"
+        raise SettingError("seeds", f"{problem}; set seeds.start=0 seeds.games={rounds}")
+    return resolved
+
+
 def _swept_value(written: Any, key: str, given: Any) -> Any:
     """The value as the run's config has it, so that 0X10 and "16" are both 16."""
-    if key.endswith(".model"):  # the config has a hash in place of the path
+    if key.endswith((".model", ".rounds")):  # the config has a hash in place of the path
         return brief(given)
     for name in key.split("."):
         if isinstance(written, list):

@@ -1,10 +1,11 @@
-"""Models and code among the settings. A user's own are copied beside the run's config.yaml."""
+"""Files that settings name: models, code and rounds. A user's own are copied into the run."""
 
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from experiments.config.tape import GAUNTLET, SUITE, Tape
 from experiments.nested import records
 from policies.learned.model import SUFFIX, shipped_models
 from policies.learned.settings import UsesModel
@@ -27,15 +28,17 @@ def model_hashes(*settings: Any) -> dict[str, str]:
 
 
 def model_copies(settings: Any) -> dict[str, bytes]:
-    """The user's own models and code, by the flat file names that config.yaml gives them."""
+    """The user's own files, by the flat file names that config.yaml gives them."""
     own = {recorded_name(user): user.loaded for user in model_users(settings)}
     copies = {name: model.to_bytes() for name, model in own.items() if name.endswith(SUFFIX)}
+    for tape in (part for part in records(settings) if isinstance(part, Tape)):
+        copies |= tape.copies()
     snapshots = (part.snapshot for part in records(settings) if isinstance(part, UserCode))
     return copies | {each.saved_name: each.to_bytes() for each in snapshots if each}
 
 
 def models_beside(value: Any, folder: Path, setting: str = "") -> Any:
-    """An experiment file's settings, with each model and target beside it named by its path."""
+    """An experiment file's settings, with each file beside it named by its path."""
     if isinstance(value, Mapping):
         return {key: models_beside(item, folder, f"{setting}.{key}") for key, item in value.items()}
     if isinstance(value, list):
@@ -45,6 +48,8 @@ def models_beside(value: Any, folder: Path, setting: str = "") -> Any:
         return value
     if name == "model" and value not in shipped_models() and os.path.isfile(folder / value):  # noqa: PTH113
         return str(folder / value)
+    if [*owners[-1:], name] == ["tape", "rounds"] and value not in (SUITE, *GAUNTLET):
+        return str(folder / Path(value).expanduser())
     if name == "target" and value and not value.startswith(("~", IN_MEMORY)):
         return str(folder / value)
     return value

@@ -15,6 +15,7 @@ from experiments.config import catalogue, library
 from experiments.config.dotted import setting_names
 from experiments.config.models import recorded_name
 from experiments.config.schema import GROUPS, KINDS
+from experiments.config.tape import Tape
 from experiments.config.values import (
     listed_record,
     means_none,
@@ -155,6 +156,8 @@ def _record(settings: Any, layers: list[Any], setting: str, owner: str = "") -> 
         written["model"] = recorded_name(record)
     if isinstance(record, UserCode):
         written["target"] = record.recorded_target
+    if isinstance(record, Tape):
+        written["rounds"] = [name for name, _ in record.scripts]
     return Resolved(record, written)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import policies
 from drop7.errors import SettingError, check_choice, check_finite, check_whole
 from drop7.rules import Rules
+from experiments.config.tape import Tape
 from experiments.gates import Gate
 from experiments.nested import records
 from policies.learned.settings import UsesModel
@@ -118,6 +119,7 @@ class Config:
     candidate: policies.PolicySettings
     baseline: policies.PolicySettings | None
     seeds: Seeds
+    tape: Tape
     rules: Rules
     gate: Gate | None
     luck_adjust: bool

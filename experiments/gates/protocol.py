@@ -69,6 +69,7 @@ def _check_terms(config: Config, *, swept: bool) -> None:
         ("sweep", not swept, "is one run, and no sweep"),
         ("seeds.games", config.seeds.games == STAGE_GAMES, f"has {STAGE_GAMES} games"),
         ("rules", config.rules == Rules(), "is played under the default rules"),
+        ("tape", config.tape.kind == "seeded", "is played on seeded tapes"),
         # Any other baseline would be a second candidate, reading the seeds unjudged.
         ("baseline", config.baseline in (None, FairSettings()), "takes baseline=fair or none"),
         ("candidate", may_reuse(config.candidate), "needs a policy whose code drop7 can hash"),

@@ -68,7 +68,7 @@ def _stored_move(words: Words, results_dir: str) -> Question:
     config = run.folder / "config.yaml"
     as_played = load_players(config)
     check_choice("arm", arm, as_played)
-    moves = stored_games(run, seed, as_played[arm].rules)[arm].game.moves
+    moves = stored_games(run, seed, as_played[arm])[arm].game.moves
     check_whole("move", number, 1, len(moves))
     player = load_players(config, words.overrides, {"candidate": arm, "policy": arm}).get(arm)
     if player is None:

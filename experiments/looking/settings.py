@@ -9,8 +9,9 @@ from typing import NamedTuple
 from drop7.errors import SettingError, check_whole
 from drop7.position import Position
 from drop7.rules import SIZE, Rules
+from drop7.tapes import SEEDED, Tapes
 from experiments.config.load import load_job, policy_label
-from experiments.config.schema import SEED_LIMIT
+from experiments.config.schema import SEED_LIMIT, Config
 from experiments.config.values import read_value, suggest
 from policies import PolicySettings
 
@@ -20,6 +21,7 @@ class Player(NamedTuple):
     settings: PolicySettings
     rules: Rules
     base: "Player | None"  # whose column it plays, unless it switches
+    tapes: Tapes = SEEDED
 
     @property
     def trigger(self) -> int:
@@ -72,7 +74,7 @@ def load_players(
             problem = re.sub(rf"\b{arm}(?=[.=])", role, problem)
         raise SettingError(_renamed(error.setting, names), problem) from None
     config, written = job.common, job.variants[0].written
-    return {arm: _player(each, written[arm], config.rules) for arm, each in config.arms.items()}
+    return {arm: _player(each, written[arm], config) for arm, each in config.arms.items()}
 
 
 def _renamed(word: str, names: Mapping[str, str]) -> str:
@@ -80,8 +82,7 @@ def _renamed(word: str, names: Mapping[str, str]) -> str:
     return names.get(head, head) + word.removeprefix(head)
 
 
-def _player(settings: PolicySettings, written: Mapping, rules: Rules) -> Player:
+def _player(settings: PolicySettings, written: Mapping, config: Config) -> Player:
     base = getattr(settings, "base", None)
-    return Player(
-        policy_label(written), settings, rules, base and _player(base, written["base"], rules)
-    )
+    base = base and _player(base, written["base"], config)
+    return Player(policy_label(written), settings, config.rules, base, config.tape.source)

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from drop7.errors import SettingError
-from drop7.rules import Rules
 from drop7.waves.game import Game
 from experiments.config.schema import seed_text
 from experiments.errors import RunError
+from experiments.looking.settings import Player
 from experiments.rows import TALLIES
 from experiments.run_folder import Run
 
@@ -17,8 +17,8 @@ class StoredGame(NamedTuple):
     row: Mapping[str, Any]  # of games.csv
 
 
-def stored_games(run: Run, seed: int, rules: Rules) -> dict[str, StoredGame]:
-    """By arm."""
+def stored_games(run: Run, seed: int, player: Player) -> dict[str, StoredGame]:
+    """By arm. `player` is either of the run's, for its rules and tapes."""
     file = str(run.folder / "games.csv")
     try:
         table = run.games()
@@ -33,12 +33,12 @@ def stored_games(run: Run, seed: int, rules: Rules) -> dict[str, StoredGame]:
     games = {}
     for _, cells in rows.iterrows():
         row = {str(name): cell for name, cell in cells.dropna().items()}
-        games[row["arm"]] = StoredGame(_played_again(row, seed, rules), row)
+        games[row["arm"]] = StoredGame(_played_again(row, seed, player), row)
     return games
 
 
-def _played_again(row: Mapping[str, Any], seed: int, rules: Rules) -> Game:
-    game = Game(seed, rules)
+def _played_again(row: Mapping[str, Any], seed: int, player: Player) -> Game:
+    game = Game(seed, player.rules, player.tapes)
     failure = f"the {row['arm']}'s game on {seed_text(seed)} does not replay as games.csv has it"
     for number, column in enumerate(row.get("columns", "").split(), 1):
         if game.ended:

@@ -7,10 +7,11 @@ from time import thread_time
 import numpy as np
 
 import drop7
+from drop7.tapes import SEEDED, Tapes
 from experiments.config.schema import seed_text
 from experiments.errors import RunError
 from experiments.rows import TALLIES, Rows, select
-from experiments.statistics import COUNTER_PREFIX
+from experiments.statistics import COUNTER_PREFIX, counter_column
 from policies import Decision, Policy
 
 POLICY_FAULTS = (Exception, SystemExit)
@@ -25,9 +26,10 @@ class GameSource:
     """All that makes a game of a seed. Workers never see it: a batch carries its own games."""
 
     rules: drop7.Rules
+    tapes: Tapes = SEEDED
 
     def new_games(self) -> "drop7.Games":
-        return drop7.Games(self.rules)
+        return drop7.Games(self.rules, self.tapes)
 
 
 class Batch:
@@ -117,7 +119,7 @@ class Batch:
         playing[over.rows] = False
         self._seconds = self._seconds[playing]
         for name, counts in self._counts.items():
-            rows[COUNTER_PREFIX + name] = counts[over.rows]
+            rows[counter_column(name, self._counts)] = counts[over.rows]
             self._counts[name] = counts[playing]
         return rows
 

@@ -58,7 +58,7 @@ def ranking_sheet(lineup: Lineup) -> Sheet:
         f"They allow for picking the best of {len(entries):,}.": len(entries) > 1,
         "Every score here is luck-adjusted; --raw gives raw ones.": lineup.adjusted,
         "Some adjustment was added after its games were seen.": lineup.adjusted and afterwards,
-        "The runs' rules differ, so their scores are not alike.": len(rules) > 1,
+        "The runs' rules or tapes differ, so their scores are not alike.": len(rules) > 1,
         "Some games were censored at the cap on moves.": censored,
         "Some runs stopped early, which tends to overstate their effects.": stopped,
         "A verdict is of its run alone, by its own gate.": any(e["gate"] for e in summaries),

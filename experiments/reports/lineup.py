@@ -26,7 +26,7 @@ class Entry:
     strengths: dict[str, Estimate]
     effect: Estimate  # what it is ranked on, with bounds that allow for picking the best
     seeds: range
-    rules: Rules
+    rules: tuple[Rules, str]  # with the key of its tapes
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def line_up(runs: list[Run], *, raw: bool = False) -> Lineup:
                 {arm: _estimate(summary[arm], adjusted) for arm in arms},
                 _estimate(ranked_on, adjusted, len(runs), stop.get("confidence", CONFIDENCE)),
                 range(first, first + summary["candidate"]["games"]),
-                Rules(**summary["rules"]),
+                (Rules(**summary["rules"]), summary.get("tape", "seeded")),
             )
         entries.append(entry)
     entries.sort(key=lambda entry: -entry.effect.mean)

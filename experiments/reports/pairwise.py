@@ -44,7 +44,7 @@ def contrasts(lineup: Lineup) -> list[Contrast]:
         a, b = entries[ahead], entries[behind]
         shared = range(max(a.seeds.start, b.seeds.start), min(a.seeds.stop, b.seeds.stop))
         if a.rules != b.rules:
-            return _unpaired((ahead, behind), a, b, ordered_pairs, "other rules")
+            return _unpaired((ahead, behind), a, b, ordered_pairs, "other rules or tapes")
         if 2 * len(shared) < min(len(a.seeds), len(b.seeds)):  # pairing would waste most games
             return _unpaired((ahead, behind), a, b, ordered_pairs, "other seeds")
         return _paired((ahead, behind), on(shared, ahead) - on(shared, behind), ordered_pairs)

@@ -39,7 +39,7 @@ def plan_adjustment(run: Run, overrides: list[str]) -> Variant | None:
     """How to adjust the run, with these overrides; None if it is adjusted so already."""
     config = saved_config(run)
     # Not its policies: replaying needs none, and a user's may no longer load.
-    given = {key: config[key] for key in ("rules", "luck") if key in config}
+    given = {key: config[key] for key in ("rules", "tape", "luck") if key in config}
     settings = models_beside(given, run.folder) | {"luck_adjust": True}
     wanted, own = (load_job(None, each, settings=settings).variants[0] for each in (overrides, []))
     with reading(run):
@@ -89,7 +89,7 @@ def _adjusted_games(run: Run, wanted: Variant) -> dict[str, Rows]:
         try:
             if list(map(len, rows["columns"])) != rows["moves"].tolist():
                 raise IllegalMove("a game's columns are not as many as its moves")
-            rows[ADJUSTED] = adjusted_scores(rows, config.rules, config.luck, arm, workers)
+            rows[ADJUSTED] = adjusted_scores(rows, config, arm, workers)
         except IllegalMove as error:
             file = str(run.folder / "games.csv")
             raise SettingError(file, f"has games that cannot be replayed: {error}") from None

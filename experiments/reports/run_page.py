@@ -84,6 +84,9 @@ def _about(config: Mapping[str, Any], summary: Summary, arms: list[str]) -> Iter
     played, start = summary["candidate"]["games"], summary["seeds"]["start"]
     seeds = f"{played:,} seeds from {start}" if played > 1 else f"seed {start}"
     yield f"{players}, on {seeds}. Rules: {_listed(summary['rules'])}."
+    if summary.get("tape", "seeded") != "seeded":
+        rounds = ", ".join(config["tape"]["rounds"])
+        yield f"Seeds number the rounds {rounds}." if rounds else "The tapes have hidden values."
     if sweep := summary.get("sweep"):
         yield f"The variant {_listed(sweep['varied'])} of the sweep {sweep['id']}."
     if config.get("notes"):

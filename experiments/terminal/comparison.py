@@ -8,7 +8,7 @@ from rich.text import Text
 from experiments.findings.compare import Comparison, FigureCheck, GameCheck, decimals
 from experiments.findings.expected import Expected
 from experiments.terminal.console import make_table
-from experiments.terminal.tables import VERDICT_STYLES
+from experiments.terminal.verdict import VERDICT_STYLES
 from experiments.terminal.text import figure, number, printable
 
 MAX_GAME_ROWS = 128  # with more games than this, only those that differ are listed

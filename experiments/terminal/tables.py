@@ -11,10 +11,7 @@ from experiments.run_folder import Run
 from experiments.statistics import COUNTER_GROUPS
 from experiments.terminal.console import make_table
 from experiments.terminal.text import count, figure, number, printable
-from experiments.terminal.verdict import VERDICT_STYLES, Summary, gate_report
-from experiments.terminal.verdict import caveats as _caveats
-
-__all__ = ["VERDICT_STYLES", "_caveats", "run_report", "wins_ties_losses"]
+from experiments.terminal.verdict import Summary, gate_report
 
 _ARM_FIGURES = (  # label, statistic, decimals
     ("mean score", "mean_score", 1),

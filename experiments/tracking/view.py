@@ -181,7 +181,7 @@ def _description(folder: Path, config: dict[str, Any], summary: dict[str, Any]) 
     if gate := summary.get("gate"):
         lines.append(f"Gate {gate['name']}: {summary['verdict']}")
         for result in gate["conditions"]:
-            outcome = {True: "holds", False: "fails", None: "undefined"}[result["holds"]]
+            outcome = {True: "holds", False: "fails", None: "undecided"}[result["holds"]]
             seen = "" if result["seen"] is None else f" (saw {result['seen']:,.8g})"
             lines.append(f"  {outcome}: {result['condition']}{seen}")
     lines += ["To play it again:", f"  drop7 reproduce {shlex.quote(str(folder))}"]

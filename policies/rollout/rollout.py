@@ -25,7 +25,8 @@ class Rollout(Policy):
         self._settings = settings
         self._base = settings.base.build(rules) if settings.base else None
         self._shortlist = settings.shortlist.build(rules) if settings.shortlist else None
-        parts = settings.continuation.build(rules), settings.tail and settings.tail.build(rules)
+        tail = settings.tail.build(rules) if settings.tail else None
+        parts = settings.continuation.build(rules), tail
         passes = [*map(settings.in_stage, settings.stages), settings]
         self._stages = [
             Stage(each, Simulator(rules, *parts, each.horizon, each.outcome_in_use), sieve)

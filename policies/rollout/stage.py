@@ -102,7 +102,7 @@ class Stage:
             bad = (points < -downside.points) | (moves < -downside.moves)
             failures["downside"] = wilson_upper(bad, switch.confidence) > downside.limit
         if switch.finished:
-            cut_short = race.outcomes["survival"].any(axis=2)
+            cut_short = race.outcomes["survival"].sum(axis=2) > 0
             failures["finished"] = cut_short | of_base(cut_short)
         failures = {test: race.finalists & failed for test, failed in failures.items()}
         return gains, failures | {"return": ~(race.finalists & enough)}

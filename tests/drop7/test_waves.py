@@ -1,12 +1,9 @@
 import random
 
-import numpy as np
 import pytest
 
 from drop7 import IllegalMove, Position, Rules
-from drop7.draws import hidden_draws
-from drop7.positions import pack_cells
-from drop7.waves import game as game_module
+from drop7.rounds import HiddenTapes, Round
 from drop7.waves.cascade import Frame, Hidden, unfold
 from drop7.waves.game import Game
 from tests.reference import engine
@@ -66,18 +63,9 @@ def test_whole_games_match_the_reference(rules):
         assert game.totals() | {"columns": expected.columns} == expected._asdict()
 
 
-def test_a_game_follows_a_tape_with_a_value_under_each_gray_disc(monkeypatch):
-    rng = random.Random(3)
-    discs, rows = rng.choices(range(1, 8), k=500), np.array(rng.choices(range(1, 8), k=700))
-    rows = rows.reshape(-1, 7)
-
-    def scripted(seed, move, hidden):
-        if move == 0:
-            hidden = pack_cells(np.vstack([np.zeros((6, 7), int), rows[:1]])[None])
-        return hidden_draws(hidden, rows[None, -(-move // 5)], [discs[move]])
-
-    monkeypatch.setattr(game_module, "tape_draws", scripted)
-    game, under = Game(0, RULES), [0] * 42 + rows[0].tolist()
+def test_a_game_follows_a_tape_with_a_value_under_each_gray_disc():
+    rng, rows = random.Random(3), Round.from_seed(3).rows
+    game, under = Game(3, RULES, HiddenTapes()), [0] * 42 + list(rows[0])
     while not game.ended:
         position, row = game.position, rows[len(game.moves) // 5 + 1]
         column = rng.choice(position.legal_columns)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from scipy import stats
 
 from drop7 import Rules
+from experiments.config.load import load_job
 from experiments.config.schema import Luck
 from experiments.luck import adjusted_scores, luck_terms
 from policies import FairSettings, LearnedSettings, RandomSettings
@@ -14,6 +16,10 @@ from tests.samples import RULES, play
 
 LUCK = Luck(discs=1, reveals=1, baseline=1, depth=1)
 ADJUSTED = ("luck_adjust=true", "--json")
+
+
+def with_luck(luck):
+    return replace(load_job().common, luck=luck)
 
 
 def rows(settings, games, rules=RULES):
@@ -37,7 +43,10 @@ def test_each_kind_of_luck_has_mean_zero_in_simulated_games(settings, rules, gam
 
 def test_adjustment_removes_most_of_the_variance():
     played = rows(LearnedSettings(), 96)
-    assert adjusted_scores(played, RULES, LUCK, "candidate", 1).var() < 0.35 * played["score"].var()
+    assert (
+        adjusted_scores(played, with_luck(LUCK), "candidate", 1).var()
+        < 0.35 * played["score"].var()
+    )
 
 
 @pytest.mark.parametrize("depth", [1, 2])
@@ -45,12 +54,15 @@ def test_an_adjusted_score_depends_on_its_own_game_alone(depth):
     luck, played = Luck(discs=1, reveals=2, baseline=1, depth=depth), rows(FairSettings(depth=1), 5)
     alone = [
         adjusted_scores(
-            {name: column[[game]] for name, column in played.items()}, RULES, luck, "candidate", 1
+            {name: column[[game]] for name, column in played.items()},
+            with_luck(luck),
+            "candidate",
+            1,
         )
         for game in range(5)
     ]
     assert (
-        adjusted_scores(played, RULES, luck, "candidate", 2).tolist()
+        adjusted_scores(played, with_luck(luck), "candidate", 2).tolist()
         == np.concatenate(alone).tolist()
     )
 

@@ -93,8 +93,8 @@ def test_a_policy_that_writes_to_its_positions_changes_no_game():
 def check_played_as_alone(rows, seeds):
     assert rows["seed"].tolist() == seeds.tolist()
     assert list(zip(rows["score"], rows["columns"], strict=True)) == list(map(played_alone, seeds))
-    assert rows["rollout_calls"].tolist() == rows["moves"].tolist()
-    assert rows["rollout_sum"].tolist() == [sum(map(int, game)) for game in rows["columns"]]
+    assert rows["counter_calls"].tolist() == rows["moves"].tolist()
+    assert rows["counter_sum"].tolist() == [sum(map(int, game)) for game in rows["columns"]]
 
 
 def test_a_policy_that_raises_is_reported_with_its_seed_move_and_position():

@@ -7,6 +7,7 @@ from experiments.config.catalogue import names
 from experiments.config.load import load_job
 from experiments.findings.expected import finding_names, published
 from experiments.statistics import statistic_names
+from tests.samples import playable
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 
@@ -25,7 +26,7 @@ def check_buildable(job):
 
 @pytest.mark.parametrize("name", names("policy"))
 def test_every_policy_plays(run, name):
-    done = run(f"candidate={name}", "seeds.games=1", "rules.max_moves=2", "--json")
+    done = run(*playable(name), "seeds.games=1", "rules.max_moves=2", "--json")
     assert done.summaries[0]["candidate"]["mean_moves"] == 2
 
 

@@ -1,0 +1,62 @@
+"""The `tape` setting: where a run's discs and reveals come from."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from drop7.errors import SettingError, check_choice
+
+if TYPE_CHECKING:
+    from drop7.rounds import Round
+    from drop7.tapes import Tapes
+
+GAUNTLET = {f"gauntlet-{number:02}": number for number in range(1, 9)}
+SUITE = "gauntlet"  # all of them
+MAX_ROUNDS = 10_000
+
+
+@dataclass(frozen=True)
+class Tape:
+    kind: str  # "seeded": a reveal is drawn when it happens; "hidden": it lies under its disc
+    rounds: list[str]  # scripted rounds, by file or by their name in the standard suite
+
+    def __post_init__(self) -> None:
+        check_choice("kind", self.kind, ("seeded", "hidden"))
+        if len(self.rounds) > MAX_ROUNDS:
+            raise SettingError("rounds", f"are over the limit of {MAX_ROUNDS:,}")
+        _ = self.scripts
+
+    @cached_property
+    def scripts(self) -> list[tuple[str, Round]]:
+        """Each round under the name that config.yaml gives it. Files are read once."""
+        names = (name for word in self.rounds for name in (GAUNTLET if word == SUITE else [word]))
+        return list(map(_script, names))
+
+    @cached_property
+    def source(self) -> Tapes:
+        from drop7.tapes import SEEDED
+
+        if self.kind == "seeded":
+            return SEEDED
+        from drop7.rounds import HiddenTapes, RoundTapes
+
+        return RoundTapes(script for _, script in self.scripts) if self.rounds else HiddenTapes()
+
+    def copies(self) -> dict[str, bytes]:
+        return {name: script.to_bytes() for name, script in self.scripts if name not in GAUNTLET}
+
+
+def _script(word: str) -> tuple[str, Round]:
+    from drop7.rounds import Round
+
+    if word in GAUNTLET:
+        return word, Round.gauntlet(GAUNTLET[word])
+    try:
+        script = Round.read(Path(word).expanduser())
+    except SettingError as error:
+        raise SettingError("rounds", f"{error.setting} {error.problem}") from None
+    return f"round-{hashlib.sha256(script.to_bytes()).hexdigest()[:12]}.json", script
