@@ -62,10 +62,10 @@ class Batch:
         """The games in play: seeds, seconds, counts, and their columns as bytes."""
         self.unsaved = 0.0
         digits = self._games._columns[self._games._slots]
-        columns = digits.view(f"S{digits.shape[1]}").ravel()
+        columns: np.ndarray = digits.view(f"S{digits.shape[1]}").ravel()
         counts = {COUNTER_PREFIX + name: each for name, each in self._counts.items()}
         seconds = self._seconds.copy()
-        return {"seed": self._games.seeds, "seconds": seconds, "columns": columns} | counts
+        return {"seed": self._games.seeds, "seconds": seconds, "columns": columns, **counts}
 
     def resume(self, games: Rows) -> None:
         """Fill an empty batch from `so_far`. Longer games start sooner, so all catch up at once."""
