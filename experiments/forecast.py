@@ -19,6 +19,7 @@ from experiments.gates.power import (
 )
 from experiments.nested import flatten
 from experiments.rows import ArmRows, Rows, select
+from experiments.seeds import Block
 from experiments.statistics import summarise
 from experiments.store import GameStore
 
@@ -63,7 +64,8 @@ def stored_sample(
 ) -> dict[str, Rows]:
     """Stored games of both arms on the same seeds, or else of one arm, or else none."""
     latest = [use.block for use in ledger.seed_uses() if use.played][-_BLOCKS_SEARCHED:]
-    blocks = dict.fromkeys((each.start, each.games) for each in (config.seeds, *latest))
+    own = Block(config.seeds.start, config.seeds.games)
+    blocks = dict.fromkeys((each.start, each.games) for each in (own, *latest))
     samples = [
         _sample(Seeds(start, min(games, _MAX_SAMPLE)), fingerprints, store)
         for start, games in blocks

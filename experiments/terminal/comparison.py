@@ -8,8 +8,8 @@ from rich.text import Text
 from experiments.findings.compare import Comparison, FigureCheck, GameCheck, decimals
 from experiments.findings.expected import Expected
 from experiments.terminal.console import make_table
-from experiments.terminal.verdict import VERDICT_STYLES
 from experiments.terminal.text import figure, number, printable
+from experiments.terminal.verdict import VERDICT_STYLES
 
 MAX_GAME_ROWS = 128  # with more games than this, only those that differ are listed
 _SAME = Text("same", VERDICT_STYLES["pass"])
