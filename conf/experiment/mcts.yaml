@@ -1,4 +1,4 @@
-# Is Monte Carlo tree search better than fair search at about the same cost?
+# Is Monte Carlo tree search, at its defaults, better than fair D3? It costs over twice as much.
 candidate: mcts
 baseline: {policy: fair, depth: 3}
 seeds: {start: 0x11140000, games: 256}
