@@ -1,5 +1,6 @@
 # The published gate of regenerative B0, for eight pairs.
-# It judged stored positions; these are the conditions that also have a meaning in whole games.
+# It judged stored positions; these conditions carry over to whole games. Its test of both halves
+# of the games is left out.
 name: regenerative
 conditions:
   - candidate.rollout.switch_rate >= 0.05

@@ -1,4 +1,5 @@
 # The published "regenerative B0": a tournament over fair D4, confirmed on fresh tapes.
+# Means are compared by their totals, in place of a tolerance, and fused arithmetic is presumed.
 defaults: [/policy_kind@_here_: rollout, _self_]
 
 base: {policy: fair, depth: 4, arithmetic: fused}

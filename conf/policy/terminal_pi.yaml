@@ -1,4 +1,5 @@
 # The published "terminal policy iteration": fair D1, overruled on a clear gain in whole games.
+# Its bounds differ from the program's only in the quantile's fifth digit and in exact ties.
 defaults: [/policy_kind@_here_: rollout, _self_]
 
 base: {policy: fair, depth: 1, arithmetic: fused}

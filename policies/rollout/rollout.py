@@ -35,12 +35,14 @@ class Rollout(Policy):
         self._at_once = max(1, _ROLLOUTS_AT_ONCE // SIZE // max(each.tapes for each in passes))
         further = dict.fromkeys(test for each in passes for test in each.switch.further_tests)
         tests = *GUARDS, "return", "band", *further, *(["rank"] if settings.stages else [])
+        failures = [f"failed_{test}" for test in tests]
+        self._reasons = "values", "bounds", "base_values", "tapes", *failures
         self.counters = (
             "triggers",  # decisions that were rolled out
             "challengers",  # candidates other than the base policy's column
             "passing",
             "switches",
-            *(f"failed_{test}" for test in tests),  # one may fail several
+            *failures,  # one may fail several
             "moves",  # made in rollouts
             "continuations",  # of those, chosen by the continuation
         )
@@ -52,8 +54,7 @@ class Rollout(Policy):
         total, settings = len(positions), self._settings
         columns = np.zeros(total, np.int8)
         counters = {name: np.zeros(total, np.int64) for name in self.counters}
-        names = ("values", "bounds", "base_values") if reasons else ()
-        explained = {name: np.full((total, SIZE), np.nan) for name in names}
+        explained = {name: np.full((total, SIZE), np.nan) for name in self._reasons if reasons}
         triggered = np.ones(total, bool)
         if settings.trigger:
             triggered = positions.heights.max(axis=1) >= settings.trigger
@@ -68,7 +69,7 @@ class Rollout(Policy):
             for name, counts in decision.counters.items():
                 counters[name][part] = counts
             for name, table in decision.reasons.items():
-                explained.setdefault(name, np.full((total, SIZE), np.nan))[part] = table
+                explained[name][part] = table
         return Decision(columns, counters, explained)
 
     def _decide_triggered(self, positions: Positions, reasons: bool) -> Decision:
@@ -85,7 +86,7 @@ class Rollout(Policy):
             behind = base_values[is_base][:, None] - base_values
             failures["band"] = challengers & (behind > settings.band + _BAND_SLACK)
 
-        tried = challengers if settings.replay else _without(challengers, failures)
+        tried = challengers if settings.counts_everything else _without(challengers, failures)
         results = []
         for stage in self._stages:
             results.append(result := stage.play(contest, tried))

@@ -132,6 +132,11 @@ class RolloutSettings(PolicySettings):
         return self.base is None and not self.stages  # or else some columns are never rolled out
 
     @property
+    def counts_everything(self) -> bool:
+        """The published single passes rolled out forced moves, and challengers outside the band."""
+        return self.replay is not None and not self.stages
+
+    @property
     def needs_base_values(self) -> bool:
         return (self.candidates < SIZE and self.shortlist is None) or self.band is not None
 

@@ -35,8 +35,7 @@ class Stage:
         """`sieve` says who goes on, for any stage but the last."""
         self._settings, self._simulator, self._sieve = settings, simulator, sieve
         self._termwise = settings.replay is not None and settings.replay.termwise
-        # The published single passes counted the rollouts of a forced move too.
-        self._rolls_forced = settings.replay is not None and not (sieve or settings.stages)
+        self._rolls_forced = settings.counts_everything and not sieve
         self._measured = {"return", *settings.switch.guards, *(sieve.rank if sieve else ())}
         if settings.switch.further_tests:
             self._measured |= {"moves", "survival"}
