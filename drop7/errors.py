@@ -45,3 +45,10 @@ def check_choice(setting: str, value: object, choices: Collection[str]) -> None:
         near = get_close_matches(str(value), choices, n=1)
         hint = f" (did you mean {near[0]}?)" if near else ""
         raise SettingError(setting, f"must be one of {', '.join(choices)}, not {value!r}{hint}")
+
+
+def refuse_newer(setting: str, file: object, found: int, known: int) -> None:
+    """Stored files carry a format version. Older ones must open; a newer one is refused."""
+    if found > known:
+        problem = f"{file} has format {found}, and this drop7 reads {known}; upgrade drop7"
+        raise SettingError(setting, problem)

@@ -57,6 +57,14 @@ class Games:
     def __len__(self) -> int:
         return len(self.seeds)
 
+    @property
+    def columns(self) -> np.ndarray:
+        """bytes[game]: a digit for each move so far."""
+        return self._digits(self._slots)
+
+    def _digits(self, slots: np.ndarray) -> np.ndarray:
+        return self._columns[slots].view(f"S{self._columns.shape[1]}").ravel()
+
     def start(self, seeds: ArrayLike) -> None:
         """Add new games, at any time."""
         given = as_seeds(seeds)
@@ -105,8 +113,7 @@ class Games:
         ended = made.over | (moves >= self.tapes.caps(self.seeds, self.rules))
         rows = np.flatnonzero(ended)
         slots = self._slots[rows]
-        digits = self._columns[slots].view(f"S{self._columns.shape[1]}").ravel().tolist()
-        texts = [game.decode() for game in digits]
+        texts = [game.decode() for game in self._digits(slots).tolist()]
         totals = self._totals[slots].T
         results = GameResults(rows, self.seeds[rows], moves[rows], ~made.over[rows], texts, *totals)
         self.positions, self.moves, self._hidden = made.positions, moves, made.hidden

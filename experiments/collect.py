@@ -7,6 +7,7 @@ import numpy as np
 from joblib import cpu_count
 
 from experiments.config.schema import Config, seed_text
+from experiments.errors import RunError
 from experiments.fingerprint import Fingerprint
 from experiments.outside import may_reuse, outside_parts
 from experiments.playing.batch import GameSource
@@ -27,19 +28,8 @@ def collect_games(
     """Each arm's rows in seed order, and how many of them came from the store."""
     stored = _StoredGames(config, fingerprints, store, watcher)
 
-    def play_seeds(seeds: dict[str, np.ndarray], report: Report, **checkpoints: Checkpoint) -> None:
-        if any(map(len, seeds.values())):
-            play(
-                _crew(config, watcher),
-                seeds,
-                GameSource(config.rules, config.tape.source),
-                report,
-                checkpoints,
-            )
-
     arms = {arm: ArmRows(config.seeds) for arm in config.arms}
     if config.reuse:
-        play_seeds(stored.samples(), lambda finished, _: stored.check(finished))
         arms |= stored.take()
     meter = _Meter(arms)
 
@@ -60,8 +50,34 @@ def collect_games(
             checkpoints[arm] = Checkpoint(store.path.with_name("unfinished") / file)
             if config.reuse:
                 checkpoints[arm].load(missing[arm])
-    play_seeds(missing, keep, **checkpoints)
+    _play(config, watcher, missing, keep, checkpoints)
+    if unplayed := sum(len(games.missing_seeds()) for games in arms.values()):
+        raise RunError(f"play ended with {unplayed:,} games unfinished; run the command again")
     return {arm: games.rows for arm, games in arms.items()}, sum(meter.reused.values())
+
+
+def check_outside_code(
+    config: Config, fingerprints: Mapping[str, Fingerprint], store: GameStore, watcher: Watcher
+) -> None:
+    """Replay a stored game of each arm with a user's code, which may read what no hash covers.
+
+    If it differs, that arm's games are retired. Call this before anything rests on them.
+    """
+    if any(map(outside_parts, config.arms.values())):
+        stored = _StoredGames(config, fingerprints, store, watcher)
+        _play(config, watcher, stored.samples(), lambda finished, _: stored.check(finished))
+
+
+def _play(
+    config: Config,
+    watcher: Watcher,
+    seeds: dict[str, np.ndarray],
+    report: Report,
+    checkpoints: Mapping[str, Checkpoint] = {},
+) -> None:
+    if any(map(len, seeds.values())):
+        source = GameSource(config.rules, config.tape.source)
+        play(_crew(config, watcher), seeds, source, report, checkpoints)
 
 
 def _crew(config: Config, watcher: Watcher) -> Crew:
@@ -93,7 +109,6 @@ class _StoredGames:
                 games.add(rows)
 
     def samples(self) -> dict[str, np.ndarray]:
-        """A seed to replay for each arm with a user's code, which may read what no hash covers."""
         return {
             arm: games.rows["seed"][games.done][:1]
             for arm, games in self._arms.items()

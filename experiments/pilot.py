@@ -8,7 +8,7 @@ from time import process_time
 import numpy as np
 
 from drop7 import SettingError
-from experiments.collect import collect_games
+from experiments.collect import check_outside_code, collect_games
 from experiments.config.load import Variant
 from experiments.config.schema import Config, Seeds
 from experiments.fingerprint import Fingerprint
@@ -40,7 +40,9 @@ def play_pilot(
     Ledger(folder).record_played(block, f"pilot of {config.name}")
     config = replace(config, seeds=Seeds(block.start, games))
     watcher.started(replace(variant, config=config), 0, 1)
-    return collect_games(config, fingerprints, GameStore(folder), watcher)[0]
+    store = GameStore(folder)
+    check_outside_code(config, fingerprints, store, watcher)
+    return collect_games(config, fingerprints, store, watcher)[0]
 
 
 def stored_pilot(config: Config, fingerprints: Mapping[str, Fingerprint]) -> Sample:

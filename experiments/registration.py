@@ -1,5 +1,6 @@
 """A job's dealings with the ledger: what may be played, what is frozen, and what was judged."""
 
+import secrets
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from experiments.config.schema import Config
 from experiments.fingerprint import Fingerprint, code_hash, fingerprint
 from experiments.gates import UNGATED, Frozen, Ledger, Plan, check_names, judge
 from experiments.gates.protocol import check_stage
+from experiments.outside import may_reuse, outside_parts
 from experiments.seeds import Block
 from experiments.store import GameStore
 
@@ -43,6 +45,7 @@ class Registration:
         self._job, self._reproducing = job, reproducing
         self._configs = [variant.config for variant in job.variants]
         self._frozen: list[Frozen | None] = []
+        self._results_dir, self._token = results_dir, secrets.token_hex(8)
         self.ledger = Ledger(results_dir)
         check_names(config.gate for config in self._configs if config.gate)
         self.fingerprints = list(map(vet, self._configs))
@@ -72,10 +75,12 @@ class Registration:
         self, config: Config, fingerprints: Fingerprints, store: GameStore
     ) -> Frozen | None:
         if config.gate and not self._reproducing:
-            seen = store.has_seen(fingerprints["candidate"], config.seeds)
+            # Anyone may have read a scripted round, and the store knows only its place in a list.
+            scripted = bool(config.tape.rounds)
+            seen = scripted or store.has_seen(fingerprints["candidate"], config.seeds)
             with self.ledger.locked():  # another command may have opened this stage meanwhile
                 self._check_stage(config, fingerprints)
-                plan = _plan(config, fingerprints)
+                plan = self._plan(config, fingerprints)
                 return self.ledger.freeze(config.gate, plan, candidate_has_games=seen)
         block = Block(config.seeds.start, config.seeds.games)
         if not self._reproducing:
@@ -89,20 +94,30 @@ class Registration:
         check_stage(
             config,
             fingerprints["candidate"],
-            _plan(config, fingerprints).hash_under(config.gate) if config.gate else None,
+            self._plan(config, fingerprints).hash_under(config.gate) if config.gate else None,
             self.ledger,
             swept=bool(self._job.swept),
             reproducing=self._reproducing,
         )
 
+    def _plan(self, config: Config, fingerprints: Fingerprints) -> Plan:
+        return Plan(
+            first_seed=config.seeds.start,
+            games=config.seeds.games,
+            rules=asdict(config.rules),
+            candidate=fingerprints["candidate"].games,
+            baseline=fingerprints["baseline"].games if config.baseline else None,
+            luck=luck_plan(config),
+            revision=self._revision(config, fingerprints),
+            player=fingerprints["candidate"].player,
+        )
 
-def _plan(config: Config, fingerprints: Fingerprints) -> Plan:
-    return Plan(
-        first_seed=config.seeds.start,
-        games=config.seeds.games,
-        rules=asdict(config.rules),
-        candidate=fingerprints["candidate"].games,
-        baseline=fingerprints["baseline"].games if config.baseline else None,
-        luck=luck_plan(config),
-        player=fingerprints["candidate"].player,
-    )
+    def _revision(self, config: Config, fingerprints: Fingerprints) -> str | None:
+        """A user's code is new whenever it cannot be hashed, or has contradicted its games."""
+        if not all(map(may_reuse, config.arms.values())):
+            return self._token
+        own = [fingerprints[arm] for arm, each in config.arms.items() if outside_parts(each)]
+        if not own or not self._results_dir.exists():
+            return None
+        retired = sum(map(GameStore(self._results_dir).retired_chunks, own))
+        return f"{retired} retired" if retired else None

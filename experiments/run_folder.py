@@ -14,8 +14,8 @@ import numpy as np
 import yaml
 
 from drop7 import SettingError
+from drop7.errors import refuse_newer
 from experiments.drafts import draft_folder
-from experiments.formats import refuse_newer
 from experiments.rows import TALLIES, Rows, select
 from experiments.statistics import ADJUSTED, is_counter
 from experiments.terminal.text import printable

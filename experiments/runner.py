@@ -13,7 +13,7 @@ import numpy as np
 from joblib import cpu_count
 
 from drop7 import SettingError
-from experiments.collect import collect_games
+from experiments.collect import check_outside_code, collect_games
 from experiments.config.load import Job, Variant
 from experiments.config.models import model_copies, model_hashes
 from experiments.config.schema import Config, Seeds
@@ -44,7 +44,7 @@ def run_job(job: Job, watcher: Watcher, *, reproduction_of: str | None = None) -
 
     A reproduction tests nothing new, so it is no attempt at its gate.
     """
-    runner = _Runner(job, reproduction_of)
+    runner = _Runner(job, watcher, reproduction_of)
     tracking = job.common.tracking
     if not tracking.enabled:
         return Outcome(list(runner.results(watcher)), None)
@@ -68,12 +68,13 @@ def run_job(job: Job, watcher: Watcher, *, reproduction_of: str | None = None) -
 
 
 class _Runner:
-    def __init__(self, job: Job, reproduction_of: str | None) -> None:
+    def __init__(self, job: Job, watcher: Watcher, reproduction_of: str | None) -> None:
         """Everything that can refuse the job happens here, before the first game."""
         self._job = job
         self._reproduction_of = reproduction_of
         self.results_dir = results_folder(job.common.results_dir)
         self._adjusted: dict[str, np.ndarray] = {}
+        self._faults: dict[int, RunError] = {}  # by variant, met before its turn
         self._warned = reproduction_of is not None
         self._registration = Registration(
             job, self.results_dir, reproducing=reproduction_of is not None
@@ -81,8 +82,17 @@ class _Runner:
         self._fingerprints = self._registration.fingerprints
         _make_folder(self.results_dir / "runs")
         self._store = GameStore(self.results_dir)
+        self._check_outside_code(watcher)
         self._registration.freeze(self._store)
         self.sweep_id = self._name_sweep() if job.swept else None
+
+    def _check_outside_code(self, watcher: Watcher) -> None:
+        """Before the freeze and the sweep's name, which both depend on what is retired."""
+        for index, variant in enumerate(self._job.variants):
+            try:
+                check_outside_code(variant.config, self._fingerprints[index], self._store, watcher)
+            except RunError as error:
+                self._faults[index] = error
 
     def results(self, watcher: Watcher) -> Iterator[Run | RunError]:
         for index, variant in enumerate(self._job.variants):
@@ -97,6 +107,8 @@ class _Runner:
                 yield run
 
     def _run(self, index: int, watcher: Watcher) -> Run:
+        if index in self._faults:
+            raise self._faults[index]
         variant = self._job.variants[index]
         config = variant.config
         folder = self.results_dir / "runs" / self._name_run(index, variant)

@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
+from drop7.errors import refuse_newer
 from experiments.config.schema import Seeds
 from experiments.errors import RunError
 from experiments.fingerprint import Fingerprint
-from experiments.formats import refuse_newer
 from experiments.rows import Rows
 
 FORMAT = 1

@@ -15,6 +15,7 @@ from drop7.transposing import lane_rows, load_rows
 # Several vectors at once, since a hash is one long chain of multiplications.
 NODE_LANES = 1 if SCALAR else 4 * LANES
 _SEARCH_SALT = 0xD7075EED
+DISC_TAG = 0x44495343  # turns a node's key into that of its next discs
 
 
 def _fnv1a(

@@ -1,12 +1,14 @@
-"""The argument parser that commands share."""
+"""The parser, and the sorting of words, that commands share."""
 
 import argparse
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from drop7 import SettingError
 from experiments.config.catalogue import names
+from experiments.config.values import suggest
 
 
 class Parser(argparse.ArgumentParser):
@@ -39,3 +41,26 @@ def file_and_overrides(words: list[str]) -> tuple[Path | None, list[str]]:
         problem = f"is not SETTING=VALUE, and {files[0]} is already taken as the experiment file"
         raise SettingError(files[1], problem)
     return Path(files[0]) if files else None, [word for word in words if word not in files]
+
+
+class Words(NamedTuple):
+    plain: list[str]
+    own: dict[str, str]
+    overrides: list[str]
+
+
+def sort_words(words: Iterable[str], own: Iterable[str], passed_on: Iterable[str] = ()) -> Words:
+    """Settings are the command's `own`, or begin with a name that is `passed_on`."""
+    found = Words([], {}, [])
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals or os.path.exists(word):  # noqa: PTH110
+            found.plain.append(word)
+        elif key in own:
+            found.own[key] = value
+        elif key.partition(".")[0] in passed_on:
+            found.overrides.append(word)
+        else:
+            choices = suggest(key.partition(".")[0], [*own, *passed_on])
+            raise SettingError(key or "''", f"is not a setting of this command; {choices}")
+    return found

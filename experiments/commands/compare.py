@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from experiments.commands.arguments import Parser
+from experiments.commands.arguments import Parser, sort_words
 
 _DESCRIPTION = """\
 Set runs, or a sweep's variants, side by side: in the terminal, and as a page that adds
@@ -30,8 +30,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: in results_dir/pages")
     arguments = parser.parse_intermixed_args(argv)
 
-    from experiments.looking.output import page_path, write_page
-    from experiments.looking.settings import sort_words
+    from experiments.pages.output import page_path, write_page
     from experiments.reports.compare_page import compare_page, pairs_sheet, ranking_sheet
     from experiments.reports.lineup import line_up
     from experiments.reports.pairwise import contrasts

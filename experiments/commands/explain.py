@@ -31,10 +31,10 @@ def main(argv: list[str]) -> int:
     arguments = _parser().parse_intermixed_args(argv)
 
     from experiments.looking.opinions import Adviser
-    from experiments.looking.output import page_path, write_page
     from experiments.looking.question import read_question
     from experiments.looking.screen import opinion_json, opinion_text, position_text
     from experiments.looking.tree_page import tree_page
+    from experiments.pages.output import page_path, write_page
     from experiments.terminal.console import make_console
     from policies.mcts.mcts import Mcts
 

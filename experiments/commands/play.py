@@ -3,7 +3,7 @@
 import argparse
 import secrets
 
-from experiments.commands.arguments import Parser
+from experiments.commands.arguments import Parser, sort_words
 
 _DESCRIPTION = """\
 Play Drop7 yourself. Type a column, 0 to 6; h gives a hint, a plays the hint, and q stops.
@@ -32,7 +32,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--coach", action="store_true", help="give a hint before every move")
     arguments = parser.parse_intermixed_args(argv)
 
-    from experiments.looking.settings import load_players, read_seed, sort_words
+    from experiments.looking.settings import load_players, read_seed
     from experiments.looking.sitting import Sitting
     from experiments.seeds import refuse_reserved
 

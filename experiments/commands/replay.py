@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from experiments.commands.arguments import Parser
+from experiments.commands.arguments import Parser, sort_words
 from experiments.terminal.text import printable
 
 _DESCRIPTION = """\
@@ -28,11 +28,11 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
 
     from experiments.config.schema import seed_text
-    from experiments.looking.output import page_path, write_page
     from experiments.looking.replay_page import replay_page
-    from experiments.looking.settings import load_players, read_seed, sort_words
+    from experiments.looking.settings import load_players, read_seed
     from experiments.looking.stored import stored_games
     from experiments.looking.study import Study
+    from experiments.pages.output import page_path, write_page
     from experiments.run_folder import find_run, slug
 
     words = sort_words(arguments.words, ["results_dir"])

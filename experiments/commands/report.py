@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from drop7 import SettingError
-from experiments.commands.arguments import Parser
+from experiments.commands.arguments import Parser, sort_words
 from experiments.terminal.text import printable
 
 _DESCRIPTION = """\
@@ -29,7 +29,6 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
 
     from experiments.config.values import read_value
-    from experiments.looking.settings import sort_words
     from experiments.reports.rebuild import add_adjustment, plan_adjustment, rebuild_report
     from experiments.reports.run_page import shell_path
     from experiments.run_folder import REPORT, find_runs

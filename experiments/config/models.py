@@ -48,8 +48,8 @@ def models_beside(value: Any, folder: Path, setting: str = "") -> Any:
         return value
     if name == "model" and value not in shipped_models() and os.path.isfile(folder / value):  # noqa: PTH113
         return str(folder / value)
-    if [*owners[-1:], name] == ["tape", "rounds"] and value not in (SUITE, *GAUNTLET):
-        return str(folder / Path(value).expanduser())
+    if [*owners[-1:], name] == ["tape", "rounds"] and not value.startswith("~"):
+        return value if value in (SUITE, *GAUNTLET) else str(folder / value)
     if name == "target" and value and not value.startswith(("~", IN_MEMORY)):
         return str(folder / value)
     return value

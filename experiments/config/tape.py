@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import os
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drop7.errors import SettingError, check_choice
@@ -28,7 +29,10 @@ class Tape:
         check_choice("kind", self.kind, ("seeded", "hidden"))
         if len(self.rounds) > MAX_ROUNDS:
             raise SettingError("rounds", f"are over the limit of {MAX_ROUNDS:,}")
-        _ = self.scripts
+        plays = Counter((script.discs, script.rows) for _, script in self.scripts)
+        for _, script in self.scripts:
+            if plays[script.discs, script.rows] > 1:
+                raise SettingError("rounds", f"hold {script.id} twice, which is no second game")
 
     @cached_property
     def scripts(self) -> list[tuple[str, Round]]:
@@ -56,7 +60,7 @@ def _script(word: str) -> tuple[str, Round]:
     if word in GAUNTLET:
         return word, Round.gauntlet(GAUNTLET[word])
     try:
-        script = Round.read(Path(word).expanduser())
+        script = Round.read(os.path.expanduser(word))  # noqa: PTH111
     except SettingError as error:
         raise SettingError("rounds", f"{error.setting} {error.problem}") from None
     return f"round-{hashlib.sha256(script.to_bytes()).hexdigest()[:12]}.json", script

@@ -35,10 +35,11 @@ class Plan:
     candidate: str
     baseline: str | None
     luck: dict[str, Any] | None = None  # its model's hash and its weights, if scores are adjusted
+    revision: str | None = None  # tells apart a user's policies that share a fingerprint
     player: str | None = None  # the candidate's settings alone; implied, so no part of the hash
 
     def recorded(self) -> dict[str, Any]:
-        unused = ("player",) if self.luck else ("player", "luck")
+        unused = ["player", *(key for key in ("luck", "revision") if not getattr(self, key))]
         return {key: value for key, value in asdict(self).items() if key not in unused}
 
     def hash_under(self, gate: Gate) -> str:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from drop7.errors import SettingError, check_choice, check_whole
 from drop7.position import Position
+from experiments.commands.arguments import Words, sort_words
 from experiments.config.schema import seed_text
 from experiments.config.values import read_value
-from experiments.looking.settings import Player, Words, load_players, read_seed, sort_words
+from experiments.looking.settings import Player, load_players, read_seed
 from experiments.looking.stored import stored_games
 from experiments.looking.typed import typed_position
 from experiments.run_folder import find_run

@@ -1,6 +1,5 @@
 """The settings of a command that looks at games: its own, and policies under its own names."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,7 +11,7 @@ from drop7.rules import SIZE, Rules
 from drop7.tapes import SEEDED, Tapes
 from experiments.config.load import load_job, policy_label
 from experiments.config.schema import SEED_LIMIT, Config
-from experiments.config.values import read_value, suggest
+from experiments.config.values import read_value
 from policies import PolicySettings
 
 
@@ -31,29 +30,6 @@ class Player(NamedTuple):
     def is_triggered(self, position: Position) -> bool:
         rows = -(-len(position.board.lstrip("0")) // SIZE)
         return rows >= self.trigger
-
-
-class Words(NamedTuple):
-    plain: list[str]
-    own: dict[str, str]
-    overrides: list[str]  # for `load_players`
-
-
-def sort_words(words: Iterable[str], own: Iterable[str], passed_on: Iterable[str] = ()) -> Words:
-    """Settings are the command's `own`, or begin with a name that is `passed_on`."""
-    found = Words([], {}, [])
-    for word in words:
-        key, equals, value = word.partition("=")
-        if not equals or os.path.exists(word):  # noqa: PTH110
-            found.plain.append(word)
-        elif key in own:
-            found.own[key] = value
-        elif key.partition(".")[0] in passed_on:
-            found.overrides.append(word)
-        else:
-            choices = suggest(key.partition(".")[0], [*own, *passed_on])
-            raise SettingError(key or "''", f"is not a setting of this command; {choices}")
-    return found
 
 
 def read_seed(text: str) -> int:

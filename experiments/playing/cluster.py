@@ -54,6 +54,8 @@ class ClusterCrew:
                 self._check_staffed(threads, started=pool.scheduler.moves > 0)
                 pool.stop.wait(ROLL_CALL_SECONDS)
             self._let_go(threads)  # for the last refusals
+        except Exception as error:  # noted before the stop, which `play` may act on at once
+            pool.errors.append(error)
         finally:
             pool.stop.set()
             with suppress(OSError):

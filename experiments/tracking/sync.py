@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 
 from drop7 import SettingError
+from drop7.errors import refuse_newer
 from experiments.config import library
 from experiments.config.load import FORMAT
-from experiments.formats import refuse_newer
 from experiments.run_folder import read_run
 from experiments.tracking.connection import Connection
 from experiments.tracking.view import Change

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from drop7.errors import SettingError
+from drop7.errors import SettingError, refuse_newer
 from policies.learned.network import Network, from_arrays, to_arrays
 from policies.learned.shape import HIDDEN, MAX_MEMBERS, MAX_WIDTH, ROWS, UNITS_AT_ONCE
 
@@ -76,9 +76,7 @@ def _read(path: Path, _version: object) -> Model:
                 raise SettingError("model", f"{path} is larger than any model can be")
         with np.load(path, allow_pickle=False) as archive:
             about = json.loads(archive["about"].tobytes())
-            if about["format"] > FORMAT:
-                problem = f"has format {about['format']}, and this drop7 reads {FORMAT}"
-                raise SettingError("model", f"{path} {problem}; upgrade drop7")
+            refuse_newer("model", path, about["format"], FORMAT)
             model = Model(from_arrays(archive), about["recipe"])
         intact = model.hash == about["hash"]
     except SettingError:

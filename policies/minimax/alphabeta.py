@@ -9,11 +9,10 @@ from drop7.board import PLANES
 from drop7.compiling import helper, lean_kernel
 from drop7.draws import fill_stratified_table
 from drop7.streams import REVEAL_TAG
-from policies.keys import fill_node_keys
+from policies.keys import DISC_TAG, fill_node_keys
 from policies.minimax.stack import ADVERSARY, CHANCE, OVER, PLAYER
 
 DONE = -1  # the top of a stack whose search has ended
-_DISC_TAG = 0x44495343  # as in fair search, so that both meet the same scenarios
 
 
 @helper
@@ -117,7 +116,7 @@ def list_waiting(
                     positions[count, word] = stacks[tree, tops[tree]]["position"][word]
                 count += 1
         fill_node_keys(positions[start:count], depth, reveal_keys[start:])
-    fill_stratified_table(reveal_keys[:count], _DISC_TAG, next_discs)
+    fill_stratified_table(reveal_keys[:count], DISC_TAG, next_discs)
     for row in range(count):
         reveal_keys[row] ^= REVEAL_TAG
     return count

@@ -10,10 +10,8 @@ from drop7.compiling import lean_kernel
 from drop7.draws import fill_stratified_table
 from drop7.expansion import fill_expansion
 from drop7.streams import REVEAL_TAG
-from policies.keys import fill_node_keys
+from policies.keys import DISC_TAG, fill_node_keys
 from policies.search.backup import pass_down
-
-DISC_TAG = 0x44495343
 
 
 @lean_kernel

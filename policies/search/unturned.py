@@ -14,9 +14,8 @@ from drop7.rules import SIZE, Rules
 from drop7.streams import REVEAL_TAG
 from policies.evaluators.dealt import dealt_values
 from policies.evaluators.evaluator import Evaluator
-from policies.keys import node_keys
+from policies.keys import DISC_TAG, node_keys
 from policies.policy import CENTRE_FIRST, Decision, Policy
-from policies.search.branching import DISC_TAG
 
 
 class Unturned(Policy):

@@ -49,7 +49,8 @@ def test_runs_on_the_same_seeds_are_compared_game_by_game(made, command):
 
 
 @pytest.mark.parametrize(
-    ("other", "why"), [("seeds.start=500", "other seeds"), ("rules.level_bonus=7", "other rules")]
+    ("other", "why"),
+    [("seeds.start=500", "other seeds"), ("rules.level_bonus=7", "other rules or tapes")],
 )
 def test_other_runs_are_marked_unpaired_with_welchs_bounds(made, command, other, why):
     folders = made("baseline=none") + made("baseline=none", "seeds.games=20", other)

@@ -8,6 +8,11 @@ from experiments.config.load import load_job
 CONF = Path(__file__).parents[2] / "conf"
 
 
+@pytest.fixture(autouse=True)
+def wide_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+
+
 def test_every_file_of_conf_is_listed_with_its_description(command):
     rows = [line.split(maxsplit=1) for line in command("list").out.splitlines()]
     for file in CONF.glob("*/*.yaml"):

@@ -59,6 +59,10 @@ def test_hidden_tapes_are_the_rounds_of_their_seeds_and_never_get_seeded_games(r
     assert scores[0] != scores[1] == scores[2]
 
 
+def test_a_run_on_rounds_is_never_preregistered(run):
+    assert not run("tape.rounds=gauntlet", "gate=better", "--json").summaries[0]["preregistered"]
+
+
 def test_runs_on_other_tapes_are_not_paired(run, command):
     folders = [run(f"tape={k}", "--json").summaries[0]["run_dir"] for k in ("seeded", "hidden")]
     assert "other rules or tapes" in " ".join(command("compare", *folders).out.split())
@@ -70,6 +74,8 @@ def test_runs_on_other_tapes_are_not_paired(run, command):
         (["tape=hiden"], "tape.kind"),
         (["tape.rounds=absent.json"], "absent.json"),
         (["tape.rounds=gauntlet-01"], "within 0 to 0"),
+        (["tape.rounds=[gauntlet,gauntlet-03]"], "gauntlet-03 twice"),
+        (["tape.rounds=~nobody-at-all/a.json"], "cannot be read"),
         (["tape.rounds=gauntlet", "tape=seeded"], "tape.kind"),
         (["tape=hidden", "gate=million_qualify", "seeds.games=256"], "seeded tapes"),
     ],

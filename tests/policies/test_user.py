@@ -202,7 +202,7 @@ def test_a_fault_in_play_names_the_file_line_cause_and_seed(run):
     done = run("candidate=python", "candidate.target=mine.py:pick")
     assert done.status == 1
     assert " helper.py, line 2, in f: ZeroDivisionError" in done.err
-    assert "seed 0x10000000" in done.err
+    assert "at seed 0x1000000" in done.err  # whichever worker met it first
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from drop7.errors import SettingError
+from drop7.errors import SettingError, refuse_newer
 from policies.learned.network import Network, from_arrays, to_arrays
 from policies.learned.training.learner import Learner, Samples
 
@@ -55,9 +55,7 @@ class State:
         try:
             with np.load(path, allow_pickle=False) as saved:
                 about = json.loads(saved["about"].tobytes())
-                if about["format"] > FORMAT:
-                    problem = f"has format {about['format']}, and this drop7 reads {FORMAT}"
-                    raise SettingError(str(path), f"{problem}; upgrade drop7")
+                refuse_newer("results_dir", path, about["format"], FORMAT)
                 return cls(
                     list(map(Learner, saved["weights"], saved["moments"])),
                     from_arrays(saved),
