@@ -61,8 +61,7 @@ class Batch:
     def so_far(self) -> Rows:
         """The games in play: seeds, seconds, counts, and their columns as bytes."""
         self.unsaved = 0.0
-        digits = self._games._columns[self._games._slots]
-        columns: np.ndarray = digits.view(f"S{digits.shape[1]}").ravel()
+        columns = self._games.columns
         counts = {COUNTER_PREFIX + name: each for name, each in self._counts.items()}
         seconds = self._seconds.copy()
         return {"seed": self._games.seeds, "seconds": seconds, "columns": columns, **counts}
