@@ -20,5 +20,5 @@ def test_a_pages_python_runs(page, capsys, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_links_only_to_files_that_exist(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    targets = re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]+)', page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
