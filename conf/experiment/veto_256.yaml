@@ -1,4 +1,4 @@
-# Is the veto really worse than fair D4? It takes most of an hour of CPU.
+# Is the veto really worse than fair D4?
 candidate: veto
 baseline: {policy: fair, depth: 4}
 seeds: {start: 0x11100000, games: 256}

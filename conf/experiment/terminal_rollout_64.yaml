@@ -1,7 +1,7 @@
-# Does terminal rollout beat its base? As many games as a quarter of an hour of CPU gives.
+# Does terminal rollout beat its base? About a quarter of an hour on two fast cores.
 candidate: terminal_rollout
 baseline: {policy: fair, depth: 3}
-seeds: {start: 0x11130000, games: 14}
+seeds: {start: 0x111d0000, games: 64}
 luck_adjust: true
 luck: {discs: 0.45, reveals: 0.62}
 gate: better_adjusted
