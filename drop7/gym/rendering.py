@@ -12,7 +12,7 @@ from drop7.rules import CRACKED, DROPS_PER_RISE, EMPTY, SIZE, SOLID
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
 CELL_PIXELS = 32
 
-_SYMBOLS = ".1234567#+"  # by cell code
+_SYMBOLS = ".1234567#%"  # by cell code
 _BACKGROUND, _INK = (24, 26, 32), (255, 255, 255)
 _COLOURS = (
     *((38, 41, 50), (46, 140, 70), (176, 140, 10), (214, 110, 24), (200, 50, 50)),

@@ -20,7 +20,7 @@ other seeds than the experiment's. A saved run, by its folder or id, can stand i
 
 _EPILOG = """\
 With luck_adjust=true it plans for raw and for luck-adjusted scores.
-After a saved run, only gate, luck_adjust, workers and results_dir can be set.
+After a saved run, only gate, luck_adjust, workers, results_dir and tracking can be set.
 
 examples:
   drop7 plan candidate=rollout baseline=learned luck_adjust=true --effect 10%

@@ -37,7 +37,8 @@ def main(argv: list[str]) -> int:
 
     words = sort_words(arguments.words, ["results_dir"])
     if len(words.plain) != 2:
-        parser.error("needs a run and a seed")
+        several = f", not {len(words.plain) - 1} runs" if len(words.plain) > 2 else ""
+        parser.error(f"needs a run and a seed{several}")
     results_dir, seed = words.own.get("results_dir", "results"), read_seed(words.plain[1])
     run = find_run(words.plain[0], results_dir)
     name = f"replay-{slug(run.folder.name)}-{seed_text(seed)}.html"

@@ -97,7 +97,8 @@ def _named(group: str, layers: list[Any], setting: str) -> Resolved:
         changes.append(layer)
     if means_none(name):
         example = f"{setting}={catalogue.names(group)[0]}"
-        raise SettingError(setting, f"needs the name of a {group}, as in {example}")
+        unset = "has settings but is none; it " if any(changes) else ""
+        raise SettingError(setting, f"{unset}needs the name of a {group}, as in {example}")
     file = dict(library.shipped(group, name, setting))
     if "alias" in file:  # a run records the versioned name, which keeps its games for good
         name = file["alias"]

@@ -97,6 +97,18 @@ def fewest_games(gate: Gate) -> int:
     return max(needs)
 
 
+def most_games(gate: Gate) -> int | None:
+    """With more, the gate cannot pass. None if it sets no such limit."""
+    limits = [
+        math.ceil(each.bar) - 1 if each.comparison == "<" else math.floor(each.bar)
+        for each in gate.conditions
+        if each.statistic.partition(".")[2] == "games"
+        and not isinstance(each.bar, str)
+        and not each.comparison.startswith(">")
+    ]
+    return min(limits, default=None)
+
+
 def _question(condition: Condition) -> Question | None:
     measure = measure_of(condition.statistic)
     if measure is None:

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from experiments.config.schema import MAX_GAMES, Config
 from experiments.forecast import MIN_SAMPLE
+from experiments.gates.power import most_games
 from experiments.terminal.console import make_table
 from experiments.terminal.text import clock, count, figure, number, printable
 
@@ -31,13 +32,18 @@ def plan_report(config: Config, plan: Plan) -> Iterator[RenderableType]:
     )
     yield from ("", _effects(plan), "")
     if plan["effect_from"] == "pilot":
-        yield "The pilot shows an effect of at least the size below. For a smaller one: --effect."
+        yield "Those games show an effect of at least the size below. For a smaller one: --effect."
     whole = f"{'a baseline of ' if paired else ''}{number(plan['scale'])}"
-    size = f"{figure(plan['effect'])} ({_share(plan['effect'], plan)} of {whole})"
+    unit = "moves" if "moves" in plan["statistic"] else "points"
+    size = f"{figure(plan['effect'])} {unit} ({_share(plan['effect'], plan)} of {whole})"
     yield Text.assemble(
         f"To find an effect of {size} with a chance of {100 * plan['power']:g}%: ",
         (f"seeds.games={games}", "bold"),
     )
+    allowed = most_games(config.gate) if config.gate else None
+    if allowed is not None and games > allowed:
+        yield f"The gate allows {count(allowed, 'game')} at most, too few for so small an effect."
+        return
     if games > MAX_GAMES:
         yield f"That is over the limit of {MAX_GAMES:,} games in a run."
     elif plan["seconds"] is None:

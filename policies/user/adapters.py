@@ -136,7 +136,10 @@ class UserEvaluator(_Adapter, Evaluator):
         super().__init__(target, Evaluator, args, rules)
         value: Any = getattr(self._inner, "death_value", None) if death is None else death
         if value is None:
-            problem = f"is needed, since {self._label} does not say what a finished game is worth"
+            problem = (
+                f"is needed, since {self._label} does not say what a finished game is worth; "
+                "set it beside the evaluator's target, as in candidate.evaluator.death_value=0"
+            )
             raise SettingError("death_value", problem)
         check_finite("death_value", value)
         self.death_value = float(value)

@@ -61,6 +61,15 @@ def test_a_plan_follows_its_gate(plan):
     assert (million["effect"], million["games"]) == (100_000, 256)
 
 
+@pytest.mark.parametrize(("effect", "refused"), [(10_000, True), (100_000, False)])
+def test_a_plan_says_when_its_gate_forbids_so_many_games(command, effect, refused):
+    shown = command(
+        "plan", *FLOORS, "gate=million_qualify", "--sd", 160_000, "--effect", effect
+    ).out
+    assert ("allows 256 games at most" in shown) == refused
+    assert f"{effect:,} points" in shown
+
+
 @pytest.mark.parametrize(
     ("words", "setting"),
     [

@@ -131,6 +131,7 @@ def test_a_policy_that_has_changed_is_reported(command, stored, open_page):
         (["0x10000003"], "no game on 0x10000003; it played 0x10000002"),
         (["seven"], "seed: must be a whole number"),
         ([], "needs a run and a seed"),
+        (["another", "0x10000000"], "needs a run and a seed, not 2 runs"),
         ([SEED, "workers=2"], "workers: is not a setting"),
         ([SEED, "--out", "stored/games.csv"], "--out"),
     ],
