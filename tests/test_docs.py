@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -22,3 +23,20 @@ def test_a_pages_python_runs(page, capsys, monkeypatch, tmp_path):
 def test_a_page_links_only_to_files_that_exist(page):
     targets = re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]+)', page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_table_of_policies_names_each_and_gives_the_scores_of_its_run():
+    page = (PROJECT / "docs/policies.md").read_text()
+    names = {file.stem.removesuffix("_v1") for file in PROJECT.glob("conf/policy/*.yaml")}
+    assert set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) >= names
+    rows = re.findall(r"\| ([\d,]+ ± .+) \| [\d.]+ \| `(\w+)` \|$", page, re.MULTILINE)
+    assert len(rows) == page.count(" ± ") - 1  # the other is in the legend
+    for cells, run in rows:
+        summary = json.loads((PROJECT / "results/findings" / run / "summary.json").read_text())
+        assert cells in map(scores_of, filter(None, map(summary.get, ("candidate", "baseline"))))
+
+
+def scores_of(arm):
+    best = arm.get("adjusted", arm)
+    mean, bound = best["mean_score"], best["upper"] - best["mean_score"]
+    return f"{mean:,.0f} ± {bound:,.0f} | {arm['mean_score']:,.0f} | {arm['games']:,}"

@@ -1,45 +1,47 @@
-"""Draws docs/strength.svg from the runs in results/findings/: python docs/figures/strength.py"""
+"""Draws docs/strength.svg from the table in docs/policies.md: python docs/figures/strength.py"""
 
-import json
+import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 
 PROJECT = Path(__file__).parents[2]
 RECORD = 535_153  # the best mean published by keshavsaharia/drop7-bench
-# Label: the run, its arm, and where the label goes.
-POLICIES = {
-    "random": ("floors", "candidate", "right"),
-    "centre": ("floors", "baseline", "left"),
-    "fair D1": ("luck_bias", "candidate", "right"),
-    "fair D2": ("default_training", "baseline", "right"),
-    "fair D4": ("fair_d4", "candidate", "left"),
-    "conservative": ("conservative", "candidate", "right"),
-    "rollout_pi": ("rollout_pi", "candidate", "left"),
-    "veto": ("veto_retest", "candidate", "right"),
-    "learned": ("learned", "candidate", "right"),
-    "rollout": ("rollout_gain", "candidate", "left"),
-    "champion_fast": ("champion_fast", "candidate", "right"),
-    "champion": ("champion", "candidate", "right"),
+# A row's policy, mean score, bound and cost.
+ROW = re.compile(
+    r"^\| (`.+?) \|.*?\| ([\d,]+) ± ([\d,]+) \|.*\| ([\d.]+) \| `\w+` \|$", re.MULTILINE
+)
+# Labels go to the right of their points, except where they would collide.
+RIGHT, LEFT = (8, -3, "left"), (-8, -3, "right")
+PLACES = {
+    "centre": LEFT,
+    "rollout": LEFT,
+    "fair D4": LEFT,
+    "fair D3": LEFT,
+    "veto": (0, -17, "center"),
+    "early_rollout": LEFT,
+    "play_it_out": (0, -14, "right"),
+    "rollout_pi": (-4, -14, "left"),
+    "fair D1": LEFT,
+    "terminal_rollout": (0, -19, "center"),
 }
-PLACES = {"left": (-8, -3, "right"), "right": (8, -3, "left")}
 
 
 def main():
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "drop7", "font.size": 10})
-    figure, axes = plt.subplots(figsize=(8, 4.6), layout="constrained")
-    for label, (run, arm, place) in POLICIES.items():
-        raw = json.loads((PROJECT / "results/findings" / run / "summary.json").read_text())[arm]
-        score = raw.get("adjusted", raw)
-        point = raw["ms_per_move"], score["mean_score"]
-        axes.errorbar(*point, yerr=score["upper"] - point[1], fmt="o", color="#1f5fa8", capsize=3)
-        *offset, side = PLACES[place]
+    figure, axes = plt.subplots(figsize=(9, 5.6), layout="constrained")
+    for name, *cells in ROW.findall((PROJECT / "docs/policies.md").read_text()):
+        label = name.replace("`", "").replace(", depth ", " D") + " D4" * (name == "`fair`")
+        score, bound, cost = (float(cell.replace(",", "")) for cell in cells)
+        point = cost, score
+        axes.errorbar(*point, yerr=bound, fmt="o", color="#1f5fa8", capsize=3)
+        *offset, side = PLACES.get(label, RIGHT)
         axes.annotate(label, point, offset, textcoords="offset points", ha=side)
     axes.axhline(RECORD, color="#888", linestyle="--", linewidth=1)
     across = axes.get_yaxis_transform()
     axes.text(0.01, RECORD + 8000, "best published mean", color="#555", transform=across)
     axes.set(xscale="log", xlabel="CPU time a move (ms)", ylabel="mean score, with 95% bounds")
-    axes.margins(0.12)
+    axes.margins(0.13, 0.06)
     axes.set_ylim(bottom=0)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_formatter("{x:,.0f}")
