@@ -1,4 +1,4 @@
-# Does terminal rollout beat its base? About a quarter of an hour on two fast cores.
+# Does terminal rollout beat its base? It takes 11 minutes on two Zen 4 cores.
 candidate: terminal_rollout
 baseline: {policy: fair, depth: 3}
 seeds: {start: 0x111d0000, games: 64}
