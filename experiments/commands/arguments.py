@@ -8,7 +8,6 @@ from typing import NamedTuple, NoReturn
 
 from drop7 import SettingError
 from experiments.config.catalogue import names
-from experiments.config.values import suggest
 
 
 class Parser(argparse.ArgumentParser):
@@ -61,6 +60,8 @@ def sort_words(words: Iterable[str], own: Iterable[str], passed_on: Iterable[str
         elif key.partition(".")[0] in passed_on:
             found.overrides.append(word)
         else:
+            from experiments.config.values import suggest  # loads NumPy, which --help must not
+
             choices = suggest(key.partition(".")[0], [*own, *passed_on])
             raise SettingError(key or "''", f"is not a setting of this command; {choices}")
     return found
