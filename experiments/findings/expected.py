@@ -56,7 +56,8 @@ def claim(name: str) -> str:
 def saved(folder: Path) -> Expected:
     """What the folder holds, so that a figure or column added by a later version is no fault."""
     figures = repeatable_figures(read_run(folder).summary)
-    counters = (path.partition(".rollout.")[2] for path in figures)
+    # The switch rate is a ratio of two counters, and has no column of its own.
+    counters = {path.partition(".rollout.")[2] for path in figures} - {"switch_rate"}
     required = [*_FIRST_COLUMNS, *(COUNTER_PREFIX + name for name in counters if name)]
     absent = dict.fromkeys(required, "absent")
     return Expected(

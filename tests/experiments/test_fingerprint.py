@@ -10,8 +10,41 @@ import policies
 from experiments import fingerprint as fingerprints
 from experiments.fingerprint import fingerprint, playing_modules
 from policies import CentreSettings, FairSettings, RolloutSettings
+from tests.samples import shipped
 
 RULES = drop7.Rules()
+# Stores and ledgers hold these hashes, and know by them which seeds a policy has seen.
+# Add a line for a new policy. If one changes, mend the code.
+RELEASED_SETTINGS = {
+    "centre": "12c30a35e91d1a5d97dae384c5fbc189",
+    "champion_fast_v1": "c3405c251619e7315bf448cada56bcca",
+    "champion_v1": "e8fd58cf2432020e5f4bc3854c3c436e",
+    "conservative": "ce4441d52e72c530975524c675220ad1",
+    "early_rollout": "f8cddbcbb31c8b6a4892c551bc391263",
+    "expectiminimax": "9e4e2355038a0f09e8c2f6fb8f7045f0",
+    "fair": "322728dec5635c55ff8eb9650f1b905b",
+    "learned": "eabfad933c1fd678730b7aaf829b7efb",
+    "learned_v1": "eabfad933c1fd678730b7aaf829b7efb",
+    "mcts": "e60bf7416c1b237fd0c9b8c173e262c9",
+    "minimax": "3fe5fedcd49f4085200f43e03dbe94bc",
+    "play_it_out": "ed8baeff4b08bb888501603269c002bc",
+    "random": "b97bd900fed8ab583e11c234eb6dbd1c",
+    "regenerative": "c1cf16e19cb205fffa2a505bb719d73a",
+    "rollout": "04c50a50563cec72afe1b78b960d07ed",
+    "rollout_pi": "558e8a823cce3bc5f166515b55999e3c",
+    "search": "ca753b11bd1106f35d6dc4728e7b919c",
+    "single_sample": "73db89d895f5c9f95757a05ad7b82bab",
+    "survival_rollout": "90aae3fec8759a7c654aa5a01ede5448",
+    "terminal_pi": "fdd597cbf69370819189758c3ecd7f6a",
+    "terminal_rollout": "c5c4f7cea86acfe40ec1b352bd8baba5",
+    "veto": "138dbe357261b6e7245ee2b872db20d5",
+    "veto_pilot": "abf81030dcca3fe3a753056c1a907740",
+}
+
+
+@pytest.mark.parametrize("name", RELEASED_SETTINGS)
+def test_a_released_policy_keeps_the_hash_of_its_settings(name):
+    assert fingerprint(shipped(name), RULES).player == RELEASED_SETTINGS[name]
 
 
 def rollout(continuation):

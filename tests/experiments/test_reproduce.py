@@ -155,3 +155,7 @@ def test_a_reproduction_is_judged_without_the_ledger_and_itself_reproduces(comma
     assert (summary["reproduction_of"], summary["verdict"]) == (first["id"], first["verdict"])
     assert command("reproduce", kept, OFFLINE, "results_dir=new").status == 0
     assert not Path("new/ledger.jsonl").exists()
+
+
+def test_a_run_with_a_rollout_policy_reproduces(command):
+    assert command("reproduce", COMMITTED[0].parents[1] / "rollout_pi", OFFLINE).status == 0
