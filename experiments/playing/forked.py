@@ -1,4 +1,4 @@
-"""A player in a copy of this process, which never outlives it.
+"""A worker in a copy of this process, which never outlives it.
 
 Kernels release the GIL, but the Python between them does not, and threads that share it were
 measured at 1.3 to 1.9 times one core. A forked copy shares nothing, starts at once with the kernels
@@ -11,69 +11,66 @@ import pickle
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from typing import Any
 
-from experiments.errors import RunError
-from experiments.playing.batch import POLICY_FAULTS, Batch, raised
-from experiments.playing.players import Player, Turn
+from experiments.playing.worker import POLL_SECONDS, Handler, NoAnswer, print_to_stderr
 
 CAN_FORK = sys.platform == "linux"  # elsewhere, system libraries do not survive a fork
-_POLL_SECONDS = 0.5
 
 # A copy holds the lifelines of older ones, and so must never hold a younger one's.
 _one_at_a_time = threading.Lock()
 
 
-class ForkedPlayer:
-    """`make` is called in the copy, which leads a process group with all that a policy starts."""
+class ForkedWorker:
+    """`handle` is called in the copy, which leads a process group with all that a policy starts."""
 
-    def __init__(self, make: Callable[[], Player]) -> None:
+    def __init__(self, handle: Handler) -> None:
         with _one_at_a_time:
             self._pipe, theirs = Pipe()
             watched, self._lifeline = Pipe(duplex=False)
-            self._pid = os.fork()
-            if self._pid == 0:
+            # Python 3.12 warns of any fork beside another thread, since the copy may inherit a
+            # held lock. Callers fork while their threads wait, and the copy has its own streams.
+            warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning, __name__)
+            self.pid = os.fork()
+            if self.pid == 0:
                 try:
                     os.setsid()  # which also leaves Ctrl-C to the parent
                     _die_with(watched)
                     self._pipe.close()
                     self._lifeline.close()
-                    _serve(theirs, make)
+                    _serve(theirs, handle)
                 finally:
                     _kill(os.getpid())
             theirs.close()
             watched.close()
 
-    def take_turn(self, batch: Batch, unwanted: Callable[[], bool] = lambda: False) -> Turn:
+    def ask(self, request: Any, unwanted: Callable[[], bool] = lambda: False) -> Any:
         with suppress(EOFError, OSError, pickle.UnpicklingError):
-            self._pipe.send(batch)
-            while not self._pipe.poll(_POLL_SECONDS):
+            self._pipe.send(request)
+            while not self._pipe.poll(POLL_SECONDS):
                 if self._has_died() or unwanted():
                     break
             else:
                 return self._pipe.recv()
         if not self._lifeline.closed:
-            _kill(self._pid)
-        raise RunError(
-            f"a worker process died while it played the {batch.arm}: it was killed, ran out of "
-            "memory, or the policy crashed it. Finished games are stored, and the same command "
-            "carries on"
-        )
+            _kill(self.pid)
+        raise NoAnswer
 
     def close(self) -> None:
         if not self._lifeline.closed:
-            _kill(self._pid)
+            _kill(self.pid)
             self._lifeline.close()
             with suppress(ChildProcessError):
-                os.waitpid(self._pid, 0)
+                os.waitpid(self.pid, 0)
 
     def _has_died(self) -> bool:
         """The pipe does not tell, if a process that the policy forked holds it open."""
-        return os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+        return os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
 
 def _kill(leader: int) -> None:
@@ -92,22 +89,14 @@ def _die_with(lifeline: Connection) -> None:
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def _serve(pipe: Connection, make: Callable[[], Player]) -> None:
+def _serve(pipe: Connection, handle: Handler) -> None:
     gc.freeze()  # the parent's objects are not this process's to clean up
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
-    # Standard output is for results. The parent's streams are kept, or they would be flushed.
-    _inherited = sys.stdout, sys.stderr
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)
-    player = cache(make)
+    _inherited = sys.stdout, sys.stderr  # kept, or they would be flushed
+    print_to_stderr()
     while True:
-        batch = pipe.recv()
-        try:
-            turn = player().take_turn(batch)
-        except POLICY_FAULTS as error:
-            problem = str(error) if isinstance(error, RunError) else raised(batch.arm, error)
-            turn = Turn(batch, error=RunError(problem))
+        answer = handle(pipe.recv())
         with suppress(OSError, ValueError):
             sys.stderr.flush()
-        pipe.send(turn)
+        pipe.send(answer)

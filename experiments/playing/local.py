@@ -7,8 +7,8 @@ from joblib import Parallel, delayed
 from drop7 import Rules
 from experiments.outside import outside_parts
 from experiments.playing.batch import Batch
-from experiments.playing.forked import CAN_FORK, ForkedPlayer
-from experiments.playing.players import Player, TakesTurns
+from experiments.playing.forked import CAN_FORK, ForkedWorker
+from experiments.playing.players import Player, ProcessPlayer, TakesTurns
 from experiments.playing.pool import Pool
 from policies import PolicySettings
 
@@ -18,7 +18,7 @@ TURN_SECONDS = 0.5  # sending a full batch to a forked player and back takes abo
 class LocalCrew:
     def __init__(self, arms: Mapping[str, PolicySettings], rules: Rules, workers: int) -> None:
         self._arms, self._rules, self._workers = arms, rules, workers
-        self._forked: list[ForkedPlayer] = []
+        self._forked: list[ProcessPlayer] = []
 
     def run(self, pool: Pool) -> None:
         players = self._hire(pool, min(self._workers, pool.games))
@@ -45,5 +45,5 @@ class LocalCrew:
             original.prepare(opening)
         with pool.between_reports:  # a copy must not begin in the middle of a write
             while len(self._forked) < count and not pool.stop.is_set():
-                self._forked.append(ForkedPlayer(lambda: original))
+                self._forked.append(ProcessPlayer(ForkedWorker, lambda: original))
             return list(self._forked)

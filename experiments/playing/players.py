@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from time import monotonic
 from typing import Protocol
 
@@ -10,6 +11,7 @@ import drop7
 from experiments.errors import RunError
 from experiments.outside import outside_parts
 from experiments.playing.batch import POLICY_FAULTS, Batch, raised
+from experiments.playing.worker import Handler, NoAnswer, Worker
 from experiments.rows import Rows, join
 from policies import Policy, PolicySettings
 
@@ -81,3 +83,39 @@ class Player:
             turn.error = error
         turn.ended = join(ended) if ended else None
         return turn
+
+
+class ProcessPlayer:
+    """Plays in a worker process, where `make` is called before the first turn."""
+
+    def __init__(self, start: Callable[[Handler], Worker], make: Callable[[], Player]) -> None:
+        self._worker = start(_TurnHandler(make))
+
+    def take_turn(self, batch: Batch, unwanted: Callable[[], bool] = lambda: False) -> Turn:
+        try:
+            return self._worker.ask(batch, unwanted)
+        except NoAnswer:
+            raise RunError(
+                f"a worker process died while it played the {batch.arm}: it was killed, ran out "
+                "of memory, or the policy crashed it. Finished games are stored, and the same "
+                "command carries on"
+            ) from None
+
+    def close(self) -> None:
+        self._worker.close()
+
+
+class _TurnHandler:
+    def __init__(self, make: Callable[[], Player]) -> None:
+        self._make = make
+
+    @cached_property
+    def _player(self) -> Player:
+        return self._make()
+
+    def __call__(self, batch: Batch) -> Turn:
+        try:
+            return self._player.take_turn(batch)
+        except POLICY_FAULTS as error:
+            problem = str(error) if isinstance(error, RunError) else raised(batch.arm, error)
+            return Turn(batch, error=RunError(problem))

@@ -15,8 +15,8 @@ from distributed import get_worker
 
 import drop7.games  # noqa: F401  (now, so that no thread forks while another is importing it)
 from experiments.errors import RunError
-from experiments.playing.forked import CAN_FORK, ForkedPlayer
-from experiments.playing.players import Player
+from experiments.playing.forked import CAN_FORK, ForkedWorker
+from experiments.playing.players import Player, ProcessPlayer
 from experiments.playing.source import IMPORTED_SOURCE, source_hashes
 
 TURN_SECONDS = 2.0  # each turn costs the parent a task, and a trip over the network
@@ -28,7 +28,7 @@ class Seat:
         folder = tempfile.mkdtemp(prefix="drop7-", dir=get_worker().local_directory)
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self._make = partial(_load_player, parcel, folder)
-        self._forked = ForkedPlayer(self._make) if CAN_FORK else None
+        self._forked = ProcessPlayer(ForkedWorker, self._make) if CAN_FORK else None
         if self._forked:
             weakref.finalize(self, self._forked.close)
 

@@ -13,11 +13,16 @@ import pandas as pd
 ROOT = Path(__file__).parents[2]
 ENVIRONMENT = {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"}
 
-# Starts a program that never ends, says so in a file, and then holds the GIL for good.
+# Answers the check before the first game. Then it starts a program that never ends, says so in a
+# file, and holds the GIL for good.
 STUCK_POLICY = """
-import ctypes, os, pathlib, subprocess
+import ctypes, itertools, os, pathlib, subprocess
+
+calls = itertools.count()
 
 def pick(position):
+    if next(calls) < 60:
+        return position.legal_columns[0]
     child = subprocess.Popen(["sleep", "600"])
     pathlib.Path({folder!r}, f"{{os.getpid()}} {{child.pid}}").touch()
     ctypes.PyDLL(None).sleep(600)

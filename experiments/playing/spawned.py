@@ -1,0 +1,52 @@
+"""A worker in a new interpreter, started by joblib's loky, for systems that cannot fork safely."""
+
+import os
+import signal
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, CancelledError, wait
+from contextlib import suppress
+from typing import Any
+
+from joblib.externals.loky import ProcessPoolExecutor
+
+from experiments.playing.worker import POLL_SECONDS, Handler, NoAnswer, print_to_stderr
+
+_handle: Handler  # set in the worker
+
+
+class SpawnedWorker:
+    """`handle` is pickled, with any function or class of a Python session that it holds."""
+
+    def __init__(self, handle: Handler) -> None:
+        self._executor = ProcessPoolExecutor(1, initializer=_install, initargs=(handle,))
+        self._started = self._executor.submit(os.getpid)
+
+    @property
+    def pid(self) -> int:
+        """0 until the process has started."""
+        is_up = self._started.done() and not self._started.exception()
+        return self._started.result() if is_up else 0
+
+    def ask(self, request: Any, unwanted: Callable[[], bool] = lambda: False) -> Any:
+        with suppress(BrokenExecutor, CancelledError, RuntimeError):  # the last, once it is closed
+            answer = self._executor.submit(_answer, request)
+            while not (answer.done() or unwanted()):
+                wait([answer], POLL_SECONDS)
+            if answer.done():
+                return answer.result()
+        self.close()
+        raise NoAnswer
+
+    def close(self) -> None:
+        self._executor.shutdown(kill_workers=True)
+
+
+def _install(handle: Handler) -> None:
+    global _handle
+    _handle = handle
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
+    print_to_stderr()
+
+
+def _answer(request: Any) -> Any:
+    return _handle(request)
