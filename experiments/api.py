@@ -1,16 +1,17 @@
 """The harness from Python."""
 
+import warnings
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from drop7 import SettingError
 from experiments.config.load import Job, load_job
-from experiments.config.values import suggest
 from experiments.errors import RunError
 from experiments.nested import flatten
 from experiments.progress import Watcher
-from experiments.run_folder import Run, find_run, read_run, results_folder
+from experiments.run_folder import DamagedRun, Run, read_runs, results_folder, run_folders
+from experiments.run_names import find_run, find_sweep
 from experiments.runner import run_job
 
 if TYPE_CHECKING:
@@ -30,10 +31,18 @@ class Runs(list[Run]):
         return pd.DataFrame(rows, index=pd.Index([run.folder.name for run in self], name="run"))
 
     def games(self) -> "pd.DataFrame":
-        """Every run's games.csv, a row for each run, arm and seed."""
+        """Every run's games.csv, a row for each run, arm and seed.
+
+        A run whose file is damaged is left out, with a warning that names it.
+        """
         import pandas as pd
 
-        parts = [run.games().assign(run=run.folder.name, **_varied(run)) for run in self]
+        parts = []
+        for run in self:
+            try:
+                parts.append(run.games().assign(run=run.folder.name, **_varied(run)))
+            except DamagedRun as error:
+                warnings.warn(f"a damaged run is left out. {error}", stacklevel=2)
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
@@ -57,25 +66,20 @@ def run_sweep(*overrides: str, file: AnyPath | None = None, **settings: Any) -> 
 
 
 def load_run(run: AnyPath, results_dir: AnyPath = "results") -> Run:
-    """A saved run, by its folder, its id or the start of that, or a finding's name."""
+    """A saved run, named as on the command line: by its folder, name, id or the start of that."""
     return find_run(fspath(run), fspath(results_dir))
 
 
 def load_runs(results_dir: AnyPath = "results", *, sweep: str | None = None) -> Runs:
-    """The runs saved in `results_dir`, in the order of their ids: all, or those of one sweep."""
-    folder = results_folder(fspath(results_dir)) / "runs"
-    if not folder.is_dir():
-        raise SettingError("results_dir", f"holds no runs: there is no folder {folder}")
-    runs = Runs(read_run(file.parent) for file in sorted(folder.glob("*/summary.json")))
-    if sweep is None:
-        return runs
-    sweeps: dict[str, Runs] = {}
-    for run in runs:
-        if run.summary.get("sweep"):
-            sweeps.setdefault(run.summary["sweep"]["id"], Runs()).append(run)
-    if sweep not in sweeps:
-        raise SettingError("sweep", f"{folder} has no sweep {sweep}; {suggest(sweep, sweeps)}")
-    return sweeps[sweep]
+    """The runs saved in `results_dir`, in the order of their ids: all, or those of one sweep.
+
+    `sweep` is a name, an id or the start of one. A damaged run is left out, with a warning.
+    """
+    results = results_folder(fspath(results_dir))
+    if not (results / "runs").is_dir():
+        raise SettingError("results_dir", f"holds no runs: there is no folder {results / 'runs'}")
+    folders = run_folders(results / "runs") if sweep is None else find_sweep(sweep, results)
+    return Runs(read_runs(folders, lambda message: warnings.warn(message, stacklevel=4)))
 
 
 def _run(job: Job) -> Runs:

@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from time import process_time
 
-import numpy as np
-
 from drop7 import SettingError
 from experiments.collect import check_outside_code, collect_games
 from experiments.config.load import Variant
@@ -18,7 +16,7 @@ from experiments.progress import Watcher
 from experiments.rows import Rows, select
 from experiments.run_folder import read_run, results_folder
 from experiments.seeds import PILOTS, Block
-from experiments.statistics import ADJUSTED, REQUIRED_COLUMNS
+from experiments.statistics import ADJUSTED
 from experiments.store import GameStore
 
 _GAMES_TIMED, _GAMES_ADJUSTED = 16, 256
@@ -52,22 +50,8 @@ def stored_pilot(config: Config, fingerprints: Mapping[str, Fingerprint]) -> Sam
     return stored_sample(config, fingerprints, GameStore(folder), Ledger(folder))
 
 
-def saved_pilot(folder: Path, config: Config) -> Sample:
-    run, sample = read_run(folder), {}
-    try:
-        table = run.games()
-        for arm in config.arms:
-            own = table[table["arm"] == arm]
-            numbers = [*REQUIRED_COLUMNS, *([ADJUSTED] if ADJUSTED in own else [])]
-            rows = {name: np.asarray_chkfinite(own[name], float) for name in numbers}
-            rows["seed"] = np.array([int(seed, 16) for seed in own["seed"]], np.uint32)
-            rows["columns"] = np.array([game.replace(" ", "") for game in own["columns"]], object)
-            if len(own) != run.summary["candidate"]["games"]:
-                raise ValueError
-            sample[arm] = rows
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError):
-        raise SettingError(str(folder / "games.csv"), "is not the games of this run") from None
-    return sample
+def saved_pilot(folder: Path) -> Sample:
+    return read_run(folder).rows(with_columns=True)
 
 
 def adjust_for_luck(sample: Sample, config: Config) -> tuple[Sample, float]:

@@ -1,12 +1,14 @@
 """A run's folder: config.yaml, games.csv, summary.json, report.html. It appears whole or never."""
 
 import json
+import math
 import os
 import re
+import secrets
+import shlex
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +19,7 @@ from drop7 import SettingError
 from drop7.errors import refuse_newer
 from experiments.drafts import draft_folder
 from experiments.rows import TALLIES, Rows, select
-from experiments.statistics import ADJUSTED, is_counter
+from experiments.statistics import ADJUSTED, REQUIRED_COLUMNS, is_counter
 from experiments.terminal.text import printable
 
 if TYPE_CHECKING:
@@ -27,6 +29,15 @@ FORMAT = 1  # of summary.json and games.csv
 REPORT = "report.html"
 _ROWS_PER_WRITE = 8192
 _CONFIG_HEADER = "# Every setting of one run. To repeat it: drop7 run config.yaml\n"
+# Every games.csv has had these. Not `rows.TALLIES`, which may grow.
+_FIRST_COLUMNS = (
+    *("arm", "seed", "score", "moves", "censored", "rises", "board_clears"),
+    *("clears", "reveals", "max_chain", "seconds"),
+)
+
+
+class DamagedRun(SettingError):
+    """A file of a saved run is missing, or is not as it was written."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +47,109 @@ class Run:
     folder: Path
     summary: dict[str, Any]
 
+    @property
+    def config(self) -> dict[str, Any]:
+        """config.yaml as written. No model is loaded, and none of a user's code."""
+        file = self.folder / "config.yaml"
+        try:
+            config = yaml.safe_load(file.read_bytes())
+        except OSError as error:
+            raise damaged(file, f"cannot be read: {error.strerror}") from None
+        except (yaml.YAMLError, ValueError):
+            config = None
+        if not isinstance(config, dict) or not {"candidate", "seeds", "rules"} <= config.keys():
+            raise damaged(file, "is not the config of a run")
+        return config
+
     def games(self) -> "pd.DataFrame":
-        """games.csv: a row for each arm and seed."""
+        """games.csv: a row for each arm and seed. A file that lacks any of them is refused."""
+        return self._table(["columns"], dtype={"seed": str, "columns": str})
+
+    def cells(self) -> "pd.DataFrame":
+        """As `games`, with every cell as the text that the file has."""
+        return self._table(["columns"], dtype=str, na_filter=False)
+
+    def rows(self, *, with_columns: bool = False) -> dict[str, Rows]:
+        """The games by arm, checked against the summary's seeds and mean scores.
+
+        The columns played are most of the file, so they are read only if they are asked for.
+        """
+        numbers = [*REQUIRED_COLUMNS, *[ADJUSTED] * ("adjusted" in self.summary["candidate"])]
+        kinds: dict[str, Any] = {name: float if name == "seconds" else np.int64 for name in numbers}
+        kinds |= dict.fromkeys(["seed", *["columns"] * with_columns], object)
+        wanted = {*kinds, *_FIRST_COLUMNS}
+        table = self._table(kinds, usecols=wanted.__contains__, dtype=kinds, na_filter=False)
+        games: dict[str, Rows] = {}
+        for arm, block in self._arms().items():
+            own = table[table["arm"] == arm]
+            games[arm] = rows = {name: own[name].to_numpy() for name in kinds}
+            seeds = int(self.summary["seeds"]["start"], 16) + np.arange(block["games"])
+            same_mean = math.isclose(rows["score"].mean(), block["mean_score"], rel_tol=1e-12)
+            if not same_mean or rows["seed"].tolist() != [f"0x{n:08x}" for n in seeds.tolist()]:
+                problem = f"does not hold the {arm}'s games of summary.json"
+                raise damaged(self.folder / "games.csv", problem)
+            rows["seed"] = seeds.astype(np.uint32)
+            if with_columns:
+                digits = [played.replace(" ", "") for played in rows["columns"]]
+                rows["columns"] = np.array(digits, object)
+        return games
+
+    def _arms(self) -> dict[str, dict[str, Any]]:
+        arms = ("candidate", "baseline")
+        return {arm: self.summary[arm] for arm in arms if self.summary.get(arm)}
+
+    def _table(self, needed: Iterable[str], **options: Any) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.read_csv(self.folder / "games.csv", dtype={"seed": str, "columns": str})
+        file = self.folder / "games.csv"
+        try:
+            if _ends_within_a_line(file):
+                raise damaged(file, "is cut short, in the middle of a row")
+            table = pd.read_csv(file, **options)
+        except OSError as error:
+            raise damaged(file, f"cannot be read: {error.strerror}") from None
+        except DamagedRun:
+            raise
+        except (ValueError, OverflowError) as error:
+            raise damaged(file, f"is not the games of a run: {str(error).strip()}") from None
+        if missing := [name for name in (*_FIRST_COLUMNS, *needed) if name not in table]:
+            raise damaged(file, f"lacks the column {missing[0]}")
+        for arm, block in self._arms().items():
+            if (count := int((table["arm"] == arm).sum())) != block["games"]:
+                problem = f"has {count:,} of the {arm}'s games, and summary.json {block['games']:,}"
+                raise damaged(file, problem)
+        return table
+
+
+def _ends_within_a_line(file: Path) -> bool:
+    with file.open("rb") as stream:
+        stream.seek(max(0, file.stat().st_size - 1))
+        return stream.read() not in (b"\n", b"")
+
+
+def damaged(file: Path, problem: str) -> DamagedRun:
+    """The error for a run's damaged file, with the cure."""
+    cure = "repeat the command that made the run"
+    if file.name != "config.yaml" and os.path.isfile(file.with_name("config.yaml")):  # noqa: PTH113
+        cure = f"make the run anew, by repeating its sweep or by `{repeat_command(file.parent)}`"
+    return DamagedRun(str(file), f"{problem}. Restore the damaged file, or {cure}")
+
+
+def shell_path(path: Path) -> str:
+    """One word for a shell, valid in any folder. `~` keeps a user's name out of a shared page."""
+    path, home = path.absolute(), Path(os.path.expanduser("~"))  # noqa: PTH111 (never raises)
+    if home in path.parents and home != home.parent:
+        return "~/" + shlex.quote(path.relative_to(home).as_posix())
+    return shlex.quote(str(path))
+
+
+def repeat_command(folder: Path) -> str:
+    """Plays a run again in its own results_dir, which holds its games and its gate's ledger."""
+    folder = folder.absolute()
+    command = f"drop7 run {shell_path(folder / 'config.yaml')}"
+    if folder.parent.name != "runs":
+        return command
+    return f"{command} results_dir={shell_path(folder.parent.parent)}"
 
 
 def slug(text: str) -> str:
@@ -60,63 +169,81 @@ def results_folder(results_dir: str) -> Path:
     return path
 
 
+def is_run(folder: Path) -> bool:
+    """Whether a folder holds a run, whole or damaged."""
+    return any(os.path.isfile(folder / name) for name in ("summary.json", "games.csv"))  # noqa: PTH113
+
+
+def run_folders(parent: Path) -> list[Path]:
+    """The runs directly in a folder, in the order of their ids."""
+    return sorted(filter(is_run, parent.glob("*")))
+
+
 def read_run(folder: Path) -> Run:
+    """Reads the summary. The other files are read, and checked, when they are asked for."""
     file = folder / "summary.json"
     try:
         summary = json.loads(file.read_bytes())
         version = int(summary["format"])
     except OSError as error:
-        raise SettingError(str(file), f"cannot be read: {error.strerror}") from None
+        raise damaged(file, f"cannot be read: {error.strerror}") from None
     except (ValueError, KeyError, TypeError):
-        raise SettingError(str(file), "is not the summary of a run") from None
+        raise damaged(file, "is not the summary of a run") from None
     refuse_newer("run", file, version, FORMAT)
-    return Run(folder, summary)
-
-
-def find_run(word: str, results_dir: str | Path) -> Run:
-    """The run that a user means: by a path, an id or the start of one, or a finding's name."""
-    results = results_folder(str(results_dir))
-    runs, findings = _run_names(results / "runs"), _run_names(results / "findings")
-    path = Path(os.path.expanduser(word))  # noqa: PTH111 (this one never raises)
-    folder = path.parent if os.path.isfile(path) else path  # noqa: PTH113
-    if word and os.path.isfile(folder / "summary.json"):  # noqa: PTH113
-        return read_run(folder.resolve())
-    if word in runs or word in findings:
-        return read_run(results / ("runs" if word in runs else "findings") / word)
-    begun = [name for name in runs if word and name.startswith(word)]
-    if len(begun) == 1:
-        return read_run(results / "runs" / begun[0])
-    if begun:
-        raise SettingError(word, f"is the start of {len(begun)} runs' ids: {_first_few(begun)}")
-    if word and os.path.exists(path):  # noqa: PTH110
-        raise SettingError(word, f"is not a run: {folder} holds no summary.json")
-    near = get_close_matches(word, [*runs, *findings], n=1)
-    hint = f"; did you mean {near[0]}?" if near else ""
-    raise SettingError(word or "RUN", f"is not a run's folder, nor a run in {results}{hint}")
-
-
-def find_runs(word: str, results_dir: str | Path) -> list[Run]:
-    """The run that a user means, or else the runs of the sweep whose id begins so."""
+    run = Run(folder, summary)
     try:
-        return [find_run(word, results_dir)]
-    except SettingError:
-        parent = results_folder(str(results_dir)) / "runs"
-        begun = [read_run(parent / name) for name in _run_names(parent) if name.startswith(word)]
-        variants = [run for run in begun if run.summary.get("sweep")]
-        ids = sorted({run.summary["sweep"]["id"] for run in variants})
-        if not word or not ids:
-            raise
-    if len(ids) > 1:
-        raise SettingError(word, f"is the start of {len(ids)} sweeps' ids: {_first_few(ids)}")
-    return variants
+        int(summary["seeds"]["start"], 16)
+        for block in (summary["candidate"], *run._arms().values()):
+            math.isfinite(block["games"] * block["mean_score"])
+    except (ValueError, KeyError, TypeError):
+        raise damaged(file, "lacks the seeds or the scores of a run") from None
+    return run
 
 
-def _first_few(names: list[str]) -> str:
-    return ", ".join(names[:4]) + (", ..." if names[4:] else "")
+def read_whole_run(folder: Path) -> Run:
+    """As `read_run`, and checks the config and the games at once."""
+    run = read_run(folder)
+    _ = run.config, run.rows()
+    return run
 
 
-def _run_names(parent: Path) -> list[str]:
-    return sorted(file.parent.name for file in parent.glob("*/summary.json"))
+def read_runs(
+    folders: Iterable[Path], warn: Callable[[str], None], read: Callable[[Path], Run] = read_run
+) -> list[Run]:
+    """The runs that open. Each damaged one is named in a warning, or raised if it is the last."""
+    runs, errors = [], []
+    for folder in folders:
+        try:
+            runs.append(read(folder))
+        except DamagedRun as error:
+            errors.append(error)
+    fatal = errors.pop() if errors and not runs else None
+    for each in errors:
+        warn(f"a damaged run is left out. {each}")
+    if fatal:
+        raise fatal
+    return runs
+
+
+def reopen(folder: Path, warn: Callable[[str], None]) -> Run | None:
+    """The run that an earlier go at a sweep saved here, or None if it has to be written.
+
+    A damaged one is first moved to `results_dir/damaged`, so that nothing is lost.
+    """
+    if not folder.exists():
+        return None
+    try:
+        return read_whole_run(folder)
+    except DamagedRun as error:
+        file = Path(error.setting).name
+    aside = folder.parent.parent / "damaged" / f"{folder.name}-{secrets.token_hex(3)}"
+    aside.parent.mkdir(exist_ok=True)
+    try:
+        folder.rename(aside)
+    except FileNotFoundError:  # another command has just moved it
+        return None
+    warn(f"{folder.name} has a damaged {file}, and is made anew. The old folder is now {aside}")
+    return None
 
 
 def write_run(

@@ -27,7 +27,7 @@ from experiments.progress import Watcher
 from experiments.provenance import code_provenance
 from experiments.registration import Fingerprints, Registration, luck_plan
 from experiments.rows import Rows, join
-from experiments.run_folder import Run, read_run, results_folder, slug, write_run
+from experiments.run_folder import Run, reopen, results_folder, slug, write_run
 from experiments.statistics import ADJUSTED, summarise
 from experiments.store import GameStore
 from experiments.tracking import Link, Tracker
@@ -112,8 +112,7 @@ class _Runner:
         variant = self._job.variants[index]
         config = variant.config
         folder = self.results_dir / "runs" / self._name_run(index, variant)
-        if folder.exists():  # from an earlier go at this sweep
-            earlier = read_run(folder)
+        if earlier := reopen(folder, watcher.warn):  # from an earlier go at this sweep
             total = len(config.arms) * earlier.summary["candidate"]["games"]
             counts = {"games_played": 0, "games_reused": total}
             return replace(earlier, summary=earlier.summary | counts)

@@ -2,12 +2,21 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from drop7 import SettingError
 from experiments.config.catalogue import names
+from experiments.terminal.text import printable
+
+RUN_HELP = """\
+  RUN                   a run's folder or a file in it, its name, or its id or the start of that
+  results_dir=PATH      where runs are looked for; default: ./results"""
+RUNS_HELP = f"""\
+{RUN_HELP}
+  SWEEP                 all the runs of a sweep, by its name, or its id or the start of that"""
 
 
 class Parser(argparse.ArgumentParser):
@@ -26,6 +35,14 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise SettingError(self._command, f"{message}; see {self.prog} --help")
+
+
+def say(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}")
 
 
 def file_and_overrides(words: list[str]) -> tuple[Path | None, list[str]]:

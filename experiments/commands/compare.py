@@ -3,21 +3,19 @@
 import argparse
 from pathlib import Path
 
-from experiments.commands.arguments import Parser, sort_words
+from experiments.commands.arguments import RUNS_HELP, Parser, sort_words, warn
 
 _DESCRIPTION = """\
 Set runs, or a sweep's variants, side by side: in the terminal, and as a page that adds
 effect against each setting and strength against cost. No game is played.
 Runs on the same seeds and rules are compared game by game. Others are marked as unpaired."""
 
-_EPILOG = """\
-  RUN                   a run's folder, its id or the start of it, or a finding's name
-  SWEEP                 a sweep's id, or the start of it
-  results_dir=PATH      where they are looked for; default: ./results
+_EPILOG = f"""\
+{RUNS_HELP}
 
-examples:
-  drop7 compare expert conservative long_outcomes default_training
-  drop7 compare tapes_horizon --out sweep.html"""
+examples, after `drop7 run experiment=quickstart` and `drop7 run -m experiment=tapes_horizon`:
+  drop7 compare tapes_horizon --out sweep.html
+  drop7 compare quickstart tapes_horizon --raw"""
 
 
 def main(argv: list[str]) -> int:
@@ -34,14 +32,15 @@ def main(argv: list[str]) -> int:
     from experiments.reports.compare_page import compare_page, pairs_sheet, ranking_sheet
     from experiments.reports.lineup import line_up
     from experiments.reports.pairwise import contrasts
-    from experiments.run_folder import find_runs
+    from experiments.run_folder import read_runs, read_whole_run
+    from experiments.run_names import find_all
 
     words = sort_words(arguments.words, ["results_dir"])
     if not words.plain:
         parser.error("needs runs or a sweep")
     results_dir = words.own.get("results_dir", "results")
-    runs = {run.folder: run for word in words.plain for run in find_runs(word, results_dir)}
-    lineup = line_up(list(runs.values()), raw=arguments.raw)
+    runs = read_runs(find_all(words.plain, results_dir), warn, read_whole_run)
+    lineup = line_up(runs, raw=arguments.raw)
     path = page_path(arguments.out, results_dir, f"compare-{lineup.key}.html")
     ranking, pairs = ranking_sheet(lineup), pairs_sheet(lineup, contrasts(lineup))
     ranking.show()

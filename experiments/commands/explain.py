@@ -5,26 +5,27 @@ from pathlib import Path
 from zlib import crc32
 
 from drop7 import SettingError
-from experiments.commands.arguments import Parser
+from experiments.commands.arguments import RUN_HELP, Parser
 
 _DESCRIPTION = """\
 Show what a policy makes of one position: each column's value, and why one is chosen.
 For mcts, also write the search tree as an interactive page."""
 
-_EPILOG = """\
+_EPILOG = f"""\
   BOARD                 rows of 7 digits, top first, split by slashes, spaces or lines:
                         0 empty, 8 solid gray, 9 cracked. Or a file, or - for standard input
   disc=4 countdown=5    the disc to drop, and the drops left before the rise
-  RUN SEED MOVE         a move of a stored game, counted from 1; RUN is a folder or an id
+  RUN SEED MOVE         a move of a stored game, counted from 1
+{RUN_HELP}
   arm=baseline          whose game, and policy; default: candidate
   policy=NAME           default: the arm's own, or champion for a board
   policy.depth=3        its settings, as for `drop7 run`
-  rules.level_bonus=17000  results_dir=PATH
+  rules.level_bonus=17000
 
-examples:
+examples, the second after `drop7 run experiment=quickstart`:
   drop7 explain 0000900/3588488 disc=6 countdown=3 policy=fair
-  drop7 explain results/findings/veto_retest 0xa51e0001 25
-  drop7 explain board.txt disc=2 countdown=1 policy=mcts --out tree.html"""
+  drop7 explain quickstart 0x10010000 5
+  drop7 explain 0000900/3588488 disc=2 countdown=1 policy=mcts --out tree.html"""
 
 
 def main(argv: list[str]) -> int:

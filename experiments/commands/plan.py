@@ -22,10 +22,10 @@ _EPILOG = """\
 With luck_adjust=true it plans for raw and for luck-adjusted scores.
 After a saved run, only gate, luck_adjust, workers, results_dir and tracking can be set.
 
-examples:
+examples, the third after `drop7 run experiment=quickstart`:
   drop7 plan candidate=rollout baseline=learned luck_adjust=true --effect 10%
   drop7 plan my_experiment.yaml --pilot 64 --power 0.9
-  drop7 plan results/findings/veto_retest --effect 20000
+  drop7 plan quickstart --effect 20000
   drop7 plan --effect 20000 --sd 160000"""
 
 _AFTER_A_FOLDER = ("gate", "luck_adjust", "workers", "results_dir", "tracking")
@@ -66,7 +66,7 @@ def main(argv: list[str]) -> int:
     with TerminalWatcher(job) as watcher:
         fingerprints = vet(config)
         if folder:
-            sample = saved_pilot(folder, config)
+            sample = saved_pilot(folder)
         elif pilot:
             sample = play_pilot(variant, fingerprints, pilot, watcher)
         else:
@@ -81,11 +81,14 @@ def main(argv: list[str]) -> int:
 
 def _sources(words: list[str]) -> tuple[Path | None, Path | None, list[str]]:
     """A saved run's folder, the experiment file, and the overrides."""
-    named = [word for word in words if "=" not in word or os.path.isdir(word)]  # noqa: PTH112
-    if not named or os.path.isfile(named[0]) or named[0].endswith((".yaml", ".yml")):  # noqa: PTH113
-        return None, *file_and_overrides(words)
-    from experiments.run_folder import find_run
+    from experiments.run_folder import is_run
+    from experiments.run_names import find_run
 
+    named = [word for word in words if "=" not in word or os.path.exists(word)]  # noqa: PTH110
+    if not named or named[0].endswith((".yaml", ".yml")):
+        return None, *file_and_overrides(words)
+    if os.path.isfile(named[0]) and not is_run(Path(named[0]).parent):  # noqa: PTH113
+        return None, *file_and_overrides(words)
     overrides = [word for word in words if word != named[0]]
     for word in overrides:
         if word.partition("=")[0].partition(".")[0] not in _AFTER_A_FOLDER:

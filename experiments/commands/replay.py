@@ -1,11 +1,9 @@
 """`drop7 replay`: a page that steps through both arms' games on one seed."""
 
 import argparse
-import shlex
-import sys
 from pathlib import Path
 
-from experiments.commands.arguments import Parser, sort_words
+from experiments.commands.arguments import RUN_HELP, Parser, say, sort_words, warn
 from experiments.terminal.text import printable
 
 _DESCRIPTION = """\
@@ -13,14 +11,13 @@ Write a page that steps through a run's games on one seed, side by side and wave
 It marks where the arms first part, and shows each switch with its values and bounds.
 The games are played again from their stored columns, and checked against games.csv."""
 
-_EPILOG = """\
-  RUN                   a run's folder, or its id or the start of it
+_EPILOG = f"""\
+{RUN_HELP}
   SEED                  one of the run's seeds, in hex or decimal
-  results_dir=PATH      where runs are looked for; default: ./results
 
-examples:
-  drop7 replay results/findings/veto_retest 0xa51e0001
-  drop7 replay results/findings/rollout_pi 0x3d600001 --ask all --out replay.html"""
+examples, after `drop7 run experiment=quickstart`:
+  drop7 replay quickstart 0x10010000
+  drop7 replay quickstart 0x10010001 --ask all --out replay.html"""
 
 
 def main(argv: list[str]) -> int:
@@ -33,7 +30,8 @@ def main(argv: list[str]) -> int:
     from experiments.looking.stored import stored_games
     from experiments.looking.study import Study
     from experiments.pages.output import page_path, write_page
-    from experiments.run_folder import find_run, slug
+    from experiments.run_folder import shell_path, slug
+    from experiments.run_names import find_run
 
     words = sort_words(arguments.words, ["results_dir"])
     if len(words.plain) != 2:
@@ -46,22 +44,17 @@ def main(argv: list[str]) -> int:
     players = load_players(run.folder / "config.yaml")
     study = Study(players, stored_games(run, seed, players["candidate"]))
     if arguments.ask != "none":
-        study.ask(arguments.ask, _say)
+        study.ask(arguments.ask, say)
 
     for arm in study.arms:
         print(printable(f"{arm.name} ({arm.player.label}): {arm.outcome}"))
     print(f"The replay matches games.csv. {study.parting}".strip())
     for warning in study.warnings():
-        _say(f"warning: {warning}")
+        warn(warning)
     title = f"{run.summary.get('name', run.folder.name)}, seed {seed_text(seed)}"
-    settings = (f"{key}={value}" for key, value in words.own.items())
-    command = shlex.join(["drop7", "explain", *settings, words.plain[0], seed_text(seed)])
+    command = f"drop7 explain {shell_path(run.folder)} {seed_text(seed)}"
     print(write_page(path, replay_page(study, title, command)))
     return 0
-
-
-def _say(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)
 
 
 def _parser() -> Parser:

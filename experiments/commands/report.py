@@ -1,37 +1,35 @@
 """`drop7 report`: rebuild report.html, and add luck adjustment to a finished run."""
 
 import argparse
-import sys
 
 from drop7 import SettingError
-from experiments.commands.arguments import Parser, sort_words
+from experiments.commands.arguments import RUNS_HELP, Parser, say, sort_words, warn
 from experiments.terminal.text import printable
 
 _DESCRIPTION = """\
 Rebuild each run's report.html from its games.csv and summary.json. No game is played.
 With luck_adjust=true, first add luck-adjusted scores to the run. Its verdict never changes."""
 
-_EPILOG = """\
-  RUN                   a run's folder, its id or the start of it, or a sweep's id
-  results_dir=PATH      where runs are looked for; default: ./results
+_EPILOG = f"""\
+{RUNS_HELP}
   luck_adjust=true      add luck adjustment, marked as added afterwards
   luck.discs=0.8        its settings, as for `drop7 run`; default: those in the run's config.yaml
   workers=2             for the adjustment; default: every core
 
-examples:
-  drop7 report results/findings/rollout_gain
-  drop7 report 20261225-1630 luck_adjust=true"""
+examples, after `drop7 run experiment=quickstart` and `drop7 run -m experiment=tapes_horizon`:
+  drop7 report quickstart
+  drop7 report tapes_horizon luck_adjust=true"""
 
 
 def main(argv: list[str]) -> int:
-    parser = Parser("report", "RUN ... [SETTING=VALUE ...]", _DESCRIPTION, _EPILOG)
+    parser = Parser("report", "RUN | SWEEP ... [SETTING=VALUE ...]", _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args(argv)
 
     from experiments.config.values import read_value
     from experiments.reports.rebuild import add_adjustment, plan_adjustment, rebuild_report
-    from experiments.reports.run_page import shell_path
-    from experiments.run_folder import REPORT, find_runs
+    from experiments.run_folder import REPORT, read_runs, read_whole_run, shell_path
+    from experiments.run_names import find_all
 
     words = sort_words(arguments.words, ["results_dir", "luck_adjust"], ["luck", "workers"])
     if not words.plain:
@@ -40,22 +38,19 @@ def main(argv: list[str]) -> int:
     if not adjust and (stray := [word for word in words.overrides if word.startswith("luck")]):
         raise SettingError(stray[0].partition("=")[0], "has no effect without luck_adjust=true")
     results_dir = words.own.get("results_dir", "results")
-    runs = {run.folder: run for word in words.plain for run in find_runs(word, results_dir)}
+    folders = find_all(words.plain, results_dir)
+    runs = {run.folder: run for run in read_runs(folders, warn, read_whole_run)}
     # Every refusal comes before the first change.
     plans = {each: plan_adjustment(run, words.overrides) for each, run in runs.items() if adjust}
 
     for folder in runs:
         if plan := plans.get(folder):
-            _say(f"Adjusting {folder.name} for luck...")
+            say(f"Adjusting {folder.name} for luck...")
             add_adjustment(folder, plan)
         elif adjust:
-            _say(f"{folder.name} has this luck adjustment already.")
+            say(f"{folder.name} has this luck adjustment already.")
         rebuild_report(folder)
         print(f"Wrote {printable(str(folder / REPORT))}")
     for results in dict.fromkeys(each.parents[1] for each in runs if each.parent.name == "runs"):
-        _say(f"To refresh MLflow's copy: drop7 sync results_dir={shell_path(results)}")
+        say(f"To refresh MLflow's copy: drop7 sync results_dir={shell_path(results)}")
     return 0
-
-
-def _say(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)

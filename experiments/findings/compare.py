@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from experiments.findings.expected import Expected, read_games, repeatable_figures
+from experiments.findings.expected import Expected, games_of, repeatable_figures
 from experiments.nested import flatten
 from experiments.run_folder import Run
 
@@ -52,7 +52,7 @@ def compare(expected: Expected, run: Run) -> Comparison:
         FigureCheck(path, value, measured.get(path), _same(value, measured.get(path)))
         for path, value in expected.figures.items()
     ]
-    played = read_games(run.folder)
+    played = games_of(run)
     # A saved run has to list every game. A finding lists the ones that are known.
     keys = expected.games | (played if expected.source == "saved" else {})
     games = [GameCheck(*key, expected.games.get(key, {}), played.get(key, {})) for key in keys]

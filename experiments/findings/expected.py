@@ -1,29 +1,22 @@
 """What a fresh run has to match: a published finding, or a saved run."""
 
-import csv
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import yaml
 
-from drop7 import SettingError
+from experiments.config.schema import seed_text
 from experiments.nested import flatten
-from experiments.run_folder import read_run
-from experiments.statistics import COUNTER_PREFIX
+from experiments.run_folder import Run
+from experiments.statistics import ADJUSTED, COUNTER_GROUPS
 
 Games = dict[tuple[str, str], dict[str, str]]  # cells of games.csv, by arm and seed
 
 _PUBLISHED = files("experiments.findings") / "published"
 _TIMINGS = ("seconds", "ms_per_move")
 _BLOCKS = ("candidate", "baseline", "paired", "seeds", "rules", "gate")
-# Every games.csv has had these. Not `rows.TALLIES`, which may grow.
-_FIRST_COLUMNS = (
-    *("score", "moves", "censored", "rises", "board_clears"),
-    *("clears", "reveals", "max_chain", "columns"),
-)
 
 
 @dataclass(frozen=True)
@@ -33,6 +26,17 @@ class Expected:
     figures: dict[str, Any]
     games: Games
     note: str = ""
+    first: int | None = None  # only the games on this many seeds are expected, and no figure
+
+    def on_first(self, seeds: range, *, adjusted: bool) -> "Expected":
+        """The games on a run's first seeds, with their luck-adjusted scores or without."""
+        wanted = set(map(seed_text, seeds))
+        games = {
+            key: {name: cell for name, cell in cells.items() if adjusted or name != ADJUSTED}
+            for key, cells in self.games.items()
+            if key[1] in wanted
+        }
+        return replace(self, figures={}, games=games, note="", first=len(seeds))
 
 
 def finding_names() -> list[str]:
@@ -53,16 +57,22 @@ def claim(name: str) -> str:
     return _read_finding(name)["claim"]
 
 
-def saved(folder: Path) -> Expected:
-    """What the folder holds, so that a figure or column added by a later version is no fault."""
-    figures = repeatable_figures(read_run(folder).summary)
-    # The switch rate is a ratio of two counters, and has no column of its own.
-    counters = {path.partition(".rollout.")[2] for path in figures} - {"switch_rate"}
-    required = [*_FIRST_COLUMNS, *(COUNTER_PREFIX + name for name in counters if name)]
-    absent = dict.fromkeys(required, "absent")
-    return Expected(
-        "saved", figures, {key: absent | row for key, row in read_games(folder).items()}
-    )
+def saved(run: Run) -> Expected:
+    """What the run holds, so that a figure or column added by a later version is no fault."""
+    absent = dict.fromkeys(_counter_columns(run.summary), "absent")
+    games = {key: absent | cells for key, cells in games_of(run).items()}
+    return Expected("saved", repeatable_figures(run.summary), games)
+
+
+def _counter_columns(summary: Mapping[str, Any]) -> list[str]:
+    """The columns of games.csv that a summary's totals were made from."""
+    return [
+        prefix + name
+        for arm in ("candidate", "baseline")
+        for group, prefix in COUNTER_GROUPS.items()
+        for name in (summary.get(arm) or {}).get(group) or ()
+        if name != "switch_rate"  # a ratio of two counters
+    ]
 
 
 def repeatable_figures(summary: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,21 +97,11 @@ def _condition_figures(results: Any) -> dict[str, Any]:
     return figures
 
 
-def read_games(folder: Path) -> Games:
-    path = folder / "games.csv"
-    games: Games = {}
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            for row in csv.DictReader(file):
-                key = row.pop("arm"), row.pop("seed")
-                if key in games or None in row or None in row.values():
-                    raise SettingError(str(path), f"has a repeated or broken row for {key}")
-                games[key] = {name: cell for name, cell in row.items() if name not in _TIMINGS}
-    except OSError as error:
-        raise SettingError(str(path), f"cannot be read: {error.strerror}") from None
-    except (KeyError, UnicodeDecodeError, csv.Error):
-        raise SettingError(str(path), "is not the games of a run") from None
-    return games
+def games_of(run: Run) -> Games:
+    table = run.cells().drop(columns="seconds")
+    names, rows = list(map(str, table)), table.to_numpy().tolist()
+    games = (dict(zip(names, row, strict=True)) for row in rows)
+    return {(cells.pop("arm"), cells.pop("seed")): cells for cells in games}
 
 
 def _read_finding(name: str) -> dict[str, Any]:

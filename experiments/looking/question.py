@@ -12,7 +12,7 @@ from experiments.config.values import read_value
 from experiments.looking.settings import Player, load_players, read_seed
 from experiments.looking.stored import stored_games
 from experiments.looking.typed import typed_position
-from experiments.run_folder import find_run
+from experiments.run_names import find_run
 from experiments.terminal.text import printable
 
 _ROWS = re.compile(r"[0-9]{7}(/.*)?")
@@ -41,7 +41,7 @@ class Question(NamedTuple):
 
 
 def read_question(given: list[str]) -> Question:
-    stored = _names_a_game([word for word in given if "=" not in word or os.path.isdir(word)])  # noqa: PTH112
+    stored = _names_a_game([word for word in given if "=" not in word or os.path.exists(word)])  # noqa: PTH110
     own = ["arm"] if stored else ["disc", "countdown"]
     words = sort_words(given, [*own, "results_dir"], ["policy", "candidate", "rules"])
     results_dir = words.own.get("results_dir", "results")

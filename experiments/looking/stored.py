@@ -19,13 +19,7 @@ class StoredGame(NamedTuple):
 
 def stored_games(run: Run, seed: int, player: Player) -> dict[str, StoredGame]:
     """By arm. `player` is either of the run's, for its rules and tapes."""
-    file = str(run.folder / "games.csv")
-    try:
-        table = run.games()
-    except (OSError, ValueError) as error:
-        raise SettingError(file, f"cannot be read: {error}") from None
-    if missing := [name for name in ("arm", "seed", "columns", *TALLIES) if name not in table]:
-        raise SettingError(file, f"lacks the column {missing[0]}")
+    table = run.games()
     rows = table[table["seed"] == seed_text(seed)]
     if rows.empty:
         played = f"{table['seed'].min()} to {table['seed'].max()}"

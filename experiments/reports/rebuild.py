@@ -1,6 +1,5 @@
 """Changing a finished run: a fresh report.html, and luck adjustment added afterwards."""
 
-import csv
 import json
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -136,8 +135,9 @@ def _lines(table: Path, games: Mapping[str, Rows] | None) -> Iterator[str]:
 
 
 def _cells(table: Path) -> Iterator[list[str]]:
-    with table.open(encoding="utf-8-sig", newline="") as file:
-        yield from filter(None, csv.reader(file))
+    """A file that `Run` has checked, a line at a time. No cell holds a comma."""
+    with table.open(encoding="utf-8-sig") as file:
+        yield from (line.rstrip("\n").split(",") for line in file if line.strip())
 
 
 def _lock(folder: Path) -> FileLock:

@@ -1,6 +1,5 @@
 """A run's report.html."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from experiments.pages.render import render
 from experiments.reports import run_charts
 from experiments.reports.run_charts import Games
 from experiments.reports.sheet import Sheet
-from experiments.run_folder import config_text
+from experiments.run_folder import config_text, repeat_command, shell_path
 from experiments.statistics import COUNTER_GROUPS
 from experiments.terminal.text import figure, number
 from experiments.terminal.verdict import Summary, caveats, gate_report
@@ -58,25 +57,9 @@ def run_page(folder: Path, config: Mapping[str, Any], games: Games, summary: Sum
         counters=_counters(summary, arms),
         extremes=_extremes(games, arms, folder),
         reproduce=f"drop7 reproduce {shell_path(folder)}",
-        repeat=_repeat(folder),
+        repeat=repeat_command(folder),
         origin=_origin(summary),
     )
-
-
-def shell_path(path: Path) -> str:
-    """One word for a shell. From the working folder if it can be, so a shared page tells less."""
-    path, here = path.absolute(), Path.cwd()
-    text = str(path.relative_to(here) if path.is_relative_to(here) else path)
-    # A bare name could be taken for an option, or for a finding.
-    return shlex.quote(f"./{text}" if text.startswith("-") or "/" not in text else text)
-
-
-def _repeat(folder: Path) -> str:
-    """In the run's own results_dir, which holds its games and its gate's ledger."""
-    command, results = f"drop7 run {shell_path(folder / 'config.yaml')}", folder.parent.parent
-    if folder.parent.name != "runs" or results == Path.cwd() / "results":
-        return command
-    return f"{command} results_dir={shell_path(results)}"
 
 
 def _about(config: Mapping[str, Any], summary: Summary, arms: list[str]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from rich.text import Text
 from experiments.findings.compare import Comparison, FigureCheck, GameCheck, decimals
 from experiments.findings.expected import Expected
 from experiments.terminal.console import make_table
-from experiments.terminal.text import figure, number, printable
+from experiments.terminal.text import count, figure, number, printable
 from experiments.terminal.verdict import VERDICT_STYLES
 
 MAX_GAME_ROWS = 128  # with more games than this, only those that differ are listed
@@ -38,11 +38,18 @@ def comparison_report(
     if expected.note:
         yield Text(expected.note, "dim")
 
-    checked = f"{len(comparison.figures):,} figures and {len(comparison.games):,} games"
-    if count := comparison.differences:
-        line, verdict = f"NOT REPRODUCED: {count:,} of {checked} differ", "fail"
+    checked = count(len(comparison.games), "game")
+    if expected.first is None:
+        checked = f"{len(comparison.figures):,} figures and {checked}"
     else:
+        seeds = count(expected.first, "seed")
+        yield Text(f"Partial: {seeds} from the start. No statistic or verdict was compared.", "dim")
+    if wrong := comparison.differences:
+        line, verdict = f"NOT REPRODUCED: {wrong:,} of {checked} differ", "fail"
+    elif expected.first is None:
         line, verdict = f"reproduced: all {checked} match", "pass"
+    else:
+        line, verdict = f"reproduced in part: no difference in {checked}", "pass"
     yield Text(f"{printable(name)} {line}", VERDICT_STYLES[verdict])
 
 

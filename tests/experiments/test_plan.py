@@ -91,7 +91,7 @@ def test_a_saved_pilot_must_be_whole_and_of_its_own_policies(run, command):
     folder = Path(run("--json").summaries[0]["run_dir"])
     assert "cannot follow a saved run" in command("plan", folder, "candidate=fair").err
     (folder / "games.csv").write_text((folder / "games.csv").read_text()[:400])
-    assert "is not the games of this run" in command("plan", folder).err
+    assert "is cut short" in command("plan", folder).err
 
 
 def test_too_few_games_are_announced_beforehand_and_beside_the_verdict(run):

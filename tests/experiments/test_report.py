@@ -9,11 +9,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from drop7 import SettingError
 from experiments.reports import rebuild, run_charts, run_page
 from experiments.reports.chart import Axis, Chart
-from experiments.reports.saved import saved_config
-from experiments.run_folder import find_run, find_runs, read_run, replace_file, write_run
+from experiments.run_folder import read_run, replace_file, write_run
 from experiments.statistics import REQUIRED_COLUMNS, summarise
 
 FINDINGS = Path(__file__).parents[2] / "results" / "findings"
@@ -45,19 +43,6 @@ def games_of(folder, arm):
         return [row for row in csv.DictReader(file) if row["arm"] == arm]
 
 
-def test_a_run_is_found_by_path_file_id_prefix_or_finding(made):
-    first, second = made("name=one"), made("name=two")
-    shutil.copytree(second, "results/findings/kept")
-    for word in (first, first / "games.csv", first.name, first.name[:-4]):
-        assert find_run(str(word), "results").folder == first
-    assert find_run("kept", "results").summary["name"] == "two"
-    refusals = {"2": "start of 2 runs", "kep": "mean kept", "results": "no summary", "": "not a"}
-    for word, problem in refusals.items():
-        for find in (find_run, find_runs):
-            with pytest.raises(SettingError, match=problem):
-                find(word, "results")
-
-
 def test_a_report_opens_with_the_verdict_and_agrees_with_the_games(command, open_page, tmp_path):
     folder = shutil.copytree(FINDINGS / "rollout_gain", tmp_path / "gain")
     assert command("report", folder).status == 0
@@ -71,7 +56,7 @@ def test_a_report_opens_with_the_verdict_and_agrees_with_the_games(command, open
     assert table(page, "#estimates")[1][1:] == [f"{x:+,.0f}" for x in (np.mean(gaps), *bounds)]
     extremes = table(page, "#extremes")
     for row, at in ((extremes[1], np.argmax(gaps)), (extremes[-1], np.argmin(gaps))):
-        assert row[:2] == [f"drop7 replay ./gain {candidate[at]['seed']}", f"{gaps[at]:+,}"]
+        assert row[:2] == [f"drop7 replay {folder} {candidate[at]['seed']}", f"{gaps[at]:+,}"]
     switches = sum(int(game["rollout_switches"]) for game in candidate)
     assert ["switches", f"{switches:,}"] in [row[:2] for row in table(page, "#counters")]
     assert page.locator("figure svg").count() == 5
@@ -108,7 +93,7 @@ def test_a_users_words_stay_text_and_the_commands_run(made, command, open_page):
     assert page.locator("header").inner_text().count(MARKUP) == 3
     assert page.locator("img").count() == 0
     replay = shlex.split(table(page, "#extremes")[1][0])
-    assert replay[:3] == ["drop7", "replay", f"{odd}/runs/{folder.name}"]
+    assert replay[:3] == ["drop7", "replay", str(folder)]
     repeat = shlex.split(page.locator("#repeat").inner_text())
     assert command(*repeat[1:], *QUIET, "--json").summaries[0]["games_reused"] == 16
     assert command(*shlex.split(page.locator("#reproduce").inner_text())[1:], *QUIET).status == 0
@@ -132,7 +117,7 @@ def test_other_counters_and_files_in_subfolders_are_written(tmp_path):
     rows |= {"seed": np.arange(64), "counter_leaf_visits": np.full(64, 1000)}
     summary = source.summary | summarise(rows)
     folder = tmp_path / "runs" / "one"
-    run = write_run(folder, saved_config(source), {"candidate": rows}, summary, {"a/b.py": b"1"})
+    run = write_run(folder, source.config, {"candidate": rows}, summary, {"a/b.py": b"1"})
     assert run.games()["counter_leaf_visits"].sum() == 64_000
     assert re.search("leaf visits.*64,000.*1,000.0", (folder / "report.html").read_text())
     assert (folder / "a" / "b.py").read_bytes() == b"1"
@@ -145,7 +130,7 @@ def test_a_report_does_not_grow_with_its_games(tmp_path):
         for arm in ("candidate", "baseline")
     }
     summary = source.summary | summarise(*games.values())
-    assert len(run_page.run_page(tmp_path, saved_config(source), games, summary)) < 60_000
+    assert len(run_page.run_page(tmp_path, source.config, games, summary)) < 60_000
 
 
 @pytest.mark.parametrize("cap", [40, 900])
@@ -239,7 +224,7 @@ def test_an_adjustment_that_a_gate_was_judged_on_is_never_replaced(made, command
         (["luck.discs=1"], {}, "without luck_adjust=true"),
         (["luck_adjust=true", "luck.depth=9"], {}, "luck.depth"),
         (["seeds.games=3"], {}, "not a setting of this command"),
-        ([], {"games.csv": lambda text: text.rsplit("\n", 2)[0]}, "baseline's games"),
+        ([], {"games.csv": lambda text: text.rsplit("\n", 2)[0]}, "cut short"),
         ([], {"games.csv": lambda text: ""}, "not the games of a run"),
         ([], {"config.yaml": lambda text: "["}, "not the config"),
         ([], {"summary.json": lambda text: json.dumps({"format": 1})}, "damaged"),

@@ -61,7 +61,7 @@ def test_a_saved_run_is_played_afresh(command, saved):
     [
         (lambda rows: rows[3].update(score="1"), "DIFFERS score"),
         (lambda rows: rows[3].update(columns="3 3"), "DIFFERS columns"),
-        (lambda rows: rows.pop(), "DIFFERS missing"),
+        (lambda rows: rows[-1].update(max_chain="99"), "DIFFERS max_chain"),
     ],
 )
 def test_any_changed_game_is_a_difference(command, saved, edit, shown):
@@ -88,8 +88,8 @@ def test_a_changed_summary_does_not_pass(command, saved, change, status):
     ("words", "message"),
     [
         (["rollout_pi", "veto_retset"], "did you mean veto_retest?"),
-        (["rollout_pi", "seeds.games=1"], "seeds.games: cannot be set here"),
-        (["."], "neither a finding nor a run folder"),
+        (["rollout_pi", "seeds.games=1"], "seeds.games: is not a setting"),
+        (["."], "holds no summary.json"),
     ],
 )
 def test_bad_input_is_refused_before_any_game(command, words, message):
@@ -124,10 +124,10 @@ def test_a_changed_claim_in_the_summary_is_a_difference(command, saved, edit):
     assert (done.status, "DIFFERS" in done.out) == (1, True)
 
 
-def test_a_deleted_column_is_a_difference(command, saved):
+def test_a_deleted_column_is_refused(command, saved):
     read_run(saved).games().drop(columns="score").to_csv(saved / "games.csv", index=False)
     done = command("reproduce", saved, OFFLINE)
-    assert (done.status, done.out.count("DIFFERS score")) == (1, 16)
+    assert (done.status, "lacks the column score" in done.err) == (2, True)
 
 
 def test_a_folder_from_before_a_figure_was_added_reproduces(command, saved):

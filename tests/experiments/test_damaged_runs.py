@@ -1,0 +1,96 @@
+"""A damaged run is named, with its cure, and the others still open."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from drop7 import SettingError
+from experiments import load_run, load_runs
+
+SWEEP = ("-m", "name=caps", "rules.max_moves=7,8,9", "workers=1", "--json")
+QUIET = ("tracking.enabled=false", "workers=1")
+DAMAGE = {
+    "an empty summary": ("summary.json", lambda data: b""),
+    "a cut summary": ("summary.json", lambda data: data[:300]),
+    "another file as the summary": ("summary.json", lambda data: b'{"format": 1}'),
+    "no summary": ("summary.json", None),
+    "games cut between rows": ("games.csv", lambda data: b"".join(data.splitlines(True)[:6])),
+    "games cut in the last cell": ("games.csv", lambda data: data[:-3]),
+    "no games": ("games.csv", None),
+    "a cut config": ("config.yaml", lambda data: data[:100]),
+}
+
+
+@pytest.fixture
+def folders(run):
+    return [Path(each["run_dir"]) for each in run(*SWEEP).summaries]
+
+
+def damage(folder, kind):
+    name, change = DAMAGE[kind]
+    if change:
+        (folder / name).write_bytes(change((folder / name).read_bytes()))
+    else:
+        (folder / name).unlink()
+    return folder / name
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_commands_name_the_damage_and_the_sweep_mends_it(command, run, folders, kind):
+    games = load_run(folders[1]).games()
+    file = damage(folders[1], kind)
+    left = contents(folders[1])
+    for words in (["compare", "caps"], ["compare", *folders], ["report", "caps"]):
+        done = command(*words)
+        assert (done.status, done.err.count(f"{file}: ")) == (0, 1), done.err
+        assert re.findall(r"max_moves[=-](\d)", done.out)[:2] in (["7", "9"], ["9", "7"])
+    done = command("reproduce", "caps", *QUIET, "--games", 1)
+    assert (done.status, "2 of 3 reproduced" in done.out) == (1, True)
+    for name in ("compare", "report", "reproduce"):
+        done = command(name, folders[1])
+        assert (done.status, done.err.count("\n"), str(file) in done.err) == (2, 1, True)
+
+    again = run(*SWEEP)
+    (aside,) = Path("results/damaged").resolve().iterdir()
+    assert (again.status, str(aside) in again.err, contents(aside)) == (0, True, left)
+    assert [each["games_played"] for each in again.summaries] == [0, 0, 0]
+    assert load_run(folders[1]).games().equals(games)
+
+
+def test_load_runs_warns_of_a_damaged_summary(folders):
+    file = damage(folders[0], "a cut summary")
+    for sweep in (None, "caps"):
+        with pytest.warns(UserWarning, match=re.escape(str(file))):
+            assert [run.folder for run in load_runs(sweep=sweep)] == folders[1:]
+
+
+@pytest.mark.parametrize("kind", [kind for kind in DAMAGE if "games" in kind])
+def test_games_that_are_cut_short_are_never_given_in_silence(folders, kind):
+    file = damage(folders[0], kind)
+    with pytest.raises(SettingError, match=re.escape(str(file))):
+        load_run(folders[0]).games()
+    with pytest.warns(UserWarning, match=re.escape(str(file))):
+        assert len(load_runs().games()) == 32
+
+
+def test_the_cure_that_is_printed_works_from_another_folder(command, folders, monkeypatch):
+    games = load_run(folders[0]).games()
+    damage(folders[0], "a cut summary")
+    (cure,) = re.findall("`drop7 (.*)`", command("report", folders[0]).err)
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    (summary,) = command(*shlex.split(cure), *QUIET, "--json").summaries
+    assert load_run(summary["run_dir"]).games().equals(games)
+
+
+def test_a_run_of_a_newer_format_is_not_taken_for_damage(run, folders):
+    file = folders[0] / "summary.json"
+    file.write_text(file.read_text().replace('"format": 1', '"format": 99'))
+    done = run(*SWEEP)
+    assert (done.status, "upgrade drop7" in done.err, file.exists()) == (2, True, True)
