@@ -15,6 +15,7 @@ from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 
 MAX_ENVS = 2**24
+MAX_STEPS = 2**63 - 1
 Arrays = dict[str, Any]
 
 
@@ -24,6 +25,8 @@ class Drop7VectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
         num_envs: int = 1,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        disable_env_checker: bool | None = None,  # as in `gymnasium.make`; none is applied here
         **rules: int,
     ) -> None:
         check_whole("num_envs", num_envs, 1, MAX_ENVS)
@@ -35,6 +38,9 @@ class Drop7VectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._episodes = Episodes(num_envs, Rules(**rules))
+        self._time_limit = None if max_episode_steps == -1 else max_episode_steps
+        if self._time_limit is not None:
+            check_whole("max_episode_steps", self._time_limit, 1, MAX_STEPS)
 
     @property
     def game_seeds(self) -> np.ndarray:
@@ -76,6 +82,9 @@ class Drop7VectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
                 raise gymnasium.error.ResetNeeded(f"game {waiting[0]} is not in play; call reset()")
             episodes.start_next(waiting, self.np_random)
         rewards, terminations, truncations = episodes.play(columns)
+        if self._time_limit:  # as Gymnasium's TimeLimit, which also truncates a game that just died
+            truncations |= episodes.moves >= self._time_limit
+            episodes.ended |= truncations
         if len(waiting):  # this step only resets them; taking a move back keeps the batch whole
             episodes.rewind(waiting)
             rewards[waiting] = terminations[waiting] = truncations[waiting] = 0

@@ -7,7 +7,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
-from drop7 import IllegalMove
+from drop7 import IllegalMove, SettingError
 from tests.reference import engine
 
 ID = "drop7:Drop7-v0"
@@ -85,9 +85,23 @@ def test_seeds_that_nobody_named_differ_and_keep_clear_of_the_protected_ones():
     assert min(seeds) >= 0xE0000000
 
 
+@pytest.mark.parametrize("limit", [0, -2, 2.5, "10"])
+def test_a_time_limit_that_is_no_count_of_steps_is_refused(limit):
+    with pytest.raises(SettingError, match="max_episode_steps"):
+        gymnasium.make_vec(ID, 2, max_episode_steps=limit)
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"max_moves": 24},
+        {"max_episode_steps": 20},  # on which a rise ends some games, which are then both
+        {"max_moves": 24, "max_episode_steps": -1, "disable_env_checker": True},
+    ],
+)
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_the_vector_environment_equals_single_ones_side_by_side(mode):
-    options = {"max_moves": 24, "render_mode": "ansi"}
+def test_the_vector_environment_equals_single_ones_side_by_side(mode, limits):
+    options = limits | {"render_mode": "ansi"}
     fast = gymnasium.make_vec(ID, 5, autoreset_mode=mode, **options)
     slow = gymnasium.make_vec(ID, 5, "sync", {"autoreset_mode": mode}, **options)
     assert type(fast) is not type(slow)
