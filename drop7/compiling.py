@@ -1,15 +1,17 @@
 """How kernels are compiled: cached, without the GIL, and never with fast-math."""
 
-import hashlib
-import os
 import sys
 from collections.abc import Callable
 from functools import cache
+from math import inf
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import numba
 from numba.core import event
+
+from drop7.caching import cache_folder
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -42,36 +44,34 @@ def _cache_folder(package: str) -> Path | None:
     """Named after every source a kernel may use: numba notices edits to its own file only."""
     parts = package.split(".")
     packages = {"drop7", *(".".join(parts[: end + 1]) for end in range(len(parts)))}
-    digest = hashlib.sha256(os.environ.get("DROP7_VECTOR_BYTES", "").encode())
-    for name in sorted(packages - {""}):
-        for source in sorted(Path(sys.modules[name].__path__[0]).glob("*.py")):
-            digest.update(source.read_bytes())
-    home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    try:
-        folder = Path(home).expanduser() / "drop7" / digest.hexdigest()[:16]
-        folder.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):  # a read-only home, or none: compile every time
-        return None
-    return folder if os.access(folder, os.W_OK) else None
+    folders = (Path(sys.modules[name].__path__[0]) for name in sorted(packages - {""}))
+    return cache_folder(source for folder in folders for source in sorted(folder.glob("*.py")))
 
 
-class _FirstCompile(event.Listener):
+class _CompileListener(event.Listener):
     def __init__(self) -> None:
         self.callback: Callable[[], None] | None = None
+        self.latest = -inf
 
     def on_start(self, _: object) -> None:
+        self.latest = monotonic()
         callback, self.callback = self.callback, None
         if callback is not None:
             callback()
 
     def on_end(self, _: object) -> None:
-        pass
+        self.latest = monotonic()
 
 
-_first_compile = _FirstCompile()
-event.register("numba:compile", _first_compile)
+_listener = _CompileListener()
+event.register("numba:compile", _listener)
 
 
 def on_compile(callback: Callable[[], None]) -> None:
     """Call back once, the next time that a kernel is not in the cache."""
-    _first_compile.callback = callback
+    _listener.callback = callback
+
+
+def last_compiled() -> float:
+    """When this process last began or finished compiling a function, by `time.monotonic`."""
+    return _listener.latest

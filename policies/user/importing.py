@@ -1,7 +1,8 @@
 """Runs a snapshot as a package of its own, from a fresh temporary folder.
 
-So no module, bytecode or numba cache of an earlier edit can be met, `sys.path` is left alone, and
-two files of one name cannot clash. Its `import helper` is turned into an import from that package.
+So no module or bytecode of an earlier edit can be met, `sys.path` is left alone, and two files of
+one name cannot clash. Its `import helper` is turned into an import from that package. The package
+and its numba cache are named after the snapshot's hash, so another process loads what it compiled.
 """
 
 import builtins
@@ -9,6 +10,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Sequence
+from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec
@@ -17,11 +19,14 @@ from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 
+import drop7
+import policies
 from policies.user.snapshot import Snapshot
 
 _lock = threading.RLock()
 _current: dict[str, "_Package"] = {}  # by the snapshot's hash
 _packages: dict[str, "_Package"] = {}  # by name; kept, since a function may import when called
+_folders: list[TemporaryDirectory[str]] = []  # kept, since a function may read its data when called
 
 
 def import_snapshot(snapshot: Snapshot) -> ModuleType:
@@ -46,11 +51,12 @@ def explain(error: BaseException, source: str | None = None) -> str:
         if file == source or _package_of(frame.f_globals.get("__name__", "")):
             place = f"{file}, line {line}, in {frame.f_code.co_name}: "
     text = place + cause
-    for package in list(_packages.values()):
-        if isinstance(error, FileNotFoundError) and package.folder.name in cause:
+    for folder in list(_folders):
+        if isinstance(error, FileNotFoundError) and folder.name in cause:
             text += "; list the files that it reads in the setting `data`"
-        text = text.replace(str(Path(package.folder.name, "_"))[:-1], "")
-        text = text.replace(f"{package.name}.", "")
+        text = text.replace(str(Path(folder.name, "_"))[:-1], "")
+    for name in list(_packages):
+        text = text.replace(f"{name}.", "")
     return text
 
 
@@ -60,16 +66,23 @@ def _package_of(module: str) -> "_Package | None":
 
 class _Package:
     def __init__(self, snapshot: Snapshot) -> None:
-        self.name = f"_drop7_user_{len(_packages)}"
-        self.folder = TemporaryDirectory(prefix="drop7-code-", ignore_cleanup_errors=True)
+        from drop7.caching import cache_in
+
+        self.name = f"_drop7_user_{snapshot.hash[:16]}"
+        folder = TemporaryDirectory(prefix="drop7-code-", ignore_cleanup_errors=True)
+        _folders.append(folder)
+        cache_in(Path(folder.name), cache(partial(_numba_cache, snapshot, Path(folder.name))))
         self.builtins = vars(builtins) | {"__import__": self._import, "print": _print}
         self._local_names = snapshot.local_names
         for name, content in snapshot.files.items():
-            file = Path(self.folder.name, name)
+            file = Path(folder.name, name)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
         spec = ModuleSpec(self.name, None, is_package=True)
-        spec.submodule_search_locations = [self.folder.name]
+        spec.submodule_search_locations = [folder.name]
+        for name in list(sys.modules):  # of an earlier run of the same files
+            if name.startswith(f"{self.name}."):
+                del sys.modules[name]
         sys.modules[self.name] = module_from_spec(spec)
         if not _packages:
             sys.meta_path.insert(0, _Finder())
@@ -88,6 +101,16 @@ class _Package:
             return __import__(name, globals, locals, fromlist, level)
         module = __import__(f"{self.name}.{name}", globals, locals, fromlist)
         return module if fromlist else sys.modules[f"{self.name}.{top}"]
+
+
+def _numba_cache(snapshot: Snapshot, temporary: Path) -> Path:
+    """A lasting folder, unless the snapshot may compile in code that no hash covers."""
+    from drop7.caching import cache_folder
+
+    used = (drop7, policies) if snapshot.libraries & {"drop7", "policies"} else ()
+    sources = (file for each in used for file in sorted(Path(each.__path__[0]).rglob("*.py")))
+    lasting = cache_folder(sources, snapshot.hash) if snapshot.is_complete else None
+    return lasting or temporary / "__pycache__"
 
 
 class _Finder:
