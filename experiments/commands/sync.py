@@ -21,7 +21,8 @@ _EPILOG = """\
 settings:
   results_dir=PATH          default: ./results
   tracking.uri=URI          default: MLFLOW_TRACKING_URI, else mlflow.db in results_dir
-  tracking.experiment=NAME  for the missing runs; default: the one that each was run with
+  tracking.experiment=NAME  for the missing runs; default: the one that each was run with,
+                            or MLFLOW_EXPERIMENT_NAME for those that were given none
 
 examples:
   drop7 sync

@@ -3,14 +3,24 @@
 Only shipped files pass through here. OmegaConf would run any `${...}` in a user's text.
 """
 
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import field, fields, is_dataclass, make_dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any, get_type_hints
 
-from hydra import compose, initialize_config_module
+from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.plugins import Plugins
+from hydra.core.singleton import Singleton
+from hydra.core.utils import JobRuntime
+from hydra.version import VersionBase
 from omegaconf import MISSING, OmegaConf
+from omegaconf.basecontainer import BaseContainer
 
 from drop7.errors import SettingError
 from experiments.config.catalogue import names
@@ -19,6 +29,9 @@ from experiments.config.values import listed_record, shown, suggest, without_non
 from experiments.gates import Gate
 from policies.user.settings import Target
 
+_CONF = Path(__file__).parents[2] / "conf"  # by path: an application may have a `conf` package too
+_HYDRA_STATE = (ConfigStore, GlobalHydra, JobRuntime, VersionBase)
+_HYDRA_LOCK = threading.Lock()
 _HYDRA_GROUPS = (
     "output",
     "launcher",
@@ -31,7 +44,17 @@ _HYDRA_GROUPS = (
 
 
 def defaults(command: str = "config") -> dict[str, Any]:
-    return _compose(command)
+    """What `conf/COMMAND.yaml` sets, with MLFLOW_EXPERIMENT_NAME as the default experiment."""
+    settings = _compose(command)
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "")
+    if not name.strip():
+        return settings
+    return settings | {"tracking": settings["tracking"] | {"experiment": name}}
+
+
+def shipped_experiment_name(command: str) -> str:
+    """The MLflow experiment of a command that is told of none."""
+    return _compose(command)["tracking"]["experiment"]
 
 
 def check_name(group: str, name: object, setting: str) -> str:
@@ -51,29 +74,43 @@ def shipped(group: str, name: object, setting: str) -> dict[str, Any]:
 
 @cache
 def _compose(config_name: str) -> dict[str, Any]:
-    _register_schemas()
     # Hydra's own logging, help and launcher configs are unused, and would be half of the time.
     unused = [{f"override hydra/{group}": None} for group in _HYDRA_GROUPS]
-    ConfigStore.instance().store(name="drop7", node={"defaults": [config_name, *unused]})
-    # Step aside from, and then restore, the Hydra of an application that calls this one.
-    state = GlobalHydra.instance()
-    theirs, state.hydra = state.hydra, None
-    try:
-        with initialize_config_module("conf", version_base="1.3"):
-            composed = compose("drop7")
-    finally:
-        GlobalHydra.instance().hydra = theirs
+    with _own_hydra(), initialize_config_dir(str(_CONF), version_base="1.3"):
+        ConfigStore.instance().store(name="drop7", node={"defaults": [config_name, *unused]})
+        composed = compose("drop7")
     return _without_missing(OmegaConf.to_container(composed, resolve=False))
 
 
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """Set aside Hydra's global state, which may belong to an application that calls drop7.
+
+    Hydra's `Singleton.set_state` would put back copies, and the application holds the originals.
+    """
+    with _HYDRA_LOCK:
+        Plugins.instance()  # loaded once, and their configs belong in the application's store
+        builtin = {"hydra": ConfigStore.instance().repo["hydra"]}
+        instances, resolvers = Singleton._instances, BaseContainer._resolvers
+        try:
+            Singleton._instances = {k: v for k, v in instances.items() if k not in _HYDRA_STATE}
+            BaseContainer._resolvers = dict(resolvers)
+            ConfigStore.instance().repo = builtin | _schemas()
+            yield
+        finally:
+            Singleton._instances, BaseContainer._resolvers = instances, resolvers
+
+
 @cache
-def _register_schemas() -> None:
+def _schemas() -> dict[str, Any]:
+    """The contents of a config store that has only our schemas. Call it within `_own_hydra`."""
     store = ConfigStore.instance()
     store.store(name="schema", node=_schema(Config))
     store.store(name="train_schema", node=_schema(TrainConfig))
     for group, kinds in KINDS.items():
         for kind, settings in kinds.items():
             store.store(group=f"{group}_kind", name=kind, node=_schema(settings, kind=kind))
+    return store.repo
 
 
 def _schema(settings: type, **fixed: str) -> type:

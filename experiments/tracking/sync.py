@@ -71,21 +71,23 @@ def _sweep_status(runs: list[_Saved]) -> str | None:
 
 def _read_run(folder: Path) -> list[_Saved]:
     sweep = read_run(folder).summary.get("sweep") or {}
-    return [_with_config(folder, library.defaults(), sweep)]
+    return [_with_config(folder, "config", sweep)]
 
 
 def _read_training(folder: Path) -> list[_Saved]:
     """There is nothing to show until the first lap is over."""
     has_laps = (folder / "laps.json").exists()
-    return [_with_config(folder, library.defaults("train"), {})] if has_laps else []
+    return [_with_config(folder, "train", {})] if has_laps else []
 
 
-def _with_config(folder: Path, defaults: Any, sweep: dict[str, Any]) -> _Saved:
+def _with_config(folder: Path, command: str, sweep: dict[str, Any]) -> _Saved:
     file = folder / "config.yaml"
     try:
         config = yaml.safe_load(file.read_bytes())
         refuse_newer("results_dir", file, config["format"], FORMAT)
-        tracking = config.get("tracking") or defaults["tracking"]
-        return _Saved(folder, config["name"], tracking["experiment"], sweep)
-    except (OSError, yaml.YAMLError, KeyError, TypeError):
+        experiment = (config.get("tracking") or {}).get("experiment")
+        if experiment in (None, library.shipped_experiment_name(command)):  # none was chosen
+            experiment = library.defaults(command)["tracking"]["experiment"]
+        return _Saved(folder, config["name"], experiment, sweep)
+    except (OSError, yaml.YAMLError, AttributeError, KeyError, TypeError):
         raise SettingError(str(file), "is missing or damaged") from None

@@ -132,6 +132,13 @@ def test_what_a_command_logged_is_not_logged_again_in_any_experiment(results):
     assert {run["name"] for run in stored_runs(results, "other")} == {"single", "td"}
 
 
+def test_the_environment_names_the_experiment_of_runs_that_were_given_none(results, monkeypatch):
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "team")
+    synced(results)
+    assert {run["name"] for run in stored_runs(results, "team")} == {"single", "td"}
+    assert len(stored_runs(results, "swept")) == 3
+
+
 def test_a_sweep_is_finished_only_once_all_its_variants_are_there(results, tmp_path):
     variants = sorted(results.glob("runs/sweep-*"))
     edit_summaries(variants, lambda summary: summary["sweep"].update(variants=2))
