@@ -8,7 +8,9 @@ from drop7.errors import SettingError
 from experiments.commands.arguments import Parser
 from experiments.terminal.text import printable
 from experiments.tracking.connection import Connection
+from experiments.tracking.health import with_typed_password
 from experiments.tracking.settings import read_settings
+from experiments.tracking.store import locate_store
 from experiments.tracking.tracker import print_warning
 from experiments.tracking.view import Change
 
@@ -48,7 +50,9 @@ def main(argv: list[str]) -> int:
         print_warning(printable(message))
 
     counts: Counter[Change] = Counter()
-    with closing(Connection(results_dir, settings["tracking.uri"], warn, syncing=True)) as mlflow:
+    uri = settings["tracking.uri"]
+    uri = with_typed_password(locate_store(results_dir, uri)) or uri
+    with closing(Connection(results_dir, uri, warn, syncing=True)) as mlflow:
         try:
             for folder, change in sync(results_dir, mlflow, settings["tracking.experiment"], warn):
                 counts[change] += 1

@@ -1,6 +1,7 @@
 """`drop7 ui`: browse runs in the MLflow UI, served on loopback."""
 
 import signal
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from experiments.commands.arguments import Parser
 from experiments.terminal.text import printable
 from experiments.tracking.connection import Connection
 from experiments.tracking.database import may_need_mending
+from experiments.tracking.health import check_database, with_typed_password
 from experiments.tracking.server import serve
 from experiments.tracking.settings import read_settings
-from experiments.tracking.store import locate_store
+from experiments.tracking.store import Store, locate_store, without_passwords
 from experiments.tracking.tracker import print_warning
 from experiments.tracking.view import DEFAULT_PORT, HOME_PATH
 
@@ -40,10 +42,14 @@ def main(argv: list[str]) -> int:
             "tracking.uri" if uri else "results_dir",
             f"there is no {store.database}; `drop7 run` or `drop7 sync` makes it",
         )
+    if store.results_dir:
+        store = locate_store(results_dir, with_typed_password(store) or uri)
+        _check_database(store)
 
     with serve(store, arguments.port) as server:
         # The server has a session of its own, so closing the terminal would not stop it.
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+        if sys.platform != "win32":
+            signal.signal(signal.SIGHUP, signal.default_int_handler)
         print(f"Starting the MLflow UI on {printable(store.address)} ...", flush=True)
         if store.database and may_need_mending(store):
             with closing(Connection(results_dir, uri, print_warning)) as mlflow:
@@ -51,6 +57,14 @@ def main(argv: list[str]) -> int:
         print(f"Open {server.latest_link()}\nCtrl-C stops it.", flush=True)
         server.wait()
     return 0
+
+
+def _check_database(store: Store) -> None:
+    try:
+        check_database(store.uri)
+    except Exception as error:  # each driver has errors of its own, and may be missing
+        said = without_passwords(str(error).partition("\n")[0])
+        raise SettingError("tracking.uri", f"cannot open {store.address}: {said}") from None
 
 
 def _parser() -> Parser:

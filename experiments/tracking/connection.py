@@ -9,12 +9,14 @@ import json
 import queue
 import shlex
 import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from experiments.terminal.text import printable
 from experiments.tracking.store import (
     PYTHON_MODULE,
     locate_store,
@@ -23,6 +25,10 @@ from experiments.tracking.store import (
 )
 from experiments.tracking.view import DEFAULT_PORT
 
+# The process is idle while it neither answers nor computes: it is stopped, or waits for another.
+_NOTICE_SECONDS = 5  # of idling, before the user is told
+_IDLE_SECONDS = 60  # before a command gives up; `drop7 sync` has the longer patience
+_BUSY_NOTICE_SECONDS = 30
 _PATIENCE_SECONDS = 300  # for one answer; a new database on a busy machine can take a minute
 _GRACE_SECONDS = 1.0  # to mark open runs as killed; failing that, the next command does
 
@@ -37,6 +43,7 @@ class Connection:
     """Calls methods of a `Recorder`. The process starts with the first `send`.
 
     No method raises for a fault. It goes to `on_fault`, once, and possibly on another thread.
+    Only `wait` and `ask` block, for a limited time, and a long wait is explained on stderr.
     """
 
     def __init__(
@@ -57,7 +64,11 @@ class Connection:
         self._unsent: list[object] = [
             {"results_dir": str(self._results_dir), "uri": uri, "syncing": syncing}
         ]
+        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._unanswered = 0
+        self._idle_seconds = 0
+        self._idle_limit = _PATIENCE_SECONDS if syncing else _IDLE_SECONDS
+        self._waiting_for: str | None = None
         self._stopped = False
 
     def queue(self, method: str, *arguments: object) -> None:
@@ -72,31 +83,61 @@ class Connection:
         if self._stopped:
             return
         try:
-            process = self._process or self._start()
+            self._process = self._process or self._start()
         except OSError as error:
             self._stopped = True
             self._report(str(error))
             return
-        assert process.stdin
         self._unanswered += len(messages)
-        with contextlib.suppress(BrokenPipeError):  # it has ended, which `_listen` reports
-            process.stdin.writelines(json.dumps(message) + "\n" for message in messages)
-            process.stdin.flush()
+        self._lines.put("".join(json.dumps(message) + "\n" for message in messages))
 
-    def wait(self) -> Any:
-        """Send all that is queued. Gives the result of the last call, or None after a fault."""
+    def wait(self, *, only_while_working: bool = False) -> Any:
+        """Send all that is queued. Gives the result of the last call, or None after a fault.
+
+        With `only_while_working`, it returns early if the process is idle, and the calls stand.
+        """
         self.send()
-        answer = None
+        answer, silent, waited = None, 0, 0  # counted, since a clock runs on during Ctrl-Z
         while self._unanswered and not self._stopped:
+            if only_while_working and self._is_idle and self._answers.empty():
+                return None
             try:
-                answer = self._answers.get(timeout=_PATIENCE_SECONDS)
+                answer = self._answers.get(timeout=1)
             except queue.Empty:
-                answer = None
-                self._report(f"no answer in {_PATIENCE_SECONDS} seconds")
-            self._unanswered -= 1
+                answer, silent, waited = None, silent + 1, waited + 1
+                self._idle_seconds += 1
+                self._explain_wait(waited, only_while_working)
+                if self._idle_seconds >= self._idle_limit or silent >= _PATIENCE_SECONDS:
+                    self._report(f"waited {silent} seconds in vain for {self._awaited}")
+                    self.close()
+                continue
+            self._unanswered, silent = self._unanswered - 1, 0
             if answer is None:
                 self.close()
         return answer.get("result") if answer else None
+
+    @property
+    def _is_idle(self) -> bool:
+        return self._idle_seconds >= _NOTICE_SECONDS
+
+    @property
+    def _awaited(self) -> str:
+        assert self._process
+        return self._waiting_for or f"an answer from MLflow's process ({self._process.pid})"
+
+    def _explain_wait(self, waited: int, playing_on: bool) -> None:
+        if self._idle_seconds == _NOTICE_SECONDS and playing_on:
+            notice = f"Playing on, without waiting for {self._awaited}."
+        elif self._idle_seconds == _NOTICE_SECONDS or (self._is_idle and waited == 1):
+            notice = (
+                f"Waiting up to {self._idle_limit} seconds for {self._awaited}. Ctrl-C loses no "
+                f"result: `{self.command('sync')}` logs what is missing."
+            )
+        elif waited == _BUSY_NOTICE_SECONDS and not self._is_idle:
+            notice = f"MLflow is still logging to {self.store.address}."
+        else:
+            return
+        print(printable(notice), file=sys.stderr, flush=True)
 
     def close(self) -> None:
         """Stop at once. Runs that are still open are marked as killed."""
@@ -110,9 +151,7 @@ class Connection:
         finally:  # after a second Ctrl-C too
             self._process.kill()
             self._process.wait()
-        assert self._process.stdin
-        with contextlib.suppress(OSError):
-            self._process.stdin.close()
+            self._lines.put(None)
 
     def link(self, path: str | None) -> Link | None:
         if path is None:
@@ -131,7 +170,7 @@ class Connection:
         return shlex.join(words)
 
     def _start(self) -> subprocess.Popen[str]:
-        self._process = subprocess.Popen(
+        process = subprocess.Popen(
             [*PYTHON_MODULE, "experiments.tracking.process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -140,15 +179,31 @@ class Connection:
             env=mlflow_environment(),
             start_new_session=True,  # Ctrl-C is for the command, which then calls `close`
         )
-        threading.Thread(target=self._listen, args=[self._process], daemon=True).start()
-        return self._process
+        for task in (self._write, self._listen):
+            threading.Thread(target=task, args=[process], daemon=True).start()
+        return process
+
+    def _write(self, process: subprocess.Popen[str]) -> None:
+        """On a thread, because the pipe to a process that does not read soon fills up."""
+        assert process.stdin
+        with contextlib.suppress(OSError), process.stdin as pipe:  # `_listen` reports its end
+            for lines in iter(self._lines.get, None):
+                pipe.write(lines)
+                pipe.flush()
 
     def _listen(self, process: subprocess.Popen[str]) -> None:
         assert process.stdout
         try:
             answer: dict[str, Any] = {}
             with process.stdout as lines:
-                for answer in map(json.loads, lines):
+                for message in map(json.loads, lines):
+                    if "waiting_for" in message:
+                        self._waiting_for = message["waiting_for"]
+                        continue
+                    self._idle_seconds = 0
+                    if "working" in message:
+                        continue
+                    answer = message
                     if "fault" in answer:
                         self.disk_full |= answer["disk_full"]
                         self._report(answer["fault"])

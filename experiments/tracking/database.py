@@ -1,4 +1,4 @@
-"""What must be done to MLflow's SQLite file that its client cannot do."""
+"""What must be done to MLflow's database that its client cannot do."""
 
 import re
 import sqlite3
@@ -14,13 +14,15 @@ _OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key = '{KEY_TAG}')"
 
 def create(database: Path) -> None:
     """A half-migrated database never opens again, so it gets its name only once it is whole."""
-    from mlflow import MlflowClient
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     draft = database.with_name(f"{database.name}.new")
     _remove(draft)
     _remove(database)  # the journal of a deleted database would be played into the new one
     try:
-        MlflowClient(sqlite_uri(draft)).search_experiments()
+        artifacts = (database.parent / "mlartifacts").absolute().as_uri()
+        # Disposing closes the file, and Windows cannot rename one that is open.
+        SqlAlchemyStore(sqlite_uri(draft), artifacts).engine.dispose()
         draft.replace(database)
     finally:
         _remove(draft)
@@ -36,6 +38,14 @@ def follow_move(store: Store) -> None:
                     f"WHERE experiment_id = :id AND substr({column}, 1, length(:old)) = :old",
                     {"id": experiment, "old": old, "new": new},
                 )
+
+
+def set_artifact_uri(store: Store, run_id: str, uri: str) -> None:
+    from sqlalchemy import NullPool, create_engine, text
+
+    update = text("UPDATE runs SET artifact_uri = :uri WHERE run_uuid = :id")
+    with create_engine(store.uri, poolclass=NullPool).begin() as connection:
+        connection.execute(update, {"uri": uri, "id": run_id})
 
 
 def may_need_mending(store: Store) -> bool:
@@ -64,7 +74,7 @@ def _moved(database: sqlite3.Connection, store: Store) -> list[tuple[int, str, s
 
 def _connect(store: Store) -> sqlite3.Connection:
     assert store.database
-    return sqlite3.connect(store.database, _LOCK_WAIT_SECONDS)
+    return sqlite3.connect(store.database, timeout=_LOCK_WAIT_SECONDS)
 
 
 def _remove(database: Path) -> None:

@@ -2,7 +2,8 @@
 
 It reads a line of JSON with the settings, then one `[method, arguments]` of `Recorder` a line. It
 answers each line with `{"result": ...}` or `{"fault": ...}`, and stops at the end of its input,
-which also comes if the command is killed.
+which also comes if the command is killed. In between it writes `{"working": true}` for each second
+in which it computes, and `{"waiting_for": ...}` when another command keeps it from the store.
 """
 
 import contextlib
@@ -13,13 +14,16 @@ import re
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from experiments.tracking.store import Store, is_listening, locate_store, without_passwords
+from experiments.tracking.health import check_database, is_listening
+from experiments.tracking.store import Store, locate_store, without_passwords
 
 _SLOW_CALL_SECONDS = 1.0
+_WORKING_SHARE = 0.03  # of a core; polling a lock or a server takes less
 # MLflow passes on only the text of such errors. SQLite calls a quota an I/O error.
 _DISK_FULL = re.compile("disk is full|No space left|quota exceeded|File too large|disk I/O error")
 
@@ -29,8 +33,11 @@ def main() -> None:
     settings = json.loads(sys.stdin.readline())
     results_dir = Path(settings["results_dir"])
     store = locate_store(results_dir, settings["uri"])
+    threading.Thread(target=_show_work, daemon=True).start()
     _check_server(store)
     try:
+        if store.results_dir:
+            check_database(store.uri)
         store.folder.mkdir(parents=True, exist_ok=True)
         os.chdir(store.folder)
         gc.disable()  # loading makes no garbage, and looking for some takes a seventh of its time
@@ -38,7 +45,8 @@ def main() -> None:
         from experiments.tracking.runs import open_runs
 
         with _watching(store):
-            recorder = Recorder(open_runs(store, results_dir), settings["syncing"])
+            runs = open_runs(store, results_dir, lambda what: _answer(waiting_for=what))
+            recorder = Recorder(runs, settings["syncing"])
     except Exception as error:
         _report(store, error)
         return
@@ -61,13 +69,21 @@ def main() -> None:
             recorder.call("abandon", [])
 
 
+def _show_work() -> None:
+    while True:
+        before = time.process_time()
+        time.sleep(1)
+        if time.process_time() - before > _WORKING_SHARE:
+            _answer(working=True)
+
+
 def _stop(*_: object) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     sys.exit()
 
 
 def _answer(**fields: Any) -> None:
-    with contextlib.suppress(BrokenPipeError):  # the command was killed; its folders still count
+    with contextlib.suppress(OSError):  # the command was killed; its folders still count
         os.write(1, json.dumps(fields).encode() + b"\n")
 
 

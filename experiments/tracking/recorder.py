@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,13 @@ from experiments.tracking.runs import Runs, is_deleted
 from experiments.tracking.view import KEY_TAG, Change
 
 _CONTENT_TAG = "drop7.content"  # written last: says what the run holds, in full
+_TABLE_TAG = "drop7.table"  # on a sweep's parent: what its variants have as their SWEEP_TAG
 _TRAINING_FILES = ("config.yaml", "laps.json", "model.npz")
 
 
 @dataclass
 class _Sweep:
-    key: str
+    key: str  # of its table
     name: str
     swept_keys: list[str]
     run: Run
@@ -35,13 +37,14 @@ class Recorder:
 
     def __init__(self, runs: Runs, syncing: bool) -> None:
         self._runs, self._client, self._syncing = runs, runs.client, syncing
+        self._owner = runs.owner
         self._experiment = ""
         self._sweep: _Sweep | None = None
         self._singles: list[view.RunView] = []
         self._page: str | None = None
 
     def call(self, method: str, arguments: list[Any]) -> Any:
-        with self._runs.lock:
+        with self._runs.turns.taking():
             return getattr(self, method)(*arguments)
 
     def use_experiment(self, name: str) -> None:
@@ -59,8 +62,9 @@ class Recorder:
 
     def begin_sweep(self, sweep_id: str, name: str, swept_keys: list[str]) -> bool:
         key, self._sweep = view.short_key(sweep_id), None
-        run, is_new = self._find_or_create(KEY_TAG, key, name, {}, None)
-        self._sweep = _Sweep(key, name, swept_keys, run, is_new)
+        tags = {_TABLE_TAG: view.short_key(sweep_id, self._owner.mark)}
+        run, is_new = self._find_or_create(KEY_TAG, key, self._owns_sweep, name, tags, None)
+        self._sweep = _Sweep(run.data.tags.get(_TABLE_TAG, key), name, swept_keys, run, is_new)
         if not self._syncing:
             self._runs.hold(run.info.run_id)
         return True
@@ -94,7 +98,14 @@ class Recorder:
         if sweep:
             tags |= {view.SWEEP_TAG: sweep.key, "sweep": sweep.name}
             tags |= {"mlflow.parentRunId": sweep.run.info.run_id}
-        run, is_new = self._find_or_create("run", tags["run"], shown.name, tags, shown.start_ms)
+        run, is_new = self._find_or_create(
+            "run",
+            tags["run"],
+            lambda run: not sweep or self._owner.owns_variant(run, shown),  # else its id is random
+            shown.name,
+            tags,
+            shown.start_ms,
+        )
         if is_deleted(run):
             return Change.DELETED
 
@@ -114,7 +125,12 @@ class Recorder:
         shown = view.read_training(folder)
         key = view.short_key(folder.name, shown.params)
         run, is_new = self._find_or_create(
-            KEY_TAG, key, shown.name, {"training": folder.name}, None
+            KEY_TAG,
+            key,
+            lambda run: self._owner.owns_training(run, shown),
+            shown.name,
+            {"training": folder.name},
+            None,
         )
         if is_deleted(run):
             return Change.DELETED
@@ -139,19 +155,35 @@ class Recorder:
         return _change(is_new, changed)
 
     def _find_or_create(
-        self, tag: str, value: str, name: str, tags: dict[str, str], start_ms: int | None
+        self,
+        tag: str,
+        value: str,
+        is_ours: Callable[[Run], bool],
+        name: str,
+        tags: dict[str, str],
+        start_ms: int | None,
     ) -> tuple[Run, bool]:
-        """The run with this tag, and whether it is new."""
+        """Our run with this tag, and whether it is new. A deleted one only if there is no other."""
         parent = self._sweep.run.info.experiment_id if self._sweep else None
         if self._syncing and not parent:
             within = self._runs.all_experiments()
         else:
             within = [parent or self._runs.experiment_id(self._experiment)]
-        if found := self._runs.find(within, tag, value, deleted=self._syncing):
-            return found, False
-        tags = tags | {KEY_TAG: view.short_key(value), tag: value}
-        experiment = parent or self._runs.experiment_id(self._experiment)
-        return self._runs.create(experiment, name, tags, start_ms), True
+        ours = filter(is_ours, self._runs.tagged(within, tag, value, deleted=self._syncing))
+        run = found = min(ours, key=is_deleted, default=None)
+        if run is None:
+            tags = tags | {KEY_TAG: view.short_key(value), tag: value}
+            experiment = parent or self._runs.experiment_id(self._experiment)
+            run = self._runs.create(experiment, name, tags, start_ms)
+        self._runs.keep_artifacts_here(run)
+        return run, found is None
+
+    def _owns_sweep(self, parent: Run) -> bool:
+        if self._owner.marked(parent):
+            return True
+        within, run_id = [parent.info.experiment_id], parent.info.run_id
+        variants = self._runs.tagged(within, "mlflow.parentRunId", run_id, deleted=True)
+        return any(map(self._owner.has_folder_of, variants))
 
     def _holds(self, run: Run, content: str, folder: Path, files: list[Path]) -> bool:
         """The copies are checked too, since a database can travel without them."""

@@ -13,24 +13,25 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
 from experiments.claims import Claims
-from experiments.tracking import database
+from experiments.tracking import database, limits
+from experiments.tracking.ownership import OWNER_TAG, Owner
 from experiments.tracking.store import Store
+from experiments.tracking.turns import Turns
 from experiments.tracking.view import KEY_TAG, short_key
 
 _HOME_TAG = "drop7.open."  # and a key; its value is HOST:FOLDER
 
 
 class Runs:
-    """Hold `lock` while using it, so that two commands cannot both create a run."""
+    """Take one of the `turns` to use it, so that two commands cannot both create a run."""
 
-    def __init__(self, store: Store, home: Path, lock: FileLock) -> None:
-        self.client, self.lock = MlflowClient(store.uri), lock
+    def __init__(self, store: Store, home: Path, turns: Turns, owner: Owner) -> None:
+        self.client, self.turns, self.owner = MlflowClient(store.uri), turns, owner
         self._store = store
         self._claims = Claims(home / ".mlflow-claims")
         self._held: dict[str, ExitStack] = {}  # by run id
@@ -39,6 +40,7 @@ class Runs:
 
     def experiment_id(self, wanted: str) -> str:
         """An experiment deleted in the UI keeps its name and stays deleted; we take the next."""
+        wanted = limits.fit(wanted, limits.EXPERIMENT_NAME)
         for number in count(1):
             name = wanted if number == 1 else f"{wanted} ({number})"
             experiment = self.client.get_experiment_by_name(name)
@@ -54,19 +56,34 @@ class Runs:
         found = _pages(self.client.search_experiments, ViewType.ALL)
         return [experiment.experiment_id for experiment in found]
 
-    def find(self, experiments: Sequence[str], tag: str, value: str, deleted: bool) -> Run | None:
-        """A deleted run is given only if asked for, and if there is no other."""
+    def tagged(
+        self, experiments: Sequence[str], tag: str, value: str, deleted: bool
+    ) -> Iterator[Run]:
+        """The runs of drop7's that have this tag, whoever logged them."""
         query = f"tags.`{tag}` = '{value}' and tags.`{KEY_TAG}` != ''"
         kind = ViewType.ALL if deleted else ViewType.ACTIVE_ONLY
-        found = self.client.search_runs(list(experiments), query, kind)
-        return min(found, key=is_deleted, default=None)
+        return _pages(self.client.search_runs, list(experiments), query, kind)
 
     def create(self, experiment: str, name: str, tags: dict[str, str], start_ms: int | None) -> Run:
         """It begins as KILLED, and so it stays if logging is cut off."""
-        tags = tags | {self._home_tag: self._home}
+        tags = limits.fit_tags(tags | {self._home_tag: self._home, OWNER_TAG: self.owner.mark})
+        name = limits.fit(name, limits.NAME)
         run_id = self.client.create_run(experiment, start_ms, tags, name).info.run_id
         self._let_go(run_id)
         return self.client.get_run(run_id)
+
+    def keep_artifacts_here(self, run: Run) -> None:
+        """Point the run at our results_dir, in a database that several may share.
+
+        MLflow would use the folder of whoever made the experiment. One that drop7 did not make
+        keeps the place that was chosen for it.
+        """
+        if not self._store.results_dir or not self._store.artifacts:
+            return
+        here = (self._store.artifacts / run.info.run_id / "artifacts").as_uri()
+        experiment = self.client.get_experiment(run.info.experiment_id)
+        if run.info.artifact_uri != here and KEY_TAG in experiment.tags:
+            database.set_artifact_uri(self._store, run.info.run_id, here)
 
     def write(
         self,
@@ -77,13 +94,16 @@ class Runs:
     ) -> None:
         """Only what the run lacks. A param cannot change, so a new value becomes a tag."""
         had, now = run.data, int(1000 * time.time())
+        metrics = {limits.fit_key(k): v for k, v in metrics.items()}
+        params = {limits.fit_key(k): limits.fit(v, limits.PARAM) for k, v in params.items()}
         changed = {f"now.{k}": v for k, v in params.items() if had.params.get(k, v) != v}
+        tags = limits.fit_tags({**tags, **changed})
         batch: dict[str, Any] = {
             "metrics": [
                 Metric(k, float(v), now, 0) for k, v in metrics.items() if had.metrics.get(k) != v
             ],
             "params": [Param(k, v) for k, v in params.items() if k not in had.params],
-            "tags": [RunTag(k, v) for k, v in {**tags, **changed}.items() if had.tags.get(k) != v],
+            "tags": [RunTag(k, v) for k, v in tags.items() if had.tags.get(k) != v],
         }
         self.client.log_batch(run.info.run_id, **batch, synchronous=True)
 
@@ -135,13 +155,16 @@ class Runs:
         return False
 
 
-def open_runs(store: Store, results_dir: Path) -> Runs:
+def open_runs(
+    store: Store, results_dir: Path, on_wait: Callable[[str | None], None] = lambda _: None
+) -> Runs:
     """Make or mend the store. The working directory must be `store.folder`."""
     home = store.folder if store.database else results_dir
-    with FileLock(home / "mlflow.lock") as lock:
+    turns = Turns(home, on_wait)
+    with turns.taking():
         if store.database and not store.database.exists():
             database.create(store.database)
-        runs = Runs(store, home, lock)
+        runs = Runs(store, home, turns, Owner(results_dir))
         if store.database:
             database.follow_move(store)
         with suppress(MlflowException):  # a login that may not tidy may still log

@@ -3,15 +3,16 @@
 import contextlib
 import json
 import os
-import signal
 import socket
 import subprocess
 import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
+
+import psutil
 
 from drop7 import SettingError
 from experiments.errors import RunError
@@ -20,7 +21,6 @@ from experiments.tracking.view import HOME_PATH, LATEST_TABLE_TAG, table_path
 
 HOST = "127.0.0.1"
 _START_SECONDS = 300
-_STOP_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -28,21 +28,39 @@ class Server:
     address: str
     process: subprocess.Popen[bytes]
     log: IO[bytes]
+    workers: list[psutil.Process] = field(default_factory=list)  # they can outlive their parent
 
     def latest_link(self) -> str:
         """Wait for the server to answer. Gives the link to the table that was last logged to."""
         deadline = time.monotonic() + _START_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
-                return self.address + _latest_path(self._experiments())
+                experiments = self._experiments()
             except OSError:
                 time.sleep(0.2)
+            else:
+                self._note_workers()
+                return self.address + _latest_path(experiments)
         raise self._failure("did not start")
 
     def wait(self) -> None:
         """Serve until interrupted."""
         self.process.wait()
         raise self._failure("stopped")
+
+    def stop(self) -> None:
+        """Kill the server and all that it started. Its database is safe at any moment."""
+        if self.process.poll() is None:
+            psutil.Process(self.process.pid).suspend()  # so that it starts no more
+            self._note_workers()
+        self.process.kill()
+        for worker in self.workers:
+            with contextlib.suppress(psutil.Error):
+                worker.kill()
+        self.process.wait()
+
+    def _note_workers(self) -> None:
+        self.workers.extend(psutil.Process(self.process.pid).children(recursive=True))
 
     def _experiments(self) -> list[dict[str, Any]]:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -80,12 +98,13 @@ def serve(store: Store, port: int) -> Iterator[Server]:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            start_new_session=True,  # a group of its own, so that one signal reaches all of it
+            start_new_session=True,  # Ctrl-C is for the command, which then calls `stop`
         )
+        server = Server(f"http://{HOST}:{port}", process, log)
         try:
-            yield Server(f"http://{HOST}:{port}", process, log)
+            yield server
         finally:
-            _stop_group(process)
+            server.stop()
 
 
 def _free_port(port: int) -> int:
@@ -98,19 +117,6 @@ def _free_port(port: int) -> int:
             f"cannot use {port} ({os.strerror(error.errno or 0)}); "
             "stop the `drop7 ui` that has it, or choose another",
         ) from None
-
-
-def _stop_group(process: subprocess.Popen[bytes]) -> None:
-    """MLflow's workers can outlive their parent, so the whole group is stopped."""
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGTERM)
-    try:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(_STOP_SECONDS)
-    finally:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 def _latest_path(experiments: list[dict[str, Any]]) -> str:

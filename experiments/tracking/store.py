@@ -1,20 +1,18 @@
 """Where MLflow keeps its view, and how a process that imports MLflow must be started."""
 
-import http.client
 import os
 import re
-import ssl
 import sys
-import urllib.error
-import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 # -P: such a process runs in the user's results folder, which must not shadow any module.
 PYTHON_MODULE = (sys.executable, "-P", "-m")
-HEALTH_TIMEOUT_SECONDS = 3
-_GATEWAY_ERRORS = (502, 503, 504)  # from a proxy with no server behind it
+_DATABASE_SCHEME = r"(?:postgresql|mysql|mssql|sqlite)(?:\+\w+)?://"
+_DATABASE_PASSWORD = re.compile(rf"({_DATABASE_SCHEME}[^:/\s]*):[^@\n]*@(?:[^/\s]*@)?")
+_WEB_LOGIN = re.compile(r"(\b(?:https?|ftp|sftp)://)[^/\s]*@")  # a token can be the user's name
+_QUERY_PASSWORD = re.compile(r"(?<=[?&])(?:\w*passw(?:or)?d|pwd|odbc_connect)=[^&\s]*&?", re.I)
 
 
 @dataclass(frozen=True)
@@ -27,6 +25,7 @@ class Store:
     uri: str
     folder: Path
     database: Path | None = None  # the file, if this is SQLite
+    results_dir: Path | None = None  # which keeps the artifacts, if this is any other database
 
     @property
     def is_server(self) -> bool:
@@ -34,7 +33,9 @@ class Store:
 
     @property
     def artifacts(self) -> Path | None:
-        return self.folder / "mlartifacts" if self.database else None
+        """None for a server, which keeps them itself."""
+        home = self.folder if self.database else self.results_dir
+        return home / "mlartifacts" if home else None
 
     @property
     def address(self) -> str:
@@ -49,6 +50,8 @@ def locate_store(results_dir: Path, uri: str | None) -> Store:
         database = Path(results_dir).absolute() / "mlflow.db"
     elif file := re.fullmatch(r"sqlite:///([^?]+)", uri):
         database = Path(unquote(file[1])).absolute()
+    elif re.match(_DATABASE_SCHEME, uri):
+        return Store(uri, Path.cwd(), results_dir=Path(results_dir).absolute())
     else:
         return Store(uri, Path.cwd())
     return Store(sqlite_uri(database), database.parent, database)
@@ -59,7 +62,10 @@ def sqlite_uri(database: Path) -> str:
 
 
 def without_passwords(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+    """A database's URI keeps the user's name, without which it would lead elsewhere."""
+    text = _WEB_LOGIN.sub(r"\1", _DATABASE_PASSWORD.sub(r"\1@", text))
+    text, found = _QUERY_PASSWORD.subn("", text)
+    return text.rstrip("?&") if found else text
 
 
 def mlflow_environment() -> dict[str, str]:
@@ -70,15 +76,3 @@ def mlflow_environment() -> dict[str, str]:
     }
     privacy = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
     return patience | dict(os.environ) | privacy
-
-
-def is_listening(address: str) -> bool:
-    """False if the server refuses connections or stays silent; MLflow reports other faults."""
-    try:
-        urllib.request.urlopen(f"{address}/health", timeout=HEALTH_TIMEOUT_SECONDS).close()
-    except urllib.error.HTTPError as error:
-        return error.code not in _GATEWAY_ERRORS  # else it answered, if only to ask for a login
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        # A private certificate authority may be known to MLflow, though not to this check.
-        return isinstance(getattr(error, "reason", None), ssl.SSLError)
-    return True

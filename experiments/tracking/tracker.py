@@ -18,6 +18,7 @@ class Tracker:
 
     `warn` gets one line of plain text, possibly on another thread. With `beside_games=False`,
     MLflow works only while a method of this class waits for it, so the two need one core in all.
+    Only `finish` waits for an MLflow that is stuck, and not for long: see `Connection`.
     """
 
     def __init__(
@@ -81,4 +82,4 @@ class Tracker:
         if self._beside_games:
             self._mlflow.send()
         else:
-            self._mlflow.wait()
+            self._mlflow.wait(only_while_working=True)

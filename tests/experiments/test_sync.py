@@ -8,11 +8,13 @@ from contextlib import chdir, closing
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import psutil
 import pytest
+import yaml
 
 from experiments import cli
 from experiments.tracking import database
-from experiments.tracking.store import Store, mlflow_environment
+from experiments.tracking.store import Store, locate_store, mlflow_environment
 from experiments.tracking.sync import sync
 from experiments.tracking.view import Change
 from tests.experiments.mlflow_tables import stored_runs
@@ -225,10 +227,103 @@ def test_on_a_server_a_results_dir_answers_only_for_its_own_commands(results, tm
     commands = [playing_sweep(home, as_server=results) for home in (mine, theirs)]
     commands[0].ask("abandon")
     Direct(mine, as_server=results)
-    assert status(results) == "RUNNING"
+    assert [run["status"] for run in stored_runs(results)] == ["KILLED", "RUNNING"]
     commands[1].die()
     Direct(theirs.rename(tmp_path / "moved"), as_server=results)
-    assert status(results) == "KILLED"
+    assert [run["status"] for run in stored_runs(results)] == ["KILLED", "KILLED"]
+
+
+def synced_to(server, results):
+    mlflow = Direct(results, as_server=server)
+    return sorted(change for _, change in sync(results, mlflow, None, pytest.fail))
+
+
+@pytest.fixture
+def server(results, tmp_path):
+    """An empty store, whose experiments keep their files beside it."""
+    (tmp_path / "server").mkdir()
+    shutil.copy(results / "mlflow.db", tmp_path / "server")
+    shutil.rmtree(*results.glob("runs/*-single-*"))
+    with chdir(tmp_path / "server"):
+        yield tmp_path / "server"
+
+
+def played_again(results, name):
+    """Another folder with the same sweep and training, which differ only in their timing."""
+    other = shutil.copytree(results, results.with_name(name))
+    edit_summaries(other.glob("runs/*"), lambda summary: summary.update(wall_seconds=99))
+    [laps] = other.glob("models/*/laps.json")
+    laps.write_text(json.dumps([lap | {"cpu_seconds": 99} for lap in json.loads(laps.read_text())]))
+    return other
+
+
+@pytest.mark.parametrize("marked", [True, False], ids=["today's", "logged by release 0.1.0"])
+def test_a_folder_finds_its_runs_after_a_move_and_no_other_takes_them(results, server, marked):
+    assert synced_to(server, results) == [Change.LOGGED] * 3
+    if not marked:
+        (results / "mlflow.id").unlink()
+        with closing(sqlite3.connect(server / "mlflow.db")) as tables, tables:
+            tables.execute("DELETE FROM tags WHERE key IN ('drop7.owner', 'drop7.table')")
+    first = stored_runs(server, "swept") + stored_runs(server, "drop7 training")
+    other = played_again(results, "other")
+    assert synced_to(server, other) == [Change.LOGGED] * 3
+    assert stored_runs(server, "swept")[:3] + stored_runs(server, "drop7 training")[:1] == first
+
+    moved = results.rename(results.with_name("moved"))
+    for folder in (moved, other):
+        assert Change.LOGGED not in synced_to(server, folder)
+    assert (len(stored_runs(server, "swept")), len(stored_runs(server, "drop7 training"))) == (6, 2)
+
+
+def test_a_new_folder_in_the_place_of_an_old_one_has_its_own_runs(results, server):
+    other = played_again(results, "other")
+    synced_to(server, results)
+    shutil.rmtree(results)
+    assert synced_to(server, other.rename(results)) == [Change.LOGGED] * 3
+
+
+def test_a_variant_that_is_played_again_refreshes_its_run(results):
+    synced(results)
+    edit_summaries(results.glob("runs/sweep-*"), lambda summary: summary.update(wall_seconds=99))
+    assert Change.LOGGED not in synced(results)
+    assert len(stored_runs(results, "swept")) == 3
+
+
+def test_long_text_is_cut_to_what_any_database_takes(results, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRUNCATE_LONG_VALUES", "false")
+    [config] = results.glob("runs/*-single-*/config.yaml")
+    long = {"name": "n" * 260, "notes": "é\0 " * 3000, "tags": {"mine": "t" * 9000}}
+    long |= {"kwargs": {"k" * 300 + "a": "v" * 7000, "k" * 300 + "b": 1}}
+    config.write_text(yaml.safe_dump(yaml.safe_load(config.read_text()) | long))
+    assert synced(results, "e" * 600) == [Change.LOGGED] * 4
+    assert synced(results) == [Change.UNCHANGED] * 4
+    [run] = [run for run in stored_runs(results, "e" * 237 + "...") if "mine" in run["tags"]]
+    assert run["name"] == run["tags"]["mlflow.runName"] == "n" * 247 + "..."
+    note = run["tags"]["mlflow.note.content"]
+    assert len(note) == len(run["tags"]["mine"]) == 8000
+    assert "drop7 reproduce" in note and "\0" not in note
+    assert [len(key) for key in run["params"] if key.startswith("kwargs")] == [250, 250]
+
+
+def test_in_a_shared_database_each_folder_keeps_its_own_artifacts(results, server):
+    """With a query, a SQLite URI takes the path of PostgreSQL's."""
+    from experiments.tracking.recorder import Recorder
+    from experiments.tracking.runs import open_runs
+
+    folders = [results, played_again(results, "other")]
+    for folder in folders:
+        store = locate_store(folder, f"sqlite:///{server}/mlflow.db?timeout=9")
+        recorder = Recorder(open_runs(store, folder), syncing=True)
+        recorder.use_experiment("drop7")
+        recorder.log_training(str(*folder.glob("models/td-*")))
+    for folder, run in zip(folders, stored_runs(server), strict=True):
+        assert artifacts(run).is_relative_to(folder / "mlartifacts")
+    assert [file.name for file in server.iterdir()] == ["mlflow.db"]
+
+
+def test_a_new_database_is_closed_before_it_is_renamed(unlogged):
+    """Windows cannot rename an open file. This one was made by the module's fixture."""
+    assert not [file for file in psutil.Process().open_files() if str(unlogged) in file.path]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Against real MLflow: one SQLite store, and one `drop7 ui` on it, shared by this module."""
 
 import json
+import os
 import shutil
 import signal
 import socket
@@ -23,6 +24,7 @@ from experiments.statistics import summarise
 from experiments.tracking import Tracker, connection, view
 from experiments.tracking.server import serve
 from experiments.tracking.store import locate_store, mlflow_environment
+from experiments.tracking.turns import Turns
 from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.published_games import arm
 
@@ -175,8 +177,64 @@ def test_a_server_by_uri_takes_a_sweep_whose_experiment_was_deleted(results, lin
     assert not (client_folder / "mlflow.db").exists()
 
 
+def test_two_folders_that_sync_one_sweep_to_a_server_each_have_their_own_runs(
+    results, link, run, command, tmp_path
+):
+    sweep = ("-m", "seeds.start=16,32", "gate=better", "tracking.experiment=team")
+    assert run("seeds.start=16", "results_dir=second").status == 0  # so its gate comes too late
+    shutil.rmtree(tmp_path / "second/runs")
+    links = []
+    for folder in ("first", "second"):
+        run(*sweep, f"results_dir={folder}")
+        synced = command("sync", f"results_dir={folder}", f"tracking.uri={link.partition('/#')[0]}")
+        assert synced.status == 0 and ": 2 logged" in synced.out
+        links.append(synced.out.split()[-1])
+
+    runs = stored_runs(results, "team")
+    assert len(runs) == 6 and runs[1]["tags"]["run"] == runs[4]["tags"]["run"]
+    assert [runs[n]["tags"]["preregistered"] for n in (1, 4)] == ["true", "false"]
+    for (parent, *variants), url in zip((runs[:3], runs[3:]), links, strict=True):
+        assert {variant["tags"]["mlflow.parentRunId"] for variant in variants} == {parent["id"]}
+        assert {variant["tags"]["drop7.sweep"] for variant in variants} == {url.split("=")[-1]}
+    assert links[0] != links[1]
+
+
+def test_a_stopped_mlflow_is_named_holds_up_no_game_and_is_given_up(results, monkeypatch, capsys):
+    monkeypatch.setattr(connection, "_NOTICE_SECONDS", 2)
+    monkeypatch.setattr(connection, "_IDLE_SECONDS", 4)
+    folder, warnings = write_run(results, 7), []
+    with Tracker(results, experiment="never", warn=warnings.append) as tracker:
+        stopped = tracker._mlflow._process
+        stopped.send_signal(signal.SIGSTOP)
+        tracker._beside_games = False
+        for _ in range(2000):  # more than a pipe holds
+            tracker.log_run(folder)
+        assert warnings == []
+        assert tracker.finish() is None
+    playing, waiting = capsys.readouterr().err.splitlines()
+    assert playing.startswith("Playing on") and waiting.startswith("Waiting up to 4 seconds")
+    [warning] = warnings
+    for line in (waiting, warning):
+        assert f"MLflow's process ({stopped.pid})" in line and "`drop7 sync 'results_dir=" in line
+    assert stopped.returncode == -signal.SIGKILL
+
+
+def test_the_next_command_names_the_process_that_holds_the_store(results, monkeypatch, capsys):
+    monkeypatch.setattr(connection, "_NOTICE_SECONDS", 1)
+    warnings = []
+    holding = Turns(results, pytest.fail).taking()
+    with holding, Tracker(results, experiment="never", warn=warnings.append) as tracker:
+        eventually(lambda: tracker._mlflow._waiting_for)
+        tracker._mlflow._idle_limit = 3
+        assert tracker.finish() is None
+    [warning] = warnings
+    for said in (capsys.readouterr().err, warning):
+        assert f"mlflow.lock, which process {os.getpid()} on " in said and "`drop7 sync" in said
+
+
 def test_an_interrupted_sweep_is_marked_killed_and_then_continued(results, monkeypatch):
     monkeypatch.setattr(connection, "_GRACE_SECONDS", 120)
+    monkeypatch.setattr(connection, "_NOTICE_SECONDS", 120)
 
     def statuses():
         return [run["status"] for run in stored_runs(results, "stopped")]

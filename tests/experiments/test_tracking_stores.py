@@ -1,0 +1,95 @@
+"""Reaching other people's stores: database URIs, passwords and client certificates."""
+
+import ipaddress
+import socket
+import ssl
+import threading
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from experiments.tracking import health
+from experiments.tracking.connection import Connection
+from experiments.tracking.store import locate_store
+
+
+@pytest.mark.parametrize(
+    ("uri", "shown"),
+    [
+        ("postgresql://me:secret@127.0.0.1:5432/db", "postgresql://me@127.0.0.1:5432/db"),
+        (
+            "postgresql+psycopg2://me:se/c r@et@127.0.0.1/db",
+            "postgresql+psycopg2://me@127.0.0.1/db",
+        ),
+        ("mysql://me@127.0.0.1:3306/db?password=secret", "mysql://me@127.0.0.1:3306/db"),
+        ("postgresql:///db?password=secret&user=me", "postgresql:///db?user=me"),
+        ("https://secret@127.0.0.1", "https://127.0.0.1"),
+    ],
+)
+def test_a_printed_command_keeps_a_databases_user_and_no_password(tmp_path, uri, shown):
+    command = Connection(tmp_path, uri, pytest.fail).command("ui")
+    assert command.rstrip("'").endswith(f"tracking.uri={shown}")
+
+
+def test_a_missing_password_is_asked_for_at_a_terminal(tmp_path, monkeypatch):
+    def refuse(uri):
+        raise OSError("fe_sendauth: no password supplied")
+
+    monkeypatch.setattr(health, "check_database", refuse)
+    monkeypatch.setattr("getpass.getpass", lambda prompt: "a@b")
+    store = locate_store(tmp_path, "postgresql://me@127.0.0.1/db")
+    assert health.with_typed_password(store) is None
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    assert health.with_typed_password(store) == "postgresql://me:a%40b@127.0.0.1/db"
+
+
+def test_the_ui_refuses_a_database_that_it_cannot_open(command):
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        place = f"127.0.0.1:{dead.getsockname()[1]}/db"
+        refused = command("ui", f"tracking.uri=postgresql://me:secret@{place}")
+    assert refused.status == 2 and f"cannot open postgresql://me@{place}" in refused.err
+    assert "secret" not in refused.err
+
+
+def write_certificate(file):
+    """Signed by itself, with its key. It serves as the server's, the client's and the authority."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=test")
+    loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    day = timedelta(days=1)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    certificate = builder.add_extension(loopback, critical=False).sign(key, hashes.SHA256())
+    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
+    file.write_bytes(certificate.public_bytes(pem) + private)
+    return str(file)
+
+
+def test_the_health_check_shows_the_client_certificate(tmp_path, monkeypatch):
+    certificate, asked = write_certificate(tmp_path / "both.pem"), []
+
+    class Healthy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response_only(200)
+            self.end_headers()
+
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
+    tls.load_verify_locations(certificate)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    monkeypatch.setenv("MLFLOW_TRACKING_SERVER_CERT_PATH", certificate)
+    monkeypatch.setenv("MLFLOW_TRACKING_CLIENT_CERT_PATH", certificate)
+    with HTTPServer(("127.0.0.1", 0), Healthy) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            assert health.is_listening(f"https://127.0.0.1:{server.server_port}")
+        finally:
+            server.shutdown()
+    assert asked == ["/health"]
