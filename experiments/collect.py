@@ -77,7 +77,7 @@ def _play(
 ) -> None:
     if any(map(len, seeds.values())):
         source = GameSource(config.rules, config.tape.source)
-        play(_crew(config, watcher), seeds, source, report, checkpoints)
+        play(_crew(config, watcher), seeds, source, report, checkpoints, watcher.warn)
 
 
 def _crew(config: Config, watcher: Watcher) -> Crew:

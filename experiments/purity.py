@@ -22,6 +22,7 @@ from experiments.outside import outside_parts
 from experiments.playing.batch import POLICY_FAULTS, GameSource
 from experiments.playing.forked import CAN_FORK, ForkedWorker
 from experiments.playing.spawned import SpawnedWorker
+from experiments.playing.waits import Waits
 from experiments.playing.worker import NoAnswer
 from experiments.rows import Rows
 from policies import Policy, PolicySettings, RandomSettings
@@ -32,7 +33,6 @@ PROBE_LIMIT_SECONDS = 15.0  # code that takes longer is left to the check after 
 SAMPLE_GAMES = 16
 SAMPLE_POSITIONS = 256
 ASKING_SECONDS = 2.0  # a check begins no further batch of positions after this long
-SILENT_SECONDS = 15.0  # before the check after the games says that it is still at work
 ROUNDING = 1e-4  # of an evaluator's largest value: a matrix product rounds by the batch's size
 
 Warn = Callable[[str], None]
@@ -67,15 +67,23 @@ def refuse_impure(config: Config, warn: Warn) -> None:
 
 def impure_arms(config: Config, games: dict[str, Rows], warn: Warn) -> list[str]:
     """The arms with a user's code that choose differently when asked again about their games."""
-    impure = []
+    impure, waits = [], Waits()
+
+    def is_unwanted() -> bool:
+        for message in waits.overdue():
+            warn(message)
+        return False
+
     for arm, settings in config.arms.items():
         if not outside_parts(settings):
             continue
         sample = _sample_moves(GameSource(config.rules, config.tape.source), games[arm])
         check = partial(_repeats, settings, config.rules, *sample)
-        message = f"still waiting for the {arm} to decide a sample of its moves again"
+        message = f"waited {{}} for the {arm} to decide a sample of its moves again"
         try:
-            if not _in_worker(check, _reminder(partial(warn, message))):
+            with waits.waiting(arm, message.format):
+                repeats = _in_worker(check, is_unwanted)
+            if not repeats:
                 impure.append(arm)
         except _Failed as failure:
             warn(f"could not check that the {arm} repeats its moves: {failure}")
@@ -196,17 +204,3 @@ def _run_check(check: Callable[[], Any], folder: str) -> Any:
 def _timer(seconds: float) -> Callable[[], bool]:
     deadline = monotonic() + seconds
     return lambda: monotonic() > deadline
-
-
-def _reminder(say: Callable[[], None]) -> Callable[[], bool]:
-    """For `Worker.ask`: never gives up, but says once that the wait is long."""
-    due = monotonic() + SILENT_SECONDS
-
-    def unwanted() -> bool:
-        nonlocal due
-        if monotonic() > due:
-            due = np.inf
-            say()
-        return False
-
-    return unwanted

@@ -51,6 +51,10 @@ class Batch:
         """The seconds of work that a kill would lose."""
         return float(self._seconds.sum())
 
+    @property
+    def positions(self) -> "drop7.Positions":
+        return self._games.positions
+
     def start(self, seeds: np.ndarray) -> None:
         if len(seeds):
             self._games.start(seeds)

@@ -19,38 +19,48 @@ from distributed import Client, Future, KilledWorker
 from experiments.config.schema import MAX_WORKERS, Config
 from experiments.errors import RunError
 from experiments.playing.batch import Batch
+from experiments.playing.demand import Demand
 from experiments.playing.players import PlayerLost, Turn
 from experiments.playing.pool import THREAD_NAME, Pool
 from experiments.playing.source import IMPORTED_SOURCE
+from experiments.playing.waits import SILENT_SECONDS, duration
+from policies import PolicySettings
 
 CONNECT_SECONDS = 10
 ROLL_CALL_SECONDS = 1.0
 DEATHS = 3  # for each player, with no turn finished in between, before the policy is blamed
 
+_FROZEN = "another takes over once it is killed, or after Dask's worker-ttl"
 _CARRY_ON = "Finished games are stored, and the same command carries on"
 
 
 class ClusterCrew:
     def __init__(self, config: Config, warn: Callable[[str], None]) -> None:
         self._backend, self._most_players = config.backend, config.workers or MAX_WORKERS
+        self.arms: Mapping[str, PolicySettings] = config.arms
         self._warn = warn
         # Settings hold their models and a user's files, as they were when the command read them.
         self._parcel = pickle.dumps((config.arms, config.rules))
         self._players: list[_RemotePlayer] = []
         self._refused: dict[str, str] = {}  # why, by address
         self._last_staffed = monotonic()
+        self._said_unstaffed = False
         self._moves = self._losses = self._peak = 0
 
     def run(self, pool: Pool) -> None:
         client = self._connect()
         threads: dict[str, int] = {}
         try:
-            parcel = self._upload(client)
+            parcel, demand = self._upload(client), Demand(client)
             while not pool.stop.is_set():
-                threads = self._roll_call(client)
+                with pool.waits.waiting("scheduler", self._describe_scheduler):
+                    threads = self._roll_call(client)
                 self._let_go(threads)
                 self._check_progress(pool.scheduler.moves)
                 self._hire(parcel, threads, pool)
+                demand.update(
+                    len(self._players), min(self._most_players, pool.scheduler.unfinished)
+                )
                 self._check_staffed(threads, started=pool.scheduler.moves > 0)
                 pool.stop.wait(ROLL_CALL_SECONDS)
             self._let_go(threads)  # for the last refusals
@@ -86,6 +96,9 @@ class ClusterCrew:
         except Exception as error:
             lost = f"the Dask scheduler at {self._backend.address} has stopped answering"
             raise RunError(f"{lost}. {_CARRY_ON}") from error
+
+    def _describe_scheduler(self, waited: str) -> str:
+        return f"waited {waited} for an answer from the Dask scheduler at {self._backend.address}"
 
     def _let_go(self, present: Mapping[str, int]) -> None:
         self._refused = {each: why for each, why in self._refused.items() if each in present}
@@ -124,7 +137,7 @@ class ClusterCrew:
     def _check_staffed(self, threads: Mapping[str, int], *, started: bool) -> None:
         cluster = f"the Dask cluster at {self._backend.address}"
         if any(address not in self._refused for address in threads):
-            self._last_staffed = monotonic()
+            self._last_staffed, self._said_unstaffed = monotonic(), False
         elif threads and not started:
             raise RunError(f"every worker of {cluster} is refused: {self._refused.popitem()[1]}")
         elif monotonic() - self._last_staffed > self._backend.timeout:
@@ -132,6 +145,10 @@ class ClusterCrew:
                 f"{cluster} has had no worker to play on for {self._backend.timeout} s "
                 f"(backend.timeout). {_CARRY_ON}"
             )
+        elif monotonic() - self._last_staffed > SILENT_SECONDS and not self._said_unstaffed:
+            self._said_unstaffed = True
+            limit = duration(self._backend.timeout)
+            self._warn(f"waiting up to {limit} (backend.timeout) for a worker to join {cluster}")
 
 
 class _RemotePlayer(threading.Thread):
@@ -155,7 +172,8 @@ class _RemotePlayer(threading.Thread):
 
         try:
             self._seat = self._submit("seat", sit, json.dumps(IMPORTED_SOURCE), self._parcel)
-            self._call("ready", lambda seat: None)
+            with self._pool.waits.waiting("start", self._describe_start):
+                self._call("ready", lambda seat: None)
             self._pool.employ(self)
         except PlayerLost:
             pass
@@ -165,14 +183,22 @@ class _RemotePlayer(threading.Thread):
         finally:
             self._seat = self._awaited = None
 
+    def whereabouts(self) -> str:
+        return f"on the Dask worker {self.address}. If that worker is frozen, {_FROZEN}"
+
+    def _describe_start(self, waited: str) -> str:
+        return f"waited {waited} for play to start {self.whereabouts()}"
+
     def take_turn(self, batch: Batch) -> Turn:
         try:
             packed = self._call(
-                "turn", lambda seat, each: seat.take_turn(each), pickle.dumps(batch)
+                "turn", lambda seat, each: seat and seat.take_turn(each), pickle.dumps(batch)
             )
         except RunError as error:
             turn = Turn(batch, error=error)
         else:
+            if packed is None:  # all that is left of the seat is a copy
+                raise PlayerLost
             turn = pickle.loads(packed)
         if turn.error:
             turn.error = RunError(f"on the Dask worker {self.address}, {turn.error}")

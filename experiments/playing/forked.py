@@ -68,6 +68,11 @@ class ForkedWorker:
             with suppress(ChildProcessError):
                 os.waitpid(self.pid, 0)
 
+    def is_stopped(self) -> bool:
+        with suppress(ChildProcessError):
+            return os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
+        return False
+
     def _has_died(self) -> bool:
         """The pipe does not tell, if a process that the policy forked holds it open."""
         return os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None

@@ -35,6 +35,9 @@ class PlayerLost(Exception):
 
 
 class TakesTurns(Protocol):
+    def whereabouts(self) -> str:
+        """Where it plays, as the end of a sentence about a long wait."""
+
     def take_turn(self, batch: Batch) -> Turn: ...
 
 
@@ -51,6 +54,9 @@ class Player:
         self._arms, self._rules = arms, rules
         self._turn_seconds, self._recall = turn_seconds, recall
         self._policies: dict[str, Policy] = {}
+
+    def whereabouts(self) -> str:
+        return "in this process"
 
     def prepare(self, batch: Batch) -> Policy:
         """Build the batch's policy and rehearse it, so that no game pays for loading kernels."""
@@ -90,6 +96,11 @@ class ProcessPlayer:
 
     def __init__(self, start: Callable[[Handler], Worker], make: Callable[[], Player]) -> None:
         self._worker = start(_TurnHandler(make))
+
+    def whereabouts(self) -> str:
+        pid = self._worker.pid
+        stopped = f", which is stopped; `kill -CONT {pid}` resumes it"
+        return f"in worker process {pid}{stopped if self._worker.is_stopped() else ''}"
 
     def take_turn(self, batch: Batch, unwanted: Callable[[], bool] = lambda: False) -> Turn:
         try:

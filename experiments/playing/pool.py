@@ -1,17 +1,22 @@
 """A crew plays the games, while the calling thread stays free to save them and to stop."""
 
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 import numpy as np
 
-from experiments.playing.batch import GameSource
+from experiments.playing.batch import Batch, GameSource
 from experiments.playing.checkpoint import Checkpoint
+from experiments.playing.move_time import estimate_move_seconds
 from experiments.playing.players import PlayerLost, TakesTurns
 from experiments.playing.scheduler import Scheduler
+from experiments.playing.waits import Waits, duration
 from experiments.rows import Rows, join
+from policies import PolicySettings
 
 THREAD_NAME = "drop7-games"
 REPORT_SECONDS = 1.0
@@ -23,6 +28,8 @@ Report = Callable[[dict[str, Rows], int], None]
 
 
 class Crew(Protocol):
+    arms: Mapping[str, PolicySettings]
+
     def run(self, pool: "Pool") -> None:
         """Give each player a thread in `pool.employ`, and return once the pool has stopped."""
 
@@ -36,13 +43,17 @@ def play(
     source: GameSource,
     report: Report,
     checkpoints: Mapping[str, Checkpoint] = {},
+    warn: Callable[[str], None] = warnings.warn,
 ) -> None:
     """Play each arm's seeds. Whatever ends the play, every finished game is reported first."""
-    pool = Pool(seeds, source, checkpoints)
+    pool = Pool(crew.arms, seeds, source, checkpoints)
     try:
         threading.Thread(target=pool.run, args=(crew,), name=THREAD_NAME, daemon=True).start()
         while not pool.stop.wait(REPORT_SECONDS):
             pool.report_to(report)
+            with pool.between_reports:
+                for message in pool.waits.overdue():
+                    warn(message)
     finally:
         pool.halt()
         try:
@@ -58,6 +69,7 @@ def play(
 class Pool:
     def __init__(
         self,
+        arms: Mapping[str, PolicySettings],
         seeds: Mapping[str, np.ndarray],
         source: GameSource,
         checkpoints: Mapping[str, Checkpoint],
@@ -65,7 +77,8 @@ class Pool:
         self.seeds = {arm: each for arm, each in seeds.items() if len(each)}
         self.games = sum(map(len, seeds.values()))
         self.source = source
-        self._checkpoints = checkpoints
+        self.waits = Waits()
+        self._arms, self._checkpoints = arms, checkpoints
         resumed = {arm: each.games for arm, each in checkpoints.items()}
         self.scheduler = Scheduler(self.seeds, source, resumed)
         self.between_reports = threading.Lock()
@@ -88,7 +101,8 @@ class Pool:
         self.scheduler.join()
         try:
             while (batch := self.scheduler.swap(batch)) is not None:
-                turn = player.take_turn(batch)
+                with self.awaiting_move(player, batch):
+                    turn = player.take_turn(batch)
                 batch = turn.batch
                 if turn.ended:
                     self._finished.append((batch.arm, turn.ended))
@@ -104,6 +118,22 @@ class Pool:
         except BaseException as error:
             self.errors.append(error)
         self.halt()
+
+    def awaiting_move(self, player: TakesTurns, batch: Batch) -> AbstractContextManager[None]:
+        """Warn if this wait is long. A turn is short, unless one of its moves is not."""
+        arm, positions = batch.arm, batch.positions
+
+        def describe(waited: str) -> str:
+            message = f"waited {waited} for a move of the {arm}, {player.whereabouts()}"
+            seconds = estimate_move_seconds(self._arms[arm], self.source.rules, positions[:1])
+            if seconds is None or seconds < 1:  # then the search is not what holds it up
+                return message
+            return (
+                f"{message}. Judging by shallower searches, a move like this takes roughly "
+                f"{duration(seconds)}; a lower {arm}.depth or {arm}.strata is much quicker"
+            )
+
+        return self.waits.waiting(arm, describe)
 
     def halt(self) -> None:
         self.stop.set()

@@ -48,6 +48,10 @@ class _Queue:
         return self._finished / self._games
 
     @property
+    def unfinished(self) -> int:
+        return self._games - self._finished
+
+    @property
     def seconds_a_game(self) -> float:
         return max(self._seconds, 1e-9) / max(self._finished, 1)
 
@@ -94,6 +98,10 @@ class Scheduler:
     def wants_back(self, batch: Batch) -> bool:
         """Whether a turn should end at once. A forked copy may ask this, and nothing else."""
         return bool(self._flags[_CLOSED] or (self._flags[_IDLE] and _is_worth_splitting(batch)))
+
+    @property
+    def unfinished(self) -> int:
+        return sum(queue.unfinished for queue in self._queues.values())
 
     def join(self) -> None:
         with self._changed:

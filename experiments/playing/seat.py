@@ -32,8 +32,9 @@ class Seat:
         if self._forked:
             weakref.finalize(self, self._forked.close)
 
-    def __reduce__(self) -> str:
-        raise TypeError("a seat cannot leave its worker, nor be spilled to disk")
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A copy is None: a worker cannot retire until Dask has copied its results to another."""
+        return type(None), ()
 
     @cached_property
     def _in_thread(self) -> Player:

@@ -2,9 +2,13 @@
 
 import os
 import signal
+import tempfile
+import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, wait
 from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -18,7 +22,10 @@ class SpawnedWorker:
     """`handle` is pickled, with any function or class of a Python session that it holds."""
 
     def __init__(self, handle: Handler) -> None:
-        self._executor = ProcessPoolExecutor(1, initializer=_install, initargs=(handle,))
+        self._folder = tempfile.TemporaryDirectory(prefix="drop7-", ignore_cleanup_errors=True)
+        watched, self._lifeline = Pipe(duplex=False)
+        arguments = handle, self._folder.name, watched
+        self._executor = ProcessPoolExecutor(1, initializer=_install, initargs=arguments)
         self._started = self._executor.submit(os.getpid)
 
     @property
@@ -37,15 +44,29 @@ class SpawnedWorker:
         self.close()
         raise NoAnswer
 
+    def is_stopped(self) -> bool:
+        return False
+
     def close(self) -> None:
         self._executor.shutdown(kill_workers=True)
+        self._lifeline.close()
+        self._folder.cleanup()
 
 
-def _install(handle: Handler) -> None:
+def _install(handle: Handler, folder: str, lifeline: Connection) -> None:
     global _handle
     _handle = handle
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
+    tempfile.tempdir = folder  # a worker is killed, and so cleans nothing up
     print_to_stderr()
+    threading.Thread(target=_die_with, args=(lifeline,), daemon=True).start()
+
+
+def _die_with(lifeline: Connection) -> None:
+    """loky leaves its workers running when their parent is killed."""
+    with suppress(EOFError, OSError):
+        lifeline.recv()
+    os._exit(1)
 
 
 def _answer(request: Any) -> Any:

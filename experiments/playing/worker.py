@@ -18,6 +18,9 @@ class Worker(Protocol):
     @property
     def pid(self) -> int: ...
 
+    def is_stopped(self) -> bool:
+        """Whether a signal such as SIGSTOP has suspended it, where the system tells."""
+
     def ask(self, request: Any, unwanted: Callable[[], bool] = ...) -> Any:
         """Wait for the handler's answer, until the worker dies or `unwanted` returns true."""
 

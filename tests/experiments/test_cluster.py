@@ -1,11 +1,13 @@
 """Against a real Dask scheduler and workers on loopback."""
 
 import json
+import os
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import pytest
 from drop7 import SettingError
 from experiments import run_experiment
 from experiments.config import schema
+from experiments.playing import waits
 from experiments.terminal.watcher import TerminalWatcher
 from policies import PythonSettings
 from policies.learned.model import Model, load_model
@@ -118,6 +121,74 @@ def pick(position):
     assert games_of(run(*words, *cluster.words)) == games_of(run(*words, "results_dir=b", "--json"))
     assert doomed.wait() == -signal.SIGKILL
     assert not is_running((tmp_path / "killed").read_text())
+
+
+def dawdling_policy(folder):
+    """On a worker it notes that worker's process id, and is slow until the file `go` exists."""
+    source = f"""
+import os, pathlib, time
+
+folder = pathlib.Path({str(folder)!r})
+
+def pick(position):
+    if os.getppid() != {os.getpid()}:
+        (folder / f"played on {{os.getppid()}}").touch()
+        time.sleep(0 if (folder / "go").exists() else 0.2)
+    return position.legal_columns[position.disc % len(position.legal_columns)]
+"""
+    return *users_policy(source), "seeds.games=100", "baseline=none"
+
+
+def run_beside(event, run, *words):
+    """Run while `event` happens on another thread, and check the games against a local run's."""
+    go = Path("go").absolute()
+    with ThreadPoolExecutor(1) as other:
+        happening = other.submit(event)
+        happening.add_done_callback(lambda _: go.touch())
+        games = games_of(run(*dawdling_policy(go.parent), *words))
+        happening.result()
+    assert games == games_of(run(*dawdling_policy(go.parent), "results_dir=b", "--json"))
+
+
+def test_a_worker_that_retires_in_mid_run_changes_no_game(cluster, run, tmp_path):
+    leaving = cluster.add_worker()
+
+    def retire():
+        wait_for((tmp_path / f"played on {leaving.pid}").exists)
+        with distributed.Client(cluster.address, set_as_default=False) as client:
+            [address] = [each for each, pid in client.run(os.getpid).items() if pid == leaving.pid]
+            assert address in client.retire_workers([address], callback_timeout=60)
+        leaving.wait(60)
+
+    run_beside(retire, run, *cluster.words)
+
+
+def test_a_frozen_worker_is_named(cluster, run, tmp_path, monkeypatch):
+    frozen, warnings = cluster.add_worker(), []
+    monkeypatch.setattr(waits, "BACKOFF", 1)
+    monkeypatch.setattr(TerminalWatcher, "warn", lambda _, message: warnings.append(message))
+
+    def freeze_until_named():
+        wait_for((tmp_path / f"played on {frozen.pid}").exists)
+        with distributed.Client(cluster.address, set_as_default=False) as client:
+            [address] = [each for each, pid in client.run(os.getpid).items() if pid == frozen.pid]
+        frozen.send_signal(signal.SIGSTOP)
+        monkeypatch.setattr(waits, "SILENT_SECONDS", 3)
+        try:
+            wait_for(lambda: f"of the candidate, on the Dask worker {address}" in str(warnings))
+        finally:
+            frozen.kill()
+
+    run_beside(freeze_until_named, run, *cluster.words)
+
+
+def test_an_adaptive_cluster_grows_from_nothing(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=0, local_directory=tmp_path, **options) as adaptive:
+        adaptive.adapt(minimum=0, maximum=3)
+        words = "backend=dask", f"backend.address={adaptive.scheduler_address}", "--json"
+        run_beside(lambda: wait_for(lambda: len(list(tmp_path.glob("played*"))) >= 3), run, *words)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,7 @@
-import multiprocessing
 import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -129,39 +127,54 @@ def test_a_full_column_is_an_error_and_never_a_short_game(workers):
     assert reported == []
 
 
-@pytest.mark.parametrize("forked", [False, local.CAN_FORK])
-def test_workers_play_at_the_same_time(monkeypatch, forked):
-    monkeypatch.setattr(local, "CAN_FORK", forked)
-    meeting, met = multiprocessing.Barrier(2, timeout=60), set()
-
-    def meddle(positions, columns):
-        worker = os.getpid(), threading.get_ident()
-        rehearsing = worker[0] == parent and threading.current_thread().name == pool.THREAD_NAME
-        if not rehearsing and worker not in met:
-            met.add(worker)
-            meeting.wait()  # breaks, and fails the run, unless both are here at once
-        return columns
-
-    parent = os.getpid()
-    assert len(play(CountingSettings(meddle=meddle))["seed"]) == len(SEEDS)
-    assert len(met) == (0 if forked else 2)
+@pytest.fixture(params=sorted({False, local.CAN_FORK}), ids=lambda forks: f"forks={forks}")
+def either_start(request, monkeypatch):
+    """Workers that are forked, and those of systems that cannot fork."""
+    monkeypatch.setattr(local, "CAN_FORK", request.param)
 
 
-@pytest.mark.skipif(not local.CAN_FORK, reason="workers are threads here")
-def test_a_dead_worker_stops_the_run_and_leaves_no_process(tmp_path):
+def in_workers(act):
+    """Settings that call `act` before each move in a worker, and are pickled whole."""
     parent = os.getpid()
 
-    def meddle(positions, columns):
-        if os.getpid() != parent:
-            (tmp_path / str(os.getpid())).touch()
-            if len(list(tmp_path.iterdir())) == 2 and not (tmp_path / "dead").exists():
-                (tmp_path / "dead").touch()
-                os.kill(os.getpid(), signal.SIGKILL)
+    class Meddling(Policy):
+        def choose(self, positions):
+            if os.getpid() != parent:
+                act()
+            return RandomSettings().build(drop7.Rules()).choose(positions)
+
+    class Settings(PolicySettings):
+        def build(self, rules):
+            return Meddling()
+
+    return Settings()
+
+
+def test_workers_play_at_the_same_time(either_start, tmp_path):
+    def meet():
+        (tmp_path / str(os.getpid())).touch()
+        deadline = time.monotonic() + 120
+        while len(list(tmp_path.iterdir())) < 2:
+            assert time.monotonic() < deadline
             time.sleep(0.01)
-        return columns
+
+    rows = play(in_workers(meet), SEEDS[:20])
+    assert list(zip(rows["score"], rows["columns"], strict=True)) == list(
+        map(played_alone, SEEDS[:20])
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
+def test_a_dead_worker_stops_the_run_and_leaves_no_process(either_start, tmp_path):
+    def die_second():
+        (tmp_path / str(os.getpid())).touch()
+        if len(list(tmp_path.iterdir())) == 2 and not (tmp_path / "dead").exists():
+            (tmp_path / "dead").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        time.sleep(0.05)
 
     with pytest.raises(RunError, match="a worker process died"):
-        play(CountingSettings(meddle=meddle))
+        play(in_workers(die_second))
     workers = list(tmp_path.glob("[0-9]*"))
     assert len(workers) == 2
     assert not any(Path("/proc", worker.name).exists() for worker in workers)

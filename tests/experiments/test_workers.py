@@ -2,18 +2,22 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from experiments.playing import waits
+from experiments.terminal.watcher import TerminalWatcher
 from policies import PythonSettings
 from tests.experiments.processes import games_of, is_running, started, stuck_run, wait_for
 
 MINE = ("candidate=python", "candidate.target=mine.py:pick", "--json")
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="workers are threads here")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs forked workers and /proc")
 
 
 @on_linux
@@ -80,6 +84,69 @@ def pick(position):
         out, err = process.communicate(timeout=300)
     assert json.loads(out)["candidate"]["mean_moves"] == 5
     assert "from Python" in err and "from C" in err
+
+
+@on_linux
+def test_a_stopped_worker_is_named_with_the_command_that_resumes_it(run, monkeypatch):
+    Path("mine.py").write_text(
+        """
+import itertools, os, signal
+
+calls = itertools.count()
+
+def pick(position):
+    if next(calls) == 100 and not os.path.exists("resumed"):
+        os.kill(os.getpid(), signal.SIGSTOP)
+    return position.legal_columns[-1]
+"""
+    )
+
+    def follow_the_advice(_, message):
+        if advice := re.search(r"for a move of the candidate, .* is stopped; `(.*)`", message):
+            Path("resumed").touch()
+            subprocess.run(advice[1], shell=True, check=True)
+
+    monkeypatch.setattr(waits, "SILENT_SECONDS", 0.5)
+    monkeypatch.setattr(TerminalWatcher, "warn", follow_the_advice)
+    stopped = run(*MINE, "workers=1")
+    assert Path("resumed").exists()
+    assert games_of(stopped) == games_of(run(*MINE, "results_dir=unbroken"))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_very_deep_search_says_how_long_a_move_takes(tmp_path, workers):
+    code = (
+        "import sys; from experiments import cli; from experiments.playing import waits;"
+        "waits.SILENT_SECONDS = 1; cli.main(sys.argv[1:])"
+    )
+    deep = "candidate=fair", "candidate.depth=5", "candidate.strata=49", "baseline=none"
+    words = "-c", code, "run", *deep, f"workers={workers}", "tracking.enabled=false"
+    with started(*words, cwd=tmp_path, stderr=subprocess.PIPE) as process:
+        line = next(line for line in process.stderr if "takes roughly" in line)
+    assert re.match(r"warning: waited \d+ s for a move of the candidate", line)
+    assert "a lower candidate.depth" in line
+
+
+def test_long_waits_on_one_subject_are_told_once_and_then_ever_more_rarely(monkeypatch):
+    now, noted = time.monotonic(), waits.Waits()
+    monkeypatch.setattr(waits, "monotonic", lambda: now)
+    with noted.waiting("arm", "first {}".format), noted.waiting("arm", "second {}".format):
+        told = []
+        for _ in range(30):
+            now += 10
+            told += noted.overdue()
+    now += 10_000
+    assert [*told, *noted.overdue()] == ["first 20 s", "first 90 s"]
+
+
+@on_linux
+def test_forking_workers_gives_no_deprecation_warning(tmp_path):
+    """Python warns from 3.12 on."""
+    (tmp_path / "mine.py").write_text("def pick(position): return position.legal_columns[0]")
+    words = "-m", "experiments", "run", *MINE, "baseline=none", "tracking.enabled=false"
+    with started("-Walways", *words, cwd=tmp_path, stderr=subprocess.PIPE) as process:
+        assert "fork" not in process.stderr.read()
+        assert process.wait() == 0
 
 
 def test_a_policy_that_exits_is_reported_with_its_place(run):
