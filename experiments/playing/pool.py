@@ -130,7 +130,8 @@ class Pool:
                 return message
             return (
                 f"{message}. Judging by shallower searches, a move like this takes roughly "
-                f"{duration(seconds)}; a lower {arm}.depth or {arm}.strata is much quicker"
+                f"{duration(seconds)} of CPU, or a few times that. A lower {arm}.depth or "
+                f"{arm}.strata is much quicker"
             )
 
         return self.waits.waiting(arm, describe)

@@ -124,7 +124,7 @@ def test_a_very_deep_search_says_how_long_a_move_takes(tmp_path, workers):
     with started(*words, cwd=tmp_path, stderr=subprocess.PIPE) as process:
         line = next(line for line in process.stderr if "takes roughly" in line)
     assert re.match(r"warning: waited \d+ s for a move of the candidate", line)
-    assert "a lower candidate.depth" in line
+    assert "A lower candidate.depth" in line
 
 
 def test_long_waits_on_one_subject_are_told_once_and_then_ever_more_rarely(monkeypatch):
