@@ -6,12 +6,12 @@ notes: ""
 tags: {}
 candidate: {policy: fair, depth: 2}
 baseline: {policy: fair, depth: 1}  # none: play one arm
-seeds: {start: 0x10000000, games: 256}
+seeds: {start: 0x10000000, games: 256}  # start: fresh takes seeds that nothing has played
 tape: {kind: seeded, rounds: []}  # hidden: a value lies under each gray disc
 rules: {level_bonus: 17000, max_moves: 2000}
 gate: none
 luck_adjust: false  # true: also give each score less its luck, and statistics of that
-luck: {model: value_v1, discs: 0.8, reveals: 0.85, baseline: 1, depth: 1}
+luck: {model: value_v1, discs: null, reveals: null, baseline: null, depth: 1}  # null: fitted
 
 workers: null  # default: every core
 backend: {kind: local, address: null, timeout: 60}  # or dask; see docs/cluster.md

@@ -9,6 +9,7 @@ from joblib import cpu_count
 from experiments.config.schema import Config, seed_text
 from experiments.errors import RunError
 from experiments.fingerprint import Fingerprint
+from experiments.gates import Ledger
 from experiments.outside import may_reuse, outside_parts
 from experiments.playing.batch import GameSource
 from experiments.playing.checkpoint import Checkpoint
@@ -16,6 +17,7 @@ from experiments.playing.local import LocalCrew
 from experiments.playing.pool import Crew, Report, play
 from experiments.progress import Progress, Watcher
 from experiments.rows import ArmRows, Rows
+from experiments.seeds import Block
 from experiments.store import GameStore
 
 
@@ -23,6 +25,7 @@ def collect_games(
     config: Config,
     fingerprints: Mapping[str, Fingerprint],
     store: GameStore,
+    ledger: Ledger,
     watcher: Watcher,
 ) -> tuple[dict[str, Rows], int]:
     """Each arm's rows in seed order, and how many of them came from the store."""
@@ -31,10 +34,11 @@ def collect_games(
     arms = {arm: ArmRows(config.seeds) for arm in config.arms}
     if config.reuse:
         arms |= stored.take()
-    meter = _Meter(arms)
+    meter, block = _Meter(arms), Block(config.seeds.start, config.seeds.games)
 
     def keep(finished: dict[str, Rows], moves: int) -> None:
         for arm, rows in finished.items():
+            ledger.record_seen(block, fingerprints[arm].player)
             store.add(fingerprints[arm], rows)
             arms[arm].add(rows)
             meter.seconds[arm] += float(rows["seconds"].sum())

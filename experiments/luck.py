@@ -17,6 +17,7 @@ from drop7.rules import SIZE, Rules
 from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
 from drop7.tapes import SEEDED, Tapes, as_seeds
 from experiments.config.schema import Config, Luck
+from experiments.cross_fitting import cross_fitted
 from experiments.playing.pool import THREAD_NAME
 from experiments.rows import Rows
 from policies.learned.evaluator import LearnedValue, search_over
@@ -33,9 +34,28 @@ class Terms(NamedTuple):
     discs: np.ndarray
     reveals: np.ndarray
 
+    @classmethod
+    def join(cls, parts: list["Terms"]) -> "Terms":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 def adjusted_scores(games: Rows, config: Config, arm: str, workers: int) -> np.ndarray:
-    """In whole points. A game's depends on that game alone."""
+    """One arm's adjusted scores, in whole points."""
+    return without_luck(games["score"], measure_luck(games, config, workers), config.luck, arm)
+
+
+def without_luck(scores: np.ndarray, terms: Terms, luck: Luck, arm: str) -> np.ndarray:
+    """Scores less their weighted luck. Fitted weights that would add variance are not used."""
+    if weights := luck.fixed_weights:
+        worth = weights["discs"] * terms.discs + weights["reveals"] * terms.reveals
+        worth = worth * (weights["baseline"] if arm == "baseline" else 1)
+        return scores - np.rint(worth).astype(np.int64)
+    adjusted = scores - np.rint(cross_fitted(scores, *terms)).astype(np.int64)
+    return adjusted if adjusted.var() < scores.var() else scores.astype(np.int64)
+
+
+def measure_luck(games: Rows, config: Config, workers: int) -> Terms:
+    """Each game's luck, which depends on that game alone."""
     luck, rules, tapes = config.luck, config.rules, config.tape.source
     size = min(_GAMES_AT_ONCE, -(-len(games["seed"]) // workers))
 
@@ -49,11 +69,7 @@ def adjusted_scores(games: Rows, config: Config, arm: str, workers: int) -> np.n
         parts = list(threads.map(terms_from, range(0, len(games["seed"]), size)))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-    discs, reveals = map(np.concatenate, zip(*parts, strict=True))
-    worth = (luck.discs * discs + luck.reveals * reveals) * (
-        luck.baseline if arm == "baseline" else 1
-    )
-    return games["score"] - np.rint(worth).astype(np.int64)
+    return Terms.join(parts)
 
 
 def luck_terms(

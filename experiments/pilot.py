@@ -35,12 +35,13 @@ def play_pilot(
     if block.overlaps(Block(config.seeds.start, config.seeds.games)):
         block = Block(config.seeds.stop, games)
     folder = results_folder(config.results_dir)
-    Ledger(folder).record_played(block, f"pilot of {config.name}")
+    ledger = Ledger(folder)
+    ledger.record_played(block, f"pilot of {config.name}")
     config = replace(config, seeds=Seeds(block.start, games))
     watcher.started(replace(variant, config=config), 0, 1)
-    store = GameStore(folder)
+    store = GameStore(folder, watcher.warn)
     check_outside_code(config, fingerprints, store, watcher)
-    return collect_games(config, fingerprints, store, watcher)[0]
+    return collect_games(config, fingerprints, store, ledger, watcher)[0]
 
 
 def stored_pilot(config: Config, fingerprints: Mapping[str, Fingerprint]) -> Sample:

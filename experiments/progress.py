@@ -39,6 +39,9 @@ class Watcher:
 
     def failed(self, variant: Variant, error: RunError) -> None: ...
 
+    def all_finished(self, results: "list[Run | RunError]") -> None:
+        """Every variant has a result, though MLflow may not have it yet."""
+
     def waiting_for_mlflow(self) -> None: ...
 
     def warn(self, message: str) -> None:

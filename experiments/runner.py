@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from joblib import cpu_count
 
 from drop7 import SettingError
@@ -20,17 +19,23 @@ from experiments.config.schema import Config, Seeds
 from experiments.errors import RunError
 from experiments.fingerprint import Fingerprint
 from experiments.forecast import power_warning
-from experiments.gates import take_looks
+from experiments.gates import UNGATED, judge, take_looks
+from experiments.gates.caveats import impure, statistical_caveats
 from experiments.gates.gate import digest
-from experiments.outside import may_reuse
+from experiments.gates.verdict import RULES_VERSION
+from experiments.outside import may_reuse, outside_parts
 from experiments.progress import Watcher
 from experiments.provenance import code_provenance
+from experiments.purity import impure_arms, refuse_impure
 from experiments.registration import Fingerprints, Registration, luck_plan
 from experiments.rows import Rows, join
 from experiments.run_folder import Run, reopen, results_folder, slug, write_run
 from experiments.statistics import ADJUSTED, summarise
 from experiments.store import GameStore
 from experiments.tracking import Link, Tracker
+
+if TYPE_CHECKING:
+    from experiments.luck import Terms
 
 
 @dataclass(frozen=True)
@@ -39,15 +44,24 @@ class Outcome:
     link: Link | None  # to the runs in MLflow
 
 
-def run_job(job: Job, watcher: Watcher, *, reproduction_of: str | None = None) -> Outcome:
+def run_job(
+    job: Job,
+    watcher: Watcher,
+    *,
+    reproduction_of: str | None = None,
+    rules_version: int = RULES_VERSION,
+) -> Outcome:
     """A variant that fails is reported in the outcome, and does not stop the others.
 
-    A reproduction tests nothing new, so it is no attempt at its gate.
+    A reproduction tests nothing new, so it is no attempt at its gate. It is judged by the
+    `rules_version` of the original.
     """
-    runner = _Runner(job, watcher, reproduction_of)
+    runner = _Runner(job, watcher, reproduction_of, rules_version)
     tracking = job.common.tracking
     if not tracking.enabled:
-        return Outcome(list(runner.results(watcher)), None)
+        results = list(runner.results(watcher))
+        watcher.all_finished(results)
+        return Outcome(results, None)
     with Tracker(
         runner.results_dir,
         uri=tracking.uri,
@@ -61,6 +75,7 @@ def run_job(job: Job, watcher: Watcher, *, reproduction_of: str | None = None) -
         for result in runner.results(watcher):
             results.append(result)
             if len(results) == len(job.variants):
+                watcher.all_finished(results)
                 watcher.waiting_for_mlflow()
             if isinstance(result, Run):
                 tracker.log_run(result.folder)
@@ -68,23 +83,37 @@ def run_job(job: Job, watcher: Watcher, *, reproduction_of: str | None = None) -
 
 
 class _Runner:
-    def __init__(self, job: Job, watcher: Watcher, reproduction_of: str | None) -> None:
+    def __init__(
+        self, job: Job, watcher: Watcher, reproduction_of: str | None, rules_version: int
+    ) -> None:
         """Everything that can refuse the job happens here, before the first game."""
-        self._job = job
-        self._reproduction_of = reproduction_of
+        self._reproduction_of, self._rules_version = reproduction_of, rules_version
         self.results_dir = results_folder(job.common.results_dir)
-        self._adjusted: dict[str, np.ndarray] = {}
+        self._luck: dict[str, Terms] = {}
         self._faults: dict[int, RunError] = {}  # by variant, met before its turn
         self._warned = reproduction_of is not None
         self._registration = Registration(
             job, self.results_dir, reproducing=reproduction_of is not None
         )
-        self._fingerprints = self._registration.fingerprints
+        self._job, self._fingerprints = self._registration.job, self._registration.fingerprints
+        self._ledger = self._registration.ledger
+        if damage := self._ledger.damage():
+            watcher.warn(damage)
+        self._refuse_impure(watcher)
         _make_folder(self.results_dir / "runs")
-        self._store = GameStore(self.results_dir)
+        self._store = GameStore(self.results_dir, watcher.warn)
         self._check_outside_code(watcher)
         self._registration.freeze(self._store)
         self.sweep_id = self._name_sweep() if job.swept else None
+
+    def _refuse_impure(self, watcher: Watcher) -> None:
+        checked: set[Fingerprint] = set()
+        for variant, fingerprints in zip(self._job.variants, self._fingerprints, strict=True):
+            own = variant.config.arms.items()
+            arms = {fingerprints[arm] for arm, settings in own if outside_parts(settings)}
+            if not arms <= checked:
+                refuse_impure(variant.config, watcher.warn)
+                checked |= arms
 
     def _check_outside_code(self, watcher: Watcher) -> None:
         """Before the freeze and the sweep's name, which both depend on what is retired."""
@@ -130,7 +159,7 @@ class _Runner:
         summary = {
             "id": folder.name,
             "name": config.name,
-            **self._registration.verdict(index, figures),
+            **self._verdict(index, figures, games, watcher),
             "reproduction_of": self._reproduction_of,
             **figures,
             "sweep": sweep if self.sweep_id else None,
@@ -144,13 +173,26 @@ class _Runner:
         }
         return write_run(folder, variant.written, games, summary, model_copies(config))
 
+    def _verdict(
+        self, index: int, figures: dict[str, Any], games: dict[str, Rows], watcher: Watcher
+    ) -> dict[str, Any]:
+        """The summary's verdict, with the ledger's word on it and its caveats."""
+        config = self._job.variants[index].config
+        judged = dict(UNGATED)
+        if config.gate:
+            judged = judge(config.gate, figures, config.seeds.games, self._rules_version)
+        record, caveats = self._registration.record(index, judged["verdict"], games["candidate"])
+        caveats += map(impure, impure_arms(config, games, watcher.warn))
+        caveats += statistical_caveats(figures | judged)
+        return judged | record | {"caveats": [caveat._asdict() for caveat in caveats]}
+
     def _warn_if_underpowered(
         self, config: Config, fingerprints: Fingerprints, watcher: Watcher
     ) -> None:
         """Once a job is enough: a sweep's ranking marks each variant."""
         if self._warned:
             return
-        if warning := power_warning(config, fingerprints, self._store, self._registration.ledger):
+        if warning := power_warning(config, fingerprints, self._store, self._ledger):
             watcher.warn(warning)
             self._warned = True
 
@@ -159,6 +201,7 @@ class _Runner:
     ) -> tuple[dict[str, Rows], int]:
         """Each arm's games up to the look that ends the run, and how many were stored ones."""
         games: dict[str, Rows] = {}
+        luck: dict[str, list[Terms]] = {arm: [] for arm in config.arms}
         done = reused = 0
 
         def first_games(count: int) -> dict[str, Rows]:
@@ -167,27 +210,37 @@ class _Runner:
                 watcher.looking(done, count)
             # Only the seeds beyond the last look, or `reuse=false` would play the others again.
             part = replace(config, seeds=Seeds(config.seeds.start + done, count - done))
-            more, stored = collect_games(part, fingerprints, self._store, watcher)
-            if config.luck_adjust:
-                watcher.adjusting()
-                more = {arm: self._adjust(part, arm, fingerprints[arm], more[arm]) for arm in more}
-            games.update(
-                {arm: join([games[arm], more[arm]]) if done else more[arm] for arm in more}
-            )
+            more, stored = collect_games(part, fingerprints, self._store, self._ledger, watcher)
+            for arm, rows in more.items():
+                games[arm] = (
+                    join([{name: games[arm][name] for name in rows}, rows]) if done else rows
+                )
+                if config.luck_adjust:
+                    from experiments.luck import Terms, without_luck
+
+                    watcher.adjusting()
+                    luck[arm].append(self._luck_of(part, arm, fingerprints[arm], rows))
+                    # Afresh at each look, since fitted weights depend on all the games so far.
+                    terms, scores = Terms.join(luck[arm]), games[arm]["score"]
+                    games[arm] = games[arm] | {
+                        ADJUSTED: without_luck(scores, terms, config.luck, arm)
+                    }
             done, reused = count, reused + stored
             return games
 
-        return take_looks(config.gate, config.seeds.games, config.rules, first_games), reused
+        take_looks(config.gate, config.seeds.games, config.rules, first_games, self._rules_version)
+        return games, reused
 
-    def _adjust(self, config: Config, arm: str, played: Fingerprint, games: Rows) -> Rows:
-        from experiments.luck import adjusted_scores
+    def _luck_of(self, config: Config, arm: str, played: Fingerprint, games: Rows) -> "Terms":
+        from experiments.luck import measure_luck
 
-        key = digest([arm, played.games, asdict(config.seeds), luck_plan(config)])
+        key = digest(
+            [played.games, asdict(config.seeds), config.luck.loaded.hash, config.luck.depth]
+        )
         # A sweep's variants mostly share their baseline.
-        if key not in self._adjusted or not may_reuse(config.arms[arm]):
-            workers = config.workers or cpu_count()
-            self._adjusted[key] = adjusted_scores(games, config, arm, workers)
-        return games | {ADJUSTED: self._adjusted[key]}
+        if key not in self._luck or not may_reuse(config.arms[arm]):
+            self._luck[key] = measure_luck(games, config, config.workers or cpu_count())
+        return self._luck[key]
 
     def _name_sweep(self) -> str:
         """The same for the same sweep, so that running it again continues its own runs.

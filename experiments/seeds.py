@@ -24,6 +24,11 @@ class Block(NamedTuple):
     def overlaps(self, other: "Block") -> bool:
         return self.start < other.stop and other.start < self.stop
 
+    def within(self, other: "Block") -> "Block":
+        """The seeds that this block shares with one that it overlaps."""
+        start = max(self.start, other.start)
+        return Block(start, min(self.stop, other.stop) - start)
+
     def __str__(self) -> str:
         return f"{self.start:#010x}" + (f" to {self.stop - 1:#010x}" if self.games > 1 else "")
 

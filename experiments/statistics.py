@@ -35,6 +35,9 @@ class Estimate(NamedTuple):
     lower: float | None = None
     upper: float | None = None
     detectable: float | None = None  # the true gap that a bound shows with probability POWER
+    skewness: float | None = None
+    hall_lower: float | None = None  # the bounds again, corrected for that skewness
+    hall_upper: float | None = None
 
 
 def estimate(values: np.ndarray) -> Estimate:
@@ -43,7 +46,29 @@ def estimate(values: np.ndarray) -> Estimate:
     if count < 2:
         return Estimate(mean)
     sd = float(np.std(values, ddof=1))
-    return Estimate(mean, sd, *bounds_among(mean, sd, count), detectable(sd, count))
+    deviations = values - mean
+    squares = deviations * deviations
+    skewness = float(np.mean(squares * deviations) / np.mean(squares) ** 1.5) if sd else 0.0
+    bounds, corrected = bounds_among(mean, sd, count), hall_bounds(mean, sd, skewness, count)
+    return Estimate(mean, sd, *bounds, detectable(sd, count), skewness, *corrected)
+
+
+def hall_bounds(
+    mean: float, sd: float, skewness: float, games: int, confidence: float = CONFIDENCE
+) -> tuple[float, float]:
+    """One-sided bounds (lower, upper) on a mean, corrected for the skewness of the sample.
+
+    They invert the cubic transformation of the t statistic in Hall (1992), "On the removal of
+    skewness by transformation". With no skew they are the t bounds.
+    """
+    quantile = _t_margin(1, games, confidence)
+
+    def margin(skew: float) -> float:
+        shifted = quantile - skew / (6 * games)
+        root = math.cbrt(1 + skew * shifted)
+        return sd * 3 * shifted / (root * root + root + 1)  # 3 (root - 1) / skew, defined at 0 too
+
+    return mean - margin(skewness), mean + margin(-skewness)
 
 
 def bounds_among(
@@ -242,6 +267,9 @@ def _spread(of: Estimate, prefix: str = "") -> Block:
         f"{prefix}lower": of.lower,
         f"{prefix}upper": of.upper,
         f"{prefix}detectable_diff": of.detectable,
+        f"{prefix}skewness": of.skewness,
+        f"{prefix}hall_lower": of.hall_lower,
+        f"{prefix}hall_upper": of.hall_upper,
     }
 
 

@@ -8,11 +8,12 @@ import errno
 import io
 import os
 import sqlite3
+import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,9 +22,11 @@ from experiments.config.schema import Seeds
 from experiments.errors import RunError
 from experiments.fingerprint import Fingerprint
 from experiments.rows import Rows
+from experiments.seeds import Block
 
 FORMAT = 1
 LOCK_WAIT_SECONDS = 120
+_APPLICATION_ID = int.from_bytes(b"drp7")  # the first release set none
 
 _CREATE = f"""
 BEGIN IMMEDIATE;
@@ -37,20 +40,38 @@ CREATE TABLE IF NOT EXISTS chunks (
 CREATE INDEX IF NOT EXISTS by_fingerprint ON chunks (fingerprint, first_seed, last_seed);
 CREATE INDEX IF NOT EXISTS by_player ON chunks (player, first_seed, last_seed);
 PRAGMA user_version = {FORMAT};
+PRAGMA application_id = {_APPLICATION_ID};
 COMMIT;
 """
-_OVERLAPS = "first_seed < ? AND last_seed >= ?"
-_RETIRED = "retired:"  # before the fingerprint of a chunk that is kept, and never served
+# Either one goes before the fingerprint of a chunk that is kept, and never served.
+_RETIRED, _DAMAGED = "retired:", "damaged:"
+
+
+class Chunk(NamedTuple):
+    """Where some games of one policy are stored, and the seeds that they span."""
+
+    number: int
+    fingerprint: str
+    player: str
+    seeds: Block
+
+    @property
+    def is_damaged(self) -> bool:
+        return self.fingerprint.startswith(_DAMAGED)
 
 
 class GameStore:
-    def __init__(self, results_dir: Path) -> None:
-        self.path = results_dir / "games.db"
+    """The games.db of one `results_dir`. `warn` is told of each damaged chunk, once."""
+
+    def __init__(self, results_dir: Path, warn: Callable[[str], None] = warnings.warn) -> None:
+        self.path, self._warn = results_dir / "games.db", warn
         with self._connect() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             refuse_newer("results_dir", self.path, version, FORMAT)
             if version == 0:
                 database.executescript(_CREATE)
+            (application,) = database.execute("PRAGMA application_id").fetchone()
+        self.is_from_first_release = not application
 
     def add(self, fingerprint: Fingerprint, rows: Rows) -> None:
         first, last = int(rows["seed"].min()), int(rows["seed"].max())
@@ -60,7 +81,29 @@ class GameStore:
 
     def read(self, fingerprint: Fingerprint, seeds: Seeds) -> Iterator[Rows]:
         """The chunks that may hold these seeds, oldest first. Chunks can repeat a seed."""
-        return self._chunks("fingerprint", fingerprint.games, seeds)
+        chunks = self._chunks(seeds, "fingerprint = ? AND", fingerprint.games)
+        return filter(None, map(self.games_of, chunks))
+
+    def chunks_on(self, seeds: Seeds) -> list[Chunk]:
+        """The chunks of every policy that may hold these seeds, oldest first."""
+        return self._chunks(seeds)
+
+    def games_of(self, chunk: Chunk) -> Rows | None:
+        """A chunk's games. If it is damaged, it is set aside and the answer is None."""
+        if chunk.is_damaged:
+            return None
+        with self._connect() as database:
+            query = "SELECT CAST(games AS BLOB) FROM chunks WHERE rowid = ?"
+            [(data,)] = database.execute(query, (chunk.number,)).fetchall()
+            if rows := _unpack(data):
+                return rows
+            change = "UPDATE chunks SET fingerprint = ? WHERE rowid = ?"
+            database.execute(change, (_DAMAGED + chunk.fingerprint, chunk.number))
+        self._warn(
+            f"some games on seeds {chunk.seeds} are damaged in {self.path}. They are set aside, "
+            "and will be played again when a run needs them"
+        )
+        return None
 
     def newest_chunk(self) -> int:
         with self._connect() as database:
@@ -81,32 +124,43 @@ class GameStore:
 
     def has_seen(self, fingerprint: Fingerprint, seeds: Seeds) -> bool:
         """Whether these settings have finished any of these seeds, under any rules or source."""
-        chunks = self._chunks("player", fingerprint.player, seeds)
-        stored = (rows["seed"].astype(np.int64) for rows in chunks)
-        return any(((each >= seeds.start) & (each < seeds.stop)).any() for each in stored)
+        for rows in map(self.games_of, self._chunks(seeds, "player = ? AND", fingerprint.player)):
+            if rows is None:  # damaged, and so it may have held any seed in its span
+                return True
+            stored = rows["seed"].astype(np.int64)
+            if ((stored >= seeds.start) & (stored < seeds.stop)).any():
+                return True
+        return False
 
-    def _chunks(self, column: str, value: str, seeds: Seeds) -> Iterator[Rows]:
+    def _chunks(self, seeds: Seeds, condition: str = "", *values: str) -> list[Chunk]:
+        """Without their games, so that a long read never holds up another command's write."""
+        query = (
+            "SELECT rowid, fingerprint, player, first_seed, last_seed FROM chunks "
+            f"WHERE {condition} first_seed < ? AND last_seed >= ? ORDER BY rowid"
+        )
         with self._connect() as database:
-            # A chunk a query, so that a long read never holds up another command's write.
-            query = f"SELECT rowid FROM chunks WHERE {column} = ? AND {_OVERLAPS} ORDER BY rowid"
-            for rowid in database.execute(query, (value, seeds.stop, seeds.start)).fetchall():
-                found = database.execute("SELECT games FROM chunks WHERE rowid = ?", rowid)
-                yield _unpack(found.fetchall()[0][0])
+            found = database.execute(query, (*values, seeds.stop, seeds.start)).fetchall()
+        return [
+            Chunk(number, fingerprint, player, Block(first, last - first + 1))
+            for number, fingerprint, player, first, last in found
+        ]
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
         try:
-            connection = sqlite3.connect(self.path, LOCK_WAIT_SECONDS, isolation_level=None)
+            connection = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
             with closing(connection):
                 yield connection
-        except (sqlite3.Error, zipfile.BadZipFile) as error:
+        except sqlite3.Error as error:
             # Not a RunError, after which a sweep would play on, with nowhere to keep its games.
             name = getattr(error, "sqlite_errorname", "")
             if name == "SQLITE_FULL":
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.path)) from error
             if name.startswith("SQLITE_IOERR"):  # as which SQLite reports a quota
                 raise OSError(errno.EIO, f"{error}; is the disk full?", str(self.path)) from error
-            raise RunError(f"the game store {self.path} cannot be used: {error}") from error
+            damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+            cure = ". Move it away, and its games will be played again" if damaged else ""
+            raise RunError(f"the game store {self.path} cannot be used: {error}{cure}") from error
 
 
 def _pack(rows: Rows) -> bytes:
@@ -117,6 +171,15 @@ def _pack(rows: Rows) -> bytes:
     return archive.getvalue()
 
 
-def _unpack(data: bytes) -> Rows:
-    rows = dict(np.load(io.BytesIO(data), allow_pickle=False))
+def _unpack(data: bytes) -> Rows | None:
+    """None if the archive is damaged."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            # Each member is read whole before NumPy sees it, so that its checksum is tested.
+            members = {name: io.BytesIO(archive.read(name)) for name in archive.namelist()}
+    except Exception:  # a flipped bit can make zipfile raise almost anything
+        return None
+    if not members or len(members) != int.from_bytes(data[-12:-10], "little"):  # its own count
+        return None
+    rows = {name.removesuffix(".npy"): np.load(each) for name, each in members.items()}
     return rows | {"columns": np.array(rows["columns"].tobytes().decode().split("\n"), object)}

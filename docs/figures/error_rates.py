@@ -14,6 +14,7 @@ import numpy as np
 from drop7 import Rules
 from experiments.bootstrap import Bootstrap
 from experiments.gates import judge, shipped_gate, take_looks
+from experiments.gates.caveats import statistical_caveats
 from experiments.planning import planned_games
 from experiments.statistics import REQUIRED_COLUMNS, summarise
 
@@ -23,7 +24,10 @@ PILOT = 32
 
 
 def trial(gate, candidate, baseline, games, rng):
-    """Whether the gate passes, and on how many games. Each arm is a pool of scores to draw from."""
+    """Whether the gate passes, on how many games, and whether it does so with no caveat on skew.
+
+    Each arm is a pool of scores to draw from.
+    """
     drawn = {"candidate": rng.choice(candidate, games), "baseline": rng.choice(baseline, games)}
 
     def first_games(count):
@@ -32,11 +36,15 @@ def trial(gate, candidate, baseline, games, rng):
 
     arms = take_looks(gate, games, Rules(), first_games)
     summary = summarise(arms["candidate"], arms["baseline"], Bootstrap(resamples=0))
-    return judge(gate, summary, games)["verdict"] == "pass", summary["paired"]["games"]
+    summary |= judge(gate, summary, games)
+    passed = summary["verdict"] == "pass"
+    skewed = any(each.kind == "skewed" for each in statistical_caveats(summary))
+    return passed, summary["paired"]["games"], passed and not skewed
 
 
-def pass_rate(gate, candidate, baseline, games, trials, rng):
-    return np.mean([trial(gate, candidate, baseline, games, rng)[0] for _ in range(trials)])
+def pass_rates(gate, candidate, baseline, games, trials, rng):
+    """How often the gate passes: in all, and with no caveat on skew."""
+    return np.mean([trial(gate, candidate, baseline, games, rng)[::2] for _ in range(trials)], 0)
 
 
 def planned_trials(gate, baseline, gain, pilot, trials, rng):
@@ -51,7 +59,7 @@ def planned_trials(gate, baseline, gain, pilot, trials, rng):
         if pilot:
             sd = np.std(rng.choice(candidate, pilot) - rng.choice(baseline, pilot), ddof=1)
         games = planned_games(sd, effect, gate, pilot=pilot)
-        passed, played = trial(gate, candidate, baseline, games, rng)
+        passed, played, _ = trial(gate, candidate, baseline, games, rng)
         results.append((passed, games, played))
     return np.mean(results, axis=0)
 
@@ -69,8 +77,9 @@ def main(trials):
     sizes = [(FIXED, 32), (FIXED, 2000), (SEQUENTIAL, 32), (SEQUENTIAL, 256), (SEQUENTIAL, 2000)]
     pools = {"`learned`": learned, "steady": steady}
     for names in (("`learned`", "`learned`"), ("steady", "`learned`"), ("`learned`", "steady")):
-        rates = (pass_rate(gate, *map(pools.get, names), n, trials, rng) for gate, n in sizes)
-        print("", *names, *(f"{rate:.1%}" for rate in rates), "", sep=" | ", flush=True)
+        rates = (pass_rates(gate, *map(pools.get, names), n, trials, rng) for gate, n in sizes)
+        cells = (f"{passes:.1%} ({plain:.1%})" for passes, plain in rates)
+        print("", *names, *cells, "", sep=" | ", flush=True)
     print("\n| Gate | Spread | Passes | Games planned | Games played |")
     for gate in (FIXED, SEQUENTIAL):
         for pilot, source in ((0, "known"), (PILOT, f"from a pilot of {PILOT}")):

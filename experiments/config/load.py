@@ -19,9 +19,11 @@ from experiments.config.overrides import MAX_VARIANTS, parse_overrides
 from experiments.config.resolve import Resolved, as_written, resolve
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Config, Seeds, Tracking, seed_text
 from experiments.config.values import means_none, read_value, shown, suggest
+from experiments.seeds import FIRST_FRESH
 from policies.user.importing import forget_modules
 
 FORMAT = 1  # of config.yaml
+FRESH = "fresh"  # as seeds.start
 
 _DIRECTIONS = ("experiment", "sweep", "format")  # keys that direct the loading itself
 _TOP_LEVEL = [*(member.name for member in fields(Config)), *_DIRECTIONS]
@@ -32,6 +34,13 @@ class Variant:
     config: Config
     written: dict[str, Any]  # the run's config.yaml
     varied: dict[str, Any]  # its value of each swept setting
+    wants_fresh_seeds: bool = False  # until the ledger hands them out, its first seed is a stand-in
+
+    def starting_at(self, seed: int) -> "Variant":
+        """This variant with another first seed."""
+        config = replace(self.config, seeds=Seeds(seed, self.config.seeds.games))
+        seeds = self.written["seeds"] | {"start": seed_text(seed)}
+        return Variant(config, self.written | {"seeds": seeds}, self.varied)
 
     @property
     def label(self) -> str:
@@ -102,8 +111,11 @@ def policy_label(written: Mapping[str, Any]) -> str:
 def _variant(sources: list[dict[str, Any]], point: dict[str, Any], name: str | None) -> Variant:
     # Swept values join the command line's layer: `candidate=a,b candidate.depth=2` sets both.
     layers = [*sources[:-1], sources[-1] | point]
+    layers, fresh = _without_fresh(layers)
     config, written = resolve(Config, [library.defaults(), *layers])
     if config.tape.rounds:
+        if fresh:
+            raise SettingError("seeds.start", "cannot be fresh: seeds number the tape.rounds")
         config, written = _on_rounds(layers, len(config.tape.scripts))
     for arm, settings in config.arms.items():
         check_work(settings, arm)
@@ -111,10 +123,25 @@ def _variant(sources: list[dict[str, Any]], point: dict[str, Any], name: str | N
     written = {"format": FORMAT} | written | {"name": name}
     written["seeds"]["start"] = seed_text(config.seeds.start)
     varied = {key: _swept_value(written, key, value) for key, value in point.items()}
+    if fresh and "seeds.start" in varied:
+        varied["seeds.start"] = FRESH
     for setting in COMMAND_SETTINGS:
         del written[setting]
     written["tracking"] = {"experiment": config.tracking.experiment}
-    return Variant(replace(config, name=name), written, varied)
+    return Variant(replace(config, name=name), written, varied, fresh)
+
+
+def _without_fresh(layers: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], bool]:
+    """The layers with a stand-in for `seeds.start=fresh`, and whether that was the last word."""
+    fresh, layers = False, [dict(layer) for layer in layers]
+    for layer in layers:
+        if isinstance(layer.get("seeds"), Mapping):
+            layer["seeds"] = dict(layer["seeds"])
+        for owner, key in ((layer.get("seeds"), "start"), (layer, "seeds.start")):
+            if isinstance(owner, dict) and key in owner:
+                fresh = str(owner[key]).strip().lower() == FRESH
+                owner[key] = FIRST_FRESH if fresh else owner[key]
+    return layers, fresh
 
 
 def _on_rounds(layers: list[dict[str, Any]], rounds: int) -> Resolved:

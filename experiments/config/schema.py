@@ -18,6 +18,7 @@ from policies.user.settings import UserCode
 MAX_GAMES = 10_000_000
 MAX_WORKERS = 4096
 MAX_LUCK_WEIGHT = 100
+_USUAL_LUCK_WEIGHTS = {"discs": 0.8, "reveals": 0.85, "baseline": 1.0}  # they suit `learned`
 MAX_TIMEOUT = 30 * 24 * 3600
 SEED_LIMIT = 2**32
 RESERVED_TAGS = (  # written to MLflow by drop7 itself
@@ -88,20 +89,27 @@ class Backend:
 
 @dataclass(kw_only=True)
 class Luck(UsesModel):
-    """How scores are adjusted. Any values are unbiased, if they are fixed before the games."""
+    """How scores are adjusted. With no weight given, they are fitted on the run's other games."""
 
-    discs: float  # the weight of the next discs' luck
-    reveals: float  # and of the reveals'
-    baseline: float  # times both weights, for the baseline's games: less for a weaker player
+    discs: float | None  # the weight of the next discs' luck
+    reveals: float | None  # and of the reveals'
+    baseline: float | None  # times both weights, for the baseline's games: less for a weaker player
     depth: int  # 2 values a reveal by searching on from it, at several times the cost
 
     def __post_init__(self) -> None:
-        for name in ("discs", "reveals", "baseline"):
-            check_finite(name, getattr(self, name), low=0)
-            if getattr(self, name) > MAX_LUCK_WEIGHT:
+        for name, weight in (self.fixed_weights or {}).items():
+            check_finite(name, weight, low=0)
+            if weight > MAX_LUCK_WEIGHT:
                 raise SettingError(name, f"must be at most {MAX_LUCK_WEIGHT}")
         check_whole("depth", self.depth, 1, 2)
         super().__post_init__()
+
+    @property
+    def fixed_weights(self) -> dict[str, float] | None:
+        """All three weights if any is given, and None if they are to be fitted."""
+        given = {name: getattr(self, name) for name in _USUAL_LUCK_WEIGHTS}
+        given = {name: weight for name, weight in given.items() if weight is not None}
+        return _USUAL_LUCK_WEIGHTS | given if given else None
 
 
 def _check_command(workers: int | None, results_dir: str) -> None:

@@ -1,15 +1,16 @@
 """The append-only record of what was played, frozen and judged under one `results_dir`.
 
-One JSON object a line, each with `format`, `event` and `time`. A `frozen` line holds a gate and
-a plan; a `judged` line says that this pair reached a verdict. A `played` line holds the seeds
-of a run with no gate or of a pilot, and a `handed_out` line a fresh block.
+| Event      | Says                                                                  |
+| frozen     | this gate and plan were fixed, and what had been played by then       |
+| judged     | that pair reached a verdict                                           |
+| played     | a run with no gate, or a pilot, is about to play these seeds          |
+| seen       | a policy with these settings has finished games among these seeds     |
+| handed_out | these seeds were given to the user as fresh                           |
 """
 
-import json
-import os
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +18,11 @@ from filelock import FileLock
 
 from drop7 import SettingError
 from experiments.gates.gate import Gate, digest
+from experiments.gates.ledger_file import Entry, LedgerFile
 from experiments.gates.shipped import SHIPPED_HASHES
 from experiments.seeds import TAKEN, Block, first_fresh, role_of
 
-FORMAT = 1
-Entry = dict[str, Any]
+CANDIDATE_SEEN = "the candidate had played these seeds"
 _ADVICE = "a changed gate needs a new gate.name"
 
 
@@ -53,7 +54,10 @@ class Frozen:
     gate_name: str
     hash: str
     time: str
-    preregistered: bool
+    doubt: str | None  # why it is not preregistered, as far as is known yet
+    seeds_played: bool  # whether any policy had played them
+    stored_chunks: int | None  # the size of the game store; None if the first release froze it
+    place: int  # how many entries come before it
 
 
 class Attempt(NamedTuple):
@@ -86,11 +90,20 @@ def check_names(gates: Iterable[Gate]) -> None:
 
 
 class Ledger:
-    """Safe to share between commands that run at once."""
+    """The ledger of one `results_dir`. Commands that run at once can share it."""
 
     def __init__(self, results_dir: Path) -> None:
         self.path = Path(results_dir) / "ledger.jsonl"
         self._lock = FileLock(self.path.with_suffix(".lock"))
+        self._file = LedgerFile(self.path)
+        # Indexes, so that a sweep's time grows only in proportion to its variants.
+        self._frozen: dict[str, Entry] = {}  # by the run's hash
+        self._gates: dict[str, Entry] = {}  # the first `frozen` entry of each name
+        self._judged: dict[str, dict[str, Entry]] = defaultdict(dict)  # by gate name, then hash
+        self._uses: dict[Block, SeedUse] = {}
+        self._played: set[tuple[Block, str]] = set()
+        self._handed_out: dict[tuple[int, str], Entry] = {}  # by games and note
+        self._seen: dict[Block, dict[str | None, int]] = defaultdict(dict)  # each player's place
 
     def locked(self) -> FileLock:
         """Hold this to read and then write as one step. It can be held twice."""
@@ -99,66 +112,109 @@ class Ledger:
 
     def check(self, gate: Gate) -> None:
         """Refuse a gate whose name already stands for other conditions. Writes nothing."""
-        self._check(gate, self._read())
+        check_names([gate])
+        self._read()
+        if (entry := self._gates.get(gate.name)) and entry["gate_hash"] != gate.hash:
+            terms = {key: value for key, value in entry["gate"].items() if key != "name"}
+            raise SettingError(
+                "gate", f"{gate.name!r} was frozen at {entry['time']} as {terms}; {_ADVICE}"
+            )
 
-    def freeze(self, gate: Gate, plan: Plan, *, candidate_has_games: bool) -> Frozen:
+    def damage(self) -> str | None:
+        """What the ledger has lost and how to carry on, or None if it is whole."""
+        self._read()
+        if not (losses := self._file.damage):
+            return None
+        more = f" (and {len(losses) - 1:,} more)" if losses[1:] else ""
+        return (
+            f"in {self.path}, {losses[0].problem}{more}, so it cannot show what was frozen or "
+            "played before. Restore the file from a backup. Until then a new run is preregistered "
+            "only with seeds.start=fresh, and a gate that was lost needs a new name"
+        )
+
+    def freeze(
+        self,
+        gate: Gate,
+        plan: Plan,
+        *,
+        candidate_has_games: bool,
+        seeds_have_games: bool = False,
+        stored_chunks: int = 0,
+    ) -> Frozen:
         """Record the gate and plan, before the first game. Freezing them again changes nothing.
 
-        `candidate_has_games` says whether the store holds any game of the candidate on these
-        seeds, be it reused or not.
+        The keywords say what the game store holds: any game of the candidate on these seeds,
+        any game of any policy on them, and how many chunks in all.
         """
-        run_hash = plan.hash_under(gate)
+        run_hash, block = plan.hash_under(gate), Block(plan.first_seed, plan.games)
         with self.locked():
-            entries = self._read()
-            self._check(gate, entries)
-            earlier = [entry for entry in _events(entries, "frozen") if entry["hash"] == run_hash]
-            entry = (
-                earlier[0]
-                if earlier
-                else self._append(
+            self.check(gate)
+            if run_hash not in self._frozen:
+                overlapping = [each for seen, each in self._seen.items() if seen.overlaps(block)]
+                seen = candidate_has_games or any(
+                    plan.player and plan.player in players for players in overlapping
+                )
+                doubt = CANDIDATE_SEEN if seen else self._loss_bearing_on(gate, block)
+                self._append(
                     "frozen",
                     hash=run_hash,
                     gate=gate.to_config(),
                     gate_hash=gate.hash,
                     plan=plan.recorded(),
                     player=plan.player,
-                    preregistered=not candidate_has_games,
+                    preregistered=not doubt,
+                    doubt=doubt,
+                    seeds_played=seen or seeds_have_games or bool(overlapping),
+                    stored_chunks=stored_chunks,
                 )
-            )
+        entry = self._frozen[run_hash]
         return Frozen(
             gate_name=gate.name,
             hash=run_hash,
             time=entry["time"],
-            preregistered=entry["preregistered"],
+            doubt=self._doubt(entry),
+            seeds_played=entry.get("seeds_played", not entry["preregistered"]),
+            stored_chunks=entry.get("stored_chunks"),
+            place=entry["place"],
         )
 
+    def is_judged(self, frozen: Frozen) -> bool:
+        self._read()
+        return frozen.hash in self._judged[frozen.gate_name]
+
     def record_verdict(
-        self, frozen: Frozen, sweep: Iterable[Frozen] = (), verdict: str | None = None
+        self,
+        frozen: Frozen,
+        sweep: Iterable[Frozen] = (),
+        verdict: str | None = None,
+        doubt: str | None = None,
     ) -> dict[str, Any]:
         """Count this run as judged; gives the summary's `preregistered`, `attempt` and `frozen`.
 
         Its whole `sweep` counts at once, or a winner that came first would read as a first try.
+        `doubt` says why its games show that it was not preregistered after all. The answer has
+        the first doubt that was ever recorded of this run, under that key.
         """
         tries = {each.hash for each in (frozen, *sweep) if each.gate_name == frozen.gate_name}
         with self.locked():
-            judged = {
-                entry["hash"]
-                for entry in _events(self._read(), "judged")
-                if entry["gate_name"] == frozen.gate_name
-            }
-            if frozen.hash not in judged:
+            if not self.is_judged(frozen):
                 self._append(
-                    "judged", hash=frozen.hash, gate_name=frozen.gate_name, verdict=verdict
+                    "judged",
+                    hash=frozen.hash,
+                    gate_name=frozen.gate_name,
+                    verdict=verdict,
+                    doubt=doubt,
                 )
+        doubt = self._doubt(self._frozen[frozen.hash])
         return {
-            "preregistered": frozen.preregistered,
-            "attempt": len(judged | tries),
+            "preregistered": not doubt,
+            "doubt": doubt,
+            "attempt": len(self._judged[frozen.gate_name].keys() | tries),
             "frozen": {"hash": frozen.hash, "time": frozen.time},
         }
 
     def attempts(self) -> list[Attempt]:
-        entries = self._read()
-        verdicts = {entry["hash"]: entry.get("verdict") for entry in _events(entries, "judged")}
+        self._read()
         return [
             Attempt(
                 entry["hash"],
@@ -166,93 +222,113 @@ class Ledger:
                 _block(entry),
                 entry["plan"]["candidate"],
                 entry.get("player"),
-                entry["preregistered"],
-                verdicts.get(entry["hash"]),
+                not self._doubt(entry),
+                self._judgement(entry).get("verdict"),
             )
-            for entry in _events(entries, "frozen")
+            for entry in self._frozen.values()
         ]
 
     def seed_uses(self) -> list[SeedUse]:
         """Each block once, oldest first. A run counts all its seeds, even if it stopped early."""
-        uses: dict[Block, SeedUse] = {}
-        for entry in _events(self._read(), "frozen", "played", "handed_out"):
-            block = _block(entry)
-            use = uses.get(block) or SeedUse(
-                block._replace(role=role_of(block)), False, entry["time"], []
-            )
-            note = f"gate {entry['gate']['name']}" if "gate" in entry else entry["note"]
-            if note and note not in use.notes:
-                use.notes.append(note)
-            uses[block] = use._replace(played=use.played or entry["event"] != "handed_out")
-        return list(uses.values())
+        self._read()
+        return list(self._uses.values())
 
     def is_fresh(self, block: Block) -> bool:
-        played = (use.block for use in self.seed_uses() if use.played)
-        return not any(map(block.overlaps, (*TAKEN, *played)))
+        played = [use.block for use in self.seed_uses() if use.played]
+        return not any(map(block.overlaps, (*TAKEN, *played, *self._seen)))
+
+    def seen_before(self, frozen: Frozen, block: Block) -> list[tuple[str | None, Block]]:
+        """Who had finished games in this block before a freeze, and on which part of it.
+
+        A player is the hash of a policy's settings. It is None where the first release, which did
+        not record players, had played.
+        """
+        self._read()
+        return [
+            (player, seen.within(block))
+            for seen, players in self._seen.items()
+            if seen.overlaps(block)
+            for player, place in players.items()
+            if place < frozen.place
+        ]
 
     def record_played(self, block: Block, note: str) -> None:
-        """Before the first game, so that an interrupted run counts too."""
+        """Record seeds before their first game, so that an interrupted run counts too."""
         with self.locked():
-            earlier = _events(self._read(), "played")
-            if not any((_block(entry), entry["note"]) == (block, note) for entry in earlier):
+            self._read()
+            if (block, note) not in self._played:
                 self._append("played", first_seed=block.start, games=block.games, note=note)
+
+    def record_seen(self, block: Block, player: str) -> None:
+        """Record that a policy has results on these seeds, before any is stored or shown."""
+        with self.locked():
+            self._read()
+            if player not in self._seen.get(block, ()):
+                self._append("seen", first_seed=block.start, games=block.games, player=player)
 
     def hand_out(self, games: int, note: str, *, once: bool = False) -> Block:
         """A block that was never played or handed out; with `once`, this note's earlier one."""
         with self.locked():
-            for entry in _events(self._read(), "handed_out"):
-                if once and (entry["games"], entry["note"]) == (games, note):
-                    return _block(entry)
-            block = first_fresh(games, (use.block for use in self.seed_uses()))
+            self._read()
+            if once and (games, note) in self._handed_out:
+                return _block(self._handed_out[games, note])
+            block = first_fresh(games, [*self._uses, *self._seen])
             self._append("handed_out", first_seed=block.start, games=games, note=note)
         return block
 
-    def _check(self, gate: Gate, entries: list[Entry]) -> None:
-        check_names([gate])
-        for entry in _events(entries, "frozen"):
-            if entry["gate"]["name"] == gate.name and entry["gate_hash"] != gate.hash:
-                terms = {key: value for key, value in entry["gate"].items() if key != "name"}
-                raise SettingError(
-                    "gate", f"{gate.name!r} was frozen at {entry['time']} as {terms}; {_ADVICE}"
-                )
+    def _loss_bearing_on(self, gate: Gate, block: Block) -> str | None:
+        """Name a lost line, if it could have frozen this gate's name or played these seeds."""
+        if not (losses := self._file.damage):
+            return None
+        first_judged = next(iter(self._judged[gate.name]), None)
+        gate_is_lost = gate.name not in SHIPPED_HASHES and first_judged not in (None, *self._frozen)
+        since = self._file.entries[losses[-1].after :]
+        fresh = (_block(each) for each in since if each["event"] == "handed_out")
+        is_fresh = any(each.start <= block.start and block.stop <= each.stop for each in fresh)
+        return None if is_fresh and not gate_is_lost else f"in the ledger, {losses[0].problem}"
 
-    def _read(self) -> list[Entry]:
-        try:
-            lines = self.path.read_bytes().splitlines()
-        except FileNotFoundError:
-            return []
-        entries = []
-        for line in lines:
-            try:
-                entry = json.loads(line)
-            except ValueError:
-                continue  # a torn write: its command never went on, so nothing rests on it
-            if not isinstance(entry, dict) or entry.get("format") != FORMAT:
-                raise SettingError(
-                    "results_dir",
-                    f"{self.path} has a line that is not in ledger format {FORMAT}; "
-                    "if a newer drop7 wrote it, upgrade",
-                )
-            entries.append(entry)
-        return entries
+    def _judgement(self, frozen: Entry) -> Entry:
+        return self._judged[frozen["gate"]["name"]].get(frozen["hash"], {})
 
-    def _append(self, event: str, **fields: Any) -> Entry:
-        time = datetime.now(UTC).isoformat(timespec="seconds")
-        entry = {"format": FORMAT, "event": event, "time": time, **fields}
-        line = json.dumps(entry).encode() + b"\n"
-        with self.path.open("a+b") as file:
-            if file.tell():
-                file.seek(-1, os.SEEK_END)
-                if file.read(1) != b"\n":
-                    line = b"\n" + line  # end a torn line, so that it cannot swallow this one
-            file.write(line)
-            file.flush()
-            os.fsync(file.fileno())
-        return entry
+    def _doubt(self, frozen: Entry) -> str | None:
+        if frozen["preregistered"]:
+            return self._judgement(frozen).get("doubt")
+        return frozen.get("doubt", CANDIDATE_SEEN)
 
+    def _append(self, event: str, **fields: Any) -> None:
+        self._file.append(event, **fields)
+        self._read()
 
-def _events(entries: list[Entry], *events: str) -> list[Entry]:
-    return [entry for entry in entries if entry["event"] in events]
+    def _read(self) -> None:
+        new = self._file.read()
+        for place, entry in enumerate(new, len(self._file.entries) - len(new)):
+            self._index(entry | {"place": place})
+
+    def _index(self, entry: Entry) -> None:
+        event = entry["event"]
+        if event == "judged":
+            self._judged[entry["gate_name"]].setdefault(entry["hash"], entry)
+            return
+        block = _block(entry)
+        if event == "seen":
+            self._seen[block].setdefault(entry["player"], entry["place"])
+            return
+        if event == "handed_out":
+            self._handed_out.setdefault((block.games, entry["note"]), entry)
+        elif "number" not in entry:  # the first release wrote no `seen` entries
+            self._seen[block].setdefault(None, entry["place"])
+        if event == "frozen":
+            self._frozen.setdefault(entry["hash"], entry)
+            self._gates.setdefault(entry["gate"]["name"], entry)
+        elif event == "played":
+            self._played.add((block, entry["note"]))
+        use = self._uses.get(block) or SeedUse(
+            block._replace(role=role_of(block)), False, entry["time"], []
+        )
+        note = f"gate {entry['gate']['name']}" if event == "frozen" else entry["note"]
+        if note and note not in use.notes:
+            use.notes.append(note)
+        self._uses[block] = use._replace(played=use.played or event != "handed_out")
 
 
 def _block(entry: Entry) -> Block:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 _PREFIXES = {"score": "", "moves": "moves_"}  # of a quantity's spread, as in `moves_lower`
-_BOUNDS = ("lower", "upper", "bootstrap_lower", "bootstrap_upper")
+_BOUNDS = [kind + side for kind in ("", "bootstrap_", "hall_") for side in ("lower", "upper")]
 
 
 class Measure(NamedTuple):
@@ -32,6 +32,10 @@ class Measure(NamedTuple):
     def spread(self, name: str) -> str:
         return self._path(_PREFIXES[self.quantity] + name)
 
+    @property
+    def bounds(self) -> list[str]:
+        return list(map(self.spread, _BOUNDS))
+
     def _path(self, name: str) -> str:
         return f"{self.block}.{'adjusted.' if self.adjusted else ''}{name}"
 
@@ -40,6 +44,12 @@ def measure_of(statistic: str) -> Measure | None:
     """None unless the statistic is a mean, a bound on one, or a ratio of two."""
     for quantity in _PREFIXES:
         measure = Measure(statistic.partition(".")[0], quantity, ".adjusted." in statistic)
-        if statistic in (measure.mean, measure.ratio, *map(measure.spread, _BOUNDS)):
+        if statistic in (measure.mean, measure.ratio, *measure.bounds):
             return measure
     return None
+
+
+def bounded_by(statistic: str) -> Measure | None:
+    """The mean that this statistic is a bound on, or None if it is no bound."""
+    measure = measure_of(statistic)
+    return measure if measure and statistic in measure.bounds else None

@@ -3,11 +3,13 @@
 A stage is opened by freezing its run, so the ledger holds the whole state.
 """
 
+from collections.abc import Callable
 from typing import NoReturn
 
 from drop7 import Rules, SettingError
 from experiments.config.schema import Config, seed_text
 from experiments.fingerprint import Fingerprint
+from experiments.gates.gate import Gate
 from experiments.gates.ledger import Attempt, Ledger
 from experiments.outside import may_reuse
 from experiments.seeds import FINAL, PROTECTED, Block, refuse_reserved, reserved_range
@@ -21,7 +23,7 @@ PROTECTED_BLOCKS = 256
 def check_stage(
     config: Config,
     candidate: Fingerprint,
-    run_hash: str | None,
+    hash_under: Callable[[Gate], str],
     ledger: Ledger,
     *,
     swept: bool,
@@ -37,6 +39,7 @@ def check_stage(
         refuse_reserved(block.start, block.games, setting="seeds.start")
     _check_terms(config, swept=swept)
     attempts = ledger.attempts()
+    run_hash = hash_under(config.gate) if config.gate else None
     if any(each.hash == run_hash for each in attempts):
         return  # the very run that opened these seeds, so it can show nothing new
     if reproducing:

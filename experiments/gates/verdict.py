@@ -9,19 +9,30 @@ import numpy as np
 
 from drop7 import Rules
 from experiments.bootstrap import Bootstrap
+from experiments.gates.condition import Condition
 from experiments.gates.gate import Gate
+from experiments.gates.measure import bounded_by
 from experiments.gates.power import is_underpowered
 from experiments.gates.sequential import result_at_look
 from experiments.nested import flatten
 from experiments.statistics import summarise
 
 UNGATED: Mapping[str, Any] = MappingProxyType(
-    {"verdict": "none", "underpowered": False, "gate": None, "preregistered": False, "attempt": 0}
+    {"verdict": "none", "underpowered": False, "gate": None}
 )
+# Of the rules that turn figures into a verdict. A saved run is reproduced under its own version.
+# 2 added that a paired bound decides nothing if it rests on a few pairs.
+RULES_VERSION = 2
+MIN_DIFFERING_PAIRS = 10
 _Arms = dict[str, dict[str, np.ndarray]]
 
 
-def judge(gate: Gate, summary: Mapping[str, Any], planned: int | None = None) -> dict[str, Any]:
+def judge(
+    gate: Gate,
+    summary: Mapping[str, Any],
+    planned: int | None = None,
+    rules_version: int = RULES_VERSION,
+) -> dict[str, Any]:
     """The summary's `verdict`, `underpowered` and `gate` (name, hash and each condition's result).
 
     `summary` holds the blocks of `statistics.summarise`, and `rules` as a mapping. `planned` is
@@ -30,7 +41,7 @@ def judge(gate: Gate, summary: Mapping[str, Any], planned: int | None = None) ->
     figures = flatten(summary)
     games = figures["candidate.games"]
     planned = planned or games
-    record: dict[str, Any] = {"name": gate.name, "hash": gate.hash}
+    record: dict[str, Any] = {"name": gate.name, "hash": gate.hash, "rules_version": rules_version}
     if gate.sequential:
         looks = gate.looks(planned)
         results = [
@@ -41,6 +52,10 @@ def judge(gate: Gate, summary: Mapping[str, Any], planned: int | None = None) ->
         record |= {"conditions": results, "sequential": stop}
     else:
         record["conditions"] = [condition.test(figures) for condition in gate.conditions]
+    if rules_version >= 2:
+        for condition, result in zip(gate.conditions, record["conditions"], strict=True):
+            if rests_on_few_pairs(condition, figures):
+                result["holds"] = None
     outcomes = {result["holds"] for result in record["conditions"]}
     # One failed condition settles it, whatever the undefined ones might have been.
     verdict = "fail" if False in outcomes else "inconclusive" if None in outcomes else "pass"
@@ -48,8 +63,23 @@ def judge(gate: Gate, summary: Mapping[str, Any], planned: int | None = None) ->
     return {"verdict": verdict, "underpowered": underpowered, "gate": record}
 
 
+def rests_on_few_pairs(condition: Condition, figures: Mapping[str, Any]) -> bool:
+    """Whether the condition tests a paired bound, though most pairs tie and under ten differ.
+
+    Such a sample often lacks the rare pairs that decide the mean, and so its bounds are too narrow.
+    """
+    if not any(each and each.paired for each in map(bounded_by, condition.statistics)):
+        return False
+    ties = figures["paired.ties"]
+    return figures["paired.games"] - ties < min(ties, MIN_DIFFERING_PAIRS)
+
+
 def take_looks(
-    gate: Gate | None, planned: int, rules: Rules, first_games: Callable[[int], _Arms]
+    gate: Gate | None,
+    planned: int,
+    rules: Rules,
+    first_games: Callable[[int], _Arms],
+    rules_version: int = RULES_VERSION,
 ) -> _Arms:
     """The games to judge: those of the first look that decides the gate, or else all.
 
@@ -60,9 +90,7 @@ def take_looks(
         for count in list(gate.looks(planned))[:-1]:
             games = first_games(count)
             blocks = summarise(games["candidate"], games.get("baseline"), Bootstrap(resamples=0))
-            if (
-                judge(gate, {**blocks, "rules": asdict(rules)}, planned)["verdict"]
-                != "inconclusive"
-            ):
+            figures = {**blocks, "rules": asdict(rules)}
+            if judge(gate, figures, planned, rules_version)["verdict"] != "inconclusive":
                 return games
     return first_games(planned)

@@ -15,7 +15,7 @@ _MOST_SETTINGS = 4  # runs that are no sweep and differ in more are no study of 
 
 def quantity(lineup: Lineup, *, of_effect: bool = True) -> str:
     what = "difference from the baseline" if of_effect and lineup.on_difference else "mean score"
-    return f"luck-adjusted {what}" if lineup.adjusted else what
+    return f"luck-adjusted {what}" if lineup.adjusted else f"raw {what}"
 
 
 def ranking_chart(lineup: Lineup) -> Chart:

@@ -1,14 +1,15 @@
 """The tables of a comparison, and its page."""
 
 from experiments.config.schema import seed_text
+from experiments.gates.caveats import caveats_of
 from experiments.pages.render import render
 from experiments.reports import compare_charts
 from experiments.reports.lineup import Lineup, early_stop
 from experiments.reports.pairwise import ALL_PAIRS_UP_TO, Contrast
 from experiments.reports.run_page import shell_path
 from experiments.reports.sheet import Sheet
-from experiments.terminal.text import count, number
-from experiments.terminal.verdict import caveats, short_verdict
+from experiments.terminal.text import count, number, score_kind
+from experiments.terminal.verdict import caveat_notes, short_verdict
 
 
 def compare_page(lineup: Lineup, ranking: Sheet, pairs: Sheet) -> str:
@@ -30,7 +31,16 @@ def compare_page(lineup: Lineup, ranking: Sheet, pairs: Sheet) -> str:
 
 def ranking_sheet(lineup: Lineup) -> Sheet:
     entries, signed = lineup.entries, lineup.on_difference
-    headers = ["", "run", "games", "score", *["difference"] * signed, "lower", "upper"]
+    kind = score_kind(lineup.adjusted)
+    headers = [
+        "",
+        "run",
+        "games",
+        f"{kind} score",
+        *[f"{kind} difference"] * signed,
+        "lower",
+        "upper",
+    ]
     rows = []
     for place, entry in enumerate(entries, 1):
         summary, effect = entry.run.summary, entry.effect
@@ -62,8 +72,7 @@ def ranking_sheet(lineup: Lineup) -> Sheet:
         "Some games were censored at the cap on moves.": censored,
         "Some runs stopped early, which tends to overstate their effects.": stopped,
         "A verdict is of its run alone, by its own gate.": any(e["gate"] for e in summaries),
-        "* underpowered, or not preregistered.": any(map(caveats, summaries)),
-    }
+    } | dict.fromkeys(caveat_notes(summaries), True)
     return Sheet([*headers, "ms/move", "verdict"], rows, 2, [n for n, due in notes.items() if due])
 
 
@@ -84,7 +93,8 @@ def pairs_sheet(lineup: Lineup, contrasts: list[Contrast]) -> Sheet:
         "Unpaired bounds are Welch's, from the two means.": any(c.unpaired for c in contrasts),
         "Only #1 is set against each of the others.": len(lineup.entries) > ALL_PAIRS_UP_TO,
     }
-    headers = ["candidates", "games", "difference", "lower", "upper", "joint lower", "W-T-L"]
+    difference = f"{score_kind(lineup.adjusted)} difference"
+    headers = ["candidates", "games", difference, "lower", "upper", "joint lower", "W-T-L"]
     return Sheet(headers, rows, 2, [note for note, due in notes.items() if due])
 
 
@@ -95,7 +105,7 @@ def _runs_sheet(lineup: Lineup) -> Sheet:
             " against ".join(entry.policies.values()),
             seed_text(entry.seeds.start),
             shell_path(entry.run.folder),
-            "; ".join(caveats(entry.run.summary)),
+            "; ".join(each.text for each in caveats_of(entry.run.summary)),
         ]
         for place, entry in enumerate(lineup.entries, 1)
     ]

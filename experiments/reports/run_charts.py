@@ -26,9 +26,9 @@ def outcome(games: Games, column: str = "score") -> np.ndarray:
 def bounds_chart(summary: Mapping[str, Any]) -> Chart:
     paired = summary["paired"]
     block, mean = (paired, "score_diff") if paired else (summary["candidate"], "mean_score")
-    rows = [("Student t", block, "", "raw")]
+    rows = [("raw, Student t", block, "", "raw")]
     if block.get("bootstrap_lower") is not None:
-        rows.append(("bootstrap", block, "bootstrap_", "raw"))
+        rows.append(("raw, bootstrap", block, "bootstrap_", "raw"))
     if "adjusted" in block:
         rows.append(("luck-adjusted", block["adjusted"], "", "adjusted"))
     rows.reverse()
@@ -52,7 +52,7 @@ def differences_chart(games: Games) -> Chart:
     differences = outcome(games)
     edges = _edges(differences)
     chart = Chart(
-        "Differences, seed by seed",
+        "Raw differences, seed by seed",
         Axis("candidate's score less baseline's"),
         Axis("seeds", whole=True),
         legend={"won": "candidate", "lost": "baseline"},
@@ -125,7 +125,7 @@ def accumulation_chart(games: Games) -> Chart | None:
     if len(games["candidate"]["score"]) < 3:
         return None
     chart = Chart(
-        "The estimate as games accumulate",
+        "The raw estimate as games accumulate",
         Axis("seeds played, in order", whole=True),
         Axis(_quantity("baseline" in games)),
         "One-sided 95% t bounds. Each holds for a number of games fixed beforehand, "

@@ -9,6 +9,7 @@ import numpy as np
 from experiments.config.load import policy_label
 from experiments.config.schema import seed_text
 from experiments.gates import parse_gate
+from experiments.gates.caveats import caveats_of
 from experiments.pages.render import render
 from experiments.reports import run_charts
 from experiments.reports.run_charts import Games
@@ -16,7 +17,7 @@ from experiments.reports.sheet import Sheet
 from experiments.run_folder import config_text, repeat_command, shell_path
 from experiments.statistics import COUNTER_GROUPS
 from experiments.terminal.text import figure, number
-from experiments.terminal.verdict import Summary, caveats, gate_report
+from experiments.terminal.verdict import Summary, gate_report
 
 _EXTREMES = 5  # games listed at either end
 _ARM_FIGURES = (  # label, statistic, decimals
@@ -46,6 +47,7 @@ def run_page(folder: Path, config: Mapping[str, Any], games: Games, summary: Sum
         settings=config_text(config),
         conditions=list(_conditions(summary["gate"])) if summary["gate"] else [],
         qualifiers=list(_qualifiers(config, summary)),
+        caveats=caveats_of(summary),
         headline=_headline(summary),
         estimates=_estimates(summary),
         bounds=run_charts.bounds_chart(summary),
@@ -103,7 +105,6 @@ def _qualifiers(config: Mapping[str, Any], summary: Summary) -> Iterator[str]:
     elif summary["gate"]:
         opening = "Preregistered; attempt" if summary["preregistered"] else "Attempt"
         yield f"{opening} {summary['attempt']} at this gate."
-    yield from (f"{caveat.capitalize()}." for caveat in caveats(summary))
     if summary["gate"]:  # the terminal's remarks: where the run stopped, and the games it needed
         remarks = gate_report(parse_gate(config["gate"]), summary)
         yield from (remark for remark in remarks if remark and isinstance(remark, str))
@@ -118,9 +119,9 @@ def _headline(summary: Summary) -> str:
     paired, candidate = summary["paired"], summary["candidate"]
     if not paired:
         score, moves = number(candidate["mean_score"]), number(candidate["mean_moves"], 1)
-        return f"The candidate averaged {score} points in {moves} moves."
+        return f"The candidate averaged {score} raw points in {moves} moves."
     gain, ratio = paired["score_diff"], paired["score_ratio"]
-    gap = f"{number(abs(gain))} {'more' if gain > 0 else 'fewer'} points a game than"
+    gap = f"{number(abs(gain))} {'more' if gain > 0 else 'fewer'} raw points a game than"
     share = f" ({ratio - 1:+.1%})" if gain and ratio is not None else ""
     return (
         f"The candidate averaged {gap if gain else 'the same score as'} the baseline{share}. "
@@ -132,7 +133,7 @@ def _estimates(summary: Summary) -> Sheet:
     paired = summary["paired"]
     block = paired or summary["candidate"]
     score, moves = ("score_diff", "moves_diff") if paired else ("mean_score", "mean_moves")
-    lines = [("score", block, score, "", 0)]
+    lines = [("raw score", block, score, "", 0)]
     if block.get("bootstrap_lower") is not None:
         lines.append(("by the bootstrap", block, score, "bootstrap_", 0))
     if adjusted := block.get("adjusted"):
@@ -147,7 +148,7 @@ def _estimates(summary: Summary) -> Sheet:
     notes = []
     if block["detectable_diff"]:
         gap = number(block["detectable_diff"])
-        notes.append(f"These games would show a true gap of {gap} points four times in five.")
+        notes.append(f"These games would show a true gap of {gap} raw points four times in five.")
     if adjusted and adjusted["variance_ratio"] is not None:
         notes.append(f"Luck adjustment leaves {adjusted['variance_ratio']:.0%} of the variance.")
     heading = "candidate - baseline" if paired else "candidate"
@@ -201,7 +202,7 @@ def _extremes(games: Games, arms: list[str], folder: Path) -> Sheet:
         cells = [f"drop7 replay {shell_path(folder)} {seed}"]
         cells += [number(values[at], signed=True)] if paired else []
         rows.append(cells + [_game(games[arm], at) for arm in arms])
-    return Sheet(["to watch it", *["difference"] * paired, *arms], rows)
+    return Sheet(["to watch it", *["raw difference"] * paired, *arms], rows)
 
 
 def _game(rows: Mapping[str, np.ndarray], at: int) -> str:

@@ -26,8 +26,9 @@ def plan_report(config: Config, plan: Plan) -> Iterator[RenderableType]:
     }
     yield Text(printable(config.name or ""), "bold")
     seen = "" if plan["seen"] is None else f" was {figure(plan['seen'])}, and"
+    kind = " (raw)" if "score" in plan["statistic"] and "adjusted" not in plan["statistic"] else ""
     yield (
-        f"{plan['statistic']}{seen} has a standard deviation of {number(plan['sd'])} "
+        f"{plan['statistic']}{kind}{seen} has a standard deviation of {number(plan['sd'])} "
         f"a {'pair' if paired else 'game'} ({sources[plan['spread_from']]})."
     )
     yield from ("", _effects(plan), "")

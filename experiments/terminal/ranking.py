@@ -9,8 +9,8 @@ from experiments.run_folder import Run
 from experiments.statistics import CONFIDENCE, bounds_among
 from experiments.terminal.console import make_table
 from experiments.terminal.tables import wins_ties_losses
-from experiments.terminal.text import number, printable
-from experiments.terminal.verdict import Summary, caveats, short_verdict
+from experiments.terminal.text import number, printable, score_kind
+from experiments.terminal.verdict import Summary, caveat_notes, short_verdict
 
 
 class Standing(NamedTuple):
@@ -38,8 +38,9 @@ class Ranking:
     def table(self, swept: list[str]) -> Table:
         paired = self.standings[0].paired is not None
         headers = [printable(setting).removeprefix("candidate.") for setting in swept]
-        headers += ["score", "adjusted"] if self._adjusted else ["score"]
-        headers += ["difference", "lower", "upper", "W-T-L"] if paired else ["lower", "upper"]
+        headers += ["raw score", "adjusted score"] if self._adjusted else ["raw score"]
+        difference = f"{score_kind(self._adjusted)} difference"
+        headers += [difference, "lower", "upper", "W-T-L"] if paired else ["lower", "upper"]
         table = make_table(*headers, "ms/move", "verdict", labels=len(swept))
         for each in self.standings:
             candidate = each.run.summary["candidate"]
@@ -86,6 +87,4 @@ class Ranking:
             notes.append("The order, the differences and the bounds are of luck-adjusted scores.")
         if any(summary["gate"] for summary in summaries):
             notes.append("A verdict is of its run alone, with no allowance for the others.")
-        if any(map(caveats, summaries)):
-            notes.append("* underpowered, or not preregistered: see that run's summary.json.")
-        return notes
+        return notes + caveat_notes(summaries)

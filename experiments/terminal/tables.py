@@ -11,7 +11,7 @@ from experiments.run_folder import Run
 from experiments.statistics import COUNTER_GROUPS
 from experiments.terminal.console import make_table
 from experiments.terminal.text import count, figure, number, printable
-from experiments.terminal.verdict import Summary, gate_report
+from experiments.terminal.verdict import Summary, caveat_lines, gate_report
 
 _ARM_FIGURES = (  # label, statistic, decimals
     ("mean score", "mean_score", 1),
@@ -38,6 +38,8 @@ def run_report(variant: Variant, run: Run) -> RenderableType:
         parts += [_paired(summary["paired"]), ""]
     if variant.config.gate:
         parts += [*gate_report(variant.config.gate, summary), ""]
+    elif caveats := caveat_lines(summary):
+        parts += [*caveats, ""]
     return Group(*parts)
 
 
@@ -74,7 +76,7 @@ def _paired(paired: Summary) -> Table:
 
 
 def _paired_lines(paired: Summary) -> Iterator[tuple[str, str]]:
-    yield "score difference", number(paired["score_diff"], 1, signed=True)
+    yield "raw score difference", number(paired["score_diff"], 1, signed=True)
     if paired["lower"] is not None:
         yield "  one-sided 95% t bounds", _bounds(paired)
     if paired["bootstrap_lower"] is not None:

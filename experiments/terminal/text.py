@@ -26,3 +26,8 @@ def count(amount: int, noun: str) -> str:
 def clock(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
+def score_kind(adjusted: bool) -> str:
+    """The word that goes before a printed score or difference."""
+    return "adjusted" if adjusted else "raw"

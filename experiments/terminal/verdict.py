@@ -1,6 +1,6 @@
 """A gate's conditions and its verdict, with all that qualifies it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.console import RenderableType
@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from experiments.gates import Gate
+from experiments.gates.caveats import caveats_of
 from experiments.gates.power import PILOT_GAMES, games_to_resolve, seen_targets
 from experiments.nested import flatten
 from experiments.terminal.console import make_table
@@ -20,6 +21,7 @@ VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bol
 
 def gate_report(gate: Gate, summary: Summary) -> Iterator[RenderableType]:
     yield from (_conditions(summary["gate"]), "", _verdict(summary))
+    yield from caveat_lines(summary)
     if stop := summary["gate"].get("sequential"):
         looks, games = stop["looks"], stop["stopped_at"]
         yield (
@@ -34,24 +36,30 @@ def gate_report(gate: Gate, summary: Summary) -> Iterator[RenderableType]:
         yield f"At this spread the gate needs about {needed:,} games; see drop7 plan."
 
 
+def caveat_lines(summary: Summary) -> list[Text]:
+    return [Text(f"Caveat: {printable(each.text)}.", "yellow") for each in caveats_of(summary)]
+
+
 def short_verdict(summary: Summary) -> Text:
     verdict = summary["verdict"]
-    return Text(verdict + ("*" if caveats(summary) else ""), VERDICT_STYLES.get(verdict, ""))
+    return Text(verdict + ("*" if caveats_of(summary) else ""), VERDICT_STYLES.get(verdict, ""))
 
 
-def caveats(summary: Summary) -> list[str]:
-    looked = not summary["preregistered"] and not summary.get("reproduction_of")
-    possible = {
-        "not preregistered: the candidate had played these seeds": looked,
-        "underpowered: too few games to resolve this gate": summary["underpowered"],
-    }
-    return [caveat for caveat, applies in possible.items() if applies and summary["gate"]]
+def caveat_notes(summaries: Sequence[Summary]) -> list[str]:
+    """The footnotes of a table of runs: each kind of caveat behind a starred verdict."""
+    texts: dict[str, list[str]] = {}
+    for summary in summaries:
+        for kind, text in caveats_of(summary):
+            texts.setdefault(kind, []).append(text)
+    return [
+        f"* In {len(each):,} of {len(summaries):,}{', such as' * (len(set(each)) > 1)}: {each[0]}."
+        for each in texts.values()
+    ]
 
 
 def _conditions(gate: Summary) -> Table:
     table = make_table(f"gate {printable(gate['name'])}", "needed", "seen", "")
-    neither = "undecided" if "sequential" in gate else "-"
-    marks = {True: ("holds", "pass"), False: ("fails", "fail"), None: (neither, "inconclusive")}
+    marks = {True: ("holds", "pass"), False: ("fails", "fail"), None: ("undecided", "inconclusive")}
     for each in gate["conditions"]:
         word, verdict = marks[each["holds"]]
         needed = f"{each['comparison']} {figure(each['needed'])}"
@@ -64,9 +72,9 @@ def _verdict(summary: Summary) -> Text:
     verdict = summary["verdict"]
     notes = ["preregistered"] if summary["preregistered"] else []
     if original := summary.get("reproduction_of"):
-        notes += [f"a reproduction of {printable(original)}", *caveats(summary)]
+        notes += [f"a reproduction of {printable(original)}"]
     else:
-        notes += [*caveats(summary), f"attempt {summary['attempt']}"]
+        notes += [f"attempt {summary['attempt']}"]
     return Text.assemble(
         "Verdict: ", (verdict.upper(), VERDICT_STYLES[verdict]), f" ({'; '.join(notes)})"
     )

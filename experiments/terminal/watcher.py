@@ -19,7 +19,7 @@ from experiments.runner import Outcome
 from experiments.terminal.console import make_console
 from experiments.terminal.ranking import Ranking
 from experiments.terminal.tables import run_report
-from experiments.terminal.text import clock, number, printable
+from experiments.terminal.text import clock, number, printable, score_kind
 
 COMPILING = "Compiling the kernels. This happens once, and takes a while."
 PLAIN_LINE_SECONDS = 15  # between progress lines, where there is no terminal to redraw
@@ -84,10 +84,10 @@ class TerminalWatcher(Watcher):
         if self._as_json:
             print(json.dumps(run.summary | {"run_dir": str(run.folder)}), flush=True)
         elif variant.varied:
-            paired = run.summary["paired"]
-            mean = paired["score_diff"] if paired else run.summary["candidate"]["mean_score"]
+            block = run.summary["paired"] or run.summary["candidate"]
+            mean = block.get("adjusted", block)["score_diff" if self._paired else "mean_score"]
             played = f"{run.summary['games_played']:,} games played"
-            self._say(f"{self._heading}: {self._mean(mean)}, {played}")
+            self._say(f"{self._heading}: {self._mean(mean, 'adjusted' in block)}, {played}")
         else:
             self._results.print(run_report(variant, run))
             self._saved(run.folder, "open its report.html in a browser")
@@ -103,16 +103,16 @@ class TerminalWatcher(Watcher):
     def warn(self, message: str) -> None:
         self._say(f"warning: {printable(message)}")
 
-    def conclude(self, outcome: Outcome) -> None:
-        """The ranking of a sweep, and where to see the runs."""
-        pairs = zip(self._job.variants, outcome.results, strict=True)
+    def all_finished(self, results: list[Run | RunError]) -> None:
+        pairs = zip(self._job.variants, results, strict=True)
         runs = [(variant, run) for variant, run in pairs if isinstance(run, Run)]
         if self._job.swept and runs and not self._as_json:
             self._rank(runs)
-        if self._job.swept and len(runs) < len(outcome.results):
-            self._say(
-                f"{len(outcome.results) - len(runs)} of {len(outcome.results)} variants failed"
-            )
+        if self._job.swept and len(runs) < len(results):
+            self._say(f"{len(results) - len(runs)} of {len(results)} variants failed")
+
+    def conclude(self, outcome: Outcome) -> None:
+        """Say where to see the runs in MLflow."""
         if outcome.link:
             command = outcome.link.command
             lead = (
@@ -143,8 +143,9 @@ class TerminalWatcher(Watcher):
             parts.append(f"{self._mean(progress.mean)} over {progress.counted:,}")
         return self._look + ", ".join(parts)
 
-    def _mean(self, mean: float) -> str:
-        return f"{'difference' if self._paired else 'mean'} {number(mean, signed=self._paired)}"
+    def _mean(self, mean: float, adjusted: bool = False) -> str:
+        quantity = f"{score_kind(adjusted)} {'difference' if self._paired else 'mean'}"
+        return f"{quantity} {number(mean, signed=self._paired)}"
 
     def _say(self, message: str) -> None:
         self._messages.print(message, soft_wrap=True)

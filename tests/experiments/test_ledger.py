@@ -70,10 +70,44 @@ def test_a_torn_line_costs_no_other_entry(tmp_path, lost_bytes):
     path = Ledger(tmp_path).path
     torn = path.read_bytes()[:-lost_bytes]
     path.write_bytes(torn)
+    assert Ledger(tmp_path).damage() is None
     run(tmp_path, games=3)
     assert run(tmp_path, games=2)["attempt"] == 3
     assert run(tmp_path, seen=True, games=3)["preregistered"] is True
     assert path.read_bytes().startswith(torn)
+    assert Ledger(tmp_path).damage() is None
+
+
+@pytest.mark.parametrize("line", range(4))
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda line: line[:30] + b"\n",
+        lambda line: b"\0" * 50 + b"\n",
+        lambda line: line.replace(b'"time": "2', b'"time": "3'),
+        lambda line: line.replace(b'"check"', b'"chick"'),
+        lambda line: b"[]\n",
+    ],
+)
+def test_a_damaged_line_is_named_and_nothing_new_is_preregistered(tmp_path, line, spoil):
+    run(tmp_path), run(tmp_path, games=2)
+    path = Ledger(tmp_path).path
+    lines = path.read_bytes().splitlines(keepends=True)
+    lines[line] = spoil(lines[line])
+    path.write_bytes(b"".join(lines))
+    for games in (3, 4):  # also once whole lines follow it
+        assert f"line {line + 1} is damaged" in Ledger(tmp_path).damage()
+        assert run(tmp_path, games=games)["preregistered"] is False
+
+
+def test_a_deleted_line_is_missed_and_a_resaved_file_is_not_damaged(tmp_path):
+    run(tmp_path), run(tmp_path, games=2)
+    path = Ledger(tmp_path).path
+    lines = path.read_text().splitlines()
+    path.write_bytes("\r\n\r\n".join(lines).encode("utf-8-sig"))
+    assert Ledger(tmp_path).damage() is None
+    path.write_text("\n".join(lines[1:]))
+    assert "a line before line 1 is missing" in Ledger(tmp_path).damage()
 
 
 def test_a_newer_format_is_refused(tmp_path):

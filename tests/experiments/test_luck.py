@@ -10,7 +10,8 @@ from scipy import stats
 from drop7 import Rules
 from experiments.config.load import load_job
 from experiments.config.schema import Luck
-from experiments.luck import adjusted_scores, luck_terms
+from experiments.cross_fitting import cross_fitted
+from experiments.luck import Terms, adjusted_scores, luck_terms, without_luck
 from policies import FairSettings, LearnedSettings, RandomSettings
 from tests.samples import RULES, play
 
@@ -67,8 +68,71 @@ def test_an_adjusted_score_depends_on_its_own_game_alone(depth):
     )
 
 
+def correlated(games, rng):
+    """Skewed scores of mean 100,000, most of whose variance two zero-mean terms explain."""
+    discs, reveals, rest = 30_000 * (rng.exponential(size=(3, games)) - 1)
+    return np.rint(100_000 + 2 * discs + reveals + rest / 2).astype(int), discs, reveals
+
+
+def test_a_games_weights_are_least_squares_on_the_other_games_and_ignore_its_own_score():
+    scores, discs, reveals = correlated(200, np.random.default_rng(0))
+    fitted, terms = cross_fitted(scores, discs, reveals), np.c_[discs, reveals]
+    for game in range(0, 200, 25):
+        others = np.arange(200) != game
+        weights = np.linalg.lstsq(np.c_[terms, np.ones(200)][others], scores[others])[0][:2]
+        assert fitted[game] == pytest.approx(terms[game] @ weights, rel=1e-4)
+    scores[7] *= 100
+    assert cross_fitted(scores, discs, reveals)[7] == pytest.approx(fitted[7])
+
+
+def test_fitted_weights_leave_the_mean_of_small_runs_unbiased():
+    rng, luck, means = np.random.default_rng(1), load_job().common.luck, []
+    for _ in range(2000):
+        scores, *terms = correlated(16, rng)
+        means.append(without_luck(scores, Terms(*terms), luck, "candidate").mean())
+    assert stats.ttest_1samp(means, 100_000).pvalue > 0.01
+    assert np.std(means) < 0.4 * 30_000 * 5.25**0.5 / 4
+
+
+@pytest.mark.parametrize("games", [1, 2, 11, 12, 40])
+def test_terms_that_never_vary_change_nothing(games):
+    assert not cross_fitted(np.arange(games), np.zeros(games), np.zeros(games)).any()
+
+
+@pytest.mark.parametrize(
+    ("words", "most"),
+    [
+        (["candidate=fair", "candidate.depth=1"], 0.6),
+        (["candidate=random"], 1),
+        (["candidate=learned", "rules.max_moves=50"], 1),
+    ],
+)
+def test_by_default_adjustment_never_adds_variance(run, words, most):
+    [summary] = run(*ADJUSTED, *words, "baseline=none", "seeds.games=64").summaries
+    assert summary["candidate"]["adjusted"]["variance_ratio"] <= most
+
+
+def test_a_run_that_stops_early_is_adjusted_as_a_fixed_run_of_its_games(run):
+    words = (*ADJUSTED, "candidate=fair", "candidate.depth=1")
+    gate = (
+        "gate.name=g",
+        "gate.conditions=[paired.adjusted.lower > 200000]",
+        "gate.sequential=true",
+    )
+    [stopped] = run(*words, *gate, "seeds.games=256").summaries
+    [fixed] = run(*words, f"seeds.games={stopped['seeds']['games']}").summaries
+    assert stopped["seeds"]["games"] < 256
+    assert stopped["paired"]["adjusted"] == fixed["paired"]["adjusted"]
+
+
+def test_one_given_weight_keeps_the_others_at_their_usual_values(run):
+    given = (["luck.baseline=1"], ["luck.discs=0.8", "luck.reveals=0.85"], [])
+    one, both, fitted = (run(*ADJUSTED, *each).summaries[0]["paired"] for each in given)
+    assert one == both != fitted
+
+
 def test_a_run_keeps_raw_scores_beside_adjusted_ones(run):
-    [plain], [summary] = run("--json").summaries, run(*ADJUSTED).summaries
+    [plain], [summary] = run("--json").summaries, run(*ADJUSTED, "luck.discs=1").summaries
     games = pd.read_csv(Path(summary["run_dir"], "games.csv"))
     candidate, baseline = (games[games.arm == arm] for arm in ("candidate", "baseline"))
     gains = candidate.adjusted_score.to_numpy() - baseline.adjusted_score.to_numpy()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from drop7 import SettingError
-from experiments import RunError
+from experiments import RunError, store
 from experiments.config.schema import Seeds
 from experiments.fingerprint import Fingerprint
 from experiments.rows import ArmRows
@@ -72,3 +72,26 @@ def test_a_damaged_store_is_reported_and_left_alone(tmp_path):
     with pytest.raises(RunError, match=r"games\.db cannot be used"):
         GameStore(tmp_path)
     assert (tmp_path / "games.db").read_text() == "not a database" * 100
+
+
+def test_any_flipped_bit_in_a_chunk_is_noticed_or_harmless():
+    rows = {"seed": np.arange(3), "score": np.arange(3), "columns": np.array(list("123"), object)}
+    data = store._pack(rows)
+    for at in range(len(data)):
+        found = store._unpack(data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :])
+        assert found is None or {k: v.tolist() for k, v in found.items()} == {
+            k: v.tolist() for k, v in rows.items()
+        }
+
+
+@pytest.mark.parametrize("reuse", ["true", "false"])
+def test_a_damaged_chunk_is_set_aside_and_its_games_are_played_again(run, reuse):
+    [first] = run("--json").summaries
+    with closing(sqlite3.connect("results/games.db")) as database, database:
+        [(data,)] = database.execute("SELECT games FROM chunks WHERE rowid = 1")
+        flipped = data[:200] + bytes([data[200] ^ 1]) + data[201:]
+        database.execute("UPDATE chunks SET games = ? WHERE rowid = 1", (flipped,))
+    mended, again = run("--json", f"reuse={reuse}"), run("--json")
+    assert "set aside" in mended.err and "set aside" not in again.err
+    assert mended.summaries[0]["paired"] == first["paired"]
+    assert mended.summaries[0]["games_played"] > 0 == again.summaries[0]["games_played"]

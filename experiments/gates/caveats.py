@@ -1,0 +1,78 @@
+"""Caveats: the reasons to trust a verdict less than its word suggests.
+
+They are plain data in summary.json, so the terminal, the report and MLflow show the same ones.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from experiments.gates.condition import Condition, parse_condition
+from experiments.gates.ledger import CANDIDATE_SEEN
+from experiments.gates.measure import bounded_by
+from experiments.gates.verdict import rests_on_few_pairs
+from experiments.nested import flatten
+from experiments.statistics import CONFIDENCE, hall_bounds
+
+MANY_CENSORED = 0.05  # of an arm's games
+
+
+class Caveat(NamedTuple):
+    """One qualification of a verdict: a name for scripts and filters, and words for people."""
+
+    kind: str
+    text: str
+
+
+SEEDS_PLAYED = Caveat("seeds_played", "these seeds had been played before, by other policies")
+
+
+def not_preregistered(reason: str) -> Caveat:
+    return Caveat("not_preregistered", f"not preregistered: {reason}")
+
+
+def impure(arm: str) -> Caveat:
+    problem = "choices depend on earlier calls, so its games do not repeat"
+    return Caveat("impure", f"the {arm}'s {problem}")
+
+
+def caveats_of(summary: Mapping[str, Any]) -> list[Caveat]:
+    """A saved run's caveats. For a run saved without them, those that its figures show."""
+    if "caveats" in summary:
+        return [Caveat(each["kind"], each["text"]) for each in summary["caveats"]]
+    tested = summary["gate"] and not summary.get("reproduction_of")
+    looked = [not_preregistered(CANDIDATE_SEEN)] if tested and not summary["preregistered"] else []
+    return [*looked, *statistical_caveats(summary)]
+
+
+def statistical_caveats(summary: Mapping[str, Any]) -> Iterator[Caveat]:
+    """The caveats that follow from a judged summary's figures alone."""
+    if not summary["gate"]:
+        return
+    figures = flatten(summary)
+    conditions = [parse_condition(each["condition"]) for each in summary["gate"]["conditions"]]
+    games = figures["candidate.games"]
+    if summary["underpowered"]:
+        yield Caveat("underpowered", "underpowered: too few games to resolve this gate")
+    censored = {arm: figures.get(f"{arm}.censored", 0) for arm in ("candidate", "baseline")}
+    if max(censored.values()) > MANY_CENSORED * games:
+        shares = (f"{count / games:.0%} of the {arm}'s" for arm, count in censored.items() if count)
+        yield Caveat("censored", f"censored: {' and '.join(shares)} games hit rules.max_moves")
+    if any(rests_on_few_pairs(each, figures) for each in conditions):
+        differ = games - figures["paired.ties"]
+        problem = f"only {differ} of {games:,} pairs differ, too few for a bound"
+        yield Caveat("few_differences", problem)
+    if summary["verdict"] == "pass" and not all(_holds_with_skew(c, figures) for c in conditions):
+        yield Caveat("skewed", "skewed: it would not pass by Hall's skew-corrected bound")
+
+
+def _holds_with_skew(condition: Condition, figures: Mapping[str, Any]) -> bool:
+    """Test a condition again, with Hall's bound in place of each bound that it names."""
+    confidence = figures.get("gate.sequential.confidence", CONFIDENCE)
+    corrected = {}
+    for name in condition.statistics:
+        measure = bounded_by(name)
+        if measure and (skewness := figures.get(measure.spread("skewness"))) is not None:
+            mean, sd, games = figures[measure.mean], figures[measure.sd], figures["candidate.games"]
+            lower, upper = hall_bounds(mean, sd, skewness, games, confidence)
+            corrected[name] = lower if name.endswith("lower") else upper
+    return not corrected or condition.test({**figures, **corrected})["holds"]
