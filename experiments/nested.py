@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+_SCALARS = {int, float, bool, str, type(None)}
+
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """The leaves of nested mappings, under dotted paths."""
@@ -18,10 +20,13 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def records(value: Any) -> Iterator[Any]:
     """A settings record and all those inside it, outermost first."""
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from records(item)
+    if isinstance(value, (list, tuple)):
+        parts = value
     elif is_dataclass(value) and not callable(value):  # a user's own class is no record
         yield value
-        for member in fields(value):
-            yield from records(getattr(value, member.name))
+        parts = [getattr(value, member.name) for member in fields(value)]
+    else:
+        return
+    for part in parts:
+        if type(part) not in _SCALARS:  # most are, and a large sweep walks millions
+            yield from records(part)

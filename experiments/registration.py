@@ -1,12 +1,14 @@
 """A job's dealings with the ledger: what may be played, what is frozen, and what was judged."""
 
 import secrets
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from drop7 import Rules
 from experiments.config.load import Job
 from experiments.config.schema import Config, Seeds
 from experiments.fingerprint import Fingerprint, code_hash, fingerprint
@@ -23,16 +25,25 @@ from experiments.store import GameStore
 Fingerprints = dict[str, Fingerprint]  # by arm
 
 
-def vet(config: Config) -> Fingerprints:
-    """Refuse a gate that tests what these policies will not give."""
-    # Building imports each arm's code now, on this thread, so it is the code that is hashed.
-    counters = {arm: each.build(config.rules).counters for arm, each in config.arms.items()}
-    if config.gate:
-        config.gate.check_statistics(
-            counters["candidate"], counters.get("baseline"), adjusted=config.luck_adjust
-        )
-    tapes = config.tape.source
-    return {arm: fingerprint(each, config.rules, tapes) for arm, each in config.arms.items()}
+def vet(configs: Sequence[Config]) -> list[Fingerprints]:
+    """Fingerprint each config's policies, and refuse a gate that tests what they will not give."""
+    known: dict[tuple[int, Rules, str], tuple[Sequence[str], Fingerprint]] = {}
+    found = []
+    for config in configs:
+        counters, fingerprints, tapes = {}, {}, config.tape.source
+        for arm, settings in config.arms.items():
+            # By identity, since the variants of a sweep share the settings that they do not vary.
+            if (key := (id(settings), config.rules, tapes.key)) not in known:
+                # Building imports the code now, on this thread, so it is the code that is hashed.
+                policy = settings.build(config.rules)
+                known[key] = policy.counters, fingerprint(settings, config.rules, tapes)
+            counters[arm], fingerprints[arm] = known[key]
+        if config.gate:
+            config.gate.check_statistics(
+                counters["candidate"], counters.get("baseline"), adjusted=config.luck_adjust
+            )
+        found.append(fingerprints)
+    return found
 
 
 def luck_plan(config: Config) -> dict[str, Any] | None:
@@ -56,7 +67,7 @@ class Registration:
         configs = [variant.config for variant in job.variants]
         gates = dict.fromkeys(config.gate for config in configs if config.gate)
         check_names(gates)
-        self.fingerprints = list(map(vet, configs))
+        self.fingerprints = vet(configs)
         for config in configs:
             if config.gate:
                 config.gate.check_games(config.seeds.games)
@@ -154,9 +165,10 @@ class Registration:
 
     def _revision(self, config: Config, fingerprints: Fingerprints) -> str | None:
         """A user's code is new whenever it cannot be hashed, or has contradicted its games."""
-        if not all(map(may_reuse, config.arms.values())):
+        arms = [arm for arm, settings in config.arms.items() if outside_parts(settings)]
+        if not all(may_reuse(config.arms[arm]) for arm in arms):
             return self._token
-        own = [fingerprints[arm] for arm, each in config.arms.items() if outside_parts(each)]
+        own = [fingerprints[arm] for arm in arms]
         if not own or not self._results_dir.exists():
             return None
         retired = sum(map(GameStore(self._results_dir).retired_chunks, own))

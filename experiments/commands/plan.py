@@ -64,7 +64,7 @@ def main(argv: list[str]) -> int:
     is_share = effect is not None and arguments.effect.endswith("%")
     size = Effect(effect / 100 if is_share else effect, is_share) if effect else None
     with TerminalWatcher(job) as watcher:
-        fingerprints = vet(config)
+        [fingerprints] = vet([config])
         if folder:
             sample = saved_pilot(folder)
         elif pilot:

@@ -152,7 +152,7 @@ def _target(source: "str | Run", overrides: list[str], games: int | None) -> _Ta
 
     overrides = [*overrides, f"seeds.games={games}", "gate=none"]
     # Weights that are fitted on the run's other games would be other weights on fewer games.
-    fitted = any(job.variants[0].written["luck"][key] is None for key in ("discs", "reveals"))
+    fitted = not job.common.luck.fixed_weights
     job = load_job(file, [*overrides, *["luck_adjust=false"] * fitted])
     first = range(seeds.start, seeds.start + games)
     return _Target(name, job, expected.on_first(first, adjusted=not fitted), run)
@@ -172,8 +172,10 @@ def _reproduce(target: _Target, save: Path | None) -> bool:
     from experiments.terminal.console import make_console
     from experiments.terminal.watcher import TerminalWatcher
 
+    # A saved run keeps the verdict of its day. One that names no version is of the first.
+    version = target.expected.figures.get("gate.rules_version", 1)
     with TerminalWatcher(target.job) as watcher:
-        outcome = run_job(target.job, watcher, reproduction_of=target.name)
+        outcome = run_job(target.job, watcher, reproduction_of=target.name, rules_version=version)
     watcher.conclude(outcome)
     (run,) = outcome.results
     if isinstance(run, RunError):

@@ -1,8 +1,10 @@
 """What `conf/` holds. Apart from `library`, so that --help can list it without loading Hydra."""
 
+from functools import cache
 from importlib.resources import files
 
 
+@cache
 def names(group: str) -> list[str]:
     found = (file.name for file in files("conf").joinpath(group).iterdir())
     return sorted(name.removesuffix(".yaml") for name in found if name.endswith(".yaml"))

@@ -16,7 +16,7 @@ from experiments.config.files import read_file
 from experiments.config.limits import check_work
 from experiments.config.models import models_beside
 from experiments.config.overrides import MAX_VARIANTS, parse_overrides
-from experiments.config.resolve import Resolved, as_written, resolve
+from experiments.config.resolve import Resolved, as_written, resolve, sharing_parts
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Config, Seeds, Tracking, seed_text
 from experiments.config.values import means_none, read_value, shown, suggest
 from experiments.seeds import FIRST_FRESH
@@ -93,10 +93,11 @@ def load_job(
 
     # Every value once, from both ends, so that a bad one is refused before a long product is built.
     sizes = [len(values) for values in axes.values()]
-    for step in range((max(sizes, default=0) + 1) // 2):
-        variant(*(step % size for size in sizes))
-        variant(*(~step % size for size in sizes))
-    variants = [variant(*places) for places in product(*map(range, sizes))]
+    with sharing_parts():
+        for step in range((max(sizes, default=0) + 1) // 2):
+            variant(*(step % size for size in sizes))
+            variant(*(~step % size for size in sizes))
+        variants = [variant(*places) for places in product(*map(range, sizes))]
     _check_distinct(variants)
     return Job(variants, list(axes))
 
@@ -121,7 +122,7 @@ def _variant(sources: list[dict[str, Any]], point: dict[str, Any], name: str | N
         check_work(settings, arm)
     name = config.name or name or " vs ".join(policy_label(written[arm]) for arm in config.arms)
     written = {"format": FORMAT} | written | {"name": name}
-    written["seeds"]["start"] = seed_text(config.seeds.start)
+    written["seeds"] = written["seeds"] | {"start": seed_text(config.seeds.start)}
     varied = {key: _swept_value(written, key, value) for key, value in point.items()}
     if fresh and "seeds.start" in varied:
         varied["seeds.start"] = FRESH

@@ -5,7 +5,9 @@ the command line. Later layers win. A layer that names a policy starts afresh fr
 file, so nothing is left over from the policy it replaces.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
@@ -38,7 +40,28 @@ class Resolved(NamedTuple):
     written: Any  # as a file would say it, with nothing left to a default
 
 
+_remembered: ContextVar[dict[tuple[str, str], Resolved]] = ContextVar("remembered")
+
+
+@contextmanager
+def sharing_parts() -> Iterator[None]:
+    """Within this block, a part that a sweep's variants have in common is resolved only once."""
+    token = _remembered.set({})
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
+
+
 def resolve(annotation: Any, layers: list[Any], setting: str = "") -> Resolved:
+    """Merge and check what the layers say about one setting, whose type is `annotation`."""
+    known, key = _remembered.get({}), (setting, repr([annotation, layers]))
+    if key not in known:
+        known[key] = _resolve(annotation, layers, setting)
+    return known[key]
+
+
+def _resolve(annotation: Any, layers: list[Any], setting: str) -> Resolved:
     if setting.count(".") >= MAX_SETTING_DEPTH:
         raise SettingError(setting, f"is nested over the limit of {MAX_SETTING_DEPTH} levels")
     wanted, optional = without_none(annotation)

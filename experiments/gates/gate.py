@@ -7,6 +7,7 @@ import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from drop7 import Rules, SettingError
@@ -77,8 +78,8 @@ class Gate:
         adjusted: bool = False,
     ) -> None:
         """Refuse a statistic that this run will not have. None means that there is no baseline."""
-        known = statistic_names(candidate_counters, baseline_counters, adjusted=adjusted)
-        known += [f"rules.{field.name}" for field in dataclasses.fields(Rules)]
+        baseline = None if baseline_counters is None else tuple(baseline_counters)
+        known = _testable(tuple(candidate_counters), baseline, adjusted)
         for condition in self.conditions:
             for name in condition.statistics:
                 if name not in known:
@@ -112,6 +113,14 @@ def parse_gate(config: Mapping[str, Any]) -> Gate:
 def digest(data: object) -> str:
     """SHA-256 of plain data, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+@cache
+def _testable(
+    candidate_counters: tuple[str, ...], baseline_counters: tuple[str, ...] | None, adjusted: bool
+) -> list[str]:
+    rules = [f"rules.{field.name}" for field in dataclasses.fields(Rules)]
+    return statistic_names(candidate_counters, baseline_counters, adjusted=adjusted) + rules
 
 
 def _parse_sequential(config: Any) -> Sequential | None:

@@ -9,7 +9,8 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -105,10 +106,18 @@ class Ledger:
         self._handed_out: dict[tuple[int, str], Entry] = {}  # by games and note
         self._seen: dict[Block, dict[str | None, int]] = defaultdict(dict)  # each player's place
 
-    def locked(self) -> FileLock:
-        """Hold this to read and then write as one step. It can be held twice."""
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Read and then write as one step. It nests, and the outermost flushes to disk."""
+        if self._lock.is_locked:
+            yield
+            return
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        return self._lock
+        with self._lock:
+            try:
+                yield
+            finally:
+                self._file.flush()
 
     def check(self, gate: Gate) -> None:
         """Refuse a gate whose name already stands for other conditions. Writes nothing."""

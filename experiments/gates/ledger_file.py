@@ -40,6 +40,7 @@ class LedgerFile:
         self.path = path
         self.entries: list[Entry] = []
         self._damage: list[Damage] = []
+        self._is_flushed = True
         self._offset = self._lines = self._number = 0
         self._unreadable: list[int] = []  # line numbers, since the last whole entry
 
@@ -70,7 +71,7 @@ class LedgerFile:
         return self.entries[known:]
 
     def append(self, event: str, **fields: Any) -> None:
-        """Add an entry, flushed to disk. Hold the ledger's lock, and `read` first."""
+        """Add an entry. Hold the ledger's lock, and `read` first."""
         time = datetime.now(UTC).isoformat(timespec="seconds")
         number = self._number + len(self._unreadable)
         entry = {"format": FORMAT, "event": event, "time": time, **fields, "number": number}
@@ -81,8 +82,14 @@ class LedgerFile:
                 if file.read(1) != b"\n":
                     line = b"\n" + line  # end a torn line, so that it cannot swallow this one
             file.write(line)
-            file.flush()
-            os.fsync(file.fileno())
+        self._is_flushed = False
+
+    def flush(self) -> None:
+        """Wait until what was appended is on the disk."""
+        if not self._is_flushed:
+            with self.path.open("ab") as file:
+                os.fsync(file.fileno())
+            self._is_flushed = True
 
     def _take(self, entry: Entry) -> None:
         number = entry.get("number", self._number + len(self._unreadable))

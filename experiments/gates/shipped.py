@@ -1,5 +1,6 @@
 """The gates of conf/gate/. They count as frozen in every ledger, a new one included."""
 
+from functools import cache
 from importlib.resources import files
 
 import yaml
@@ -30,6 +31,7 @@ SHIPPED_HASHES = {
 }
 
 
+@cache
 def shipped_gate(name: str) -> Gate:
     if name not in SHIPPED_HASHES:
         raise SettingError("gate", f"no gate {name!r}; there are {', '.join(SHIPPED_HASHES)}")

@@ -106,3 +106,13 @@ def test_a_sweep_says_which_differences_are_adjusted(run):
     done = run("-m", "candidate=random,learned", "luck_adjust=true", "rules.max_moves=20")
     text = done.out + done.err
     assert text.count("adjusted difference") == text.count(" difference ") == 3
+
+
+def test_a_verdict_of_the_first_release_reproduces_though_the_rules_have_changed(command, run):
+    [summary] = run("candidate=centre", "gate=better", "--json").summaries
+    assert summary["verdict"] == "inconclusive"
+    assert command("reproduce", summary["run_dir"], "tracking.enabled=false").status == 0
+    del summary["gate"]["rules_version"]
+    summary["verdict"], summary["gate"]["conditions"][0]["holds"] = "fail", False
+    Path(summary["run_dir"], "summary.json").write_text(json.dumps(summary))
+    assert command("reproduce", summary["run_dir"], "tracking.enabled=false").status == 0

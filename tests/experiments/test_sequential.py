@@ -49,7 +49,7 @@ def test_the_looks_halve_down_to_the_first_and_spend_five_percent_in_all(planned
         (noise(256) + 30_000, "pass", 128),  # an ordinary bound would have passed at 64
         (noise(256) - 40_000, "fail", 64),
         (noise(256) + 10_800, "inconclusive", 256),  # and here at the end
-        (np.zeros(256, int), "fail", 256),  # ties alone stop nothing early
+        (np.zeros(256, int), "inconclusive", 256),  # ties alone decide nothing
     ],
 )
 def test_a_run_stops_at_the_first_look_that_decides_it(differences, verdict, games):
