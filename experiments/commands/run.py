@@ -16,7 +16,7 @@ settings:
   candidate=NAME        a policy, such as fair, rollout or champion
   baseline=NAME         the same; none plays one arm
   candidate.depth=3     a policy's settings, at any depth: candidate.continuation.depth=2
-  seeds.start=0x1000    the first of the consecutive seeds
+  seeds.start=0x1000    the first of the consecutive seeds; fresh takes unplayed ones
   seeds.games=32        how many; `drop7 plan` works out how many are needed
   gate=NAME             such as better, or better_sequential to stop early; or none
   rules.level_bonus=17000  rules.max_moves=2000

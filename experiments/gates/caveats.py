@@ -59,7 +59,7 @@ def statistical_caveats(summary: Mapping[str, Any]) -> Iterator[Caveat]:
         yield Caveat("censored", f"censored: {' and '.join(shares)} games hit rules.max_moves")
     if any(rests_on_few_pairs(each, figures) for each in conditions):
         differ = games - figures["paired.ties"]
-        problem = f"only {differ} of {games:,} pairs differ, too few for a bound"
+        problem = f"{differ} of {games:,} pairs differ, too few for a bound"
         yield Caveat("few_differences", problem)
     if summary["verdict"] == "pass" and not all(_holds_with_skew(c, figures) for c in conditions):
         yield Caveat("skewed", "skewed: it would not pass by Hall's skew-corrected bound")
