@@ -5,6 +5,7 @@ Both checks ask about a sample of positions, so they can show impurity but never
 run in a worker process of this machine, which leaves the state of the user's code untouched here.
 """
 
+import faulthandler
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -195,6 +196,7 @@ def _in_worker(check: Callable[[], Any], unwanted: Callable[[], bool]) -> Any:
 
 def _run_check(check: Callable[[], Any], folder: str) -> Any:
     tempfile.tempdir = folder  # a worker is killed, and so cleans nothing up
+    faulthandler.disable()  # a crash is for the run to report
     try:
         return check()
     except POLICY_FAULTS as error:
