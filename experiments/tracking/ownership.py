@@ -33,7 +33,7 @@ class Owner:
 
     def has_folder_of(self, variant: Run) -> bool:
         name = Path(variant.data.tags.get("run", "")).name
-        with suppress(OSError, ValueError, KeyError):  # it is missing or damaged
+        with suppress(OSError, ValueError, KeyError, TypeError):  # it is missing or damaged
             return self._records(variant, view.read_run(self._results_dir / "runs" / name))
         return False
 

@@ -83,10 +83,8 @@ class Recorder:
             end_ms = max((variant.end_ms for variant in sweep.variants), default=None)
             self._client.set_terminated(run.info.run_id, "FINISHED", end_ms)
         if sweep.variants:
-            lines = [f"A sweep over {', '.join(sweep.swept_keys)}"]
-            lines += [f"  {each.name}: verdict {each.tags['verdict']}" for each in sweep.variants]
             params = view.shared_params(sweep.variants, sweep.swept_keys)
-            note = {"mlflow.note.content": view.as_literal_markdown(lines)}
+            note = {"mlflow.note.content": view.sweep_description(sweep.variants, sweep.swept_keys)}
             self._runs.write(run, params, {"variants": len(sweep.variants)}, note)
 
     def log_run(self, run_dir: str) -> Change:

@@ -47,6 +47,7 @@ class RunView:
     metrics: dict[str, float]
     tags: dict[str, str]
     swept_params: list[str]
+    outcome: list[str]  # its lines in the description of a sweep's parent
     start_ms: int  # of the games, since the epoch, and not of their logging
     end_ms: int
 
@@ -65,6 +66,8 @@ class TrainingView:
 
 def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
     """A variant of a sweep is named by its values for `swept_keys`."""
+    from experiments.gates.caveats import caveats_of  # loads NumPy, which --help must not
+
     config = yaml.safe_load((folder / "config.yaml").read_bytes())
     summary = json.loads((folder / "summary.json").read_bytes())
     settings = flatten({key: value for key, value in config.items() if key not in _LABELS})
@@ -80,6 +83,9 @@ def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
         metrics["setting/seeds.start"] = int(params["seeds.start"], 0)
 
     tags = {_tag_key(key): _text(value) for key, value in (config.get("tags") or {}).items()}
+    caveats = caveats_of(summary)
+    _set_aside(tags, "caveats")  # an older config was free to use the name
+    tags["caveats"] = ",".join(dict.fromkeys(caveat.kind for caveat in caveats))
     for key in ("verdict", "preregistered", "attempt", "underpowered"):
         tags[key] = _text(summary[key])
     if summary.get("reproduction_of"):
@@ -88,7 +94,8 @@ def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
         tags |= {"gate": summary["gate"]["name"], "gate_hash": summary["gate"]["hash"]}
     # A run is found again by this tag, in a search filter, which has no escapes.
     tags["run"] = re.sub(r"[^\w .-]", "_", folder.name)
-    tags["mlflow.note.content"] = _description(folder, config, summary)
+    caveat_lines = [f"  caveat: {caveat.text}" for caveat in caveats]
+    tags["mlflow.note.content"] = _description(folder, config, summary, caveat_lines)
     started = datetime.fromisoformat(summary["started"]).timestamp()
     return RunView(
         name=" ".join(variant) or config.get("name") or folder.name,
@@ -96,6 +103,10 @@ def read_run(folder: Path, swept_keys: Sequence[str] = ()) -> RunView:
         metrics={key: value for key, value in metrics.items() if type(value) in (int, float)},
         tags=tags,
         swept_params=list(swept.values()),
+        outcome=[
+            "; ".join([f"verdict {summary['verdict']}", *_differences(summary)]),
+            *caveat_lines,
+        ],
         start_ms=round(1000 * started),
         end_ms=round(1000 * (started + summary["wall_seconds"])),
     )
@@ -129,6 +140,14 @@ def shared_params(runs: Sequence[RunView], swept_keys: Sequence[str]) -> dict[st
     }
 
 
+def sweep_description(runs: Sequence[RunView], swept_keys: Sequence[str]) -> str:
+    lines = [f"A sweep over {', '.join(swept_keys)}"]
+    for run in runs:
+        verdict, *caveats = run.outcome
+        lines += [f"  {run.name}: {verdict}", *(f"  {caveat}" for caveat in caveats)]
+    return as_literal_markdown(lines)
+
+
 def table_state(runs: Sequence[RunView], sweep_key: str | None) -> str:
     """A saved table, in the UI's own format. Its filter also lifts variants out of their parent."""
     scores = _SCORE_COLUMNS[any(run.is_paired for run in runs)]
@@ -136,11 +155,12 @@ def table_state(runs: Sequence[RunView], sweep_key: str | None) -> str:
         scores = (*(name.replace("/", "/adjusted.") for name in scores), "candidate/mean_score")
     settings = sorted({param for run in runs for param in run.swept_params})
     keys = {  # in the order shown: what matters most must fit a small screen
-        "tags": ["verdict", "underpowered"],
+        "tags": ["verdict", "caveats"],
         "metrics": [*scores, "candidate/ms_per_move"],
         "params": settings or ["candidate.policy", "baseline.policy", "seeds.games"],
     }
     widths = {f"{kind}.`{key}`": 24 + 7 * len(key) for kind in keys for key in keys[kind]}
+    widths["tags.`caveats`"] = 140
     state = {
         "selectedColumns": list(widths),
         "columnOrder": list(widths),
@@ -176,17 +196,38 @@ def _param_for(key: str, params: dict[str, str]) -> str | None:
     return next((path for path in paths if path in params), None)
 
 
-def _description(folder: Path, config: dict[str, Any], summary: dict[str, Any]) -> str:
-    lines = []
-    if gate := summary.get("gate"):
-        lines.append(f"Gate {gate['name']}: {summary['verdict']}")
-        for result in gate["conditions"]:
-            outcome = {True: "holds", False: "fails", None: "undecided"}[result["holds"]]
-            seen = "" if result["seen"] is None else f" (saw {result['seen']:,.8g})"
-            lines.append(f"  {outcome}: {result['condition']}{seen}")
+def _description(
+    folder: Path, config: dict[str, Any], summary: dict[str, Any], caveat_lines: list[str]
+) -> str:
+    gate = summary.get("gate")
+    lines = [f"Gate {gate['name']}: {summary['verdict']}" if gate else "No gate", *caveat_lines]
+    lines += [f"  {_condition(result)}" for result in (gate["conditions"] if gate else [])]
+    lines += map(str.capitalize, _differences(summary))
     lines += ["To play it again:", f"  drop7 reproduce {shlex.quote(str(folder))}"]
     notes = (config.get("notes") or "").splitlines()
     return as_literal_markdown([*lines, *map(textwrap.fill, notes)])  # the page wraps no lines
+
+
+def _condition(result: dict[str, Any]) -> str:
+    condition, seen = result["condition"], result["seen"]
+    outcome = {True: "holds", False: "fails", None: "undecided"}[result["holds"]]
+    if seen is None:
+        return f"{outcome}: {condition}"
+    scale = ", adjusted" if ".adjusted." in condition else ", raw" if "paired." in condition else ""
+    return f"{outcome}: {condition} (saw {seen:,.8g}{scale})"
+
+
+def _differences(summary: dict[str, Any]) -> list[str]:
+    paired = summary.get("paired") or {}
+    blocks = {"raw": paired, "adjusted": paired.get("adjusted")}
+    return [f"{scale} difference {b['score_diff']:+,.0f}" for scale, b in blocks.items() if b]
+
+
+def _set_aside(tags: dict[str, str], key: str) -> None:
+    """Free a name by putting `_` before the user's tag that has it."""
+    if key in tags:
+        _set_aside(tags, f"_{key}")
+        tags[f"_{key}"] = tags.pop(key)
 
 
 def _tag_key(key: str) -> str:

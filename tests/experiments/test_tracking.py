@@ -44,6 +44,7 @@ def write_run(results, tapes, **labels):
     summary = summarise(arm([9000 + GAINS[tapes]] * 2, rollout_switches=[1, 2]), arm([9000] * 2))
     summary |= UNGATED | judge(shipped_gate("better"), summary)
     summary |= {"started": "2026-01-02T03:04:05+00:00", "wall_seconds": 1.5}
+    summary |= {"preregistered": True, "attempt": 1}
     (folder / "config.yaml").write_text(yaml.safe_dump(config | labels))
     (folder / "summary.json").write_text(json.dumps(summary))
     (folder / "games.csv").write_text("arm,seed,score\n")
@@ -127,6 +128,34 @@ def test_a_variant_has_its_figures_settings_verdict_and_files(results):
     files = results / unquote(urlsplit(run["files"]).path)
     assert files.is_relative_to(results)
     assert {path.name for path in files.iterdir()} == {"config.yaml", "games.csv", "summary.json"}
+
+
+def test_a_variants_caveats_are_in_its_tag_its_description_and_its_parents(results):
+    parent, *children = stored_runs(results)
+    [run] = [run for run in children if run["name"] == "tapes=21"]
+    assert "underpowered" in run["tags"]["caveats"].split(",")
+    for each in (run, parent):
+        assert "caveat: underpowered: too few games" in each["tags"]["mlflow.note.content"]
+    assert "tapes=21: verdict fail; raw difference -2,222" in parent["tags"]["mlflow.note.content"]
+
+
+def test_a_description_has_the_saved_caveats_and_says_which_difference_is_which(tmp_path):
+    folder = write_run(tmp_path, 7, tags={"caveats": "mine", "_caveats": "mine too"})
+    summary = json.loads((folder / "summary.json").read_text())
+    summary["caveats"] = [{"kind": "censored", "text": "cut short"}, {"kind": "b", "text": "odd"}]
+    summary["paired"]["adjusted"] = {"score_diff": -5}
+    (folder / "summary.json").write_text(json.dumps(summary))
+    tags = view.read_run(folder).tags
+    kept = [tags[key] for key in ("caveats", "_caveats", "__caveats")]
+    assert kept == ["censored,b", "mine", "mine too"]
+    assert [line.strip() for line in tags["mlflow.note.content"].splitlines()[:6]] == [
+        "Gate better: pass",
+        "caveat: cut short",
+        "caveat: odd",
+        "holds: paired.lower > 0 (saw 1,111, raw)",
+        "Raw difference +1,111",
+        "Adjusted difference -5",
+    ]
 
 
 def test_the_link_opens_on_the_variants_sorted_with_differences_and_verdicts(link):
