@@ -8,6 +8,7 @@ import pytest
 
 from drop7.rounds import Round
 from experiments.config.catalogue import names
+from experiments.reports.rebuild import _lines
 from experiments.run_folder import read_run
 from tests.samples import EXAMPLES, playable
 
@@ -108,23 +109,26 @@ def test_a_users_code_reproduces_from_the_runs_own_copy(command, save, reproduce
     assert f"DIFFERS {column}{counter}" in command("reproduce", folder, *QUIET).out
 
 
-def test_a_game_of_70000_moves_is_read_by_every_command(command, save, reproduces):
-    moves = 70_000
-    sevens = Round(
-        id="sevens", name="7", max_moves=moves, discs=[7] * moves, rows=[[7] * 7] * (moves // 5 + 1)
-    )
-    Path("sevens.json").write_bytes(sevens.to_bytes())
-    words = ("tape.rounds=[sevens.json]", "seeds.games=1", f"rules.max_moves={moves}")
-    folder = save("candidate=fair", "candidate.depth=1", "baseline=none", *words)
-    assert read_run(folder).games()["moves"].tolist() == [moves]
-    reproduces(folder)
-    for words in (["report"], ["compare"], ["plan"]):
-        assert command(*words, folder).status == 0
+def test_a_users_round_reproduces_from_the_runs_own_copy(save, reproduces):
+    Path("mine.json").write_bytes(Round.from_seed(5).to_bytes())
+    folder = save(*ROLLOUT, "tape.rounds=[mine.json]", "seeds.games=1")
+    Path("mine.json").unlink()
+    assert "2 games match" in reproduces(folder)
+
+
+def test_the_columns_of_70000_moves_are_read_and_compared(command, save):
+    """They are over the csv module's limit for a cell. Playing as many would take too long."""
+    folder, columns = save(), " ".join("3" * 70_000)
+    table = read_run(folder).cells()
+    table.loc[0, "columns"] = columns
+    table.to_csv(folder / "games.csv", index=False)
+    assert read_run(folder).games()["columns"][0] == columns
+    assert [command(name, folder).status for name in ("report", "compare", "plan")] == [0, 0, 0]
+    done = command("reproduce", folder, *QUIET)
+    assert (done.status, done.out.count("DIFFERS columns")) == (1, 1)
 
 
 def test_a_long_game_keeps_its_columns_when_luck_adjustment_rewrites_the_file(tmp_path):
-    from experiments.reports.rebuild import _lines
-
     columns = " ".join("3" * 70_000)
     (table := tmp_path / "games.csv").write_text(f"arm,columns,adjusted_score\na,{columns},1\n")
     assert "".join(_lines(table, None)) == f"arm,columns\na,{columns}\n"
