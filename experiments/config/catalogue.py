@@ -1,17 +1,18 @@
 """What `conf/` holds. Apart from `library`, so that --help can list it without loading Hydra."""
 
 from functools import cache
-from importlib.resources import files
+
+from experiments.conf_folder import CONF
 
 
 @cache
 def names(group: str) -> list[str]:
-    found = (file.name for file in files("conf").joinpath(group).iterdir())
+    found = (file.name for file in (CONF / group).iterdir())
     return sorted(name.removesuffix(".yaml") for name in found if name.endswith(".yaml"))
 
 
 def text(group: str, name: str) -> str:
-    return files("conf").joinpath(group).joinpath(f"{name}.yaml").read_text(encoding="utf-8")
+    return (CONF / group / f"{name}.yaml").read_text(encoding="utf-8")
 
 
 def description(group: str, name: str) -> str:

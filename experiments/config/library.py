@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import field, fields, is_dataclass, make_dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, get_type_hints
 
 from hydra import compose, initialize_config_dir
@@ -23,13 +22,13 @@ from omegaconf import MISSING, OmegaConf
 from omegaconf.basecontainer import BaseContainer
 
 from drop7.errors import SettingError
+from experiments.conf_folder import CONF
 from experiments.config.catalogue import names
 from experiments.config.schema import GROUPS, KINDS, Config, TrainConfig
 from experiments.config.values import listed_record, shown, suggest, without_none
 from experiments.gates import Gate
 from policies.user.settings import Target
 
-_CONF = Path(__file__).parents[2] / "conf"  # by path: an application may have a `conf` package too
 _HYDRA_STATE = (ConfigStore, GlobalHydra, JobRuntime, VersionBase)
 _HYDRA_LOCK = threading.Lock()
 _HYDRA_GROUPS = (
@@ -76,7 +75,7 @@ def shipped(group: str, name: object, setting: str) -> dict[str, Any]:
 def _compose(config_name: str) -> dict[str, Any]:
     # Hydra's own logging, help and launcher configs are unused, and would be half of the time.
     unused = [{f"override hydra/{group}": None} for group in _HYDRA_GROUPS]
-    with _own_hydra(), initialize_config_dir(str(_CONF), version_base="1.3"):
+    with _own_hydra(), initialize_config_dir(str(CONF), version_base="1.3"):
         ConfigStore.instance().store(name="drop7", node={"defaults": [config_name, *unused]})
         composed = compose("drop7")
     return _without_missing(OmegaConf.to_container(composed, resolve=False))

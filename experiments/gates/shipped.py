@@ -1,11 +1,11 @@
 """The gates of conf/gate/. They count as frozen in every ledger, a new one included."""
 
 from functools import cache
-from importlib.resources import files
 
 import yaml
 
 from drop7 import SettingError
+from experiments.conf_folder import CONF
 from experiments.gates.gate import Gate, parse_gate
 
 # Add a line for a new gate. Never edit one: published verdicts refer to these.
@@ -35,4 +35,4 @@ SHIPPED_HASHES = {
 def shipped_gate(name: str) -> Gate:
     if name not in SHIPPED_HASHES:
         raise SettingError("gate", f"no gate {name!r}; there are {', '.join(SHIPPED_HASHES)}")
-    return parse_gate(yaml.safe_load((files("conf") / "gate" / f"{name}.yaml").read_bytes()))
+    return parse_gate(yaml.safe_load((CONF / "gate" / f"{name}.yaml").read_bytes()))

@@ -61,6 +61,7 @@ main()
 
 def test_a_run_inside_a_hydra_application_works_and_leaves_it_alone(tmp_path):
     (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/__init__.py").touch()  # a package, which hides ours
     (tmp_path / "conf/config.yaml").write_text("defaults: [schema, _self_]\ngames: 4\n")
     (tmp_path / "study.py").write_text(APP)
     with started("study.py", cwd=tmp_path, stderr=subprocess.PIPE) as app:
