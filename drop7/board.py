@@ -1,4 +1,4 @@
-"""The packed board: four bit planes, and what can be read from them.
+"""The packed board: four bit planes in four 64-bit words, and the functions that read them.
 
 Bit `8 * row + column` of plane p is bit p of that cell's code. Row 0 is the top, so rising bit
 order is reading order:
@@ -32,21 +32,23 @@ SPARE_BYTE = 56  # its first bit
 
 
 def split(words: Sequence[Lanes]) -> tuple[Planes, Lanes, Lanes]:
-    """The planes, disc and countdown of packed positions."""
+    """Split the four `words` of packed positions into their planes, disc and countdown."""
     planes = [words[0] & CELLS, words[1] & CELLS, words[2], words[3]]
     return planes, words[0] >> SPARE_BYTE, words[1] >> SPARE_BYTE
 
 
 def join(planes: Planes, disc: Lanes, countdown: Lanes) -> list[Lanes]:
+    """Pack `planes`, `disc` and `countdown` into four words: the inverse of `split`."""
     return [planes[0] | disc << SPARE_BYTE, planes[1] | countdown << SPARE_BYTE, *planes[2:]]
 
 
 def occupied(planes: Planes) -> Lanes:
+    """Return a bit for each cell of `planes` that holds a disc."""
     return planes[0] | planes[1] | planes[2] | planes[3]
 
 
 def rearranged_rows(cells: Lanes, order: Sequence[int]) -> Lanes:
-    """Row i of the result is row `order[i]`; row 7 is the spare byte."""
+    """Reorder the rows of `cells`: new row i is old row `order[i]`. Row 7 is the spare byte."""
     octets = cells.view(np.uint8)
     boards = np.arange(0, len(octets), 8)[:, None]
     return octets[(boards + np.array(order)).ravel()].view(np.uint64)
@@ -74,7 +76,7 @@ def _height_bits(filled: Lanes) -> list[Lanes]:
 
 
 def due_discs(planes: Planes) -> Lanes:
-    """Numbered discs whose value equals their row run or their column's height."""
+    """Flag the discs of `planes` that pop: their value equals their row run or column height."""
     filled = occupied(planes)
     row_differs, column_differs = (
         (planes[0] ^ bits[0]) | (planes[1] ^ bits[1]) | (planes[2] ^ bits[2])
@@ -84,19 +86,19 @@ def due_discs(planes: Planes) -> Lanes:
 
 
 def canonical(planes: Planes) -> tuple[Planes, Lanes]:
-    """The board or its mirror image, whichever reads smaller, and whether it is the image."""
+    """Return whichever of `planes` and their mirror image reads smaller, and flag the images."""
     image = [reverse_bits(plane.view(np.uint8)).view(np.uint64) >> 1 for plane in planes]
-    changes = [plane ^ mirrored for plane, mirrored in zip(planes, image, strict=True)]
+    changes = [plane ^ other for plane, other in zip(planes, image, strict=True)]
     differs = occupied(changes)
     larger = planes[0] & changes[0]
     for plane, change in zip(planes[1:], changes[1:], strict=True):
         larger = (larger & ~change) | (plane & change)
-    turn = (larger & differs & -differs) != 0  # the first cell that differs decides
-    return [p ^ np.where(turn, c, 0) for p, c in zip(planes, changes, strict=True)], turn
+    mirrored = (larger & differs & -differs) != 0  # the first cell that differs decides
+    return [p ^ np.where(mirrored, c, 0) for p, c in zip(planes, changes, strict=True)], mirrored
 
 
 def cell_codes(planes: Planes) -> Callable[[int], Lanes]:
-    """A reader of the code at any bit of the planes, which may be of any width."""
+    """Return a function that gives the cell code at any bit of `planes`, of any width."""
     planes = list(planes)
     ones = int(np.iinfo(planes[0].dtype).max)
     # Transpose each square of four planes by four bits, so that a code becomes one nibble.

@@ -1,4 +1,4 @@
-"""The rules of a move, once: the drop, its waves and the rise, for several boards at a time.
+"""The rules of one move, for several boards at a time: the drop, its waves and the rise.
 
 A move in progress is a *record* of eight uint64:
 
@@ -33,7 +33,7 @@ WAVES, CLEARS, REVEALS, COUNTDOWN, BOARD_CLEARS = 24, 32, 40, 48, 56  # first bi
 
 
 def drop(words: Sequence[Lanes], column: Lanes) -> list[Lanes]:
-    """Words 0 to 5 of the records of packed positions whose disc has just landed."""
+    """Drop the disc of packed positions `words` in `column`, and return record words 0 to 5."""
     planes, disc, countdown = split(words)
     filled = occupied(planes)
     cell = ~filled & (filled >> 8 | BOTTOM_ROW) & LEFT_COLUMN << column
@@ -42,7 +42,13 @@ def drop(words: Sequence[Lanes], column: Lanes) -> list[Lanes]:
 
 
 def result(planes: Planes, tally: Lanes, level_bonus: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """The points and countdown of finished records, and whether the game is over."""
+    """Read the points, the countdown and whether the game is over from finished records.
+
+    Args:
+        planes: The board after the move.
+        tally: Word 5 of the record.
+        level_bonus: Points for a rise.
+    """
     countdown = tally >> COUNTDOWN & 0xFF
     points = (tally & (1 << WAVES) - 1) + (tally >> BOARD_CLEARS) * CLEAR_BONUS
     points = points + np.where(countdown == DROPS_PER_RISE, level_bonus, 0)
@@ -50,11 +56,16 @@ def result(planes: Planes, tally: Lanes, level_bonus: Lanes) -> tuple[Lanes, Lan
 
 
 def write_value(value_planes: Planes, cell: Lanes, value: Lanes) -> list[Lanes]:
+    """Write `value` into the three `value_planes`, at the empty cell whose bit is `cell`."""
     return [plane | cell & -(value >> bit & 1) for bit, plane in enumerate(value_planes)]
 
 
 def next_due(planes: Planes, tally: Lanes) -> tuple[list[Lanes], Lanes]:
-    """Find the next wave; a board at rest first takes the rise it is owed. Also says which rose."""
+    """Find the discs of `planes` that pop next. A board at rest first takes a rise that is owed.
+
+    Returns:
+        Record words 0 to 5, with `tally` brought up to date, and flags of the boards that rose.
+    """
     filled, due = occupied(planes), due_discs(planes)
     tally = tally + np.where(filled == 0, np.uint64(1 << BOARD_CLEARS), 0)
     rises = (due | filled & TOP_ROW | tally & 0xFF << COUNTDOWN) == 0
@@ -70,7 +81,7 @@ def next_due(planes: Planes, tally: Lanes) -> tuple[list[Lanes], Lanes]:
 
 
 def hits(planes: Planes, popping: Lanes) -> tuple[Lanes, Lanes]:
-    """The gray discs that a wave hits, and those of them that it reveals."""
+    """Return the gray discs of `planes` that the `popping` discs hit, and those they reveal."""
     left, right, above, below = popping >> 1, popping << 1, popping >> 8, popping << 8
     beside, stacked = left | right, above | below
     twice = (left & right) | (above & below) | (beside & stacked)
@@ -79,12 +90,16 @@ def hits(planes: Planes, popping: Lanes) -> tuple[Lanes, Lanes]:
 
 
 def wave_points(wave: Lanes) -> Lanes:
-    """floor(7 * wave**2.5), a disc. A test shows float32 to be exact for every possible wave."""
+    """Return the points for each disc of a move's `wave`, from 1: floor(7 * wave**2.5).
+
+    A test shows float32 to be exact for every possible wave.
+    """
     k = wave.astype(np.int32).astype(np.float32)
     return (np.sqrt(k) * (k * k * 7)).astype(np.int32).astype(np.uint32)
 
 
 def score(tally: Lanes, popping: Lanes, revealed: Lanes) -> Lanes:
+    """Add one wave to `tally`: its points, its `popping` discs and its `revealed` ones."""
     tally = tally + (popping != 0).astype(np.uint64) * (1 << WAVES)
     each = wave_points(tally >> WAVES & 0xFF)
     popped, shown = (np.bitwise_count(cells).astype(np.uint64) for cells in (popping, revealed))
@@ -94,7 +109,14 @@ def score(tally: Lanes, popping: Lanes, revealed: Lanes) -> Lanes:
 def reveal(
     value_planes: Planes, revealed: Lanes, tally: Lanes, draw: Callable[[Lanes], Lanes]
 ) -> list[Lanes]:
-    """Give the revealed cells their values, in reading order."""
+    """Give the revealed cells their values, in reading order.
+
+    Args:
+        value_planes: Planes 0 to 2 of the board.
+        revealed: A bit for each cell that needs a value.
+        tally: Says how many discs this move has revealed already.
+        draw: Gives the value of the move's nth reveal, counted from 1.
+    """
 
     def reveal_first(waiting: Lanes, ordinal: Lanes, *planes: Lanes) -> list[Lanes]:
         cell = waiting & -waiting
@@ -106,10 +128,13 @@ def reveal(
 
 
 def any_left(cells: Lanes, *_: Lanes) -> Any:
+    """Say whether any board has a bit set in `cells`. It serves as the test of a loop."""
     return cells.any()
 
 
 def fall(planes: Planes, holes: Lanes) -> list[Lanes]:
+    """Let the discs of `planes` fall into the cells flagged in `holes`."""
+
     def close_lowest(holes: Lanes, *planes: Lanes) -> list[Lanes]:
         moving = holes
         for distance in (8, 16, 32):
@@ -120,7 +145,10 @@ def fall(planes: Planes, holes: Lanes) -> list[Lanes]:
 
 
 def raise_hidden(under: Planes, next_row: Lanes, rose: Lanes) -> list[Lanes]:
-    """Hidden values rise with their discs. Byte p of `next_row` is the new row's plane p."""
+    """Move the hidden values `under` the gray discs up a row, on the boards that `rose`.
+
+    Byte p of `next_row` is plane p of the values under the new bottom row.
+    """
     return [
         np.where(rose, plane >> 8 | (next_row >> 8 * bit & TOP_ROW) << 48, plane)
         for bit, plane in enumerate(under)

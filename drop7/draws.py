@@ -1,4 +1,8 @@
-"""What chance brings to one move of a batch, from each of the three sources of draws."""
+"""The random part of a move: the next disc, and the values that gray discs reveal.
+
+There are three sources: the seeded stream of a real game, the stratified draws of an imagined
+future, and values that lie hidden under the gray discs.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,13 +24,25 @@ _NONE = np.empty(0, np.uint32)
 
 @dataclass(frozen=True, eq=False)
 class Draws:
+    """What chance brings to one move of each position in a batch. `engine.step` consumes it.
+
+    Attributes:
+        source: Where revealed values come from: `settling.STREAM`, `STRATIFIED` or `HIDDEN`.
+        next_discs: uint8[position]: the visible disc after the move.
+        keys: uint32[position]: the random key of the reveals. Not used by `HIDDEN`.
+        scenarios: uint32[position]: which stratum each position takes, for `STRATIFIED`.
+        strata: How many strata there are.
+        events_before: How many reveal events earlier moves have used up under these keys.
+        hidden: uint64[position, 4], for `HIDDEN`: three planes of values, then the row that a rise
+            would bring.
+    """
+
     source: int
-    next_discs: np.ndarray  # uint8[position]
-    keys: np.ndarray = field(default_factory=lambda: _NONE)  # uint32[position], of the reveals
-    scenarios: np.ndarray = field(default_factory=lambda: _NONE)  # uint32[position]
+    next_discs: np.ndarray
+    keys: np.ndarray = field(default_factory=lambda: _NONE)
+    scenarios: np.ndarray = field(default_factory=lambda: _NONE)
     strata: int = 1
     events_before: int = 0
-    # uint64[position, 4]: three planes of values, then the row that a rise would bring
     hidden: np.ndarray = field(default_factory=lambda: NO_HIDDEN)
 
 
@@ -35,12 +51,12 @@ def _words(values: ArrayLike) -> np.ndarray:
 
 
 def game_discs(seeds: ArrayLike, moves: ArrayLike) -> np.ndarray:
-    """The disc that each game drops on this move, counted from 1."""
+    """Return the disc that the games with these `seeds` drop on these `moves`, counted from 1."""
     return game_draws(seeds, _words(moves) - 1).next_discs
 
 
 def game_draws(seeds: ArrayLike, moves: ArrayLike) -> Draws:
-    """The seeded tapes of real games, for each game's move number."""
+    """Return the draws of the real games with these `seeds`, on these `moves`, counted from 1."""
     seeds, moves = _words(seeds), _words(moves)
     keys, next_discs = np.empty(len(seeds), np.uint32), np.empty(len(seeds), np.uint8)
     _game_draws(seeds, moves, keys, next_discs)
@@ -50,16 +66,29 @@ def game_draws(seeds: ArrayLike, moves: ArrayLike) -> Draws:
 def stratified_draws(
     reveal_keys: ArrayLike, disc_keys: ArrayLike, scenarios: ArrayLike, strata: int, step: int
 ) -> Draws:
-    """An imagined future: one scenario of `strata`, at a step counted from 0."""
+    """Return one move's draws from an imagined future.
+
+    Args:
+        reveal_keys: uint32[position]: the random key of the reveals.
+        disc_keys: uint32[position]: the random key of the next discs.
+        scenarios: Which stratum each position takes, from 0 to `strata - 1`.
+        strata: How many scenarios share the values 1 to 7 out evenly.
+        step: The move's number within that future, counted from 0.
+    """
     scenarios = _words(scenarios)
     next_discs = stratified_values(_words(disc_keys), step + 1, scenarios, strata)
-    return Draws(
-        STRATIFIED, next_discs, _words(reveal_keys), scenarios, strata, EVENTS_PER_STEP * step
-    )
+    events_before = EVENTS_PER_STEP * step
+    return Draws(STRATIFIED, next_discs, _words(reveal_keys), scenarios, strata, events_before)
 
 
 def hidden_draws(hidden: np.ndarray, rising_rows: ArrayLike, next_discs: ArrayLike) -> Draws:
-    """Values fixed under each gray disc; `rising_rows[position, column]` serves if it rises."""
+    """Return one move's draws for games in which each gray disc already has its value.
+
+    Args:
+        hidden: uint64[position, 4]: planes of the values under the gray discs.
+        rising_rows: [position, column]: the values under the new row, if this move brings a rise.
+        next_discs: The visible disc after the move.
+    """
     bits = np.asarray(rising_rows, np.uint8)[:, None] >> np.arange(3, dtype=np.uint8)[:, None] & 1
     hidden = hidden.copy()
     hidden.view(np.uint8)[:, 24:27] = np.packbits(bits[..., :SIZE], 2, bitorder="little")[..., 0]
@@ -83,7 +112,7 @@ def _game_draws(
 
 @kernel
 def stratified_values(keys: np.ndarray, event: int, scenarios: np.ndarray, strata: int) -> Any:
-    """uint8[key]: the value of one event under each key, in that key's scenario."""
+    """Draw uint8[key]: the value of one `event` under `keys`, in `scenarios` of `strata`."""
     values = np.empty(len(keys), np.uint8)
     slices, inverse = np.uint32(strata), _inverse_of(strata)
     for row in range(len(keys)):
@@ -93,7 +122,7 @@ def stratified_values(keys: np.ndarray, event: int, scenarios: np.ndarray, strat
 
 @helper
 def fill_stratified_table(keys: np.ndarray, tag: int, values: np.ndarray) -> None:
-    """Fill uint8[scenario, key] with the first value under each tagged key, in every scenario."""
+    """Fill `values[scenario, key]` with the first draw under each of `keys`, mixed with `tag`."""
     first, slices, inverse = np.uint32(1), np.uint32(len(values)), _inverse_of(len(values))
     for scenario in range(len(values)):
         for row in range(len(keys)):

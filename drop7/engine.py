@@ -1,4 +1,4 @@
-"""One move in each position of a batch."""
+"""The compiled engine: `step` plays one move in each position of a batch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,45 +35,68 @@ from drop7.settling import HIDDEN, STRATIFIED, settle_hidden, settle_stratified,
 from drop7.tracing import program
 from drop7.transposing import lane_rows, load_rows, store_rows
 
-BLOCK = 256  # records in progress at once: they stay in the first-level cache
+_CHUNK = 256  # records in progress at once: they stay in the first-level cache
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """What each move led to. A finished game's position is its last board."""
+    """The transition that one move made, for each position of a batch.
+
+    Attributes:
+        positions: The positions after the move. A finished game's is its last board.
+        points: int64[position]: what the move scored.
+        over: bool[position]: whether it ended the game.
+        tallies: uint64[position]: the packed counts that the properties read; see `cascade`.
+        hidden: The input of the next `hidden_draws`, if this move's draws were of that kind.
+    """
 
     positions: Positions
-    points: np.ndarray  # int64
-    over: np.ndarray  # bool
-    tallies: np.ndarray  # uint64, as in `cascade`
-    hidden: np.ndarray  # for the next `hidden_draws`, if this move's draws were of that kind
+    points: np.ndarray
+    over: np.ndarray
+    tallies: np.ndarray
+    hidden: np.ndarray
 
     def _byte(self, first_bit: int) -> np.ndarray:
         return self.tallies.view(np.uint8)[first_bit // 8 :: 8]
 
     @property
     def waves(self) -> np.ndarray:
+        """uint8[position]: how many waves of discs popped."""
         return self._byte(WAVES)
 
     @property
     def clears(self) -> np.ndarray:
+        """uint8[position]: how many numbered discs popped."""
         return self._byte(CLEARS)
 
     @property
     def reveals(self) -> np.ndarray:
+        """uint8[position]: how many gray discs turned into numbers."""
         return self._byte(REVEALS)
 
     @property
     def board_clears(self) -> np.ndarray:
+        """uint8[position]: how many times the board was emptied."""
         return self._byte(BOARD_CLEARS)
 
     @property
     def rose(self) -> np.ndarray:
+        """bool[position]: whether a new row of gray discs rose."""
         return self._byte(COUNTDOWN) == DROPS_PER_RISE
 
 
 def step(positions: Positions, columns: ArrayLike, draws: Draws, rules: Rules) -> Step:
-    """Raises `IllegalMove` if any column is full or off the board."""
+    """Drop each position's disc in a column, and play the move to its end.
+
+    Args:
+        positions: The batch. It is not changed.
+        columns: A column from 0 to 6 for each position.
+        draws: The next discs, and the source of revealed values.
+        rules: Gives the level bonus.
+
+    Raises:
+        IllegalMove: A column is full or off the board.
+    """
     columns = np.asarray(columns)
     packed, hidden = positions.packed, draws.hidden
     total = len(packed)
@@ -137,7 +160,7 @@ def _finish(
     over: Any,
     tallies: Any,
 ) -> None:
-    """Record 0 belongs to row `first`."""
+    """Write out the positions, points and flags of finished records. Record 0 is row `first`."""
     rows = lane_rows(start, last)
     *planes, _, tally = load_rows(records, [(row - first) * RECORD for row in rows], TALLY + 1)
     scored, countdown, ended = result(planes, tally, bonus.astype(np.uint64))
@@ -177,11 +200,11 @@ def _step(
     over: np.ndarray,
     tallies: np.ndarray,
 ) -> int:
-    """Fills the last four arrays. Gives the first illegal row, or -1."""
-    records = np.empty((BLOCK, RECORD), np.uint64)
-    active, last = np.empty(BLOCK + LANES, np.int32), len(packed) - 1
-    for first in range(0, len(packed), BLOCK):
-        count, due = min(BLOCK, len(packed) - first), int64(0)
+    """Do the work of `step` in the last four arrays. Return the first illegal row, or -1."""
+    records = np.empty((_CHUNK, RECORD), np.uint64)
+    active, last = np.empty(_CHUNK + LANES, np.int32), len(packed) - 1
+    for first in range(0, len(packed), _CHUNK):
+        count, due = min(_CHUNK, len(packed) - first), int64(0)
         for slot in range(0, count, LANES):
             flags = _drop(packed, columns, first + slot, last, records, slot)
             if flags >> 32:

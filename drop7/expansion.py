@@ -1,4 +1,4 @@
-"""Every column of every position, for search.
+"""Playing every column of every position at once, which is what a search needs.
 
 A move is played once until it first reveals a disc, and only then forks into scenarios: up to
 there no draw has been used, so all scenarios agree.
@@ -21,18 +21,31 @@ from drop7.tracing import program
 from drop7.transposing import lane_rows, load_rows, store_rows
 
 GAME_OVER = DROPPED
-_BLOCK = 32  # positions in progress at once
+_CHUNK = 32  # positions in progress at once
 
 
 class Expansion(NamedTuple):
-    """Scenario i of a move has outcome number `first[position, column] + i * forked[...]`."""
+    """The outcomes of every column of some positions.
 
-    columns: np.ndarray  # uint8[position]: a bit for each column that was played
-    first: np.ndarray  # int32[position, column]
-    forked: np.ndarray  # uint8[position, column]: 1 or 0
-    points: np.ndarray  # float64[outcome]
-    links: np.ndarray  # int32[outcome]: a row of `boards`, or GAME_OVER
-    boards: np.ndarray  # uint64[board, 4]: canonical, live, without a disc; repeats merged
+    Scenario i of a move has outcome number `first[position, column] + i * forked[position,
+    column]`.
+
+    Attributes:
+        columns: uint8[position]: a bit for each column that was played.
+        first: int32[position, column]: the number of the move's first outcome.
+        forked: uint8[position, column]: 1 if the move revealed a disc, and so has several outcomes.
+        points: float64[outcome]: what the move scored.
+        links: int32[outcome]: the row of `boards` that it reached, or GAME_OVER.
+        boards: uint64[board, 4]: the live boards reached, canonical and without a disc. Repeats are
+            merged.
+    """
+
+    columns: np.ndarray
+    first: np.ndarray
+    forked: np.ndarray
+    points: np.ndarray
+    links: np.ndarray
+    boards: np.ndarray
 
 
 def expand(
@@ -42,7 +55,15 @@ def expand(
     scenarios: int,
     level_bonus: int,
 ) -> Expansion:
-    """Play the legal columns among the bits of `wanted`, with stratified draws."""
+    """Play the wanted legal columns of each position, with stratified reveals.
+
+    Args:
+        packed: uint64[position, 4].
+        wanted: uint8[position]: a bit for each column to play.
+        reveal_keys: uint32[position]: the random key of each position's reveals.
+        scenarios: How many outcomes a move that reveals a disc gets.
+        level_bonus: Points for a rise.
+    """
     moves = empty_expansion(len(packed), scenarios)
     moves.columns[:] = wanted
     outcomes, boards = fill_expansion(packed, reveal_keys, scenarios, level_bonus, *moves)
@@ -51,7 +72,7 @@ def expand(
 
 
 def empty_expansion(positions: int, scenarios: int) -> Expansion:
-    """Room for whatever this many positions can lead to."""
+    """Allocate an `Expansion` with room for this many `positions` and `scenarios`."""
     most = positions * SIZE * scenarios + LANES
     return Expansion(
         np.empty(positions, np.uint8),
@@ -110,14 +131,17 @@ def fill_expansion(
     links: np.ndarray,
     boards: np.ndarray,
 ) -> Any:
-    """Fill an `Expansion` whose `columns` hold those wanted. Counts its outcomes and boards."""
-    forks_from = (min(len(packed), _BLOCK) + LANES) * SIZE  # each move has a record before them
+    """Do the work of `expand` in the arrays of an `Expansion`, and count outcomes and boards.
+
+    On entry, `columns` holds the wanted columns.
+    """
+    forks_from = (min(len(packed), _CHUNK) + LANES) * SIZE  # each move has a record before them
     room = forks_from * (scenarios + 1) + LANES
     records, notes = np.empty((room, RECORD), np.uint64), np.empty(NOTES, np.uint64)
     active, waiting = np.empty(room, np.int32), np.empty(forks_from + LANES, np.int32)
     outcomes = 0
-    for base in range(0, len(packed), _BLOCK):
-        count = min(_BLOCK, len(packed) - base)
+    for base in range(0, len(packed), _CHUNK):
+        count = min(_CHUNK, len(packed) - base)
         due = _begin(packed, base, count, columns, forked, records, active)
         forks = settle_until_reveal(records, active, due, scenarios, waiting)
         for index in range(forks):
@@ -162,7 +186,7 @@ def _begin(
     records: np.ndarray,
     active: np.ndarray,
 ) -> int:
-    """Drop a block's discs in all columns, and list the records that have discs due."""
+    """Drop a chunk's discs in all columns, and list the records that have discs due."""
     due = 0
     for start in range(0, count, LANES):
         played = 0  # a byte of columns for each lane

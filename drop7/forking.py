@@ -1,4 +1,4 @@
-"""The wave on which a move first reveals a disc, for all of its scenarios.
+"""Splitting a move into its scenarios, on the wave on which it first reveals a disc.
 
 Which discs pop, crack, show and fall does not depend on the values revealed. So that is done once,
 and each scenario only writes its values where the revealed discs have come to rest.

@@ -1,4 +1,4 @@
-"""Games, played in lockstep so that Python's cost is shared by the whole batch."""
+"""Whole games, played in lockstep so that the whole batch shares Python's overhead."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,26 +22,52 @@ _ZERO = ord("0")
 
 @dataclass(frozen=True, eq=False)
 class GameResults:
-    """Finished games, an element of each array for each."""
+    """The games that one move finished. Each attribute has an element for each game.
 
-    rows: np.ndarray  # where each stood in the batch before its last move
+    Attributes:
+        rows: The game's place in the batch before its last move.
+        seed: Its seed.
+        moves: How many moves it lasted.
+        censored: Whether the move cap stopped it while it was still alive.
+        columns: The columns played, as a string with a digit for each move.
+        score: Its points.
+        rises: How many rows of gray discs rose.
+        board_clears: How many times the board was emptied.
+        clears: How many numbered discs popped.
+        reveals: How many gray discs turned into numbers.
+        max_chain: The most waves in one move.
+    """
+
+    rows: np.ndarray
     seed: np.ndarray
     moves: np.ndarray
-    censored: np.ndarray  # stopped alive by the move cap
-    columns: list[str]  # a digit for each move
+    censored: np.ndarray
+    columns: list[str]
     score: np.ndarray
     rises: np.ndarray
     board_clears: np.ndarray
-    clears: np.ndarray  # numbered discs popped
+    clears: np.ndarray
     reveals: np.ndarray
-    max_chain: np.ndarray  # most waves in one move
+    max_chain: np.ndarray
 
     def __len__(self) -> int:
         return len(self.rows)
 
 
 class Games:
-    """The games in play. `positions`, `seeds` and `moves` list them in the order they started."""
+    """A batch of games in play. Add games with `start`, and move them all with `play`.
+
+    `len(games)` counts those still in play. The attributes list them in the order they started.
+
+    Args:
+        rules: The level bonus and the move cap.
+        tapes: Where discs and reveals come from. By default, each game's seed decides them.
+
+    Attributes:
+        positions: What the player of each game sees.
+        seeds: uint32[game].
+        moves: uint32[game]: the moves made so far.
+    """
 
     def __init__(self, rules: Rules, tapes: Tapes = SEEDED) -> None:
         self.rules, self.tapes = rules, tapes
@@ -59,14 +85,14 @@ class Games:
 
     @property
     def columns(self) -> np.ndarray:
-        """bytes[game]: a digit for each move so far."""
+        """bytes[game]: the columns played so far, a digit for each move."""
         return self._digits(self._slots)
 
     def _digits(self, slots: np.ndarray) -> np.ndarray:
         return self._columns[slots].view(f"S{self._columns.shape[1]}").ravel()
 
     def start(self, seeds: ArrayLike) -> None:
-        """Add new games, at any time."""
+        """Add a new game for each of `seeds`, from 0 to 0xffffffff. Others may be under way."""
         given = as_seeds(seeds)
         fresh, hidden = self.tapes.opening(given)
         self._hidden = np.concatenate([self._hidden, hidden])
@@ -76,7 +102,7 @@ class Games:
         self.moves = np.concatenate([self.moves, np.zeros(len(given), np.uint32)])
 
     def only(self, rows: np.ndarray) -> "Games":
-        """A copy that plays on with these games alone."""
+        """Return a copy that plays on with only the games in these `rows`."""
         part, slots = Games(self.rules, self.tapes), self._slots[rows]
         part._hidden = hidden_of(self._hidden, rows)
         part.positions, part.seeds = self.positions[rows], self.seeds[rows]
@@ -95,11 +121,21 @@ class Games:
         return slots
 
     def play(self, columns: ArrayLike) -> GameResults:
-        """Make a move in every game. Those that end leave the batch, and are returned."""
+        """Make one move in every game.
+
+        Args:
+            columns: A column from 0 to 6 for each game.
+
+        Returns:
+            The games that this move ended. They leave the batch.
+
+        Raises:
+            IllegalMove: A column is full or off the board. No game has moved.
+        """
         moves = self.moves + 1
         draws = self.tapes.draws(self.seeds, moves, self._hidden)
         try:
-            made = step(self.positions, columns, draws, self.rules)
+            transition = step(self.positions, columns, draws, self.rules)
         except IllegalMove as error:
             if (row := error.row) is None:
                 raise
@@ -108,20 +144,21 @@ class Games:
         if moves.max(initial=0) > self._columns.shape[1]:
             self._columns = np.pad(self._columns, ((0, 0), (0, self._columns.shape[1])))
         played = np.ascontiguousarray(columns, np.uint8)
-        _record(self._totals, self._columns, self._slots, moves, played, made.points, made.tallies)
+        gained = transition.points, transition.tallies
+        _record(self._totals, self._columns, self._slots, moves, played, *gained)
 
-        ended = made.over | (moves >= self.tapes.caps(self.seeds, self.rules))
+        ended = transition.over | (moves >= self.tapes.caps(self.seeds, self.rules))
         rows = np.flatnonzero(ended)
         slots = self._slots[rows]
         texts = [game.decode() for game in self._digits(slots).tolist()]
-        totals = self._totals[slots].T
-        results = GameResults(rows, self.seeds[rows], moves[rows], ~made.over[rows], texts, *totals)
-        self.positions, self.moves, self._hidden = made.positions, moves, made.hidden
+        censored, totals = ~transition.over[rows], self._totals[slots].T
+        results = GameResults(rows, self.seeds[rows], moves[rows], censored, texts, *totals)
+        self.positions, self.moves, self._hidden = transition.positions, moves, transition.hidden
         if len(rows):
             kept = np.flatnonzero(~ended)
-            self.positions, self.moves = made.positions[kept], moves[kept]
+            self.positions, self.moves = transition.positions[kept], moves[kept]
             self.seeds, self._slots = self.seeds[kept], self._slots[kept]
-            self._hidden = hidden_of(made.hidden, kept)
+            self._hidden = hidden_of(transition.hidden, kept)
         return results
 
 

@@ -1,4 +1,7 @@
-"""What lane programs need beyond NumPy. Each intrinsic starts with its plain twin."""
+"""The operations that lane programs (see `tracing`) need beyond NumPy.
+
+Each function first handles real arrays in plain NumPy, and then writes the same as LLVM code.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -52,7 +55,7 @@ def _x86(instruction: int, a: Traced, b: Traced, gives: Any = None) -> Traced | 
 
 
 def load(array: Any, offset: Any, lanes: int = 0) -> Lanes:
-    """`lanes` elements from a flat offset, or a scalar."""
+    """Read `lanes` elements of `array` from a flat `offset`, or one scalar if `lanes` is 0."""
     if not isinstance(array, Memory):
         flat = array.reshape(-1)
         return flat[offset : offset + lanes].copy() if lanes else flat[offset]
@@ -62,6 +65,7 @@ def load(array: Any, offset: Any, lanes: int = 0) -> Lanes:
 
 
 def store(array: Any, offset: Any, values: Lanes) -> None:
+    """Write `values` to `array` at a flat `offset`. Their dtypes must be the same."""
     if values.dtype != array.dtype:
         raise TypeError(f"cannot store {values.dtype} in an array of {array.dtype}")
     if not isinstance(array, Memory):
@@ -72,7 +76,7 @@ def store(array: Any, offset: Any, values: Lanes) -> None:
 
 
 def bitmask(flags: Lanes) -> Any:
-    """An int64 whose bit i is lane i's flag."""
+    """Pack `flags` into an int64 whose bit i is lane i's flag."""
     if not isinstance(flags, Traced):
         return sum(int(flag) << lane for lane, flag in enumerate(flags))
     bits = Code.builder.bitcast(flags.value, ir.IntType(flags.lanes))
@@ -80,13 +84,14 @@ def bitmask(flags: Lanes) -> Any:
 
 
 def reverse_bits(octets: Lanes) -> Lanes:
+    """Reverse the order of the bits in each byte of `octets`."""
     if not isinstance(octets, Traced):
         return np.packbits(np.unpackbits(octets), bitorder="little")
     return octets.call("bitreverse")
 
 
 def lookup(table: Sequence[int], indices: Lanes) -> Lanes:
-    """`table[indices % 16]` for a constant table of 16 bytes; 0 for a uint8 index over 127."""
+    """Return `table[indices % 16]` from a constant 16-byte table, or 0 for an index over 127."""
     entries = np.array(table, np.uint8)
     if not isinstance(indices, Traced):
         return np.where(indices > 127, 0, entries[indices % 16])
@@ -99,14 +104,14 @@ def lookup(table: Sequence[int], indices: Lanes) -> Lanes:
 
 
 def high_half(a: Lanes, b: Lanes) -> Lanes:
-    """The upper 16 bits of uint16 products."""
+    """Multiply the uint16 lanes `a` and `b`, and keep the upper 16 bits."""
     if isinstance(a, Traced) and (found := _x86(1, a, traced(b, a.dtype, a.lanes))) is not None:
         return found
     return (a.astype(np.uint32) * b.astype(np.uint32) >> 16).astype(np.uint16)
 
 
 def pair_products(a: Lanes, b: Lanes) -> Lanes:
-    """int32: the products of int16 lanes, with each two neighbours added."""
+    """Multiply the int16 lanes `a` and `b`, and add each two neighbouring products as int32."""
     if isinstance(a, Traced) and (found := _x86(2, a, b, np.int32)) is not None:
         return found
     products = a.astype(np.int32) * b.astype(np.int32)
@@ -114,27 +119,27 @@ def pair_products(a: Lanes, b: Lanes) -> Lanes:
 
 
 def lane_sum(values: Lanes) -> Lanes:
-    """One lane: the sum of a power of two of lanes, in an order that is the same on every CPU."""
+    """Add a power of two of `values` into one lane, in an order that is the same on every CPU."""
     while (half := len(values) // 2) > 0:
         values = values[np.arange(half)] + values[np.arange(half, 2 * half)]
     return values
 
 
 def forget() -> None:
-    """Changes no result. What was stored is loaded anew, rather than held in scarce registers."""
+    """Make the compiler reload stored values, which frees registers. No result changes."""
     if Code.builder is not None:
         Code.builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
 
 
 def fused_multiply_add(a: Any, b: Any, c: Any) -> Any:
-    """a * b + c of float64 scalars, rounded once on every CPU."""
+    """Return `a * b + c` of float64 scalars, rounded once on every CPU."""
     if not isinstance(a, Traced):
         return float(Fraction(a) * Fraction(b) + Fraction(c))
     return a.call("fma", b, c)
 
 
 def while_loop(goes_on: Callable[..., Any], body: Callable[..., Any], *state: Lanes) -> list[Lanes]:
-    """`while goes_on(*state): state = body(*state)`, decided at run time."""
+    """Run `while goes_on(*state): state = body(*state)`, and return the last state."""
     if Code.builder is None:
         while goes_on(*state):
             state = tuple(body(*state))
@@ -150,7 +155,7 @@ def while_loop(goes_on: Callable[..., Any], body: Callable[..., Any], *state: La
 
 
 def for_range(end: Any, stride: int, body: Callable[..., Any], *state: Lanes) -> list[Lanes]:
-    """`state = body(index, *state)` for each index of `range(0, end, stride)`."""
+    """Run `state = body(index, *state)` for each index of `range(0, end, stride)`."""
 
     def visit(index: Any, *state: Lanes) -> list[Lanes]:
         return [index + stride, *(body(index, *state) or ())]
@@ -159,12 +164,12 @@ def for_range(end: Any, stride: int, body: Callable[..., Any], *state: Lanes) ->
 
 
 def lowest_bit(bits: Any) -> Any:
-    """Of an int64; 64 if none is set."""
+    """Return the index of the lowest bit set in the int64 `bits`, or 64 if none is."""
     return np.bitwise_count((~bits & bits - 1).astype(np.uint64)).astype(np.int64)
 
 
 def for_each_bit(bits: Any, body: Callable[..., Any], *state: Lanes) -> list[Lanes]:
-    """`state = body(index, *state)` for each set bit of an int64, lowest first."""
+    """Run `state = body(index, *state)` for each bit set in the int64 `bits`, lowest first."""
 
     def visit(left: Any, *state: Lanes) -> list[Lanes]:
         return [left & left - 1, *body(lowest_bit(left), *state)]
@@ -173,7 +178,7 @@ def for_each_bit(bits: Any, body: Callable[..., Any], *state: Lanes) -> list[Lan
 
 
 def when(condition: Any, body: Callable[..., Any], *state: Lanes) -> list[Lanes]:
-    """`body(*state) if condition else state`, decided at run time."""
+    """Return `body(*state) if condition else state`, with the branch taken at run time."""
     if Code.builder is None:
         return list(body(*state) if condition else state)
     builder = Code.builder

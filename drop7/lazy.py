@@ -9,7 +9,12 @@ IMPORTED_AT = time.time()  # a source edited since then may not be the code that
 
 
 def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module-level `__getattr__` that finds each name in its home module."""
+    """Return a module-level `__getattr__` that imports names on first use.
+
+    Args:
+        package: The package that offers the names.
+        homes: For each name, the module of that package that defines it.
+    """
 
     def find(name: str) -> Any:
         if name not in homes:

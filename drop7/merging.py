@@ -1,4 +1,4 @@
-"""Finding repeated positions, so that no work is done twice."""
+"""Merging repeated positions, and mirror images, so that no work is done twice."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ _MULTIPLIERS = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xFF
 
 @program(returns=np.int32)
 def _latest_equal(packed: Any, row: Any, table: Any, shift: Any) -> Any:
-    """An earlier row that equals this one, or else this one.
+    """Find an earlier row that equals this one; return this row if there is none.
 
     `table` starts as zeros and remembers the latest row for each hash. A collision only makes it
     forget, which costs a repeat of work and never a wrong answer, and needs no branch.
@@ -43,9 +43,10 @@ def _keep(packed: Any, row: Any, equals: Any, links: Any, count: Any) -> Any:
 
 @kernel
 def merge(packed: np.ndarray, links: np.ndarray) -> int:
-    """Move the distinct rows to the front, link every row to its place there, and count them.
+    """Move the distinct rows of `packed` to its front, and count them.
 
-    A few repeats may stay. Rows whose link is DROPPED on entry keep it, and get no place.
+    `links[row]` is set to each row's new place. A few repeats may stay. Rows whose link is DROPPED
+    on entry keep it, and get no place.
     """
     bits = 4
     while 1 << bits < 2 * len(links):
@@ -61,31 +62,35 @@ def merge(packed: np.ndarray, links: np.ndarray) -> int:
 
 
 def distinct(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positions with nearly all repeats removed, and where each given one is among them."""
+    """Return `packed` with nearly all repeats removed, and each given row's place in the result."""
     packed, links = packed.copy(), np.zeros(len(packed), np.int32)
     return packed[: merge(packed, links)], links
 
 
 @program(returns=np.int64)
-def _turn(packed: Any, start: Any, last: Any, turned: Any) -> Any:
+def _orient(packed: Any, start: Any, last: Any, oriented: Any) -> Any:
     offsets = [row * PLANES for row in lane_rows(start, last)]
     planes, disc, countdown = split(load_rows(packed, offsets, PLANES))
     planes, mirrored = canonical(planes)
-    store_rows(turned, offsets, join(planes, disc, countdown))
+    store_rows(oriented, offsets, join(planes, disc, countdown))
     return bitmask(mirrored)
 
 
 @kernel
-def made_canonical(packed: np.ndarray) -> Any:
-    """The positions in canonical orientation, and which of them were mirrored for it."""
-    turned, mirrored = np.empty_like(packed), np.empty(len(packed), np.bool_)
-    fill_canonical(packed, turned, mirrored)
-    return turned, mirrored
+def to_canonical(packed: np.ndarray) -> Any:
+    """Return the `packed` positions in canonical orientation, and which were mirrored for it.
+
+    Of a board and its mirror image, the canonical one is the one whose cell codes read smaller.
+    """
+    oriented, mirrored = np.empty_like(packed), np.empty(len(packed), np.bool_)
+    fill_canonical(packed, oriented, mirrored)
+    return oriented, mirrored
 
 
 @helper
-def fill_canonical(packed: np.ndarray, turned: np.ndarray, mirrored: np.ndarray) -> None:
+def fill_canonical(packed: np.ndarray, oriented: np.ndarray, mirrored: np.ndarray) -> None:
+    """Do the work of `to_canonical` on `packed`, filling `oriented` and `mirrored`."""
     for start in range(0, len(packed), LANES):
-        flags = _turn(packed, start, len(packed) - 1, turned)
+        flags = _orient(packed, start, len(packed) - 1, oriented)
         for lane in range(min(LANES, len(packed) - start)):
             mirrored[start + lane] = flags >> lane & 1

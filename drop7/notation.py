@@ -10,12 +10,18 @@ _ROW = f"a row is {SIZE} digits (0 empty, 8 solid, 9 cracked)"
 
 
 def cell_name(cell: int) -> str:
-    """Columns count from 0 on the left, and elevations from 1 at the bottom."""
+    """Name a `cell` for a message: columns count from 0 on the left, elevations from 1 up."""
     return f"column {cell % SIZE} at elevation {SIZE - cell // SIZE}"
 
 
 def parse_board(text: str) -> str:
-    """Rows may be split by slashes, spaces or lines, and empty top rows may be left out."""
+    """Read a board from `text`, and return its 49 cell codes as a string.
+
+    Rows may be split by slashes, spaces or lines, and empty top rows may be left out.
+
+    Raises:
+        ValueError: The text is not a board, or a disc has nothing under it.
+    """
     rows = [row for row in re.split(r"[/\s]+", text) if row]
     if len(rows) == 1 and len(rows[0]) % SIZE == 0:
         rows = re.findall("." * SIZE, rows[0])
@@ -34,6 +40,6 @@ def parse_board(text: str) -> str:
 
 
 def format_board(board: str) -> str:
-    """Rows split by slashes, without the empty top rows."""
+    """Write a `board` with slashes between its rows, and without the empty top rows."""
     rows = re.findall("." * SIZE, board)
     return "/".join(row for row in rows if int(row)) or rows[-1]

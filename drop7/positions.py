@@ -13,7 +13,7 @@ from drop7.rules import SIZE
 
 
 def pack_cells(cells: np.ndarray) -> np.ndarray:
-    """uint64[board, 4] from codes[board, row, column], with the spare bytes 0."""
+    """Pack the codes `cells[board, row, column]` as uint64[board, 4], with the spare bytes 0."""
     bits = np.asarray(cells, np.uint8)[:, None] >> np.arange(4, dtype=np.uint8)[:, None, None] & 1
     octets = np.zeros((len(bits), 4, 8), np.uint8)
     octets[:, :, :SIZE] = np.packbits(bits, axis=3, bitorder="little")[..., 0]
@@ -22,9 +22,16 @@ def pack_cells(cells: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Positions:
-    """Indexing with a number gives a `Position`; with a slice, mask or array, another batch."""
+    """A batch of positions, which is what policies, evaluators and the engine work on.
 
-    packed: np.ndarray  # uint64[position, 4], C-contiguous
+    Make one with `Positions.of`. Indexing with a number gives a `Position`. Indexing with a slice,
+    a mask or an array gives another batch.
+
+    Attributes:
+        packed: C-contiguous uint64[position, 4], laid out as `drop7.board` describes.
+    """
+
+    packed: np.ndarray
 
     def __post_init__(self) -> None:
         packed = self.packed  # kernels check no bounds
@@ -33,6 +40,7 @@ class Positions:
 
     @classmethod
     def of(cls, positions: Iterable[Position]) -> Positions:
+        """Make a batch from single `positions`."""
         listed = list(positions)
         text = "".join(position.board for position in listed).encode()
         batch = cls(pack_cells(np.frombuffer(text, np.uint8).reshape(-1, SIZE, SIZE) - ord("0")))
@@ -71,7 +79,7 @@ class Positions:
 
     @property
     def countdowns(self) -> np.ndarray:
-        """uint8[position]."""
+        """uint8[position]: the drops left before the next rise."""
         return self.packed.view(np.uint8)[:, 15]
 
     @property
@@ -85,17 +93,17 @@ class Positions:
 
     @property
     def boards(self) -> list[str]:
-        """The 49 cell codes of each, in reading order."""
+        """Each board as a string of its 49 cell codes, in reading order."""
         return [cells.tobytes().decode() for cells in self.cells + ord("0")]
 
     @property
     def heights(self) -> np.ndarray:
-        """int64[position, column]."""
+        """int64[position, column]: the discs in each column."""
         return np.count_nonzero(self.cells, axis=1)
 
     @property
     def legal(self) -> np.ndarray:
-        """bool[position, column]."""
+        """bool[position, column]: whether the column has room for a disc."""
         return np.unpackbits(self.legal_bits[:, None], axis=1, count=SIZE, bitorder="little") > 0
 
     @property

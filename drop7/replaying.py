@@ -1,4 +1,4 @@
-"""Finished games, played again move by move from their seeds and columns."""
+"""Playing finished games again, move by move, from their seeds and columns."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -15,20 +15,39 @@ from drop7.tapes import SEEDED, Tapes, as_seeds, hidden_of
 
 
 class ReplayedMove(NamedTuple):
-    """One move of each game that lasted this long."""
+    """One move of each replayed game that lasted this long.
 
-    number: int  # from 1
-    games: np.ndarray  # their places among the seeds
-    positions: Positions  # before the move
-    columns: np.ndarray  # uint8
-    draws: Draws  # `step` leaves them as they are, so they serve for any other column too
+    Attributes:
+        number: The move's number, counted from 1.
+        games: The games' places among the seeds.
+        positions: Their positions before the move.
+        columns: uint8[game]: the columns played.
+        draws: What chance brought. The same draws serve to try any other column with `engine.step`.
+        made: The transition: the positions after the move, its points and its counts.
+    """
+
+    number: int
+    games: np.ndarray
+    positions: Positions
+    columns: np.ndarray
+    draws: Draws
     made: Step
 
 
 def replay(
     seeds: ArrayLike, columns: Iterable[str], rules: Rules, tapes: Tapes = SEEDED
 ) -> Iterator[ReplayedMove]:
-    """`columns` has a string of digits for each seed. Raises `IllegalMove` if one is no game."""
+    """Play recorded games again, and yield each move of all of them together.
+
+    Args:
+        seeds: The games' seeds.
+        columns: For each seed, a string with a digit for each move.
+        rules: The rules that the games were played under.
+        tapes: The source of discs and reveals that they were played on.
+
+    Raises:
+        IllegalMove: A string plays a full column, or goes on after its game has ended.
+    """
     seeds, texts = as_seeds(seeds), np.array(list(columns), "S")
     if len(texts) != len(seeds):
         raise ValueError(f"{len(texts)} strings of columns for {len(seeds)} seeds")
@@ -43,7 +62,7 @@ def replay(
         games, positions, hidden = games[kept], positions[kept], hidden_of(hidden, kept)
         chosen, playing = digits[games] - ord("0"), seeds[games]
         draws = tapes.draws(playing, np.full(len(games), number, np.uint32), hidden)
-        made = step(positions, chosen, draws, rules)
-        yield ReplayedMove(number, games, positions, chosen, draws, made)
-        positions, hidden = made.positions, made.hidden
-        ended = made.over | (number >= tapes.caps(playing, rules))
+        transition = step(positions, chosen, draws, rules)
+        yield ReplayedMove(number, games, positions, chosen, draws, transition)
+        positions, hidden = transition.positions, transition.hidden
+        ended = transition.over | (number >= tapes.caps(playing, rules))

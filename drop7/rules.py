@@ -13,8 +13,15 @@ MAX_STRATA = 16_384  # of a draw: `streams.stratified` divides exactly while 7 *
 
 @dataclass(frozen=True)
 class Rules:
-    level_bonus: int = 17_000  # points for each rise
-    max_moves: int = 2_000  # a game that reaches this is stopped and reported as censored
+    """The two rules that can be changed.
+
+    Attributes:
+        level_bonus: Points for each rise of a new row.
+        max_moves: The move cap. A game that reaches it is stopped, and is reported as censored.
+    """
+
+    level_bonus: int = 17_000
+    max_moves: int = 2_000
 
     def __post_init__(self) -> None:
         check_whole("level_bonus", self.level_bonus, 0, 1_000_000_000)

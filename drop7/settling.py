@@ -1,4 +1,4 @@
-"""Running records to the end of their move.
+"""Playing moves in progress (the *records* of `cascade`) to their end, wave by wave.
 
 Every unfinished record gets one wave, then the next. Finished records leave the list, so lanes stay
 full however long the longest cascade is.
@@ -61,7 +61,7 @@ def _draw(source: int, context: Planes, strata: Any, inverse: Any) -> Callable[[
 
 
 def add_flagged(slots: Sequence[Any], flags: Any, target: Any, count: Any) -> Any:
-    """Add the flagged slots to `target[:count]`, without a branch, and give its new length."""
+    """Append the `slots` whose bit is set in `flags` to `target[:count]`; return the new count."""
     for lane, slot in enumerate(slots):
         store(target, count, slot.astype(np.int32))
         count = count + (flags >> lane & 1)
@@ -69,7 +69,7 @@ def add_flagged(slots: Sequence[Any], flags: Any, target: Any, count: Any) -> An
 
 
 def _pad(slots: Any, count: Any) -> None:
-    """Spare lanes repeat the last record, which only writes the same result twice."""
+    """Fill the spare lanes with the last record, which only writes the same result twice."""
     last = load(slots, np.maximum(count - 1, 0))
     for lane in range(LANES):
         store(slots, count + lane, last)

@@ -12,7 +12,7 @@ REVEAL_TAG = 0x5245564C
 
 
 def mix32(x: Lanes) -> Lanes:
-    """The public-domain hash lowbias32."""
+    """Scramble the 32-bit words `x` with the public-domain hash lowbias32."""
     x = (x ^ x >> 16) * 0x7FEB352D
     x = (x ^ x >> 15) * 0x846CA68B
     return x ^ x >> 16
@@ -23,21 +23,22 @@ def _high_word(a: Lanes, b: Lanes) -> Lanes:
 
 
 def face(word: Lanes) -> Lanes:
-    """A value from 1 to 7."""
+    """Map a random 32-bit `word` to a value from 1 to 7."""
     return _high_word(word, np.uint32(SIZE)) + 1
 
 
 def game_disc(seed: Lanes, move: Lanes) -> Lanes:
-    """The disc dropped on a move, counted from 1."""
+    """Return the disc that the game with this `seed` drops on a `move`, counted from 1."""
     return face(mix32(seed ^ move * MOVE_FACTOR ^ NEXT_DISC_TAG))
 
 
 def game_reveal_key(seed: Lanes, move: Lanes) -> Lanes:
+    """Return the key of the reveals of one `move` in the game with this `seed`."""
     return mix32(seed ^ move * EVENT_FACTOR ^ REVEAL_TAG)
 
 
 def game_reveal(key: Lanes, ordinal: Lanes) -> Lanes:
-    """A move's revealed values, counted from 1: the public-domain generator Mulberry32."""
+    """Return reveal number `ordinal`, from 1, under a `key`, by the public-domain Mulberry32."""
     z = key + ordinal * 0x6D2B79F5
     a = (z ^ z >> 15) * (z | 1)
     b = a ^ (a + (a ^ a >> 7) * (a | 61))
@@ -45,21 +46,31 @@ def game_reveal(key: Lanes, ordinal: Lanes) -> Lanes:
 
 
 def inverse_of(strata: Lanes) -> Lanes:
-    """Vectors have no integer division, so they multiply by this. Exact to `rules.MAX_STRATA`."""
+    """Return the factor that stands in for a division by `strata`, which vectors lack.
+
+    It is exact up to `rules.MAX_STRATA`.
+    """
     return 0xFFFFFFFF // strata.astype(np.uint32)
 
 
 def stratified(key: Lanes, event: Lanes, scenario: Lanes, strata: Lanes, inverse: Lanes) -> Lanes:
-    """A value from 1 to 7. Over the scenarios, an event takes one from each of `strata` slices."""
-    return stratified_value(
-        *stratified_event(key, event, strata, inverse), scenario, strata, inverse
-    )
+    """Draw a value from 1 to 7 so that the scenarios of one event cover that range evenly.
+
+    Args:
+        key: The random key of the imagined future.
+        event: Which of that future's draws this is, counted from 1.
+        scenario: From 0 to `strata - 1`. Each takes its value from a different slice of the range.
+        strata: How many slices there are.
+        inverse: `inverse_of(strata)`.
+    """
+    word, first = stratified_event(key, event, strata, inverse)
+    return stratified_value(word, first, scenario, strata, inverse)
 
 
 def stratified_event(
     key: Lanes, event: Lanes, strata: Lanes, inverse: Lanes
 ) -> tuple[Lanes, Lanes]:
-    """What an event's scenarios share: a random word, and the stratum of scenario 0."""
+    """Do the part of `stratified` that all scenarios share: a word, and scenario 0's slice."""
     word = mix32(key ^ event * EVENT_FACTOR)
     quotient = _high_word(word, inverse)  # 0 or 1 short
     return word, _wrapped(word - quotient * strata, strata)
@@ -68,6 +79,7 @@ def stratified_event(
 def stratified_value(
     word: Lanes, first: Lanes, scenario: Lanes, strata: Lanes, inverse: Lanes
 ) -> Lanes:
+    """Finish `stratified` for one `scenario`, from the `word` and `first` of its event."""
     offset = mix32(word ^ (scenario + 1) * MOVE_FACTOR)
     # (n + 1) * inverse / 2**32 lies in [n / strata, (n + 1) / strata), so its floor is n // strata.
     return _high_word(_wrapped(first + scenario, strata) * SIZE + face(offset), inverse) + 1

@@ -1,4 +1,7 @@
-"""Where the discs and reveals of real games come from. A source has a tape for each seed."""
+"""Where the discs and reveals of real games come from.
+
+A *tape* is all the chance in one game. A source of tapes has one for each seed.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -16,42 +19,46 @@ _OPENING = Positions.of([Position(OPENING, 1, DROPS_PER_RISE)]).packed
 
 
 class Tapes(ABC):
-    """A source holds no game's state. That is `hidden`: the values under each game's gray discs,
-    as in `Draws`, or no rows at all if values are drawn as they are revealed.
+    """A source of tapes: it decides the discs and reveals of the game with each seed.
 
-    Seeds and move numbers are uint32[game], and moves count from 1.
+    A source holds no game's state. The caller keeps that, as `hidden`: the values under each game's
+    gray discs, as in `Draws`, or no rows at all if values are drawn as they are revealed. Seeds and
+    move numbers are uint32[game], and moves count from 1.
     """
 
     @property
     @abstractmethod
     def key(self) -> str:
-        """For fingerprints: sources with the same key deal the same games."""
+        """A name for fingerprints. Sources with the same key deal the same games."""
 
     @abstractmethod
     def opening(self, seeds: np.ndarray) -> tuple[Positions, np.ndarray]:
-        """The first positions, and their `hidden`."""
+        """Return the first position of the game with each of `seeds`, and their `hidden`."""
 
     @abstractmethod
     def draws(self, seeds: np.ndarray, moves: np.ndarray, hidden: np.ndarray) -> Draws:
-        """For `engine.step`, whose result has the `hidden` of the next move."""
+        """Return the draws for these `moves` of the games with these `seeds` and `hidden` values.
+
+        They go to `engine.step`, whose result has the `hidden` of the next move.
+        """
 
     def caps(self, seeds: np.ndarray, rules: Rules) -> np.ndarray | int:
-        """The move on which each game is stopped."""
+        """Return the move on which the game with each of `seeds` is stopped under these `rules`."""
         return rules.max_moves
 
 
 @dataclass(frozen=True)
 class SeededTapes(Tapes):
-    """The field's ordinary games: a value is drawn at the moment of its reveal."""
+    """The ordinary games, in which a gray disc's value is drawn at the moment of its reveal."""
 
-    @property
-    def key(self) -> str:
-        return "seeded"
+    key = "seeded"
 
     def opening(self, seeds: np.ndarray) -> tuple[Positions, np.ndarray]:
+        """Return the first position for each of `seeds`, with no hidden values."""
         return opening_positions(game_discs(seeds, np.ones(len(seeds)))), NO_HIDDEN
 
     def draws(self, seeds: np.ndarray, moves: np.ndarray, hidden: np.ndarray) -> Draws:
+        """Return the draws of these `seeds` on these `moves`. `hidden` is not used."""
         return game_draws(seeds, moves)
 
 
@@ -59,6 +66,7 @@ SEEDED = SeededTapes()
 
 
 def as_seeds(seeds: ArrayLike) -> np.ndarray:
+    """Return `seeds` as uint32[game]. Raises `ValueError` unless all are from 0 to 0xffffffff."""
     given = np.atleast_1d(seeds)
     if given.size and (given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= 2**32):
         raise ValueError("seeds must be whole numbers from 0 to 0xffffffff")
@@ -66,11 +74,12 @@ def as_seeds(seeds: ArrayLike) -> np.ndarray:
 
 
 def opening_positions(discs: np.ndarray) -> Positions:
+    """Return the opening board once for each of the visible `discs`."""
     positions = Positions(_OPENING.repeat(len(discs), axis=0))
     positions.discs[:] = discs
     return positions
 
 
 def hidden_of(hidden: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The part of `hidden` that belongs to these games."""
+    """Return the part of `hidden` that belongs to the games in these `rows`."""
     return hidden[rows] if len(hidden) else hidden

@@ -1,4 +1,4 @@
-"""NumPy code on short vectors, turned into vector instructions.
+"""Compiling NumPy code on short vectors into vector instructions.
 
 A *lane program* is an ordinary function of NumPy arrays that hold one element for each of a few
 boards. `@program` runs it once, while a kernel compiles, on stand-ins that write LLVM code instead
@@ -48,26 +48,35 @@ _COMPARERS = ("icmp_unsigned", "icmp_signed", "fcmp_ordered")
 
 
 class Code:
-    """Where code is being written. numba compiles one function at a time, so one will do."""
+    """Holds the LLVM builder in use. numba compiles one function at a time, so one is enough."""
 
     builder: Any = None
 
 
 def element_type(dtype: np.dtype) -> Any:
+    """Return the LLVM type of one element of this `dtype`."""
     if dtype.kind == "f":
         return ir.FloatType() if dtype.itemsize == 4 else ir.DoubleType()
     return ir.IntType(1 if dtype.kind == "b" else 8 * dtype.itemsize)
 
 
 def call_llvm(name: str, *operands: Any, gives: Any = None) -> Any:
-    """Call an LLVM intrinsic. By default its result has the type of its first operand."""
+    """Call the LLVM intrinsic `name` on `operands`. The result has type `gives`, or the first's."""
     signature = ir.FunctionType(gives or operands[0].type, [operand.type for operand in operands])
     function = cgutils.get_or_insert_function(Code.builder.module, signature, name)
     return Code.builder.call(function, operands)
 
 
 class Traced(NDArrayOperatorsMixin):
-    """Stands in for a NumPy scalar (`lanes` is 0) or a one-dimensional array."""
+    """Stands in for a NumPy scalar or one-dimensional array, and writes code when it is used.
+
+    Args:
+        value: The LLVM value.
+        dtype: Its NumPy type.
+
+    Attributes:
+        lanes: Its length, or 0 for a scalar.
+    """
 
     def __init__(self, value: Any, dtype: Any) -> None:
         self.value = value
@@ -81,7 +90,7 @@ class Traced(NDArrayOperatorsMixin):
         raise TypeError("a lane program cannot branch with `if`: use np.where or lanes.when")
 
     def call(self, name: str, *others: Traced) -> Traced:
-        """Apply the overloaded LLVM intrinsic `llvm.<name>`."""
+        """Apply the overloaded LLVM intrinsic `llvm.<name>` to this value and `others`."""
         element = f"{'f' if self.dtype.kind == 'f' else 'i'}{8 * self.dtype.itemsize}"
         suffix = f"v{self.lanes}{element}" if self.lanes else element
         operands = [self.value, *(other.value for other in others)]
@@ -128,6 +137,7 @@ class Traced(NDArrayOperatorsMixin):
         return ir.VectorType(element_type(dtype), lanes) if lanes else element_type(dtype)
 
     def astype(self, dtype: Any) -> Traced:
+        """Convert each element to `dtype`, as NumPy does."""
         source, target = self.dtype, np.dtype(dtype)
         if source.kind == "f" and target.kind == "f":
             cast = "fpext" if target.itemsize > source.itemsize else "fptrunc"
@@ -141,18 +151,20 @@ class Traced(NDArrayOperatorsMixin):
         return Traced(getattr(Code.builder, cast)(self.value, shape), target)
 
     def view(self, dtype: Any) -> Traced:
+        """Read the same bits as elements of `dtype`, as NumPy does."""
         target = np.dtype(dtype)
         shape = self._shaped(target, self.lanes * self.dtype.itemsize // target.itemsize)
         return Traced(Code.builder.bitcast(self.value, shape), target)
 
     def any(self) -> Traced:
+        """Say whether any element is not zero."""
         width = self.lanes * (1 if self.dtype.kind == "b" else 8 * self.dtype.itemsize)
         bits = Code.builder.bitcast(self.value, ir.IntType(width))
         return Traced(Code.builder.icmp_unsigned("!=", bits, bits.type(0)), bool)
 
 
 def traced(value: Any, dtype: Any = None, lanes: int = 0) -> Traced:
-    """A stand-in for any operand; a scalar is repeated to fill `lanes`."""
+    """Wrap `value` as a `Traced` of this `dtype`. A scalar is repeated to fill `lanes`."""
     if not isinstance(value, Traced):
         array = np.asarray(value, dtype)
         element = element_type(array.dtype)
@@ -168,7 +180,10 @@ def traced(value: Any, dtype: Any = None, lanes: int = 0) -> Traced:
 
 
 def alike(operands: Sequence[Any], lanes: int = 0) -> list[Traced]:
-    """Operands of one type and length. Python numbers adapt; nothing else is ever converted."""
+    """Bring `operands` to one type, and to one length of at least `lanes`.
+
+    Python numbers adapt to the other operands. Nothing else is ever converted.
+    """
     typed = [operand for operand in operands if hasattr(operand, "dtype")]
     dtypes = {operand.dtype for operand in typed}
     if len(dtypes) != 1:
@@ -188,7 +203,7 @@ def _shuffle(first: Traced, second: Traced, order: Any) -> Traced:
 
 
 def _concatenate(parts: Sequence[Traced]) -> Traced:
-    """Of a power of two of equal parts."""
+    """Join vectors of equal length. Their number must be a power of two."""
     if len(parts) == 1:
         return parts[0]
     half = len(parts) // 2
@@ -197,13 +212,19 @@ def _concatenate(parts: Sequence[Traced]) -> Traced:
 
 
 class Memory:
-    """Stands in for a C-contiguous array, which `lanes.load` and `lanes.store` see as flat."""
+    """Stands in for a C-contiguous array, which `lanes.load` and `lanes.store` see as flat.
+
+    Args:
+        data: The LLVM pointer to its first element.
+        dtype: Its NumPy type.
+    """
 
     def __init__(self, data: Any, dtype: np.dtype) -> None:
         self.data = data
         self.dtype = dtype
 
     def pointer(self, offset: Any, pointee: Any) -> Any:
+        """Return a pointer of LLVM type `pointee` to the element at a flat `offset`."""
         element = Code.builder.gep(self.data, [traced(offset, np.int64).value], inbounds=True)
         return Code.builder.bitcast(element, pointee.as_pointer())
 
@@ -219,7 +240,7 @@ def _stand_in(context: Any, kind: Any, value: Any) -> Traced | Memory:
 
 
 def _run_plainly(function: Callable[..., Any], returns: Any, *arguments: Any) -> Any:
-    """Under NUMBA_DISABLE_JIT=1, for stepping through a kernel in a debugger."""
+    """Run a lane program on real arrays, for a debugger under NUMBA_DISABLE_JIT=1."""
     with np.errstate(over="ignore"):
         result = function(*(np.int64(x) if isinstance(x, int) else x for x in arguments))
     return None if returns is None else np.asarray(result).astype(returns).item()

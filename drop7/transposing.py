@@ -1,4 +1,4 @@
-"""Between memory, where a board is a row, and lane programs, where a board is a lane.
+"""Moving boards between memory, where each is a row, and lane programs, where each is a lane.
 
 Both directions move 16 bytes at a time and shuffle only within 16 bytes, which every CPU does fast.
 """
@@ -12,7 +12,7 @@ from drop7.lanes import LANES, Lanes, load, store
 
 
 def lane_rows(start: Any, last: Any, lanes: int = LANES) -> list[Any]:
-    """A row for each lane. Spare lanes repeat the last, which only writes its result twice."""
+    """Number `lanes` rows from `start` on. Lanes past `last` repeat it, which does no harm."""
     return [np.minimum(start + lane, last) for lane in range(lanes)]
 
 
@@ -30,7 +30,11 @@ def _transposed(vectors: list[Lanes]) -> list[Lanes]:
 def load_rows(
     array: Any, offsets: Sequence[Any], words: int, dtype: Any = np.uint64
 ) -> list[Lanes]:
-    """Take an even number of words at each offset: a vector for each `dtype` field of them."""
+    """Read an even number of `words` at each of the `offsets` of `array`.
+
+    Returns:
+        A vector for each `dtype` field of those words, with a lane for each offset.
+    """
     if len(offsets) == 1:
         return [load(array, offsets[0] + word, 1) for word in range(words)]
     side = 16 // np.dtype(dtype).itemsize
@@ -42,7 +46,7 @@ def load_rows(
 
 
 def store_rows(array: Any, offsets: Sequence[Any], fields: Sequence[Lanes]) -> None:
-    """The inverse of `load_rows`, for an even number of uint64 fields."""
+    """Write an even number of uint64 `fields` to `array` at `offsets`: undoes `load_rows`."""
     if len(offsets) == 1:
         for word, field in enumerate(fields):
             store(array, offsets[0] + word, field)

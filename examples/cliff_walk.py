@@ -20,19 +20,19 @@ ALWAYS_RIGHT = np.zeros((WALKERS, 3, 2), int)
 
 
 def turn(cell, action, gust):
-    """The points, whether the walk goes on, and the cell in which it does."""
+    """Take one turn. Return its points, whether the walk goes on, and the cell it goes on from."""
     step = STEPS[action]
     cell = cell + step - 2 * (gust & (step != 0))
     return TURN + GOAL * (cell > 2) + CLIFF * (cell < 0), (cell >= 0) & (cell <= 2), cell.clip(0, 2)
 
 
 def held(values, habits):
-    """From values[walker, cell, weather, action], those of the habits' own actions."""
+    """Pick from values[walker, cell, weather, action] those of the habits' own actions."""
     return values[WALKER[..., 0], CELL[..., 0], WEATHER[..., 0], habits]
 
 
 def exact(habits=None):
-    """By dynamic programming, each action's value if the habit, or else the best play, follows."""
+    """Compute each action's exact value if the habit, or else the best play, follows it."""
     values = np.zeros(CELL.shape)
     for _ in range(HORIZON):
         later = values.max(axis=3) if habits is None else held(values, habits)
@@ -44,7 +44,7 @@ def exact(habits=None):
 
 
 def rollouts(habits, rng, shared):
-    """returns[walker, cell, weather, action, tape]: take the action, and then follow the habit.
+    """Take each action and then follow the habit: returns[walker, cell, weather, action, tape].
 
     A tape has the weather of each turn and the gust of each step, so waiting skips no gust.
     """
@@ -66,7 +66,7 @@ def rollouts(habits, rng, shared):
 
 
 def learn(shared, bound):
-    """Each lap's new habits and, by the exact values, its switches' gains and estimates' error."""
+    """Yield each lap's new habits, the true gains of its switches, and its estimates' error."""
     habits, rng = ALWAYS_RIGHT, np.random.default_rng(0)
     for _ in range(LAPS):
         returns = rollouts(habits, rng, shared)
@@ -82,7 +82,7 @@ def learn(shared, bound):
 
 
 def worth(habits):
-    """To each walker, of a start in cell 0 in either weather."""
+    """Return each walker's exact value of a start in cell 0, averaged over the weather."""
     return held(exact(habits), habits)[:, 0].mean(axis=1)
 
 

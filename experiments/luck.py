@@ -20,8 +20,8 @@ from experiments.config.schema import Config, Luck
 from experiments.cross_fitting import cross_fitted
 from experiments.playing.pool import THREAD_NAME
 from experiments.rows import Rows
+from policies.bounds import tape_mean
 from policies.learned.evaluator import LearnedValue, search_over
-from policies.rollout.switching import tape_mean
 
 _SAMPLE_TAG = 0x4C55434B  # keeps the samples apart from the game's own stream
 _BLOCKS = 7  # of seven stratified reveal samples

@@ -1,18 +1,21 @@
-"""Whatever picks a column. Settings are plain records; `settings.build(rules)` makes the policy."""
+"""Policies, which pick a column for each position, and the evaluators that they use.
+
+Each kind has a settings class, which is a plain record that checks its values. Its `build(rules)`
+makes the policy: `FairSettings(depth=2).build(drop7.Rules())`.
+"""
 
 from typing import TYPE_CHECKING
 
 from drop7.lazy import lazy_names
+from policies.baselines.settings import CentreSettings, RandomSettings
 from policies.d7p.settings import D7pSettings
 from policies.evaluators.evaluator import Evaluator, EvaluatorSettings
 from policies.evaluators.settings import FairLeafSettings
-from policies.floors.settings import CentreSettings, RandomSettings
 from policies.learned.settings import ConservativeSettings, LearnedSettings, LearnedValueSettings
 from policies.mcts.settings import MctsSettings
 from policies.minimax.settings import MinimaxSettings
 from policies.policy import Decision, Policy, PolicySettings
-from policies.registry import EVALUATOR_KINDS, POLICY_KINDS
-from policies.rollout.parts import (
+from policies.rollout.setting_groups import (
     DownsideSettings,
     OutcomeSettings,
     RaceSettings,
@@ -57,5 +60,25 @@ __all__ = [
     "StageSettings",
     "SwitchSettings",
 ]
+
+# The kinds that a config can name. A new kind needs a line here, and a file in `conf/`.
+POLICY_KINDS: dict[str, type[PolicySettings]] = {
+    "random": RandomSettings,
+    "centre": CentreSettings,
+    "fair": FairSettings,
+    "search": SearchSettings,
+    "rollout": RolloutSettings,
+    "learned": LearnedSettings,
+    "conservative": ConservativeSettings,
+    "mcts": MctsSettings,
+    "minimax": MinimaxSettings,
+    "python": PythonSettings,
+    "d7p": D7pSettings,
+}
+EVALUATOR_KINDS: dict[str, type[EvaluatorSettings]] = {
+    "fair": FairLeafSettings,
+    "learned": LearnedValueSettings,
+    "python": PythonValueSettings,
+}
 
 __getattr__ = lazy_names(__name__, {"Expectimax": "search.expectimax"})

@@ -1,4 +1,4 @@
-"""Hashes of positions. A policy's imagined futures are keyed on these and nothing else."""
+"""Hashes of positions. A policy's imagined futures depend on these, never on a game's seed."""
 
 from typing import Any
 
@@ -42,7 +42,7 @@ def _node_keys(packed: Any, start: Any, last: Any, depth: Any, keys: Any) -> Non
 
 @kernel
 def node_keys(packed: np.ndarray, depth: int) -> Any:
-    """uint32[position]: the search's key for canonical positions with `depth` drops to go."""
+    """Hash `packed` canonical positions with `depth` drops to go into a search's uint32 keys."""
     keys = np.empty(len(packed) + NODE_LANES, np.uint32)
     fill_node_keys(packed, depth, keys)
     return keys[: len(packed)]
@@ -50,7 +50,7 @@ def node_keys(packed: np.ndarray, depth: int) -> Any:
 
 @helper
 def fill_node_keys(packed: np.ndarray, depth: int, keys: np.ndarray) -> None:
-    """`keys` needs room for NODE_LANES more."""
+    """Write the `node_keys` of `packed` at `depth` into `keys`, which needs NODE_LANES to spare."""
     for start in range(0, len(packed), NODE_LANES):
         _node_keys(packed, start, len(packed) - 1, depth, keys)
 
@@ -68,7 +68,7 @@ def _panel_keys(packed: Any, start: Any, last: Any, tag: Any, keys: Any) -> None
 
 @kernel
 def panel_keys(packed: np.ndarray, tag: int) -> Any:
-    """uint32[position]: the key of the tapes that a rollout imagines from a canonical position."""
+    """Hash `packed` canonical positions and a `tag` into the uint32 keys of rollouts' tapes."""
     keys = np.empty(len(packed) + LANES, np.uint32)
     for start in range(0, len(packed), LANES):
         _panel_keys(packed, start, len(packed) - 1, tag, keys)

@@ -1,4 +1,4 @@
-"""What every policy is: a pure function from a batch of positions to a column for each."""
+"""The interface of every policy: a pure function from a batch of positions to their columns."""
 
 from __future__ import annotations
 
@@ -18,35 +18,65 @@ CENTRE_FIRST = (3, 2, 4, 1, 5, 0, 6)  # the order in which exact ties are broken
 
 @dataclass(frozen=True)
 class Decision:
-    """A policy's answer for a batch, with the work it did and, on request, its reasons."""
+    """A policy's answer for a batch, with the work that it did and, on request, its reasons.
 
-    columns: np.ndarray  # int8[position]
-    counters: dict[str, np.ndarray] = field(default_factory=dict)  # int64[position] each
-    # float64[position, column] each, NaN where there is none. "values" ranks the columns.
+    Attributes:
+        columns: int8[position]: the columns chosen.
+        counters: For each of the policy's `counters`, int64[position].
+        reasons: Tables of float64[position, column], with NaN where a column has no entry. The one
+            named "values" ranks the columns.
+    """
+
+    columns: np.ndarray
+    counters: dict[str, np.ndarray] = field(default_factory=dict)
     reasons: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 class Policy(ABC):
-    """Subclasses write `choose`, and `decide` too if they have counters or reasons to give.
+    """Picks a column for each position of a batch.
 
-    A policy may keep scratch memory between calls, so each thread needs its own.
+    Subclasses write `choose`, and `decide` too if they have counters or reasons to give. The choice
+    must depend on the position alone. A policy may keep scratch memory between calls, so each
+    thread needs its own.
+
+    Attributes:
+        counters: The names in each `Decision.counters`.
     """
 
-    counters: tuple[str, ...] = ()  # the keys of `Decision.counters`
+    counters: tuple[str, ...] = ()
 
     @abstractmethod
     def choose(self, positions: Positions) -> np.ndarray:
-        """A legal column for each position."""
+        """Return a legal column, from 0 to 6, for each of the `positions`."""
 
     def decide(self, positions: Positions, *, reasons: bool = False) -> Decision:
+        """Choose as `choose` does, and report the work done.
+
+        Args:
+            positions: The batch.
+            reasons: Whether to explain the choice too. That may cost more time.
+        """
         return Decision(self.choose(positions))
+
+
+class ReasoningPolicy(Policy):
+    """A policy whose work is all in `decide`, which subclasses must write."""
+
+    def choose(self, positions: Positions) -> np.ndarray:
+        """Return the columns that `decide` gives for the `positions`."""
+        return self.decide(positions).columns
 
 
 @dataclass(kw_only=True)
 class PolicySettings(ABC):
-    """Everything that determines a policy's choices, apart from the rules."""
+    """The base of every policy's settings: all that determines its choices, but the rules.
 
-    values_columns: ClassVar[bool] = False  # whether its reasons include "values"
+    Attributes:
+        values_columns: Whether the policy's reasons include "values". It belongs to the class, and
+            is not a setting.
+    """
+
+    values_columns: ClassVar[bool] = False
 
     @property
     def greedy_on(self) -> EvaluatorSettings | None:
@@ -54,7 +84,8 @@ class PolicySettings(ABC):
         return None
 
     @abstractmethod
-    def build(self, rules: Rules) -> Policy: ...
+    def build(self, rules: Rules) -> Policy:
+        """Make the policy, to play under these `rules`."""
 
 
 class OutsideCode:

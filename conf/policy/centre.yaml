@@ -1,2 +1,2 @@
-# A floor: the legal column nearest the centre.
+# A trivial baseline: the legal column nearest the centre.
 defaults: [/policy_kind@_here_: centre, _self_]

@@ -4,5 +4,5 @@ defaults: [/policy_kind@_here_: minimax, _self_]
 adversary: scenario  # it picks among the stratified scenarios; disc: the next disc alone
 depth: 3  # drops searched, the first included
 strata: 5  # scenarios at every node
-evaluator: fair
+evaluator: fair  # values the boards at the end of the search
 prune: true  # by alpha-beta, which changes the work and nothing else

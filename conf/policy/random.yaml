@@ -1,4 +1,4 @@
-# A floor: any legal column, picked by a hash of the position.
+# A trivial baseline: any legal column, picked by a hash of the position.
 defaults: [/policy_kind@_here_: random, _self_]
 
-salt: 0  # another salt is another random player
+salt: 0  # another salt gives another random policy

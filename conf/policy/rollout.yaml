@@ -2,39 +2,39 @@
 defaults: [/policy_kind@_here_: rollout, _self_]
 
 base: learned_v1  # proposes the column to beat; none needs switch.rule=mean
-continuation: learned_v1  # plays on after the candidate move
+continuation: learned_v1  # the rollout policy: plays on after the candidate move
 tail: learned_v1  # values the position at the horizon; none: points alone
 tapes: 49  # imagined futures, shared by all candidates
 block: 49  # the most tapes that are stratified together: 1, 7, 49 or 343
-reveals: hidden  # a value lies under each gray disc; ordered: matched by their order in a move
+reveals: hidden  # hidden: a value under each gray disc; ordered: reveals are matched by their order
 salt: 0  # another salt gives independent tapes
 horizon: 3  # moves in a rollout, the candidate's included
 trigger: 0  # roll out only when some column is at least this high
-candidates: 7  # the base's column, then the next best by its values
-shortlist: none  # another policy, whose values pick those next best
-band: null  # how far below the base's best value a challenger may be
+candidates: 7  # columns rolled out: the base's own, then the next best by its values
+shortlist: none  # a policy whose values pick those next best columns, instead of the base's
+band: null  # points by which a challenger's base value may be below the best
 outcome:
-  death: null  # default: the tail's own death value
-  tail_weight: 1
+  death: null  # added if the game ends; null: the tail's own death value
+  tail_weight: 1  # multiplies the tail's value at the horizon
   per_move: 0  # added for each move that did not end the game
   per_missed_move: 0  # added for each move of the horizon that death left unplayed
-  worst_weight: 0  # on the mean of the worst tapes, in place of the mean of all
-  worst_share: 0.25  # of the tapes
-  expected: null  # count later moves at their expected value; null: if a learned tail allows it
-  played: 1  # moves that count as they came, before that
-  fade: 1  # each further expected move's weight against the one before
+  worst_weight: 0  # how much the mean of the worst tapes counts in a column's value
+  worst_share: 0.25  # the share of the tapes that count as the worst
+  expected: null  # later moves score their expected value; null: if a learned tail allows it
+  played: 1  # with expected: the moves at the start that score their actual points
+  fade: 1  # with expected: each further move's weight relative to the one before (lambda)
 race:
   rounds: 4  # each doubles the tapes played; between rounds, candidates drop out
   halving: false  # true: keep the better half, but two at least
   confidence: 0.85  # drop any column that this bound puts behind the leader
-  margin: 300  # or that could lead by no more than these points
+  margin: 300  # also drop a column that could lead by at most these points
 switch:
   rule: bound  # bound: by the lower bound of the paired gain; mean: by the best mean
-  confidence: 0.8  # one-sided, of the bound
+  confidence: 0.8  # the one-sided confidence of the bound
   best_of_several: false  # true: the confidence holds for all challengers at once
   threshold: 0  # points that the bound, or the mean gain, must exceed
-  guards: []  # of survival, clears, reveals: means that must not fall
-  moves_threshold: null  # moves that the same bound or mean must reach for lifetime
+  guards: []  # means that must not be below the base's: survival, clears, reveals
+  moves_threshold: null  # the same bound or mean, taken on moves survived, must reach this
   downside: null  # as in {points: 100000, moves: 25, limit: 0.1}: a limit on the share of bad tapes
   finished: false  # true: every rollout of both columns must have ended
-stages: []  # earlier passes that eliminate, as in [{tapes: 7, horizon: 2, keep: 3}]
+stages: []  # early stages that eliminate challengers, as in [{tapes: 7, horizon: 2, keep: 3}]

@@ -3,5 +3,5 @@ defaults: [/policy_kind@_here_: search, _self_]
 
 evaluator: fair
 depth: 1  # drops searched, the first included
-strata: 7  # scenarios for the next disc, at every node
-reveal_samples: 1  # scenarios for the reveals, for each stratum
+strata: 7  # samples of the next disc at every node, spread evenly over 1 to 7
+reveal_samples: 1  # samples of the reveals for each of those

@@ -1,4 +1,4 @@
-"""Tapes with a hidden value under each gray disc: the field's scripted rounds, and their like."""
+"""Scripted rounds: games whose discs, and the values under their gray discs, are fixed ahead."""
 
 from drop7.rounds.checksum import checksum
 from drop7.rounds.round import Round

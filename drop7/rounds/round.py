@@ -33,12 +33,23 @@ _FIELDS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Round:
+    """A scripted round: one game's discs and hidden values, as drop7-bench exchanges them.
+
+    Attributes:
+        id: A short name, of lower-case letters, digits and hyphens.
+        name: A name for people.
+        origin: A note of the seed that generated the round. It is never used in play.
+        max_moves: The move on which the game is stopped.
+        discs: Entry m is the visible disc after m moves.
+        rows: The seven values under the opening row, and then those under the row of each rise.
+    """
+
     id: str
     name: str
-    origin: str = ""  # a note, never used in play
+    origin: str = ""
     max_moves: int
-    discs: Sequence[int] = field(repr=False)  # entry m is the visible disc after m moves
-    rows: Sequence[Sequence[int]] = field(repr=False)  # under the opening row, then each rise's
+    discs: Sequence[int] = field(repr=False)
+    rows: Sequence[Sequence[int]] = field(repr=False)
 
     def __post_init__(self) -> None:
         _check_text("id", self.id, "[a-z0-9][a-z0-9-]*", "text of a-z, 0-9 and, after the first, -")
@@ -55,7 +66,14 @@ class Round:
     def from_seed(
         cls, seed: int, *, max_moves: int = DISCS, id: str | None = None, name: str | None = None
     ) -> Round:
-        """The tape that `HiddenTapes` deals for this seed, as far as `max_moves`."""
+        """Make the round that `HiddenTapes` deals for a seed.
+
+        Args:
+            seed: From 0 to 0xffffffff.
+            max_moves: The length of the round.
+            id: By default, one made from the seed.
+            name: By default, one made from the seed.
+        """
         check_whole("seed", seed, 0, 2**32 - 1)
         Rules(max_moves=max_moves)  # checks it, before anything that long is made
         seeds, rows = np.array([seed], np.uint32), max(ROWS, rows_needed(max_moves))
@@ -70,16 +88,18 @@ class Round:
 
     @classmethod
     def gauntlet(cls, number: int) -> Round:
-        """A round of the field's standard suite, from 1 to 8."""
+        """Return the round with this `number`, from 1 to 8, of drop7-bench's standard suite."""
         check_whole("number", number, 1, _GAUNTLET_ROUNDS)
-        label = f"{number:02}"
-        return cls.from_seed(
-            _GAUNTLET_SEED + number, id=f"gauntlet-{label}", name=f"Gauntlet {label}"
-        )
+        seed, label = _GAUNTLET_SEED + number, f"{number:02}"
+        return cls.from_seed(seed, id=f"gauntlet-{label}", name=f"Gauntlet {label}")
 
     @classmethod
     def read(cls, file: str | PathLike[str]) -> Round:
-        """Raises `SettingError`, which names the file and the value at fault."""
+        """Read a round from a JSON `file`.
+
+        Raises:
+            SettingError: The file is not a round. The error names the file and the value at fault.
+        """
         contents = _read_json(file)
         if not isinstance(contents, dict) or contents.get("format") != FORMAT:
             problem = f'is not a scripted round: one JSON object with "format": "{FORMAT}"'
@@ -92,14 +112,17 @@ class Round:
             raise SettingError(str(file), f"{error.setting} {error.problem}") from None
 
     def to_bytes(self) -> bytes:
+        """Return the contents of the round's JSON file."""
         contents = {"format": FORMAT} | {key: getattr(self, name) for key, name in _FIELDS.items()}
         return json.dumps(contents).encode() + b"\n"
 
     def write(self, file: str | PathLike[str]) -> None:
+        """Save the round as a JSON `file`."""
         Path(file).write_bytes(self.to_bytes())
 
 
 def rows_needed(moves: int) -> int:
+    """Count the rows of hidden values that a game of this many `moves` can reach."""
     return ceil(moves / DROPS_PER_RISE) + 1
 
 
@@ -122,7 +145,7 @@ def _read_json(file: str | PathLike[str]) -> Any:
 
 
 def _number(text: str) -> float:
-    """JSON has one kind of number, so 3.0 is a whole one."""
+    """Read a JSON number. JSON has only one kind, so 3.0 counts as a whole number."""
     number = float(text)
     return int(number) if number.is_integer() else number
 

@@ -38,11 +38,9 @@ class _CoveredTapes(Tapes):
 
 @dataclass(frozen=True)
 class HiddenTapes(_CoveredTapes):
-    """For any seed, the round that `Round.from_seed` makes, with no cap of its own."""
+    """Deals the round that `Round.from_seed` makes for each seed, with no cap of its own."""
 
-    @property
-    def key(self) -> str:
-        return "hidden"
+    key = "hidden"
 
     def _discs(self, seeds: np.ndarray, played: np.ndarray) -> np.ndarray:
         return generated_discs(seeds, played)
@@ -52,9 +50,15 @@ class HiddenTapes(_CoveredTapes):
 
 
 class RoundTapes(_CoveredTapes):
-    """Scripted rounds. A game's seed is its round's place in the list, from 0.
+    """Deals scripted rounds. A game's seed is its round's place in the list, from 0.
 
     Only what play can reach is kept, a byte a value, since a batch is pickled with its source.
+
+    Args:
+        rounds: One round or more.
+
+    Attributes:
+        ids: The rounds' ids, in order.
     """
 
     def __init__(self, rounds: Iterable[Round]) -> None:
@@ -75,17 +79,19 @@ class RoundTapes(_CoveredTapes):
 
     @property
     def key(self) -> str:
-        """A hash of the rounds in order, less their names and notes."""
+        """A hash of the rounds in order, without their names and notes."""
         parts = self._caps, self._all_discs, self._all_rows
         digest = hashlib.sha256(b"".join(part.tobytes() for part in parts))
         return f"rounds-{digest.hexdigest()[:32]}"
 
     def opening(self, seeds: np.ndarray) -> tuple[Positions, np.ndarray]:
+        """Return the first positions and hidden values of the rounds numbered by `seeds`."""
         if (highest := seeds.max(initial=0)) >= len(self):
             raise ValueError(f"these rounds have the seeds 0 to {len(self) - 1}, not {highest}")
         return super().opening(seeds)
 
     def caps(self, seeds: np.ndarray, rules: Rules) -> np.ndarray:
+        """Return the length of each round in `seeds`, or the cap of the `rules` if that is less."""
         return np.minimum(self._caps[seeds], rules.max_moves)
 
     def _discs(self, seeds: np.ndarray, played: np.ndarray) -> np.ndarray:

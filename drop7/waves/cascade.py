@@ -1,4 +1,4 @@
-"""A move in plain Python, with a frame for each thing that happens in it.
+"""The rules of a move in plain Python, which record a frame for each thing that happens.
 
 A cell is its place in a board's text: 7 * row + column, with row 0 on top.
 """
@@ -17,53 +17,96 @@ from drop7.rules import CLEAR_BONUS, CRACKED, DROPS_PER_RISE, EMPTY, SIZE, SOLID
 
 
 class Hidden(NamedTuple):
-    """Reveals that lie under the gray discs, and move with them."""
+    """The values that lie under the gray discs, and move with them.
 
-    values: Sequence[int]  # by cell
-    rising_row: Sequence[int]  # under the row that a rise would bring
+    Attributes:
+        values: A value for each cell.
+        rising_row: The values under the row that a rise would bring.
+    """
+
+    values: Sequence[int]
+    rising_row: Sequence[int]
 
 
 Reveals = Iterator[int] | Hidden  # an iterator deals its values in order
 
 
 class Frame(NamedTuple):
-    kind: str  # drop, wave, clear or rise
-    board: str  # a wave's has its hits dealt, and its popping discs still in place
+    """One event of a move, and the board that shows it.
+
+    Attributes:
+        kind: "drop", "wave", "clear" or "rise".
+        board: The 49 cell codes. A wave's board shows its hits, with the popping discs still in
+            place.
+        points: What the event scored.
+        cells: Where the disc landed, or the discs that pop.
+        cracked: The gray discs that a wave cracked.
+        revealed: The gray discs that a wave turned into numbers.
+    """
+
+    kind: str
+    board: str
     points: int = 0
-    cells: tuple[int, ...] = ()  # where the disc landed, or the discs that pop
+    cells: tuple[int, ...] = ()
     cracked: tuple[int, ...] = ()
     revealed: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class Move:
-    position: Position  # before it
+    """One move, as the sequence of its events.
+
+    Attributes:
+        position: The position before the move.
+        column: The column played.
+        frames: The events, in order.
+        board: The 49 cell codes after the move.
+        countdown: The countdown after the move; 0 if a rise was blocked.
+    """
+
+    position: Position
     column: int
     frames: list[Frame]
-    board: str  # after it
-    countdown: int  # 0 if a rise was blocked
+    board: str
+    countdown: int
 
     @property
     def points(self) -> int:
+        """What the whole move scored."""
         return sum(frame.points for frame in self.frames)
 
     @property
     def over(self) -> bool:
+        """Whether the move ended the game, by a blocked rise or a full board."""
         return self.countdown == 0 or str(EMPTY) not in self.board
 
     def count(self, kind: str) -> int:
+        """Count the frames of this `kind`."""
         return sum(frame.kind == kind for frame in self.frames)
 
     @property
     def clears(self) -> int:
+        """How many numbered discs popped."""
         return sum(len(frame.cells) for frame in self.frames if frame.kind == "wave")
 
     @property
     def reveals(self) -> int:
+        """How many gray discs turned into numbers."""
         return sum(len(frame.revealed) for frame in self.frames)
 
 
 def unfold(position: Position, column: int, reveals: Reveals, rules: Rules) -> Move:
+    """Play one move, and record each of its events.
+
+    Args:
+        position: Where the move starts.
+        column: Where to drop the disc.
+        reveals: An iterator of the values to reveal, in order; or the values under the gray discs.
+        rules: Gives the level bonus.
+
+    Raises:
+        IllegalMove: The column is full or off the board.
+    """
     if column not in position.legal_columns:
         raise IllegalMove(f"column {column!r} cannot be played on {position}")
     table = _Table(position.board, reveals)
@@ -76,7 +119,7 @@ def unfold(position: Position, column: int, reveals: Reveals, rules: Rules) -> M
 
 
 def due_cells(codes: Sequence[int]) -> dict[int, str]:
-    """The discs that pop next, each with the line that its number matches: row or column."""
+    """Find the cells of `codes` that pop next, each with the line it matches: row or column."""
     due = {}
     for cell, code in enumerate(codes):
         if EMPTY < code < SOLID:

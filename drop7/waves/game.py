@@ -1,4 +1,4 @@
-"""A game on its tape, with every move both unfolded in Python and checked against the engine."""
+"""One game whose moves are recorded event by event, and checked against the compiled engine."""
 
 import numpy as np
 
@@ -15,6 +15,18 @@ from drop7.waves.cascade import Hidden, Move, Reveals, unfold
 
 
 class Game:
+    """One game for people to watch: each move comes with a frame for every wave.
+
+    Args:
+        seed: The game's seed.
+        rules: The level bonus and the move cap.
+        tapes: Where discs and reveals come from.
+
+    Attributes:
+        moves: The moves so far.
+        score: The points so far.
+    """
+
     def __init__(self, seed: int, rules: Rules, tapes: Tapes = SEEDED) -> None:
         self.seed, self.rules, self.tapes = seed, rules, tapes
         self.moves: list[Move] = []
@@ -25,10 +37,12 @@ class Game:
 
     @property
     def lost(self) -> bool:
+        """Whether the last move ended the game, by a blocked rise or a full board."""
         return bool(self.moves) and self.moves[-1].over
 
     @property
     def ended(self) -> bool:
+        """Whether the game is lost, or has reached its move cap."""
         return self.lost or bool(len(self.moves) >= self.tapes.caps(self._seeds, self.rules))
 
     @property
@@ -39,20 +53,21 @@ class Game:
         return Position(self.moves[-1].board, self._disc, self.moves[-1].countdown)
 
     def play(self, column: int) -> Move:
+        """Drop the disc in `column`, and return the move. A full column raises `IllegalMove`."""
         position, number = self.position, np.array([len(self.moves) + 1], np.uint32)
         draws = self.tapes.draws(self._seeds, number, self._hidden)
         move = unfold(position, column, _reveals(draws), self.rules)
-        made = step(Positions.of([position]), [column], draws, self.rules)
-        board = "".join(map(str, made.positions.cells.ravel()))
-        if (move.board, move.points, move.over) != (board, made.points[0], made.over[0]):
+        transition = step(Positions.of([position]), [column], draws, self.rules)
+        engine = transition.positions.boards[0], transition.points[0], transition.over[0]
+        if (move.board, move.points, move.over) != engine:
             raise RuntimeError(f"the waves and the engine differ on column {column} of {position}")
         self.moves.append(move)
         self.score += move.points
-        self._disc, self._hidden = int(draws.next_discs[0]), made.hidden
+        self._disc, self._hidden = int(draws.next_discs[0]), transition.hidden
         return move
 
     def totals(self) -> dict[str, int]:
-        """As `GameResults` names them."""
+        """Return the game's figures so far, under the names that `GameResults` uses."""
         moves = self.moves
         return {
             "score": self.score,

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import field, fields, is_dataclass, make_dataclass
 from functools import cache
-from typing import Any, get_type_hints
+from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
@@ -25,7 +25,7 @@ from drop7.errors import SettingError
 from experiments.conf_folder import CONF
 from experiments.config.catalogue import names
 from experiments.config.schema import GROUPS, KINDS, Config, TrainConfig
-from experiments.config.values import listed_record, shown, suggest, without_none
+from experiments.config.values import listed_record, setting_types, shown, suggest, without_none
 from experiments.gates import Gate
 from policies.user.settings import Target
 
@@ -114,7 +114,7 @@ def _schemas() -> dict[str, Any]:
 
 def _schema(settings: type, **fixed: str) -> type:
     """The structured config of a settings class, with the parts chosen by name left open."""
-    hints = get_type_hints(settings)
+    hints = setting_types(settings)
     members: list[Any] = [(name, str, field(default=value)) for name, value in fixed.items()]
     for member in fields(settings):
         annotation = hints[member.name]

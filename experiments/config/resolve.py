@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
-from typing import Any, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, get_args, get_origin
 
 from drop7.errors import SettingError
 from experiments.config import catalogue, library
@@ -22,6 +22,7 @@ from experiments.config.values import (
     listed_record,
     means_none,
     read_value,
+    setting_types,
     shown,
     suggest,
     without_none,
@@ -32,7 +33,7 @@ from policies.user.settings import UserCode
 
 MAX_SETTING_DEPTH = 16  # names in a dotted setting
 
-_hints = cache(get_type_hints)
+_hints = cache(setting_types)
 
 
 class Resolved(NamedTuple):

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from numbers import Integral, Real
 from os import PathLike, fspath
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from drop7.errors import SettingError
 from policies.user.settings import Target
@@ -24,6 +24,20 @@ _FEW = 8  # names that are worth listing even beside a suggestion
 _WHOLE = re.compile(r"[+-]?(0[xX][0-9a-fA-F_]{1,40}|[0-9][0-9_]{0,40})")
 _DECIMAL = re.compile(r"[+-]?((\d+\.\d*|\.\d+)(e[+-]?\d+)?|\d+e[+-]?\d+)", re.IGNORECASE)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def setting_types(settings: type) -> dict[str, Any]:
+    """The type that each field is read as. A `Literal` is text: its class checks the choice."""
+    return {name: _as_read(hint) for name, hint in get_type_hints(settings).items()}
+
+
+def _as_read(annotation: Any) -> Any:
+    if get_origin(annotation) is list and get_origin(get_args(annotation)[0]) is Literal:
+        return list[str]
+    wanted, optional = without_none(annotation)
+    if get_origin(wanted) is Literal:
+        return str | None if optional else str
+    return annotation
 
 
 def without_none(annotation: Any) -> tuple[Any, bool]:

@@ -1,4 +1,4 @@
-"""What every evaluator is: a pure function from boards and countdowns to values."""
+"""The interface of every evaluator: a pure function from boards and countdowns to values."""
 
 from __future__ import annotations
 
@@ -15,20 +15,30 @@ if TYPE_CHECKING:
 
 
 class Evaluator(ABC):
-    """It may keep scratch memory between calls, so each thread needs its own."""
+    """Says what boards are worth, in points. Searches and rollouts use one where they stop.
 
-    death_value: float  # what a finished game is worth, on the scale of `values`
-    tolerance: float = 0.0  # `estimates` is never further than this from `values`
+    Subclasses set `death_value` and write `values`. An evaluator may keep scratch memory between
+    calls, so each thread needs its own.
+
+    Attributes:
+        death_value: What a finished game is worth, on the scale of `values`.
+        tolerance: The most that `estimates` may differ from `values`.
+    """
+
+    death_value: float
+    tolerance: float = 0.0
 
     @abstractmethod
     def values(self, boards: Positions) -> np.ndarray:
-        """float64[next disc - 1, board], in points, for live boards whose disc is yet to come.
+        """Value live `boards` whose next disc is not yet known.
 
-        An evaluator that cannot tell the next discs apart may give float64[board] instead.
+        Returns:
+            float64[next disc - 1, board], in points. An evaluator that cannot tell the next discs
+            apart may return float64[board] instead.
         """
 
     def estimates(self, boards: Positions) -> np.ndarray:
-        """A cheaper `values`, for search to find the few boards that need the real thing.
+        """Approximate the `values` of `boards` cheaply, so that search needs few exact ones.
 
         It may be float32, and may have spare columns at the end.
         """
@@ -36,7 +46,11 @@ class Evaluator(ABC):
 
 
 def by_next_disc(values: np.ndarray, boards: int) -> np.ndarray:
-    """An evaluator's answer as [next disc - 1, board], checked, since kernels check no bounds."""
+    """Return an evaluator's `values` for this many `boards` as [next disc - 1, board].
+
+    Raises:
+        ValueError: The shape is wrong. Kernels check no bounds, so it is checked here.
+    """
     values = np.asarray(values)
     if values.shape == (boards,):
         values = np.tile(values, (SIZE, 1))
@@ -47,7 +61,15 @@ def by_next_disc(values: np.ndarray, boards: int) -> np.ndarray:
 
 @dataclass(kw_only=True)
 class EvaluatorSettings(ABC):
-    estimates_score: ClassVar[bool] = False  # whether its values are the points still to come
+    """The base of every evaluator's settings.
+
+    Attributes:
+        estimates_score: Whether the values are the points still to come. It belongs to the class,
+            and is not a setting.
+    """
+
+    estimates_score: ClassVar[bool] = False
 
     @abstractmethod
-    def build(self, rules: Rules) -> Evaluator: ...
+    def build(self, rules: Rules) -> Evaluator:
+        """Make the evaluator, for games under these `rules`."""

@@ -40,6 +40,7 @@ _PARTS = 25  # CRACKED_FACTOR is a whole number of 25ths
 
 
 def offset(grid: int, row: Any, column: Any, lanes: int) -> Any:
+    """Return the flat index of a `row` and `column` of one `grid`, with `lanes` to a cell."""
     return (row * DOWN + column) * lanes + (grid * GRID + CORNER) * lanes
 
 
@@ -55,11 +56,12 @@ class _Grids:
 
 
 def as_float(counts: Lanes) -> Lanes:
+    """Convert the whole numbers `counts` to float32."""
     return counts.astype(np.int32).astype(np.float32)
 
 
 def _widened(octets: Lanes) -> Lanes:
-    """uint16, in the boards' order."""
+    """Widen bytes to uint16, and put them in the boards' order."""
     with_zeros = np.concatenate([octets, np.zeros_like(octets)])
     return with_zeros[np.stack([LANE_OF, LANE_OF + BOARDS], axis=1).ravel()].view(np.uint16)
 

@@ -47,7 +47,7 @@ TOLERANCE = 43.0
 
 
 class Estimator:
-    """Owns scratch memory, so each thread needs its own."""
+    """Estimates the fair leaf when called. It owns scratch memory, so each thread needs its own."""
 
     def __init__(self) -> None:
         octets = _aligned_zeros(BYTE_GRIDS * GRID * BOARDS)
@@ -87,6 +87,10 @@ def estimate_boards(
     totals: np.ndarray,
     last_boards: np.ndarray,
 ) -> int:
+    """Fill `values` with estimates of the `packed` boards, and count those in doubt.
+
+    The other arguments are the scratch memory of an `Estimator`.
+    """
     doubts = 0
     for start in range(0, len(packed), BOARDS):
         count, boards, first = min(BOARDS, len(packed) - start), packed, start

@@ -48,7 +48,11 @@ _fma = program(returns=np.float64)(fused_multiply_add)
 
 
 class Scratch(NamedTuple):
-    """By a board's bit, and meaningful for its numbered discs only; but `activity` is a grid."""
+    """Working arrays for one board.
+
+    The first three are indexed by a cell's bit, and are meaningful for numbered discs only.
+    `activity` is a grid.
+    """
 
     growth: np.ndarray
     row_escape: np.ndarray
@@ -60,7 +64,7 @@ class Scratch(NamedTuple):
 
 
 def new_scratch() -> tuple[np.ndarray, ...]:
-    """The fields of a `Scratch`: numba is slow to type a named tuple at each call."""
+    """Allocate the fields of a `Scratch` as a plain tuple, which numba is quicker to type."""
     heights, costs = np.zeros((2, SIZE + 1), np.int64)
     growth, row_escape, column_escape, activity = np.zeros((4, GRID))
     features = np.zeros(len(WEIGHTS) - 1)
@@ -69,7 +73,10 @@ def new_scratch() -> tuple[np.ndarray, ...]:
 
 @lean_kernel
 def value_boards(packed: np.ndarray, fused: bool, values: np.ndarray, scratch: Any) -> None:
-    """Fill values[next disc - 1, board]."""
+    """Fill `values[next disc - 1, board]` with the fair leaf of the `packed` boards.
+
+    `fused` rounds as some published builds did, and `scratch` comes from `new_scratch`.
+    """
     work = Scratch(*scratch)
     heights, features = work.heights, work.features
     for board in range(len(packed)):
@@ -108,7 +115,7 @@ def _run(filled: int, cell: int) -> int:
 
 @helper
 def _row_growth(row: int, costs: np.ndarray, column: int, value: int) -> float:
-    """By the cheapest window of `value` columns that holds this one and is open at both ends."""
+    """Rate a disc's growth by the cheapest open-ended window of `value` columns that holds it."""
     closed, cheapest = row << 1 | row >> value, _NO_WINDOW
     for left in range(max(0, column + 1 - value), min(column, SIZE - value) + 1):
         cost = costs[left + value] - costs[left]
@@ -215,7 +222,7 @@ def _features(planes: Any, countdown: int, fused: bool, work: Scratch) -> None:
 
 @helper
 def _exposures(planes: Any, activity: np.ndarray) -> tuple[float, float]:
-    """Of the cracked discs and of the solid ones. Those beside no numbered disc add exactly 0."""
+    """Sum how exposed the cracked and the solid discs are. One beside no number adds exactly 0."""
     numbered = (planes[0] | planes[1] | planes[2]) & ~planes[3]
     cells = planes[3] & (numbered << 1 | numbered >> 1 | numbered << DOWN | numbered >> DOWN)
     cracked = solid = 0.0

@@ -107,7 +107,11 @@ def _falling(values: Sequence[Lanes]) -> list[Lanes]:
 
 
 def _shrinkage_in(growths: Sequence[Lanes]) -> Callable[[Lanes, Lanes], Lanes]:
-    """From a disc's growth and its surplus x: the x-th largest other, halved x - 1 times."""
+    """Make the shrinkage function of a line with these `growths`.
+
+    From a disc's growth and its surplus x, it gives the x-th largest other growth, halved x - 1
+    times.
+    """
     ordered = _falling(growths)
     longer = {rank: ordered[rank - 1].any() for rank in range(3, len(ordered), 2)}
 
@@ -126,6 +130,8 @@ def _shrinkage_in(growths: Sequence[Lanes]) -> Callable[[Lanes, Lanes], Lanes]:
 
 @program()
 def blank_cells(fractions: Any, cells: Any) -> None:
+    """Reset the flagged `cells` of the `fractions` grids to no growth and full inactivity."""
+
     def blank(cell: Any) -> list[Lanes]:
         store(fractions, offset(GROWTH, 0, cell, HALF), _ZERO)
         store(fractions, offset(INACTIVITY, 0, cell, HALF), _ZERO + INACTIVE)
@@ -136,7 +142,7 @@ def blank_cells(fractions: Any, cells: Any) -> None:
 
 @program()
 def score_row(octets: Any, fractions: Any, sums: Any, which: Any, row: Any, cells: Any) -> None:
-    """Growths, and shrinkage along the row."""
+    """Add up the growth of the flagged `cells` in one `row`, and their shrinkage along it."""
     half, present = _Half(octets, fractions, sums, which), cells >> row * DOWN & TOP_ROW
 
     def grow(column: Any, total: Lanes) -> list[Lanes]:
@@ -181,7 +187,7 @@ def _bits(columns: range) -> int:
 def score_column(
     octets: Any, fractions: Any, sums: Any, which: Any, column: Any, cells: Any
 ) -> None:
-    """Shrinkage down the column, and then each disc's activity."""
+    """Add up the shrinkage of the flagged `cells` down one `column`, and then their activity."""
     half, present = _Half(octets, fractions, sums, which), cells & LEFT_COLUMN << column
 
     def few() -> list[Lanes]:
@@ -223,6 +229,7 @@ def _finish_cells(half: _Half, cells: Any, growths: Sequence[Lanes]) -> list[Lan
 
 @program()
 def score_gray_discs(octets: Any, fractions: Any, sums: Any, which: Any, cells: Any) -> None:
+    """Add up how exposed the gray discs in `cells` are to neighbours that may pop."""
     half = _Half(octets, fractions, sums, which)
 
     def expose(cell: Any, cracked: Lanes, nearest: Lanes, second: Lanes) -> list[Lanes]:

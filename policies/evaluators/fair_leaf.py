@@ -11,6 +11,12 @@ from policies.evaluators.fair_features import new_scratch, value_boards
 
 
 class FairLeaf(Evaluator):
+    """Values a board by a hand-weighted sum of features, which `fair_features` lists.
+
+    Args:
+        fused: Round with fused multiply-adds, as some published builds did.
+    """
+
     death_value = -1_000_000.0
     tolerance = 0.0 if SCALAR else TOLERANCE
 
@@ -18,11 +24,13 @@ class FairLeaf(Evaluator):
         self._fused, self._scratch, self._estimate = fused, new_scratch(), Estimator()
 
     def values(self, boards: Positions) -> np.ndarray:
+        """Return the exact values of `boards`, as float64[next disc - 1, board]."""
         values = np.empty((SIZE, len(boards)))
         value_boards(boards.packed, self._fused, values, self._scratch)
         return values
 
     def estimates(self, boards: Positions) -> np.ndarray:
+        """Return values of `boards` that are within `tolerance`, computed in fixed point."""
         if SCALAR:
             return self.values(boards)
         estimates, doubts = self._estimate(boards.packed)

@@ -5,32 +5,32 @@ from collections.abc import Sequence
 import numpy as np
 
 from drop7.positions import Positions
-from drop7.rules import Rules
-from policies.learned.evaluator import search_over
-from policies.learned.network import Network
-from policies.policy import Decision, Policy
-from policies.rollout.switching import lower_bound, tape_mean
+from policies.bounds import lower_bound, tape_mean
+from policies.policy import Decision, Policy, ReasoningPolicy
 
 
-class Conservative(Policy):
+class Conservative(ReasoningPolicy):
+    """Plays a base policy's column, unless an ensemble agrees that another is better.
+
+    Args:
+        base: Proposes the column to beat.
+        members: Policies that value every column, one for each network of the ensemble.
+        confidence: The one-sided confidence of the lower bound on a column's gain, over the
+            members.
+        threshold: The points that the bound must exceed.
+    """
+
     def __init__(
-        self,
-        rules: Rules,
-        base: Policy,
-        networks: Sequence[Network],
-        confidence: float,
-        threshold: float,
+        self, base: Policy, members: Sequence[Policy], confidence: float, threshold: float
     ) -> None:
         self._base, self._confidence, self._threshold = base, confidence, threshold
-        self._members = [search_over([network], rules) for network in networks]
-
-    def choose(self, positions: Positions) -> np.ndarray:
-        return self.decide(positions).columns
+        self._members = members
 
     def decide(self, positions: Positions, *, reasons: bool = False) -> Decision:
+        """Choose for the `positions`. With `reasons`, give "values" and "bounds" too."""
         proposed, rows = np.asarray(self._base.choose(positions)), np.arange(len(positions))
-        opinions = [each.decide(positions, reasons=True).reasons for each in self._members]
-        values = np.stack([opinion["values"] for opinion in opinions], axis=2)
+        decisions = [member.decide(positions, reasons=True) for member in self._members]
+        values = np.stack([decision.reasons["values"] for decision in decisions], axis=2)
         bounds = lower_bound(values - values[rows, proposed][:, None], self._confidence)
         bounds[rows, proposed] = np.nan
         passing = np.where(bounds > self._threshold, bounds, -np.inf)

@@ -1,4 +1,4 @@
-"""A model as an evaluator: the points that are still to come."""
+"""A value network as an evaluator, and the search that plays it."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,11 @@ from policies.search.expectimax import Expectimax
 
 
 class LearnedValue(Evaluator):
-    """The mean of its networks. It values a board before the next disc is known."""
+    """Predicts the points still to come from a board, before its next disc is known.
+
+    Args:
+        networks: One network, or several whose values are averaged.
+    """
 
     death_value = 0.0
 
@@ -21,13 +25,16 @@ class LearnedValue(Evaluator):
         self._networks = networks
 
     def values(self, boards: Positions) -> np.ndarray:
+        """Return the values of `boards`, as float64[board]."""
         total = network_values(boards.packed, *self._networks[0])
         for network in self._networks[1:]:
             total += network_values(boards.packed, *network)
         return total / len(self._networks)
 
 
-def search_over(
-    networks: Sequence[Network], rules: Rules, *, depth: int = 1, strata: int = SIZE
-) -> Expectimax:
-    return Expectimax(rules, LearnedValue(networks), depth=depth, strata=strata)
+def search_over(networks: Sequence[Network], rules: Rules, **settings: int) -> Expectimax:
+    """Make a search whose leaf is the mean of `networks`, to play under these `rules`.
+
+    `settings` are keywords of `Expectimax`. By default it searches one move deep, with 7 strata.
+    """
+    return Expectimax(rules, LearnedValue(networks), **{"depth": 1, "strata": SIZE} | settings)

@@ -1,4 +1,4 @@
-"""What the network sees: three codes for each cell, worked out in byte lanes.
+"""The network's inputs: three codes for each cell, worked out in byte lanes.
 
     cell            content code                     row code              column code
     numbered disc   value, twin, matches the run     value - run, grays    value - height, grays
@@ -54,10 +54,10 @@ def _columns(planes: Sequence[Lanes]) -> list[Lanes]:
     The orientation is settled from the bottom up, so that the outcomes of one position mostly
     share it, and with it most of their codes.
     """
-    turned, _ = canonical([rearranged_rows(plane, [6, 5, 4, 3, 2, 1, 0, 7]) for plane in planes])
+    oriented, _ = canonical([rearranged_rows(plane, [6, 5, 4, 3, 2, 1, 0, 7]) for plane in planes])
     columns = []
     for column in range(SIZE):
-        bits = [(plane >> column & _EVERY_ROW) << bit for bit, plane in enumerate(turned)]
+        bits = [(plane >> column & _EVERY_ROW) << bit for bit, plane in enumerate(oriented)]
         columns.append((bits[0] | bits[1] | bits[2] | bits[3]).view(np.uint8))
     return columns
 

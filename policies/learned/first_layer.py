@@ -1,4 +1,7 @@
-"""The sums of a board's weight rows, made from those of a board like it where that is less work."""
+"""The network's first layer, which sums a row of weights for each code on the board.
+
+Where it is less work, a board's sums are made by updating those of a similar recent board.
+"""
 
 from typing import Any
 
@@ -30,7 +33,7 @@ def _bits(flags: Lanes) -> Any:
 
 @program(returns=np.int64)
 def nearest(codes: Any, slot: Any) -> Any:
-    """How many slots back the board lies that is fewest rows away; 0 to start from nothing.
+    """Say how many slots before `slot` the most similar board lies; 0 to start from nothing.
 
     `codes` is in bytes. A changed code mostly takes two rows: one to take away, one to add.
     """

@@ -32,8 +32,8 @@ from policies.learned.shape import (
     UNITS_AT_ONCE,
 )
 
-_BLOCK = 32  # boards whose codes are held at once
-_FIRST_SLOT = BLANK + 1 + RECENT  # the slots before it hold the last boards of the block before
+_CHUNK = 32  # boards whose codes are held at once
+_FIRST_SLOT = BLANK + 1 + RECENT  # the slots before it hold the last boards of the chunk before
 _UNSCALE = 1 / (TABLE_SCALE * DENSE_SCALE)
 _PAIRS = UNITS_AT_ONCE // 2
 
@@ -86,14 +86,14 @@ def _write_value(
 def network_values(
     packed: np.ndarray, table: np.ndarray, dense: np.ndarray, skip: np.ndarray, top: np.ndarray
 ) -> Any:
-    """float64[board], in points. The arrays are those of a `Network`."""
+    """Value the `packed` boards in points, as float64[board], by the arrays of a `Network`."""
     total, width = len(packed), len(skip)
-    codes = np.zeros((_FIRST_SLOT + _BLOCK) * WORDS, np.uint64)
+    codes = np.zeros((_FIRST_SLOT + _CHUNK) * WORDS, np.uint64)
     octets, lists = codes.view(np.uint8), np.empty(2 * LIST, np.int32)
     sums, mixed = np.zeros((RECENT + 2) * 2 * width, np.int16), np.empty(2 * _PAIRS, np.int32)
     values = np.empty(total)
-    for base in range(0, total, _BLOCK):
-        count = min(_BLOCK, total - base)
+    for base in range(0, total, _CHUNK):
+        count = min(_CHUNK, total - base)
         for word in range(RECENT * WORDS):
             codes[(BLANK + 1) * WORDS + word] = codes[len(codes) - RECENT * WORDS + word]
         for start in range(0, count, LANES):

@@ -1,4 +1,7 @@
-"""A model file: one or more networks in a NumPy archive, with a format version and a hash."""
+"""Model files: one or more networks in a NumPy archive.
+
+Beside the weights, a file records its format version, its architecture, a hash and a recipe.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +24,7 @@ from policies.learned.network import Network, from_arrays, to_arrays
 from policies.learned.shape import HIDDEN, MAX_MEMBERS, MAX_WIDTH, ROWS, UNITS_AT_ONCE
 
 FORMAT = 1
+ARCHITECTURE = "symmetric_cells_v1"  # the network of `shape`; files that name none hold this one
 SUFFIX = ".npz"
 _SHIPPED = Path(__file__).with_name("weights")
 _MOST_BYTES = 4 * MAX_MEMBERS * MAX_WIDTH * ROWS  # unpacked: twice the largest model
@@ -28,12 +32,19 @@ _MOST_BYTES = 4 * MAX_MEMBERS * MAX_WIDTH * ROWS  # unpacked: twice the largest 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    networks: Sequence[Network]  # the members of an ensemble; usually one
-    recipe: Mapping[str, Any] = field(default_factory=dict)  # how it was made; not hashed
+    """The contents of a model file.
+
+    Attributes:
+        networks: The members of an ensemble; usually just one network.
+        recipe: How the model was trained. It is not hashed.
+    """
+
+    networks: Sequence[Network]
+    recipe: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def hash(self) -> str:
-        """Of the weights alone, so it is the same however the file was packed."""
+        """The SHA-256 of the weights alone, which is the same however the file was packed."""
         digest = hashlib.sha256()
         for network in self.networks:
             for array in network:
@@ -41,20 +52,27 @@ class Model:
         return digest.hexdigest()
 
     def to_bytes(self) -> bytes:
-        about = {"format": FORMAT, "hash": self.hash, "recipe": self.recipe}
-        arrays = to_arrays(self.networks)
-        archive: Any = {"about": np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays}
+        """Return the contents of the model's `.npz` file."""
+        about = {"format": FORMAT, "architecture": ARCHITECTURE, "hash": self.hash}
+        text = json.dumps(about | {"recipe": self.recipe}).encode()
+        archive: Any = {"about": np.frombuffer(text, np.uint8), **to_arrays(self.networks)}
         file = io.BytesIO()
         np.savez_compressed(file, **archive)
         return file.getvalue()
 
 
 def shipped_models() -> list[str]:
+    """List the names of the models that come with drop7."""
     return sorted(file.stem for file in _SHIPPED.glob(f"*{SUFFIX}"))
 
 
 def load_model(name: str) -> Model:
-    """A shipped model by its name, or a file by its path. Faults are blamed on `model`."""
+    """Read a model, by the `name` of a shipped one or the path of a file.
+
+    Raises:
+        SettingError: The file cannot be read, is damaged, or holds a network that this version
+            cannot play. The error blames the setting `model`.
+    """
     path = _SHIPPED / f"{name}{SUFFIX}" if name in shipped_models() else Path(name)
     try:
         path = path.expanduser()
@@ -77,6 +95,8 @@ def _read(path: Path, _version: object) -> Model:
         with np.load(path, allow_pickle=False) as archive:
             about = json.loads(archive["about"].tobytes())
             refuse_newer("model", path, about["format"], FORMAT)
+            if (kind := about.get("architecture", ARCHITECTURE)) != ARCHITECTURE:
+                raise SettingError("model", f"{path} has an unknown architecture, {kind!r}")
             model = Model(from_arrays(archive), about["recipe"])
         intact = model.hash == about["hash"]
     except SettingError:
@@ -91,7 +111,7 @@ def _read(path: Path, _version: object) -> Model:
 
 
 def _fits(network: Network) -> bool:
-    """Kernels check no bounds."""
+    """Check the shapes and types of a network's arrays, since kernels check no bounds."""
     width = network.skip.size
     shapes = (ROWS, width), (width // 2, 2, HIDDEN, 2), (width,), (2 * HIDDEN + 1,)
     dtypes = np.int16, np.int16, np.int16, np.float32

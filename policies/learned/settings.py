@@ -3,18 +3,23 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from drop7.errors import SettingError, check_finite
+from drop7.errors import SettingError, check_confidence, check_finite
 from drop7.rules import Rules
 from policies.evaluators.evaluator import Evaluator, EvaluatorSettings
 from policies.learned.model import Model, load_model
 from policies.policy import Policy, PolicySettings
-from policies.rollout.parts import check_confidence
 from policies.search.settings import check_search
 
 
 @dataclass(kw_only=True)
 class UsesModel:
-    model: str = "value_v1"  # a shipped model's name, or the path of a file
+    """The base of all settings that name a model file. Making one reads and checks the file.
+
+    Attributes:
+        model: The name of a shipped model, or the path of a file that `drop7 train` wrote.
+    """
+
+    model: str = "value_v1"
 
     @cached_property
     def _models(self) -> dict[str, Model]:
@@ -22,7 +27,7 @@ class UsesModel:
 
     @property
     def loaded(self) -> Model:
-        """Read once, so that a file that changes during a run cannot change its player."""
+        """The model. It is read once, so a file that changes during a run changes no game."""
         if self.model not in self._models:
             self._models[self.model] = load_model(self.model)
         return self._models[self.model]
@@ -33,13 +38,22 @@ class UsesModel:
 
 @dataclass(kw_only=True, eq=False)
 class LearnedValueSettings(UsesModel, EvaluatorSettings):
+    """The evaluator that predicts the points still to come with a value network.
+
+    Two of these are equal if their weights are, however their paths are spelt.
+
+    Attributes:
+        model: The name of a shipped model, or the path of a file that `drop7 train` wrote.
+    """
+
     estimates_score = True
 
     def __eq__(self, other: object) -> bool:
-        """By the weights, however their path is spelt."""
+        """Compare by the weights, however their path is spelt."""
         return isinstance(other, LearnedValueSettings) and self.loaded.hash == other.loaded.hash
 
     def build(self, rules: Rules) -> Evaluator:
+        """Make the evaluator, which does not depend on the `rules`."""
         from policies.learned.evaluator import LearnedValue
 
         return LearnedValue(self.loaded.networks)
@@ -47,7 +61,14 @@ class LearnedValueSettings(UsesModel, EvaluatorSettings):
 
 @dataclass(kw_only=True)
 class LearnedSettings(UsesModel, PolicySettings):
-    """Fair search with a model as its leaf."""
+    """Fair search with a value network as its leaf.
+
+    Attributes:
+        model: The name of a shipped model, or the path of a file that `drop7 train` wrote.
+        depth: Drops searched, the first included. From 1 to 5.
+        strata: Samples of chance at every node. 7 is exact for a move with a single reveal.
+        reveal_samples: Samples of the reveals for each of those.
+    """
 
     values_columns = True
 
@@ -61,6 +82,7 @@ class LearnedSettings(UsesModel, PolicySettings):
 
     @property
     def greedy_on(self) -> LearnedValueSettings | None:
+        """The network as an evaluator if the depth is 1, and otherwise None."""
         if self.depth > 1:
             return None
         leaf = LearnedValueSettings()
@@ -68,22 +90,28 @@ class LearnedSettings(UsesModel, PolicySettings):
         return leaf
 
     def build(self, rules: Rules) -> Policy:
-        from policies.learned.evaluator import LearnedValue
-        from policies.search.expectimax import Expectimax
+        """Make the search, to play under these `rules`."""
+        from policies.learned.evaluator import search_over
 
-        leaf = LearnedValue(self.loaded.networks)
-        return Expectimax(
-            rules, leaf, depth=self.depth, strata=self.strata, reveal_samples=self.reveal_samples
-        )
+        chance = {"strata": self.strata, "reveal_samples": self.reveal_samples}
+        return search_over(self.loaded.networks, rules, depth=self.depth, **chance)
 
 
 @dataclass(kw_only=True)
 class ConservativeSettings(UsesModel, PolicySettings):
-    """The base policy, overruled only where an ensemble's lower bound says so."""
+    """A base policy that is overruled only where an ensemble of networks agrees.
+
+    Attributes:
+        model: A model with two networks or more, such as "ensemble_v1".
+        base: The policy that proposes the column to beat.
+        confidence: The one-sided confidence of the lower bound on a column's gain, over the
+            networks.
+        threshold: The points that the bound must exceed.
+    """
 
     base: PolicySettings
-    confidence: float = 0.975  # one-sided, over the members
-    threshold: float = 0.0  # points that the bound must exceed
+    confidence: float = 0.975
+    threshold: float = 0.0
 
     def __post_init__(self) -> None:
         check_confidence(self.confidence)
@@ -93,8 +121,9 @@ class ConservativeSettings(UsesModel, PolicySettings):
             raise SettingError("model", f"{self.model} {problem}")
 
     def build(self, rules: Rules) -> Policy:
+        """Make the policy and its base, to play under these `rules`."""
         from policies.learned.conservative import Conservative
+        from policies.learned.evaluator import search_over
 
-        return Conservative(
-            rules, self.base.build(rules), self.loaded.networks, self.confidence, self.threshold
-        )
+        members = [search_over([network], rules) for network in self.loaded.networks]
+        return Conservative(self.base.build(rules), members, self.confidence, self.threshold)

@@ -1,4 +1,6 @@
-"""What new leaves are worth: playouts to the horizon, and then an evaluator."""
+"""Valuing the new leaves of a tree: by playouts to the horizon, and then by an evaluator."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -7,47 +9,66 @@ from drop7.engine import step
 from drop7.positions import Positions
 from drop7.rules import Rules
 from drop7.streams import NEXT_DISC_TAG, REVEAL_TAG
-from policies.evaluators.evaluator import by_next_disc
-from policies.mcts.settings import MctsSettings
-from policies.rollout.switching import tape_mean
+from policies.bounds import tape_mean
+from policies.evaluators.evaluator import Evaluator
+from policies.evaluators.given_disc import values_given_disc
+from policies.policy import Policy
 
 
 def imagined_draws(keys: np.ndarray, scenarios: np.ndarray, strata: int, move: int) -> Draws:
-    """Move 0 under a node's key is the tree's own, and the later ones are its playouts'."""
+    """Return the draws of one `move` under nodes' `keys`, in these `scenarios` of `strata`.
+
+    Move 0 is the tree's own, and the later ones belong to playouts.
+    """
     return stratified_draws(keys ^ REVEAL_TAG, keys ^ NEXT_DISC_TAG, scenarios, strata, move)
 
 
+@dataclass(frozen=True)
 class Playouts:
-    def __init__(self, rules: Rules, settings: MctsSettings) -> None:
-        self._rules, self._playouts = rules, settings.playouts
-        self._policy = settings.playout.build(rules) if settings.playout else None
-        self._evaluator = settings.evaluator.build(rules) if settings.evaluator else None
-        own_death = self._evaluator.death_value if self._evaluator else 0.0
-        self._death = float(own_death if settings.death is None else settings.death)
+    """Values new leaves.
+
+    Attributes:
+        rules: The rules that moves are played under.
+        evaluator: Values the position where a playout stops. None counts points alone.
+        policy: Plays to the horizon. None values the leaf itself.
+        count: Playouts from each leaf. They are the strata of one draw.
+        death: What a finished game is worth. None takes the evaluator's death value, or 0.
+    """
+
+    rules: Rules
+    evaluator: Evaluator | None
+    policy: Policy | None
+    count: int
+    death: float | None
 
     def values(
         self, leaves: Positions, over: np.ndarray, keys: np.ndarray, moves_left: np.ndarray
     ) -> np.ndarray:
-        """float64[leaf]: the mean return of its playouts, which are the strata of one draw."""
-        if self._policy is None:
+        """Return float64[leaf]: the mean return of each leaf's playouts.
+
+        Args:
+            leaves: The new positions.
+            over: bool[leaf]: whether the game has ended there.
+            keys: uint32[leaf]: the random key of its playouts.
+            moves_left: The moves from each leaf to the horizon.
+        """
+        if self.policy is None:
             return self._final_values(leaves, over)
-        owners, scenarios = np.divmod(np.arange(len(leaves) * self._playouts), self._playouts)
+        owners, scenarios = np.divmod(np.arange(len(leaves) * self.count), self.count)
         ends, over, points = leaves[owners], over[owners], np.zeros(len(owners))
         keys, moves_left, move = keys[owners], moves_left[owners], 1
         while len(live := np.flatnonzero(~over & (moves_left >= move))):
             positions = ends[live]
-            draws = imagined_draws(keys[live], scenarios[live], self._playouts, move)
-            made = step(positions, self._policy.choose(positions), draws, self._rules)
-            ends.packed[live], over[live] = made.positions.packed, made.over
-            points[live] += made.points
+            draws = imagined_draws(keys[live], scenarios[live], self.count, move)
+            transition = step(positions, self.policy.choose(positions), draws, self.rules)
+            ends.packed[live], over[live] = transition.positions.packed, transition.over
+            points[live] += transition.points
             move += 1
-        return tape_mean((points + self._final_values(ends, over)).reshape(-1, self._playouts))
+        return tape_mean((points + self._final_values(ends, over)).reshape(-1, self.count))
 
     def _final_values(self, positions: Positions, over: np.ndarray) -> np.ndarray:
-        values, live = np.where(over, self._death, 0.0), np.flatnonzero(~over)
-        if self._evaluator and len(live):
-            boards = positions[live]
-            boards.discs[:] = 0
-            by_disc = by_next_disc(self._evaluator.values(boards), len(live))
-            values[live] = by_disc[positions.discs[live] - 1, np.arange(len(live))]
+        own_death = self.evaluator.death_value if self.evaluator else 0.0
+        values = np.where(over, float(own_death if self.death is None else self.death), 0.0)
+        if self.evaluator:
+            values[~over] = values_given_disc(self.evaluator, positions[~over])
         return values

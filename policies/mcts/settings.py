@@ -15,18 +15,34 @@ MAX_HORIZON = 10_000
 
 @dataclass(kw_only=True)
 class MctsSettings(PolicySettings):
+    """Monte Carlo tree search with chance nodes. It plays the most visited column.
+
+    Attributes:
+        iterations: Simulations for each decision, at least 7. Each adds at most one position to the
+            tree.
+        exploration: UCT's constant C, on values scaled to run from 0 to 1 among a node's columns.
+        horizon: Moves from the root, in the tree and the playout together.
+        strata: Outcomes of a chance node.
+        playout: The policy that plays from a new leaf to the horizon. With None, the evaluator
+            values the leaf itself.
+        playouts: Playouts from each new leaf.
+        evaluator: Values the position where a simulation stops. None counts points alone.
+        death: What a finished game is worth. None takes the evaluator's own death value, or 0
+            without one.
+        salt: Another salt imagines other futures.
+    """
+
     values_columns = True
 
-    iterations: int = 130  # each adds at most one position to the tree
-    exploration: float = 1.4  # UCT's C, on values that run from 0 to 1 among a node's columns
-    horizon: int = 4  # moves from the root, in the tree and the playout together
-    strata: int = 14  # outcomes of a chance node
-    # Plays from a new leaf to the horizon. None: the evaluator values the leaf itself.
+    iterations: int = 130
+    exploration: float = 1.4
+    horizon: int = 4
+    strata: int = 14
     playout: PolicySettings | None = field(default_factory=lambda: FairSettings(depth=1, strata=1))
-    playouts: int = 1  # from each new leaf
-    evaluator: EvaluatorSettings | None = field(default_factory=FairLeafSettings)  # of what is left
-    death: float | None = None  # None: the evaluator's own death value, or 0 without one
-    salt: int = 0  # another salt imagines other futures
+    playouts: int = 1
+    evaluator: EvaluatorSettings | None = field(default_factory=FairLeafSettings)
+    death: float | None = None
+    salt: int = 0
 
     def __post_init__(self) -> None:
         check_whole("iterations", self.iterations, SIZE, MAX_ITERATIONS)  # to value every column
@@ -43,6 +59,10 @@ class MctsSettings(PolicySettings):
             raise SettingError("playouts", "more than 1 needs a playout policy, such as random")
 
     def build(self, rules: Rules) -> Policy:
+        """Make the search, to play under these `rules`."""
         from policies.mcts.mcts import Mcts
 
-        return Mcts(rules, self)
+        keywords = dict(vars(self))
+        for part in ("playout", "evaluator"):
+            keywords[part] = keywords[part] and keywords[part].build(rules)
+        return Mcts(rules, **keywords)

@@ -38,14 +38,17 @@ _CENTRE_FIRST = np.array(CENTRE_FIRST)
 
 
 def exploration_table(exploration: float, iterations: int) -> np.ndarray:
-    """C * sqrt(log(visits)), by visits. Rounded, so that no maths library can change a game."""
+    """Tabulate `exploration * sqrt(log(visits))` for visits up to `iterations`.
+
+    It is rounded, so that no maths library can change a game.
+    """
     visits = np.maximum(np.arange(iterations + 1), 1)
     return exploration * np.sqrt(np.log(visits)).round(6)
 
 
 @program(returns=np.uint32)
 def _key_below(key: Any, scenario: Any) -> Any:
-    """It ignores the column, so that all columns meet the same futures at every depth."""
+    """Derive an outcome's key. It ignores the column, so all columns meet the same futures."""
     return mix32(key + (scenario + 1).astype(np.uint32) * MOVE_FACTOR)
 
 
@@ -67,7 +70,7 @@ def _score(node: Any, column: int, low: float, scale: float, table: np.ndarray) 
 
 @lean_kernel
 def fill_scores(tree: np.ndarray, table: np.ndarray, scores: np.ndarray) -> None:
-    """Fill scores[node, column] for the columns that have been tried."""
+    """Fill `scores[node, column]` with the UCT scores of a `tree`'s tried columns, by `table`."""
     for index in range(len(tree)):
         low, scale = _span(tree[index])
         for column in range(SIZE):

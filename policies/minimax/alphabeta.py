@@ -24,7 +24,7 @@ def _is_cut(entry: Any) -> bool:
 
 @helper
 def _next_child(stack: np.ndarray, entry: Any) -> int:
-    """The most promising one left; for chance, the next in order, since its sum is rounded."""
+    """Pick the most promising child left. Chance takes them in order, since its sum rounds."""
     sign = 1.0 if entry["kind"] == PLAYER else -1.0 if entry["kind"] == ADVERSARY else 0.0
     picked, best = -1, 0.0
     for child in range(entry["first"], entry["first"] + entry["children"]):
@@ -90,7 +90,11 @@ def resume(
     all_exact: bool,
     worth: np.ndarray,
 ) -> None:
-    """Unless `all_exact`, worth[tree, column] is only an upper bound where it is not the best."""
+    """Go on with the search of each of `trees`, until it ends or needs a position played.
+
+    Unless `all_exact` is set, `worth[tree, column]` is only an upper bound where it is not the
+    best.
+    """
     for row in range(len(trees)):
         tree = trees[row]
         tops[tree] = _resume(stacks[tree], tops[tree], prune, all_exact, worth[tree])

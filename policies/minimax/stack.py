@@ -43,6 +43,7 @@ ENTRY = np.dtype(
 
 
 def frame_size(strata: int, picks_reveals: bool) -> int:
+    """Count the entries of a frame with these `strata`, if the adversary `picks_reveals` or not."""
     return SIZE * (2 + strata if picks_reveals else 1 + strata * (1 + SIZE))
 
 
@@ -94,9 +95,8 @@ def push_frames(
                     disc = next_discs[reply, row] if picks_reveals else reply + 1
                     outcome = moves.first[row, column] + forked * scenario
                     link, points = moves.links[outcome], node["points"] + moves.points[outcome]
-                    estimate = points + (
-                        death_value if link == GAME_OVER else values[disc - 1, link]
-                    )
+                    after = death_value if link == GAME_OVER else values[disc - 1, link]
+                    estimate = points + after
                     worst = min(worst, estimate)
                     if deeper:
                         child = stack[below + reply]

@@ -1,86 +1,111 @@
-"""Rolling candidates out in rounds, so that most tapes go to the close calls."""
+"""Racing: playing a stage's tapes in rounds, so that most of them go to the close calls."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from drop7.positions import Positions
-from drop7.rules import SIZE
-from policies.rollout.settings import RolloutSettings
-from policies.rollout.simulation import Simulator
-from policies.rollout.switching import best_few, first_best, lower_bound, tape_mean
-from policies.rollout.tapes import make_tapes
+from policies.bounds import lower_bound, tape_mean
+from policies.columns import best_few, first_best, mirror_columns
+from policies.rollout.candidates import DecisionContext
+from policies.rollout.outcomes import Simulator
+from policies.rollout.setting_groups import RaceSettings
+from policies.rollout.tapes import RolloutTapes
+
+
+class RaceSpec(NamedTuple):
+    """How a stage makes its tapes, and shares them out among the columns.
+
+    Attributes:
+        make_tapes: Makes the tapes with the given numbers, for each of the given roots.
+        round_ends: The tapes played by the end of each round. The last is all of them.
+        survivors: Flags the columns that play another round, as this module's `survivors` does.
+        measures: The outcomes to record, of `setting_groups.Measure`.
+    """
+
+    make_tapes: Callable[[Positions, range], RolloutTapes]
+    round_ends: list[int]
+    survivors: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    measures: Collection[str]
 
 
 class Race(NamedTuple):
-    """Arrays are [position, column] or [position, column, tape], by real column."""
+    """What a stage's rollouts gave.
 
-    outcomes: dict[str, np.ndarray]  # some of the MEASURES, by tape; 0 where none was played
-    tapes: np.ndarray  # played by each column: the first so many
-    finalists: np.ndarray  # never dropped; those of one position have played the same tapes
-    moves: np.ndarray  # [position]
+    Attributes:
+        outcomes: For each measure, float64[position, column, tape]; 0 where no tape was played.
+        tapes: int64[position, column]: each column played the first so many tapes.
+        finalists: bool[position, column]: never dropped. A position's finalists have all played
+            the same tapes.
+        moves: int64[position]: the moves made in its rollouts.
+    """
+
+    outcomes: dict[str, np.ndarray]
+    tapes: np.ndarray
+    finalists: np.ndarray
+    moves: np.ndarray
 
 
 def run_race(
     simulator: Simulator,
-    roots: Positions,
-    mirrored: np.ndarray,
+    spec: RaceSpec,
+    context: DecisionContext,
     entrants: np.ndarray,
     protected: np.ndarray,
-    tie_order: np.ndarray,
-    settings: RolloutSettings,
-    measured: Iterable[str],
 ) -> Race:
-    """`roots` are canonical. `protected` columns are never dropped."""
-    shape = (*entrants.shape, settings.tapes)
-    outcomes = {name: np.zeros(shape) for name in measured}
+    """Roll columns out round by round, until the tapes are spent or one column is left.
+
+    Args:
+        simulator: Plays the rollouts.
+        spec: The tapes and the rounds.
+        context: The positions.
+        entrants: bool[position, column]: the columns that start.
+        protected: bool[position, column]: columns that are never dropped.
+    """
+    roots, shape = context.roots, (*entrants.shape, spec.round_ends[-1])
+    outcomes = {name: np.zeros(shape) for name in spec.measures}
     tapes, moves = np.zeros(entrants.shape, np.int64), np.zeros(len(roots), np.int64)
     finalists, running, begin = entrants.copy(), entrants.copy(), 0
     simulator.forget()
-    for end in settings.round_ends:
+    for end in spec.round_ends:
         if begin:
-            open_rows = np.flatnonzero(running.any(axis=1))
-            returns = outcomes["return"][open_rows, :, :begin]
-            kept = _survivors(returns, running[open_rows], tie_order[open_rows], settings)
-            finalists[open_rows] = kept | (protected & entrants)[open_rows]
+            rows = np.flatnonzero(running.any(axis=1))
+            returns = outcomes["return"][rows, :, :begin]
+            kept = spec.survivors(returns, running[rows], context.tie_order[rows])
+            finalists[rows] = kept | (protected & entrants)[rows]
             running = finalists & (finalists.sum(axis=1, keepdims=True) > 1)
         rows, columns = np.nonzero(running)
         if not len(rows):
             break
-        count = end - begin
-        played = simulator.play(
-            roots[rows.repeat(count)],
-            np.where(mirrored[rows], SIZE - 1 - columns, columns).repeat(count),
-            make_tapes(roots[rows], range(begin, end), settings),
-        )
-        measures = {
-            "return": played.returns,
-            "moves": played.moves,
-            "survival": played.alive,
-            "clears": played.clears,
-            "reveals": played.reveals,
-        }
+        count, futures = end - begin, spec.make_tapes(roots[rows], range(begin, end))
+        first_moves = mirror_columns(columns, context.mirrored[rows]).repeat(count)
+        played, _ = simulator.play(roots[rows.repeat(count)], first_moves, futures)
         for name, table in outcomes.items():
-            table[rows, columns, begin:end] = measures[name].reshape(-1, count)
-        np.add.at(moves, rows, played.moves.reshape(-1, count).sum(axis=1))
+            table[rows, columns, begin:end] = played[name].reshape(-1, count)
+        np.add.at(moves, rows, played["moves"].reshape(-1, count).sum(axis=1))
         tapes[rows, columns], begin = end, end
     return Race(outcomes, tapes, finalists, moves)
 
 
-def _survivors(
-    returns: np.ndarray, running: np.ndarray, tie_order: np.ndarray, settings: RolloutSettings
+def survivors(
+    returns: np.ndarray, running: np.ndarray, tie_order: np.ndarray, settings: RaceSettings
 ) -> np.ndarray:
-    means, rows = np.where(running, tape_mean(returns), np.nan), np.arange(len(running))
-    leaders = first_best(means, tie_order)
-    kept = running.copy()
-    if settings.race.halving:
-        places = np.maximum(2, (running.sum(axis=1) + 1) // 2)
-        kept = best_few(means, places, tie_order)
-    if settings.race.confidence is not None and returns.shape[2] > 1:
+    """Flag the columns that play another round: the better half, or those not clearly behind.
+
+    Args:
+        returns: float64[position, column, tape], of the tapes played so far.
+        running: bool[position, column]: the columns that played the last round.
+        tie_order: The order in which columns win exact ties.
+        settings: Which of the two tests apply.
+    """
+    means, kept = np.where(running, tape_mean(returns), np.nan), running.copy()
+    if settings.halving:
+        kept = best_few(means, np.maximum(2, (running.sum(axis=1) + 1) // 2), tie_order)
+    if settings.confidence is not None and returns.shape[2] > 1:
         # Tapes count as independent here. Blocks only lessen the error, so this is cautious.
-        at, columns = np.nonzero(kept)
-        leads = returns[at, leaders[at]] - returns[at, columns]
-        kept[at, columns] = lower_bound(leads, settings.race.confidence) < -settings.race.margin
-        kept[rows, leaders] = True
+        leaders, (rows, columns) = first_best(means, tie_order), np.nonzero(kept)
+        leads = returns[rows, leaders[rows]] - returns[rows, columns]
+        kept[rows, columns] = lower_bound(leads, settings.confidence) < -settings.margin
+        kept[np.arange(len(kept)), leaders] = True
     return kept

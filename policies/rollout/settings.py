@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import Literal, get_args
 
 from drop7.errors import SettingError, check_choice, check_finite, check_whole
 from drop7.rules import MAX_STRATA, SIZE, Rules
 from policies.evaluators.evaluator import EvaluatorSettings
 from policies.policy import Policy, PolicySettings
-from policies.rollout.parts import (
+from policies.rollout.setting_groups import (
     MAX_HORIZON,
     OutcomeSettings,
     RaceSettings,
@@ -19,23 +20,54 @@ from policies.rollout.parts import (
 
 BLOCK_SIZES = (1, 7, 49, 343)
 MAX_STAGES = 16
+Reveals = Literal["ordered", "hidden"]
 _FIRST_ROUND = SIZE  # tapes at least, or a column would be dropped before meeting every disc
 
 
 @dataclass(kw_only=True)
 class RolloutSettings(PolicySettings):
-    base: PolicySettings | None  # proposes the column to beat; None: all columns are equals
-    continuation: PolicySettings  # plays on after the candidate move
-    tail: EvaluatorSettings | None  # values the position at the horizon
-    tapes: int = 49  # imagined futures, shared by all candidates
-    block: int = 1  # the most tapes that are stratified together, one of BLOCK_SIZES
-    reveals: str = "ordered"  # matched by their order in a move; "hidden": a value under each disc
-    salt: int = 0  # another salt gives other tapes, independent of these
-    horizon: int = 4  # moves in a rollout, the candidate's included
-    trigger: int = 0  # roll out only when some column is at least this high
-    candidates: int = SIZE  # columns rolled out: the base's own, then the next best by its values
-    shortlist: PolicySettings | None = None  # picks the candidates by its values, not the base's
-    band: float | None = None  # a challenger's base value may be at most this far below the best
+    """The rollout policy: it tries columns on shared imagined futures, and plays the best.
+
+    The docstring of `policies.rollout` walks through one decision.
+
+    Attributes:
+        base: The policy that proposes the column to beat. With None, all columns are equals, and
+            `switch.rule` must be "mean".
+        continuation: The rollout policy, which plays on after the candidate move.
+        tail: The evaluator that gives the terminal value at the horizon. None counts points alone.
+        tapes: How many imagined futures there are. All candidates share them.
+        block: The most tapes that are stratified together: 1, 7, 49 or 343. A block of 7 holds each
+            next disc once, and one of 49 each pair of the next two.
+        reveals: How candidates share reveals. "hidden" fixes a value under each gray disc.
+            "ordered" gives the nth reveal of a move the same value, whichever disc it is.
+        salt: Another salt gives other tapes, independent of these.
+        horizon: Moves in a rollout, the candidate's included.
+        trigger: Roll out only when some column is at least this high. Otherwise the base decides.
+        candidates: How many columns are rolled out: the base's own, and the next best by its
+            values.
+        shortlist: A policy whose values pick those next best columns, instead of the base's values.
+        band: If given, a challenger's base value may be at most this many points below the best.
+        outcome: How a rollout is scored.
+        race: How the tapes are shared out among the columns.
+        switch: When a challenger replaces the base's column.
+        replay: The quirks of a published program, to replay it exactly.
+        stages: Earlier, usually cheaper stages that eliminate challengers.
+    """
+
+    base: PolicySettings | None
+    continuation: PolicySettings
+    tail: EvaluatorSettings | None
+    tapes: int = 49
+    block: int = 1
+    reveals: Reveals = (
+        "ordered"  # matched by their order in a move; "hidden": a value under each disc
+    )
+    salt: int = 0
+    horizon: int = 4
+    trigger: int = 0
+    candidates: int = SIZE
+    shortlist: PolicySettings | None = None
+    band: float | None = None
     outcome: OutcomeSettings = field(default_factory=OutcomeSettings)
     race: RaceSettings = field(default_factory=RaceSettings)
     switch: SwitchSettings = field(default_factory=SwitchSettings)
@@ -54,7 +86,7 @@ class RolloutSettings(PolicySettings):
             raise SettingError("tapes", "a bound needs at least 2; or set switch.rule=mean")
         if self.block not in BLOCK_SIZES:
             raise SettingError("block", f"must be one of 1, 7, 49, 343, not {self.block!r}")
-        check_choice("reveals", self.reveals, ("ordered", "hidden"))
+        check_choice("reveals", self.reveals, get_args(Reveals))
         if self.replay:
             self._check_replay(self.replay)
         if self.outcome.expected and not self._can_expect:
@@ -68,10 +100,8 @@ class RolloutSettings(PolicySettings):
         if self.base is None:
             self._check_without_base()
         if self.needs_base_values and not (self.base and self.base.values_columns):
-            raise SettingError(
-                "candidates" if self.band is None else "band",
-                "needs a base policy that values its columns, such as fair",
-            )
+            setting = "candidates" if self.band is None else "band"
+            raise SettingError(setting, "needs a base policy that values its columns, such as fair")
         if self.shortlist and not (self.shortlist.values_columns and self.candidates < SIZE):
             problem = "must be a policy that values its columns, and needs fewer than 7 candidates"
             raise SettingError("shortlist", problem)
@@ -89,7 +119,7 @@ class RolloutSettings(PolicySettings):
                 raise SettingError(f"stages.{number}.{error.setting}", error.problem) from None
 
     def in_stage(self, stage: StageSettings) -> RolloutSettings:
-        """The single pass that a stage plays."""
+        """Return these settings as they apply in one early `stage`."""
         given = {name: getattr(stage, name) for name in ("tapes", "horizon", "salt", "replay")}
         return replace(
             self,
@@ -107,9 +137,7 @@ class RolloutSettings(PolicySettings):
             "salt": self.salt != 0,
             "race.rounds": self.race.rounds > 1,
         }
-        for setting, changes in changes_tapes.items():
-            if changes:
-                raise SettingError(setting, "cannot change the published tapes; set replay=none")
+        _refuse_any(changes_tapes, "cannot change the published tapes; set replay=none")
 
     def _check_without_base(self) -> None:
         needs_base = {
@@ -121,23 +149,16 @@ class RolloutSettings(PolicySettings):
             "stages": any(stage.switch for stage in self.stages),
             "shortlist": self.shortlist is not None,
         }
-        for setting, needed in needs_base.items():
-            if needed:
-                raise SettingError(
-                    setting, "this value needs a base policy to compare with, and base is none"
-                )
+        _refuse_any(needs_base, "this value needs a base policy to compare with, and base is none")
 
     @property
     def values_columns(self) -> bool:  # type: ignore[override]
+        """Whether every legal column gets a value, which needs no base and no stages."""
         return self.base is None and not self.stages  # or else some columns are never rolled out
 
     @property
-    def counts_everything(self) -> bool:
-        """The published single passes rolled out forced moves, and challengers outside the band."""
-        return self.replay is not None and not self.stages
-
-    @property
     def needs_base_values(self) -> bool:
+        """Whether the base's values are needed, to pick candidates or to apply the band."""
         return (self.candidates < SIZE and self.shortlist is None) or self.band is not None
 
     @property
@@ -149,6 +170,7 @@ class RolloutSettings(PolicySettings):
 
     @property
     def outcome_in_use(self) -> OutcomeSettings:
+        """The `outcome`, with an `expected` of None settled as True or False."""
         if self.outcome.expected is not None:
             return self.outcome
         pays = self.tail is not None and self.tail.estimates_score
@@ -156,7 +178,10 @@ class RolloutSettings(PolicySettings):
 
     @property
     def block_size(self) -> int:
-        """The largest that fits in the first round; a bound needs two or more, all whole."""
+        """The tapes in each block: the largest size, up to `block`, that fits in round one.
+
+        A bound also needs two blocks or more, all of them whole.
+        """
         most = min(self.tapes, max(_FIRST_ROUND, -(-self.tapes >> self.race.rounds - 1)))
         is_bound = self.switch.rule == "bound"
         return max(
@@ -174,6 +199,12 @@ class RolloutSettings(PolicySettings):
         return sorted({min(max(count * size, _FIRST_ROUND), self.tapes) for count in blocks})
 
     def build(self, rules: Rules) -> Policy:
+        """Make the policy and those inside it, to play under these `rules`."""
         from policies.rollout.rollout import Rollout
 
         return Rollout(rules, self)
+
+
+def _refuse_any(at_fault: dict[str, bool], problem: str) -> None:
+    if setting := next(filter(at_fault.get, at_fault), None):
+        raise SettingError(setting, problem)

@@ -1,120 +1,105 @@
-"""One pass of a rollout policy: play the columns out, and test each against the base's."""
+"""One stage of a decision: roll the columns out on shared tapes, and judge the challengers."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from drop7.positions import Positions
-from policies.rollout.parts import StageSettings
-from policies.rollout.racing import Race, run_race
+from policies.bounds import tape_mean, worst_mean
+from policies.columns import best_few
+from policies.rollout.candidates import DecisionContext
+from policies.rollout.outcomes import Simulator
+from policies.rollout.quirks import Quirks
+from policies.rollout.racing import Race, RaceSpec, run_race, survivors
+from policies.rollout.setting_groups import StageSettings
 from policies.rollout.settings import RolloutSettings
-from policies.rollout.simulation import Simulator
-from policies.rollout.switching import best_few, lower_bound, tape_mean, wilson_upper, worst_mean
+from policies.rollout.switching import PairedRule, SwitchRule
+from policies.rollout.tapes import TapeSpec, make_tapes
 
 
-class Contest(NamedTuple):
-    """What all the stages of a decision share. Tables are [position, column], by real column."""
+class StageResult(NamedTuple):
+    """What a stage found.
 
-    roots: Positions  # canonical
-    mirrored: np.ndarray  # [position]
-    tie_order: np.ndarray
-    is_base: np.ndarray  # all False without a base
+    Attributes:
+        race: The outcome of each rollout.
+        values: float64[position, column]: each column's value; NaN if it was not rolled out.
+        gains: float64[position, column]: its gain on the base's column, by the switch rule.
+        failures: For each test, bool[position, column]: the challengers that failed it.
+    """
 
-
-class Result(NamedTuple):
     race: Race
-    values: np.ndarray  # NaN for a column that was not rolled out
-    gains: np.ndarray  # on the base's column, as the switch rule counts them
-    failures: dict[str, np.ndarray]  # by test
+    values: np.ndarray
+    gains: np.ndarray
+    failures: dict[str, np.ndarray]
 
 
+@dataclass(frozen=True)
 class Stage:
-    def __init__(
-        self, settings: RolloutSettings, simulator: Simulator, sieve: StageSettings | None = None
-    ) -> None:
-        """`sieve` says who goes on, for any stage but the last."""
-        self._settings, self._simulator, self._sieve = settings, simulator, sieve
-        self._termwise = settings.replay is not None and settings.replay.termwise
-        self._rolls_forced = settings.counts_everything and not sieve
-        self._measured = {"return", *settings.switch.guards, *(sieve.rank if sieve else ())}
-        if settings.switch.further_tests:
-            self._measured |= {"moves", "survival"}
+    """The parts that play and judge one stage. `build_stage` makes them from settings.
 
-    def play(self, contest: Contest, tried: np.ndarray) -> Result:
-        settings, is_base, sieve = self._settings, contest.is_base, self._sieve
-        rolled = tried | is_base & (tried.any(axis=1, keepdims=True) | self._rolls_forced)
-        race = run_race(
-            self._simulator,
-            contest.roots,
-            contest.mirrored,
-            rolled,
-            is_base & settings.switch.favours_base,
-            contest.tie_order,
-            settings,
-            self._measured,
-        )
-        gains = values = self._values(race)
-        failures: dict[str, np.ndarray] = {}
-        if settings.base and not (sieve and sieve.switch is None):
-            gains, failures = self._judge(race, values, is_base, tried.sum(axis=1))
-        if sieve and sieve.keep < tried.shape[1]:
-            standing = is_base | tried & ~np.any(list(failures.values()), axis=0)
-            first, *later = (
-                values if name == "return" else tape_mean(race.outcomes[name])
-                for name in sieve.rank
-            )
+    Attributes:
+        simulator: Plays the rollouts.
+        race: The tapes, and how they are shared out.
+        switch_rule: Tests the challengers against the base's column.
+        elimination: How many columns go on to the next stage. None in the last stage.
+        quirks: What a published program did differently, if one is being replayed.
+    """
+
+    simulator: Simulator
+    race: RaceSpec
+    switch_rule: SwitchRule
+    elimination: StageSettings | None
+    quirks: Quirks
+
+    def play(self, context: DecisionContext, challengers: np.ndarray) -> StageResult:
+        """Roll out and judge the `challengers`, bool[position, column], of the `context`."""
+        is_base, rule, elimination = context.is_base, self.switch_rule, self.elimination
+        is_open = challengers.any(axis=1, keepdims=True) | self.quirks.rolls_out_everything
+        entrants = challengers | is_base & is_open
+        race = run_race(self.simulator, self.race, context, entrants, is_base & rule.protects_base)
+        values = self._values(race)
+        gains, failures = rule.judge(race, values, is_base, challengers)
+        if elimination and elimination.keep < challengers.shape[1]:
+            standing = is_base | unfailed(challengers, failures)
+            means = {name: tape_mean(table) for name, table in race.outcomes.items()}
+            first, *later = ((means | {"return": values})[name] for name in elimination.rank)
             first = np.where(standing, first, np.nan)
-            failures["rank"] = standing & ~best_few(first, sieve.keep, contest.tie_order, *later)
-        failures = {test: failed & tried for test, failed in failures.items()}
-        return Result(race, values, gains, failures)
+            kept = best_few(first, elimination.keep, context.tie_order, *later)
+            failures["rank"] = standing & ~kept
+        failures = {test: failed & challengers for test, failed in failures.items()}
+        return StageResult(race, values, gains, failures)
 
     def _values(self, race: Race) -> np.ndarray:
-        """Each column's worth, over the tapes that it played."""
-        outcome, returns = self._settings.outcome, race.outcomes["return"]
-        means = tape_mean(returns, termwise=self._termwise)
+        """Average each column's returns over the tapes that it played."""
+        outcome, returns = self.simulator.outcome, race.outcomes["return"]
+        means = self.quirks.mean(returns)
         if weight := outcome.worst_weight:
             means = (1 - weight) * means + weight * worst_mean(returns, outcome.worst_share)
-        return means * (self._settings.tapes / np.where(race.tapes, race.tapes, np.nan))
+        return means * (returns.shape[2] / np.where(race.tapes, race.tapes, np.nan))
 
-    def _judge(
-        self, race: Race, values: np.ndarray, is_base: np.ndarray, rivals: np.ndarray
-    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        def of_base(table: np.ndarray) -> np.ndarray:
-            return table[is_base][:, None]
 
-        switch = self._settings.switch
-        points = race.outcomes["return"] - of_base(race.outcomes["return"])
-        by_risk = self._settings.outcome.worst_weight
-        gains = values - of_base(values) if by_risk else self._gains(points, rivals)
-        enough = (gains > switch.threshold) | ~of_base(race.finalists)
-        failures = {}
-        for guard in switch.guards:
-            # The published programs counted survivors, but compared the rest as rounded means.
-            termwise = self._termwise and guard != "survival"
-            means = tape_mean(race.outcomes[guard], termwise=termwise)
-            failures[guard] = means < of_base(means)
-        if switch.further_tests:
-            moves = race.outcomes["moves"] - of_base(race.outcomes["moves"])
-        if switch.moves_threshold is not None:
-            failures["moves"] = self._gains(moves, rivals) < switch.moves_threshold
-        if downside := switch.downside:
-            bad = (points < -downside.points) | (moves < -downside.moves)
-            failures["downside"] = wilson_upper(bad, switch.confidence) > downside.limit
-        if switch.finished:
-            cut_short = race.outcomes["survival"].sum(axis=2) > 0
-            failures["finished"] = cut_short | of_base(cut_short)
-        failures = {test: race.finalists & failed for test, failed in failures.items()}
-        return gains, failures | {"return": ~(race.finalists & enough)}
+def build_stage(
+    settings: RolloutSettings, simulator: Simulator, elimination: StageSettings | None
+) -> Stage:
+    """Choose a stage's tapes, rounds and switch rule.
 
-    def _gains(self, paired: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-        switch, size = self._settings.switch, self._settings.block_size
-        if switch.rule == "mean":
-            return tape_mean(paired, termwise=self._termwise)
-        blocks = tape_mean(paired.reshape(*paired.shape[:2], -1, size))
-        if not switch.best_of_several:
-            return lower_bound(blocks, switch.confidence, termwise=self._termwise)
-        bounds = np.empty(paired.shape[:2])
-        for count in np.unique(rivals).tolist():  # Bonferroni: the rivals share the error rate
-            confidence = 1 - (1 - switch.confidence) / max(count, 1)
-            bounds[rivals == count] = lower_bound(blocks[rivals == count], confidence)
-        return bounds
+    Args:
+        settings: The policy's settings, as they apply in this stage.
+        simulator: Plays the stage's rollouts.
+        elimination: The stage's own entry in `stages`. None for the last stage.
+    """
+    quirks = Quirks(settings.replay, only_stage=not (elimination or settings.stages))
+    compares = settings.base and (elimination is None or elimination.switch)
+    rule = PairedRule(settings, quirks) if compares else SwitchRule()
+    hidden, keep = settings.reveals == "hidden", partial(survivors, settings=settings.race)
+    spec = TapeSpec(settings.tapes, settings.block_size, settings.salt, hidden)
+    tapes = partial(quirks.panel_tapes if settings.replay else make_tapes, spec=spec)
+    measures = {*rule.measures, *(elimination.rank if elimination else ())}
+    race = RaceSpec(tapes, settings.round_ends, keep, measures)
+    return Stage(simulator, race, rule, elimination, quirks)
+
+
+def unfailed(columns: np.ndarray, failures: dict[str, np.ndarray]) -> np.ndarray:
+    """Flag those of the flagged `columns` that are in none of the `failures`."""
+    return columns & ~np.any(list(failures.values()), axis=0)

@@ -1,66 +1,112 @@
-"""The switch rule: from outcomes on shared tapes to how much each column gains, and how surely.
+"""The switch rule: whether a challenger has done well enough to replace the base policy's column.
 
-Sums run tape by tape, in order, so that no result depends on how NumPy would group them.
+`first_best`, `lower_bound` and `tape_mean` can be imported from here, for a rule of your own.
 """
-
-from functools import cache
-from math import ceil
-from statistics import NormalDist
 
 import numpy as np
 
+from policies.bounds import lower_bound, tape_mean, wilson_upper
+from policies.columns import first_best
+from policies.rollout.quirks import Quirks
+from policies.rollout.racing import Race
+from policies.rollout.settings import RolloutSettings
 
-@cache
-def t_quantile(confidence: float, samples: int) -> float:
-    """Student's one-sided quantile, rounded so that no version of SciPy can change a game."""
-    from scipy.special import stdtrit
+__all__ = ["PairedRule", "SwitchRule", "Verdict", "first_best", "lower_bound", "tape_mean"]
 
-    return round(float(stdtrit(samples - 1, confidence)), 6)
-
-
-def _ordered_sum(values: np.ndarray) -> np.ndarray:
-    return np.add.accumulate(values, axis=-1)[..., -1]
-
-
-def tape_mean(values: np.ndarray, *, termwise: bool = False) -> np.ndarray:
-    """Over the last axis. `termwise` divides before adding, as the published programs did."""
-    tapes = values.shape[-1]
-    return _ordered_sum(values / tapes) if termwise else _ordered_sum(values) / tapes
+# Each column's gain, float64[position, column]; and for each test, flags of the columns that fail.
+Verdict = tuple[np.ndarray, dict[str, np.ndarray]]
 
 
-def lower_bound(gains: np.ndarray, confidence: float, *, termwise: bool = False) -> np.ndarray:
-    """A one-sided Student-t bound on the mean over the last axis."""
-    tapes, mean = gains.shape[-1], tape_mean(gains, termwise=termwise)
-    errors = gains - mean[..., None]
-    deviation = np.sqrt(_ordered_sum(errors * errors) / (tapes - 1))
-    return mean - t_quantile(confidence, tapes) * deviation / np.sqrt(tapes)
+class SwitchRule:
+    """Judges the challengers of a stage. Subclasses override `judge`.
+
+    Of the challengers that fail no test, the one with the largest gain is played. If all fail, the
+    base's column is. This class is the rule that has no tests, so the best value wins.
+
+    Attributes:
+        tests: The names of the tests that `judge` applies. Each has a counter, `failed_NAME`.
+        measures: The outcomes that `judge` reads from the race.
+        protects_base: Whether the base's column must play every round of the race.
+        gains_are_bounds: Whether the gains are confidence bounds, and are reported as such.
+    """
+
+    tests: tuple[str, ...] = ()
+    measures: tuple[str, ...] = ("return",)
+    protects_base = gains_are_bounds = False
+
+    def judge(
+        self, race: Race, values: np.ndarray, is_base: np.ndarray, challengers: np.ndarray
+    ) -> Verdict:
+        """Return each column's gain, and the columns that fail each test.
+
+        Args:
+            race: The outcome of each rollout.
+            values: float64[position, column]: each column's value; NaN if it was not rolled out.
+            is_base: bool[position, column]: the base's column.
+            challengers: bool[position, column]: the columns that were rolled out against it.
+        """
+        return values, {}
 
 
-def worst_mean(values: np.ndarray, share: float) -> np.ndarray:
-    """The mean of the lowest share of the last axis, rounded up to one tape at least."""
-    count = max(1, ceil(round(share * values.shape[-1], 9)))
-    return tape_mean(np.sort(values)[..., :count])
+class PairedRule(SwitchRule):
+    """Compares each challenger with the base's column, tape by tape.
 
+    A challenger's gain is the mean of its paired differences in return, or a lower bound on that
+    mean. It must exceed the threshold, and the challenger must pass any further tests.
 
-def wilson_upper(events: np.ndarray, confidence: float) -> np.ndarray:
-    """Wilson's one-sided upper bound on the share of True along the last axis."""
-    tapes, z = events.shape[-1], round(NormalDist().inv_cdf(confidence), 9)
-    share, shift = events.sum(axis=-1) / tapes, z * z / tapes
-    spread = z * np.sqrt((share * (1 - share) + shift / 4) / tapes)
-    return (share + shift / 2 + spread) / (1 + shift)
+    Args:
+        settings: One stage's settings. `SwitchSettings` describes the tests.
+        quirks: How means are rounded.
+    """
 
+    def __init__(self, settings: RolloutSettings, quirks: Quirks) -> None:
+        self._switch = switch = settings.switch
+        self._quirks, self._block_size = quirks, settings.block_size
+        self._by_values = bool(settings.outcome.worst_weight)  # a worst share cannot be paired
+        self.tests = *switch.guards, "return", *switch.further_tests
+        lifetimes = ("moves", "survival") if switch.further_tests else ()
+        self.measures = "return", *switch.guards, *lifetimes
+        self.protects_base, self.gains_are_bounds = switch.favours_base, switch.rule == "bound"
 
-def first_best(values: np.ndarray, tie_order: np.ndarray) -> np.ndarray:
-    """The column of each row's largest value, the earliest in its tie order; NaN never wins."""
-    rows = np.arange(len(values))
-    ordered = values[rows[:, None], tie_order]
-    return tie_order[rows, np.where(np.isnan(ordered), -np.inf, ordered).argmax(axis=1)]
+    def judge(
+        self, race: Race, values: np.ndarray, is_base: np.ndarray, challengers: np.ndarray
+    ) -> Verdict:
+        """Apply the threshold and the further tests. The arguments are those of `SwitchRule`."""
 
+        def of_base(table: np.ndarray) -> np.ndarray:
+            return table[is_base][:, None]
 
-def best_few(
-    values: np.ndarray, places: np.ndarray | int, tie_order: np.ndarray, *then_by: np.ndarray
-) -> np.ndarray:
-    """Flags each row's `places` largest values. Ties go by `then_by` in turn, then the order."""
-    keys = (tie_order.argsort(axis=1), *(-key for key in reversed((values, *then_by))))
-    ranks = np.lexsort(keys).argsort(axis=1)  # NaN sorts last
-    return (ranks < np.reshape(places, (-1, 1))) & ~np.isnan(values)
+        switch, rivals = self._switch, challengers.sum(axis=1)
+        failures: dict[str, np.ndarray] = {}
+        points = race.outcomes["return"] - of_base(race.outcomes["return"])
+        gains = values - of_base(values) if self._by_values else self._gains(points, rivals)
+        enough = (gains > switch.threshold) | ~of_base(race.finalists)
+        for guard in switch.guards:
+            means = self._quirks.mean(race.outcomes[guard], guard)
+            failures[guard] = means < of_base(means)
+        if switch.further_tests:
+            moves = race.outcomes["moves"] - of_base(race.outcomes["moves"])
+        if switch.moves_threshold is not None:
+            failures["moves"] = self._gains(moves, rivals) < switch.moves_threshold
+        if downside := switch.downside:
+            bad = (points < -downside.points) | (moves < -downside.moves)
+            failures["downside"] = wilson_upper(bad, switch.confidence) > downside.limit
+        if switch.finished:
+            cut_short = race.outcomes["survival"].sum(axis=2) > 0
+            failures["finished"] = cut_short | of_base(cut_short)
+        failures = {test: race.finalists & failed for test, failed in failures.items()}
+        return gains, failures | {"return": ~(race.finalists & enough)}
+
+    def _gains(self, paired: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+        """Reduce paired differences over tapes: to their mean, or to a lower bound on it."""
+        if self._switch.rule == "mean":
+            return self._quirks.mean(paired)
+        # The tapes of a block depend on each other, so the bound's samples are the blocks' means.
+        blocks = tape_mean(paired.reshape(*paired.shape[:2], -1, self._block_size))
+        if not self._switch.best_of_several:
+            return self._quirks.lower_bound(blocks, self._switch.confidence)
+        bounds = np.empty(paired.shape[:2])
+        for count in np.unique(rivals).tolist():  # Bonferroni: the rivals share the error rate
+            confidence = 1 - (1 - self._switch.confidence) / max(count, 1)
+            bounds[rivals == count] = lower_bound(blocks[rivals == count], confidence)
+        return bounds

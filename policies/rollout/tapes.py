@@ -1,57 +1,97 @@
-"""The imagined futures of a decision. They depend on the position alone, never on a game's seed."""
+"""Tapes: the imagined futures on which a decision's candidates are played out.
 
-from __future__ import annotations
+A tape fixes every disc to come and every value to be revealed. It depends on the position alone,
+never on the game's seed. So all candidates of a position get the same tapes (common random
+numbers), and a policy cannot learn what the real game will bring.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from drop7.draws import EVENTS_PER_STEP, Draws, hidden_draws, stratified_draws
+from drop7.draws import EVENTS_PER_STEP, Draws, hidden_draws
 from drop7.engine import Step
 from drop7.positions import Positions
 from drop7.rules import SIZE
 from drop7.settling import STRATIFIED
 from drop7.streams import MOVE_FACTOR, mix32
 from policies.keys import panel_keys
-from policies.rollout.blocks import block_values, covered_values
-from policies.rollout.settings import RolloutSettings
+from policies.rollout.stratification import block_values, covered_values
 
 _PANEL_TAG, _REVEAL_TAG = 0x524F4C4C, 0x52455645
 # Events of a block: discs from 0 on, by step; then the cells of the root; then each step's reveals.
 _CELL_EVENTS, _STEP_EVENTS = 1 << 16, 1 << 17
 
 
-class Tapes(ABC):
-    """A tape for each rollout. Candidates of one root get the same ones: common random numbers."""
+class TapeSpec(NamedTuple):
+    """Which tapes a stage imagines.
+
+    Attributes:
+        total: Tapes for each position.
+        block_size: Tapes that are stratified together.
+        salt: Another salt gives independent tapes.
+        hidden: True puts a value under each gray disc. False matches reveals by their order.
+    """
+
+    total: int
+    block_size: int
+    salt: int
+    hidden: bool
+
+
+class RolloutTapes(ABC):
+    """One tape for each rollout of a batch."""
 
     @abstractmethod
-    def draws(self, step: int) -> Draws: ...
-
-    @abstractmethod
-    def after(self, made: Step, kept: np.ndarray | slice) -> Tapes:
-        """The tapes of the rollouts that go on."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Panel(Tapes):
-    """As published: all tapes are the strata of one draw."""
-
-    reveal_keys: np.ndarray
-    disc_keys: np.ndarray
-    scenarios: np.ndarray
-    strata: int
-
     def draws(self, step: int) -> Draws:
-        return stratified_draws(self.reveal_keys, self.disc_keys, self.scenarios, self.strata, step)
+        """Return what chance brings to each rollout on move number `step`, counted from 0."""
 
-    def after(self, made: Step, kept: np.ndarray | slice) -> Tapes:
-        keys = self.reveal_keys[kept], self.disc_keys[kept]
-        return _Panel(*keys, self.scenarios[kept], self.strata)
+    @abstractmethod
+    def after(self, transition: Step, kept: np.ndarray | slice) -> "RolloutTapes":
+        """Return the tapes of the rollouts in the rows `kept`, as they are after `transition`."""
+
+
+def make_tapes(roots: Positions, numbers: range, spec: TapeSpec) -> RolloutTapes:
+    """Make some of a stage's tapes for each root in turn. Equal roots get equal tapes.
+
+    Args:
+        roots: Canonical positions, one for each candidate column.
+        numbers: Which of the stage's tapes to make, such as those of one round.
+        spec: The stage's tapes.
+    """
+    keys = panel_keys(roots.packed, _PANEL_TAG ^ spec.salt)
+    return block_tapes(roots, keys, numbers, spec.block_size, hidden=spec.hidden)
+
+
+def block_tapes(
+    roots: Positions, keys: np.ndarray, numbers: range, size: int, *, hidden: bool
+) -> RolloutTapes:
+    """Make stratified tapes for each root in turn, from random keys that the caller chooses.
+
+    Args:
+        roots: The positions that the rollouts start from.
+        keys: uint32[root]. Roots with one key share their tapes.
+        numbers: Which of each key's tapes to make.
+        size: Tapes in a block.
+        hidden: As in `TapeSpec`.
+    """
+    tapes = tape_numbers(numbers, len(keys))
+    keys, places = mix32(keys.repeat(len(numbers)) + tapes // size * MOVE_FACTOR), tapes % size
+    if not hidden:
+        return _Blocks(keys, places, size, None)
+    grays = roots.packed[:, 3].repeat(len(numbers))
+    return _Blocks(keys, places, size, covered_values(keys, places, size, _CELL_EVENTS, grays))
+
+
+def tape_numbers(numbers: range, roots: int) -> np.ndarray:
+    """Return `numbers` as uint32, repeated for this many `roots`."""
+    return np.tile(np.arange(numbers.start, numbers.stop, dtype=np.uint32), roots)
 
 
 @dataclass(frozen=True, eq=False)
-class _Blocks(Tapes):
+class _Blocks(RolloutTapes):
     keys: np.ndarray  # uint32: of each tape's block
     places: np.ndarray  # of each tape in its block
     size: int
@@ -66,39 +106,9 @@ class _Blocks(Tapes):
         keys = self.keys ^ _REVEAL_TAG
         return Draws(STRATIFIED, discs, keys, scenarios, SIZE, EVENTS_PER_STEP * step)
 
-    def after(self, made: Step, kept: np.ndarray | slice) -> Tapes:
-        hidden = None if self.hidden is None else made.hidden[kept]
+    def after(self, transition: Step, kept: np.ndarray | slice) -> RolloutTapes:
+        hidden = None if self.hidden is None else transition.hidden[kept]
         return replace(self, keys=self.keys[kept], places=self.places[kept], hidden=hidden)
 
     def _values(self, first_event: int, events: int) -> np.ndarray:
         return block_values(self.keys, self.places, self.size, first_event, events)
-
-
-def block_tapes(
-    roots: Positions, keys: np.ndarray, numbers: range, size: int, *, hidden: bool
-) -> Tapes:
-    """For each root in turn, the tapes with these numbers under its key, in blocks of `size`."""
-    tapes = _numbered(numbers, len(keys))
-    keys, places = mix32(keys.repeat(len(numbers)) + tapes // size * MOVE_FACTOR), tapes % size
-    if not hidden:
-        return _Blocks(keys, places, size, None)
-    grays = roots.packed[:, 3].repeat(len(numbers))
-    return _Blocks(keys, places, size, covered_values(keys, places, size, _CELL_EVENTS, grays))
-
-
-def make_tapes(roots: Positions, numbers: range, settings: RolloutSettings) -> Tapes:
-    """For each canonical root in turn, a rollout policy's tapes with these numbers."""
-    if (replay := settings.replay) is None:
-        keys, hidden = (
-            panel_keys(roots.packed, _PANEL_TAG ^ settings.salt),
-            settings.reveals == "hidden",
-        )
-        return block_tapes(roots, keys, numbers, settings.block_size, hidden=hidden)
-    keys = panel_keys(roots.packed, replay.panel_tag).repeat(len(numbers))
-    scenarios = _numbered(numbers, len(roots)) * replay.stride + replay.stride // 2
-    strata = settings.tapes * replay.stride
-    return _Panel(keys ^ replay.reveal_tag, keys ^ replay.disc_tag, scenarios, strata)
-
-
-def _numbered(numbers: range, roots: int) -> np.ndarray:
-    return np.tile(np.arange(numbers.start, numbers.stop, dtype=np.uint32), roots)

@@ -41,7 +41,10 @@ def pass_down(
     choice: np.ndarray | None,
     boards: int,
 ) -> int:
-    """Want all columns, or those in `choice`, of the nodes that wanted moves reach. Counts them."""
+    """Mark the nodes that the wanted moves reach as wanted on the level below, and count them.
+
+    All their columns are wanted, or only those in `choice` if it is given.
+    """
     for disc in range(SIZE):
         for board in range(boards):
             wanted_below[disc, board] = 0
@@ -81,7 +84,7 @@ def back_up(
     best: np.ndarray,
     contenders: np.ndarray,
 ) -> None:
-    """From values[next disc - 1, board]: each wanted column's value (or -inf), and the best.
+    """Value each wanted column from `values[next disc - 1, board]`, and find each node's best.
 
     Also the *contenders*: bits of the columns within `margin` of the best, less any that merely
     repeat the outcome of one earlier in centre-first order. `rows` is scratch, one a scenario.

@@ -36,7 +36,7 @@ def branch(
     reached: np.ndarray,
     wanted_below: np.ndarray,
 ) -> Any:
-    """Fill each branch's flat place among the nodes, its next discs by stratum, and an `Expansion`.
+    """Play up to `most` wanted nodes, and fill in their owners, next discs and `Expansion`.
 
     Gives the first board left out, and counts the branches, outcomes, boards and nodes below.
     """

@@ -24,6 +24,16 @@ _CHUNK, _FOREST, _TREE = 1 << 16, 1 << 20, 1 << 29
 
 
 class Expectimax(Policy):
+    """Searches every column to a fixed depth, and averages over sampled discs and reveals.
+
+    Args:
+        rules: The rules that moves are played under.
+        evaluator: Values the boards at the end of the search.
+        depth: Drops searched, the first included.
+        strata: Samples of the next disc at every node, spread evenly over 1 to 7.
+        reveal_samples: Samples of the reveals for each of those.
+    """
+
     def __init__(
         self,
         rules: Rules,
@@ -45,6 +55,7 @@ class Expectimax(Policy):
         self._mirrored = np.empty(self._at_once, bool)
 
     def choose(self, positions: Positions) -> np.ndarray:
+        """Return the best column for each of the `positions`. Ties go to the centre."""
         packed, roots = positions.packed, self._roots
         if len(packed) > self._at_once:
             return np.concatenate([self.choose(part) for part in self._parts(positions)])
@@ -57,6 +68,7 @@ class Expectimax(Policy):
         return columns
 
     def decide(self, positions: Positions, *, reasons: bool = False) -> Decision:
+        """Choose for the `positions`. With `reasons`, give every column's exact "values" too."""
         if not reasons:
             return Decision(self.choose(positions))
         explained = [self._explain(part) for part in self._parts(positions)]

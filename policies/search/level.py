@@ -14,10 +14,17 @@ from policies.search.branching import branch
 
 
 class Level:
-    """Canonical positions with `depth` drops to go: the *nodes*, by [next disc - 1, board].
+    """One level of a search tree: the canonical positions that have `depth` drops to go.
 
-    Only nodes with `wanted` columns are played or valued; the others keep what they had. The nodes
-    played last are the *branches*. Every array has spare room at its end.
+    They are its *nodes*, indexed [next disc - 1, board]. Only nodes with `wanted` columns are
+    played or valued; the others keep what they had. The nodes played last are the *branches*. Every
+    array has spare room at its end.
+
+    Args:
+        depth: Drops to go. The levels below are made too.
+        strata: Samples of the next disc at each node.
+        scenarios: Outcomes of a move that reveals a disc.
+        level_bonus: Points for a rise.
     """
 
     size: int  # boards
@@ -35,14 +42,19 @@ class Level:
             self.below: Level = Level(depth - 1, strata, scenarios, level_bonus)
 
     def hold(self, boards: np.ndarray, discs: int) -> None:
-        """Make room for nodes on these boards. Roots bring their own disc, and need one row."""
+        """Make room for nodes on these `boards`, with this many `discs` each: 1 for roots, or 7."""
         self.boards, self.best = boards, np.empty((discs, len(boards)))
         self.wanted, self.contenders = np.zeros((2, discs, len(boards)), np.uint8)
 
     def branch(self, start: int, most: int) -> int:
-        """Play up to `most` wanted nodes, from board `start` on, and want all that they reach.
+        """Play wanted nodes, and mark all that they reach as wanted on the level below.
 
-        Gives the board to go on from.
+        Args:
+            start: The board to start from.
+            most: How many nodes to play at most.
+
+        Returns:
+            The board to go on from.
         """
         if self.count > self._room and most > self._room:
             self._make_room(min(self.count + self.count // 4, most))
@@ -62,13 +74,19 @@ class Level:
         self._fixed = *self._settings, *scratch, *self._tree, reached, self.below.wanted
 
     def want_contenders_below(self) -> None:
-        """Of the nodes that the wanted moves reach, and nothing else there."""
+        """Mark as wanted only the contenders of the nodes that the wanted moves reach."""
         below = self.below
         marks = self.wanted, below.wanted, below.contenders, below.size
         below.count = pass_down(*self._tree, self._branches, self._scenarios, *marks)
 
     def back_up(self, values: np.ndarray, death_value: float, margin: float) -> None:
-        """Value the wanted branches, from values[next disc - 1, board below]."""
+        """Value the wanted branches.
+
+        Args:
+            values: [next disc - 1, board below].
+            death_value: What a finished game is worth.
+            margin: Columns within this many points of the best stay contenders.
+        """
         sizes = self._branches, self._outcomes, self._rows
         results = self.wanted, self.worth, self.best, self.contenders
         back_up(*self._tree, *sizes, values, death_value, margin, *results)

@@ -13,6 +13,10 @@ _FIRST = np.array([next((c for c in CENTRE_FIRST if m >> c & 1), 0) for m in ran
 
 @lean_kernel
 def plant(packed: np.ndarray, boards: np.ndarray, mirrored: np.ndarray, wanted: np.ndarray) -> None:
+    """Write the `packed` roots to `boards` in canonical form, and mark all columns `wanted`.
+
+    `mirrored` is filled with flags of the roots that were mirrored.
+    """
     fill_canonical(packed, boards, mirrored)
     for root in range(len(packed)):
         wanted[0, root] = ALL_COLUMNS
@@ -22,9 +26,10 @@ def plant(packed: np.ndarray, boards: np.ndarray, mirrored: np.ndarray, wanted: 
 def pick_columns(
     contenders: np.ndarray, mirrored: np.ndarray, wanted: np.ndarray, columns: np.ndarray
 ) -> int:
-    """Each root's first contender in centre-first order, as its board was given.
+    """Fill `columns` with each root's first contender in centre-first order, on its real board.
 
-    Where there are several, they become the wanted columns. Counts those roots.
+    Where a root has several `contenders`, they become its `wanted` columns. Returns the number of
+    such roots.
     """
     doubts = 0
     for root in range(len(columns)):

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from drop7.errors import SettingError, check_choice, check_whole
+from drop7.errors import SettingError, check_whole
 from drop7.rules import Rules
 from policies.evaluators.evaluator import EvaluatorSettings
-from policies.evaluators.settings import ARITHMETICS, FairLeafSettings
+from policies.evaluators.settings import Arithmetic, FairLeafSettings
 from policies.policy import Policy, PolicySettings
 
 MAX_DEPTH = 5
@@ -14,6 +14,7 @@ MAX_SCENARIOS = 1024  # strata times reveal samples
 
 
 def check_search(depth: int, strata: int, reveal_samples: int) -> None:
+    """Raise `SettingError` if `depth`, `strata` or `reveal_samples` is out of range."""
     check_whole("depth", depth, 1, MAX_DEPTH)
     check_whole("strata", strata, 1, MAX_STRATA)
     check_whole("reveal_samples", reveal_samples, 1, MAX_SCENARIOS // strata)
@@ -21,33 +22,51 @@ def check_search(depth: int, strata: int, reveal_samples: int) -> None:
 
 @dataclass(kw_only=True)
 class FairSettings(PolicySettings):
+    """Fair search: expectimax over sampled chance, with the hand-weighted fair leaf.
+
+    It is *fair* because it never sees the real game's future. "Fair D4", at depth 4, is the
+    reference policy of drop7-bench.
+
+    Attributes:
+        depth: Drops searched, the first included. From 1 to 5.
+        strata: Samples of the next disc at every node, spread evenly over 1 to 7.
+        reveal_samples: Samples of the reveals for each of those.
+        arithmetic: How the leaf rounds: "plain", or "fused" as some published builds did.
+    """
+
     values_columns = True
 
-    depth: int = 4  # drops searched, the first included
-    strata: int = 5  # scenarios for the next disc, at every node
-    reveal_samples: int = 1  # scenarios for the reveals, for each stratum
-    arithmetic: str = "plain"  # of the leaf
+    depth: int = 4
+    strata: int = 5
+    reveal_samples: int = 1
+    arithmetic: Arithmetic = "plain"
 
     def __post_init__(self) -> None:
         check_search(self.depth, self.strata, self.reveal_samples)
-        check_choice("arithmetic", self.arithmetic, ARITHMETICS)
+        FairLeafSettings(arithmetic=self.arithmetic)  # checks it
 
     @property
     def greedy_on(self) -> FairLeafSettings | None:
+        """The fair leaf if the depth is 1, and otherwise None."""
         return FairLeafSettings(arithmetic=self.arithmetic) if self.depth == 1 else None
 
     def build(self, rules: Rules) -> Policy:
-        from policies.search.expectimax import Expectimax
-
-        leaf = FairLeafSettings(arithmetic=self.arithmetic).build(rules)
-        return Expectimax(
-            rules, leaf, depth=self.depth, strata=self.strata, reveal_samples=self.reveal_samples
-        )
+        """Make the search, to play under these `rules`."""
+        return _expectimax(rules, FairLeafSettings(arithmetic=self.arithmetic), self)
 
 
 @dataclass(kw_only=True)
 class SearchSettings(PolicySettings):
-    """Fair search with any evaluator as its leaf."""
+    """Fair search with any evaluator as its leaf.
+
+    Attributes:
+        evaluator: Values the boards at the end of the search.
+        depth: Drops searched, the first included. From 1 to 5.
+        strata: Samples of the next disc at every node, spread evenly over 1 to 7.
+        reveal_samples: Samples of the reveals for each of those.
+        turn_leaves: Whether boards are mirrored to canonical form before they are valued. False
+            replays one published program, and needs `depth` and `reveal_samples` of 1.
+    """
 
     values_columns = True
 
@@ -55,7 +74,7 @@ class SearchSettings(PolicySettings):
     depth: int = 1
     strata: int = 7
     reveal_samples: int = 1
-    turn_leaves: bool = True  # False replays a published quirk: see `unturned`
+    turn_leaves: bool = True
 
     def __post_init__(self) -> None:
         check_search(self.depth, self.strata, self.reveal_samples)
@@ -64,15 +83,20 @@ class SearchSettings(PolicySettings):
 
     @property
     def greedy_on(self) -> EvaluatorSettings | None:
+        """The evaluator if the depth is 1, and otherwise None."""
         return self.evaluator if self.depth == 1 else None
 
     def build(self, rules: Rules) -> Policy:
-        from policies.search.expectimax import Expectimax
-        from policies.search.unturned import Unturned
+        """Make the search, to play under these `rules`."""
+        from policies.search.unmirrored import Unmirrored
 
-        leaf = self.evaluator.build(rules)
         if not self.turn_leaves:
-            return Unturned(rules, leaf, self.strata)
-        return Expectimax(
-            rules, leaf, depth=self.depth, strata=self.strata, reveal_samples=self.reveal_samples
-        )
+            return Unmirrored(rules, self.evaluator.build(rules), self.strata)
+        return _expectimax(rules, self.evaluator, self)
+
+
+def _expectimax(rules: Rules, leaf: EvaluatorSettings, of: FairSettings | SearchSettings) -> Policy:
+    from policies.search.expectimax import Expectimax
+
+    chance = {"strata": of.strata, "reveal_samples": of.reveal_samples}
+    return Expectimax(rules, leaf.build(rules), depth=of.depth, **chance)

@@ -27,18 +27,28 @@ def grids(boards):
     return np.array([[int(code) for code in board] for board in boards]).reshape(-1, 7, 7)
 
 
-def moves_of(made):
-    figures = made.positions.countdowns, made.points, made.over, made.rose, made.board_clears
-    figures += made.clears, made.reveals, made.waves
-    return list(map(engine.Move, texts(made.positions), *(each.tolist() for each in figures)))
+def moves_of(transition):
+    figures = (
+        transition.positions.countdowns,
+        transition.points,
+        transition.over,
+        transition.rose,
+        transition.board_clears,
+    )
+    figures += transition.clears, transition.reveals, transition.waves
+    return list(map(engine.Move, texts(transition.positions), *(each.tolist() for each in figures)))
 
 
 @pytest.mark.parametrize("move", check_values.CHECK_MOVES, ids=lambda move: move.shows)
 def test_the_check_moves_come_out(move):
     position = Positions.of([Position(move.board, move.disc, move.countdown)])
     draws = game_draws([check_values.CHECK_MOVE_SEED], [move.number])
-    [made] = moves_of(step(position, [move.column], draws, RULES))
-    assert (made.board, made.points, made.over) == (move.after, move.points, move.over)
+    [transition] = moves_of(step(position, [move.column], draws, RULES))
+    assert (transition.board, transition.points, transition.over) == (
+        move.after,
+        move.points,
+        move.over,
+    )
 
 
 @pytest.mark.parametrize("stream", check_values.STREAMS, ids=lambda stream: hex(stream.seed))
@@ -55,10 +65,16 @@ def test_every_possible_wave_pays_the_exact_integer_root():
 
 def test_moves_on_a_games_stream_equal_the_reference():
     seeds = np.random.default_rng(0).integers(0, 2**32, len(SAMPLE)).tolist()
-    made = step(Positions.of(SAMPLE), COLUMNS, game_draws(seeds, [9] * len(seeds)), Rules(7000))
-    assert made.reveals.max() > 8 and made.waves.max() > 6 and made.board_clears.any()
-    assert made.positions.discs.tolist() == [streams.game_disc(seed, 10) for seed in seeds]
-    assert moves_of(made) == [
+    transition = step(
+        Positions.of(SAMPLE), COLUMNS, game_draws(seeds, [9] * len(seeds)), Rules(7000)
+    )
+    assert (
+        transition.reveals.max() > 8
+        and transition.waves.max() > 6
+        and transition.board_clears.any()
+    )
+    assert transition.positions.discs.tolist() == [streams.game_disc(seed, 10) for seed in seeds]
+    assert moves_of(transition) == [
         engine.play(*parts(position), column, streams.game_reveals(seed, 9), 7000)
         for position, column, seed in zip(SAMPLE, COLUMNS, seeds, strict=True)
     ]
@@ -69,10 +85,12 @@ def test_moves_on_stratified_draws_equal_the_reference(strata):
     rng, sample, columns = np.random.default_rng(strata), SAMPLE[::3], COLUMNS[::3]
     keys, scenarios = rng.integers(0, 2**32, len(sample)), rng.integers(0, strata, len(sample))
     draws = stratified_draws(keys ^ 11, keys ^ 22, scenarios, strata, step=3)
-    made = step(Positions.of(sample), columns, draws, RULES)
+    transition = step(Positions.of(sample), columns, draws, RULES)
     tapes = list(zip(keys.tolist(), scenarios.tolist(), strict=True))
-    assert made.positions.discs.tolist() == [streams.draw(k, 22, 4, s, strata) for k, s in tapes]
-    assert moves_of(made) == [
+    assert transition.positions.discs.tolist() == [
+        streams.draw(k, 22, 4, s, strata) for k, s in tapes
+    ]
+    assert moves_of(transition) == [
         engine.play(
             *parts(position), column, (streams.draw(k, 11, e, s, strata) for e in range(193, 256))
         )
@@ -84,14 +102,16 @@ def test_hidden_values_move_with_their_discs_as_in_the_reference():
     rng, batch = np.random.default_rng(3), Positions.of(SAMPLE)
     under = np.where(batch.cells >= 8, rng.integers(1, 8, batch.cells.shape), 0)
     rows = rng.integers(1, 8, (len(batch), 7))
-    made = step(batch, COLUMNS, hidden_draws(pack_cells(under), rows, [1] * len(batch)), RULES)
+    transition = step(
+        batch, COLUMNS, hidden_draws(pack_cells(under), rows, [1] * len(batch)), RULES
+    )
     expected = [
         engine.play_hidden(p.board, "".join(map(str, u.ravel())), p.disc, p.countdown, column, row)
         for p, u, column, row in zip(SAMPLE, under, COLUMNS, rows, strict=True)
     ]
-    assert moves_of(made) == [move for move, _ in expected]
+    assert moves_of(transition) == [move for move, _ in expected]
     left = pack_cells(grids([hidden for _, hidden in expected]))
-    assert np.array_equal(made.hidden[:, :3], left[:, :3])
+    assert np.array_equal(transition.hidden[:, :3], left[:, :3])
 
 
 @seeded

@@ -3,7 +3,7 @@ import pytest
 
 from drop7 import Positions
 from drop7.expansion import GAME_OVER, expand
-from drop7.merging import distinct, made_canonical
+from drop7.merging import distinct, to_canonical
 from tests.reference import engine, streams
 from tests.samples import parts, played_positions, wild_positions
 
@@ -37,7 +37,7 @@ def test_every_scenario_of_every_wanted_column_equals_the_reference(scenarios):
 
 
 def test_canonical_orientation_equals_the_reference():
-    turned, mirrored = made_canonical(Positions.of(SAMPLE).packed)
+    turned, mirrored = to_canonical(Positions.of(SAMPLE).packed)
     expected = [(engine.canonical(position.board), *parts(position)[1:]) for position in SAMPLE]
     assert [parts(position) for position in Positions(turned)] == expected
     assert mirrored.tolist() == [engine.canonical(p.board) != p.board for p in SAMPLE]

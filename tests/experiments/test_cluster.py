@@ -221,9 +221,9 @@ def test_workers_that_join_late_play_unless_their_code_differs(run, tmp_path):
     edited = tmp_path / "edited"
     for package in ("drop7", "policies", "experiments", "conf"):
         shutil.copytree(ROOT / package, edited / package)
-    with (edited / "policies/floors/settings.py").open("a") as file:
+    with (edited / "policies/baselines/settings.py").open("a") as file:
         file.write("# edited\n")
-    refusal = "is refused: its code differs in policies/floors/settings.py"
+    refusal = "is refused: its code differs in policies/baselines/settings.py"
     with ExitStack() as stack:
         cluster = Cluster(tmp_path, stack)
         empty = run(*cluster.words, "backend.timeout=3")

@@ -1,6 +1,7 @@
 import io
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from policies import (
     FairSettings,
     LearnedSettings,
     LearnedValueSettings,
+    learned,
 )
 from policies.learned.evaluator import LearnedValue, search_over
 from policies.learned.model import Model, load_model, shipped_models
@@ -92,6 +94,7 @@ def repacked(model, about=(), **arrays):
         (lambda model: b"", "not a drop7 model"),
         (lambda model: model.to_bytes()[:-200], "not a drop7 model"),
         (lambda model: repacked(model, {"format": 2}), "upgrade drop7"),
+        (lambda model: repacked(model, {"architecture": "tuples"}), "architecture, 'tuples'"),
         (lambda model: repacked(model, skip=np.ones((1, 64), np.int16)), "do not match its hash"),
         (lambda model: repacked(model, skip=np.array([print])), "not a drop7 model"),
         (
@@ -105,6 +108,18 @@ def test_a_bad_model_file_is_refused_with_the_cause(tmp_path, content, problem):
     with pytest.raises(SettingError, match=problem) as raised:
         LearnedSettings(model=str(tmp_path / "bad.npz"))
     assert raised.value.setting == "model"
+
+
+def test_a_model_that_names_no_architecture_is_saved_with_one_and_keeps_its_hash(tmp_path):
+    def about(file):
+        with np.load(file) as archive:
+            return json.loads(archive["about"].tobytes())
+
+    old = about(Path(learned.__file__).with_name("weights") / "value_v1.npz")
+    (tmp_path / "new.npz").write_bytes(load_model("value_v1").to_bytes())
+    assert "architecture" not in old
+    assert about(tmp_path / "new.npz") == old | {"architecture": "symmetric_cells_v1"}
+    assert load_model(str(tmp_path / "new.npz")).hash == old["hash"]
 
 
 def test_a_missing_model_is_refused_with_the_shipped_names():

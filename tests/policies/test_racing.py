@@ -8,7 +8,7 @@ from scipy import stats
 
 from drop7 import Positions, SettingError
 from drop7.engine import step
-from drop7.merging import made_canonical
+from drop7.merging import to_canonical
 from policies import (
     CentreSettings,
     FairLeafSettings,
@@ -20,7 +20,8 @@ from policies import (
     RolloutSettings,
     SwitchSettings,
 )
-from policies.rollout.tapes import make_tapes
+from policies.rollout.switching import SwitchRule
+from policies.rollout.tapes import TapeSpec, make_tapes
 from tests.samples import RULES, played_positions
 
 GREEDY, VALUE = LearnedSettings(), LearnedValueSettings()
@@ -35,7 +36,7 @@ PLAIN = RolloutSettings(
     outcome=OutcomeSettings(expected=True, fade=0.5),
     switch=SwitchSettings(rule="mean"),
 )
-BATCH = Positions(made_canonical(Positions.of(played_positions(24, 8)).packed)[0])
+BATCH = Positions(to_canonical(Positions.of(played_positions(24, 8)).packed)[0])
 ROWS = np.arange(len(BATCH))
 
 
@@ -46,16 +47,23 @@ def decide(settings, batch=BATCH):
 def expected_returns(root, column):
     """PLAIN's return on each tape, with no merging and nothing remembered."""
     greedy, value = GREEDY.build(RULES), VALUE.build(RULES)
-    tapes, positions = make_tapes(root, range(28), PLAIN), root[np.zeros(28, int)]
-    made = step(positions, np.full(28, column), tapes.draws(0), RULES)
-    returns, live = made.points.astype(float), np.arange(28)
+    tapes, positions = (
+        make_tapes(root, range(28), TapeSpec(28, 7, 0, True)),
+        root[np.zeros(28, int)],
+    )
+    transition = step(positions, np.full(28, column), tapes.draws(0), RULES)
+    returns, live = transition.points.astype(float), np.arange(28)
     for number in (1, 2):
-        kept = np.flatnonzero(~made.over)
-        live, positions, tapes = live[kept], made.positions[kept], tapes.after(made, kept)
+        kept = np.flatnonzero(~transition.over)
+        live, positions, tapes = (
+            live[kept],
+            transition.positions[kept],
+            tapes.after(transition, kept),
+        )
         decision = greedy.decide(positions, reasons=True)
         best = np.fmax.reduce(decision.reasons["values"], axis=1)
         returns[live] += best if number == 1 else 0.5 * (best - value.values(positions))
-        made = step(positions, decision.columns, tapes.draws(number), RULES)
+        transition = step(positions, decision.columns, tapes.draws(number), RULES)
     return returns
 
 
@@ -121,6 +129,21 @@ def test_a_bound_drops_the_columns_that_are_clearly_behind(returns):
         best = returns[row, BATCH.legal[row]][left].mean(axis=1).max()
         assert returns[row, decision.columns[row]].mean() == pytest.approx(best)
     assert 0 < stopped < len(BATCH)
+
+
+def test_another_switch_rule_is_given_the_returns_and_decides_the_move(returns):
+    class BestWorstCase(SwitchRule):
+        tests = ("return",)
+
+        def judge(self, race, values, is_base, challengers):
+            worst = race.outcomes["return"].min(axis=2)
+            return worst, {"return": worst <= worst[is_base][:, None]}
+
+    policy = PLAIN.build(RULES)
+    policy._stages = [replace(policy._stages[0], switch_rule=BestWorstCase())]
+    columns, worst = policy.choose(BATCH), returns.min(axis=2)
+    assert worst[ROWS, columns] == pytest.approx(np.nanmax(worst, axis=1))
+    assert (columns != decide(PLAIN).columns).any()
 
 
 def test_a_model_is_the_same_tail_however_its_path_is_spelt(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from drop7 import Position, Positions, Rules
-from drop7.merging import made_canonical
+from drop7.merging import to_canonical
 from policies import Evaluator, FairSettings
 from policies.evaluators.fair_leaf import FairLeaf
 from policies.keys import node_keys
@@ -30,7 +30,7 @@ def assert_equals_reference(policy, reference, sample):
 
 
 def test_the_node_key_is_as_published():
-    turned, _ = made_canonical(Positions.of([Position(*check_values.POSITIONS["X"])]).packed)
+    turned, _ = to_canonical(Positions.of([Position(*check_values.POSITIONS["X"])]).packed)
     assert node_keys(turned, 2)[0] == check_values.X_NODE_KEY
 
 

@@ -21,7 +21,7 @@ from policies import (
     StageSettings,
     SwitchSettings,
 )
-from policies.rollout.switching import wilson_upper
+from policies.bounds import wilson_upper
 from tests.reference import engine
 from tests.reference import rollout as reference
 from tests.reference.search import DEATH, Search

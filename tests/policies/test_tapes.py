@@ -56,7 +56,7 @@ def test_hidden_values_lie_under_the_gray_discs_and_stay_with_them():
         draws, columns = tapes.draws(number), positions.legal.argmax(axis=1)
         under = Positions(draws.hidden & np.array([~0, ~0, ~0, 0]).astype(np.uint64)).cells
         assert np.array_equal(under > 0, positions.cells > 7)
-        made = step(positions, columns, draws, RULES)
+        transition = step(positions, columns, draws, RULES)
         for row, position in enumerate(positions):
             rising = [
                 sum((int(draws.hidden[row, 3]) >> 8 * bit + column & 1) << bit for bit in range(3))
@@ -65,8 +65,8 @@ def test_hidden_values_lie_under_the_gray_discs_and_stay_with_them():
             board, disc, countdown = parts(position)
             hidden = "".join(map(str, under[row].ravel()))
             move, _ = engine.play_hidden(board, hidden, disc, countdown, columns[row], rising)
-            assert move.board == "".join(map(str, made.positions.cells[row].ravel()))
-        reveals += int(made.reveals.sum())
-        kept = np.flatnonzero(~made.over)
-        positions, tapes = made.positions[kept], tapes.after(made, kept)
+            assert move.board == "".join(map(str, transition.positions.cells[row].ravel()))
+        reveals += int(transition.reveals.sum())
+        kept = np.flatnonzero(~transition.over)
+        positions, tapes = transition.positions[kept], tapes.after(transition, kept)
     assert reveals > 20

@@ -106,7 +106,7 @@ def test_training_on_from_a_model_starts_with_its_very_weights():
 def test_a_temporal_target_is_the_discounted_best_value_plus_the_traced_errors():
     networks, settings = load_model("value_v1").networks, replace(TD, moves=3, discount=0.9)
     games, random = SelfPlay(BATCH, RULES), np.random.default_rng(0)
-    samples = settings.build(RULES).harvest(games, networks, 0, random)
+    samples = settings.build(RULES).collect_samples(games, networks, 0, random)
     seen = Positions(samples.positions)
     values = search_over(networks, RULES).decide(seen, reasons=True).reasons["values"]
     best = 0.9 * np.nanmax(values, axis=1).reshape(3, -1)

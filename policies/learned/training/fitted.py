@@ -1,8 +1,9 @@
-"""Conservative fitted policy iteration: an ensemble values the policy that trusts its bound."""
+"""Conservative fitted policy iteration: an ensemble learns the value of the conservative policy."""
 
 import numpy as np
 
 from policies.learned.conservative import Conservative
+from policies.learned.evaluator import search_over
 from policies.learned.training.learner import Samples
 from policies.learned.training.method import Method, Networks
 from policies.learned.training.self_play import SelfPlay, every_column
@@ -11,20 +12,23 @@ from policies.policy import Policy
 
 
 class Fitted(Method[FittedSettings]):
-    """Each column's successor is worth the ensemble's mean for what that policy plays next."""
+    """Labels the board after each column with the ensemble's value of the policy's next move."""
 
-    def player(self, networks: Networks) -> Policy:
+    def policy(self, networks: Networks) -> Policy:
+        """Make the conservative policy whose ensemble is these `networks`."""
         settings = self.settings
         base = settings.base.build(self.rules)
-        return Conservative(self.rules, base, networks, settings.confidence, settings.threshold)
+        members = [search_over([network], self.rules) for network in networks]
+        return Conservative(base, members, settings.confidence, settings.threshold)
 
-    def harvest(
+    def collect_samples(
         self, games: SelfPlay, networks: Networks, lap: int, random: np.random.Generator
     ) -> Samples:
-        policy, parts = self.player(networks), []
+        """Label every column of the positions met. The arguments are those of `Method`."""
+        policy, parts = self.policy(networks), []
         for _ in range(self.settings.moves):
-            *_, made = every_column(games.positions, self.rules, random)
-            successors = made.positions[~made.over]
+            *_, transition = every_column(games.positions, self.rules, random)
+            successors = transition.positions[~transition.over]
             decision = policy.decide(successors, reasons=True)
             values = decision.reasons["values"][np.arange(len(successors)), decision.columns]
             parts.append(Samples(successors.packed, self.settings.discount * values))

@@ -31,23 +31,40 @@ _FIRST_DECAY, _SECOND_DECAY, _EPSILON = 0.9, 0.999, 1e-5
 
 
 class Samples(NamedTuple):
-    positions: np.ndarray  # packed; the disc is the one that came after the board
-    targets: np.ndarray  # float64: the points still to come
+    """Training examples: boards, and the values that the network should give them.
+
+    Attributes:
+        positions: uint64[sample, 4], packed. The disc is the one that followed the board.
+        targets: float64[sample]: the points still to come.
+    """
+
+    positions: np.ndarray
+    targets: np.ndarray
 
     @classmethod
     def joined(cls, parts: Iterable[Samples]) -> Samples:
+        """Concatenate the samples of several `parts`."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod
-    def after(cls, made: Step, targets: np.ndarray) -> Samples:
-        """Of the moves that did not end their game. No game loses points."""
-        return cls(made.positions.packed, np.maximum(targets, 0)).select(np.flatnonzero(~made.over))
+    def after(cls, transition: Step, targets: np.ndarray) -> Samples:
+        """Pair the live boards after a `transition` with their `targets`, raised to 0 at least."""
+        live = ~transition.over
+        return cls(transition.positions[live].packed, np.maximum(targets[live], 0))
 
     def select(self, rows: np.ndarray) -> Samples:
+        """Return the samples in these `rows`."""
         return Samples(self.positions.take(rows, axis=0), self.targets[rows])
 
 
 class Learner:
+    """Trains one network by AdamW.
+
+    Args:
+        weights: Its float32 weights, laid out as `gradients` describes.
+        moments: The optimiser's state, from a checkpoint. By default it starts afresh.
+    """
+
     def __init__(self, weights: np.ndarray, moments: np.ndarray | None = None) -> None:
         self.weights = weights  # float32, laid out as `gradients` says
         self.moments = np.zeros((2, len(weights)), np.float32) if moments is None else moments
@@ -58,6 +75,7 @@ class Learner:
 
     @classmethod
     def untrained(cls, width: int, random: np.random.Generator) -> Learner:
+        """Make a learner whose first layer has this `width`, with weights drawn from `random`."""
         weights = np.zeros(WIDE_ROWS * width + NARROW_ROWS * HIDDEN, np.float32)
         table, dense, _, _, heads, _ = _parts(weights, width)
         for part, spread in ((table, 0.02), (dense, width**-0.5), (heads[0], 0.1)):
@@ -66,7 +84,7 @@ class Learner:
 
     @classmethod
     def of(cls, network: Network) -> Learner:
-        """To train on from a saved network."""
+        """Make a learner that trains on from a saved `network`."""
         width = len(network.skip)
         weights = np.zeros(WIDE_ROWS * width + NARROW_ROWS * HIDDEN, np.float32)
         table, dense, skips, bias, heads, offsets = _parts(weights, width)
@@ -77,7 +95,7 @@ class Learner:
         return cls(weights)
 
     def network(self) -> Network:
-        """A copy for play, which averages over the next disc."""
+        """Return a copy of the network for play, which averages over the next disc."""
         _, dense, skips, bias, heads, offsets = _parts(self.weights, self.width)
         skip, head, offset = (
             part[0] + sum(part[1:]) / (HEADS - 1) for part in (skips, heads, offsets)
@@ -91,7 +109,7 @@ class Learner:
         )
 
     def gradient(self, samples: Samples) -> float:
-        """Add to the pending gradient. Gives the summed squared error, in outputs."""
+        """Add `samples` to the pending gradient, and return their squared error in outputs."""
         positions = Positions(samples.positions)
         moves = samples.targets / MOVE_POINTS - (DROPS_PER_RISE - positions.countdowns)
         outputs = (moves / OUTPUT_MOVES).astype(np.float32)
@@ -100,13 +118,18 @@ class Learner:
         return add_gradient(samples.positions, discs, outputs, *arrays)
 
     def learn(self, samples: Samples, rate: float, weight_decay: float) -> float:
-        """One step of AdamW. Gives the summed squared error before it, in points."""
+        """Take one step of AdamW, and return the summed squared error before it, in points.
+
+        Args:
+            samples: One batch.
+            rate: The learning rate.
+            weight_decay: The share of each weight that is lost, for each unit of the rate.
+        """
         squares = self.gradient(samples)
         kept = 1 - rate * weight_decay
         factors = 1 / len(samples.targets), rate, kept, _FIRST_DECAY, _SECOND_DECAY, _EPSILON
-        adam_step(
-            self.weights, self._gradient, self.moments, np.array(factors, np.float32), self._rounded
-        )
+        scalars = np.array(factors, np.float32)
+        adam_step(self.weights, self._gradient, self.moments, scalars, self._rounded)
         return squares * (OUTPUT_MOVES * MOVE_POINTS) ** 2
 
 
@@ -119,6 +142,6 @@ def _parts(weights: np.ndarray, width: int) -> list[np.ndarray]:
 
 
 def _fixed_point(weights: np.ndarray, scale: int) -> np.ndarray:
-    """Halves round away from 0, as in the optimiser's kernel."""
+    """Scale weights to int16. Halves round away from 0, as in the optimiser's kernel."""
     scaled = np.clip(weights * np.float32(scale), -32767, 32767)
     return np.ascontiguousarray(scaled + np.copysign(np.float32(0.5), scaled), np.int16)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from drop7.engine import Step
 from drop7.positions import Positions
 from drop7.rules import SIZE
 from policies.learned.evaluator import LearnedValue, search_over
@@ -10,8 +11,8 @@ from policies.learned.training.method import Method, Networks
 from policies.learned.training.ranking import ranking_scores
 from policies.learned.training.self_play import SelfPlay, openings
 from policies.learned.training.settings import LongOutcomeSettings
-from policies.rollout.parts import OutcomeSettings
-from policies.rollout.simulation import Outcomes, Simulator
+from policies.rollout.outcomes import Outcomes, Simulator
+from policies.rollout.setting_groups import OutcomeSettings
 from policies.rollout.tapes import block_tapes
 from policies.search.settings import FairSettings
 
@@ -21,22 +22,23 @@ _ROLLOUTS_AT_ONCE = 1 << 15
 
 
 class LongOutcomes(Method[LongOutcomeSettings]):
-    def harvest(
+    """Labels every legal column with rollouts of the current one-move policy."""
+
+    def collect_samples(
         self, games: SelfPlay, networks: Networks, lap: int, random: np.random.Generator
     ) -> Samples:
-        policy, parts = self.player(networks), []
+        """Roll out every seventh position met. The arguments are those of `Method`."""
+        policy, parts = self.policy(networks), []
         for _ in range(self.settings.moves):
-            played = self._roll_out(games.positions, networks, random, judging=False)
-            parts.append(
-                Samples.after(played.first_move, played.returns - played.first_move.points)
-            )
+            outcomes, first = self._roll_out(games.positions, networks, random, judging=False)
+            parts.append(Samples.after(first, outcomes["return"] - first.points))
             for _ in range(_STRIDE):
                 games.play(policy.choose(games.positions), random)
         return Samples.joined(parts)
 
-    def examine(self, networks: Networks, random: np.random.Generator) -> dict[str, float]:
-        """How the model and fair D2 rank the columns of positions from games never trained on."""
-        policy, count = self.player(networks), self.settings.held_out
+    def evaluate(self, networks: Networks, random: np.random.Generator) -> dict[str, float]:
+        """Score how `networks` and fair D2 rank columns, in fresh games drawn from `random`."""
+        policy, count = self.policy(networks), self.settings.held_out
         games = SelfPlay(openings(count, random), self.rules)
         held, stops = games.positions.packed.copy(), random.integers(_HELD_OUT_MOVES, size=count)
         for move in range(_HELD_OUT_MOVES):
@@ -44,32 +46,22 @@ class LongOutcomes(Method[LongOutcomeSettings]):
             held[stops == move] = games.positions.packed[stops == move]
         positions, tapes = Positions(held), self.settings.held_out_tapes
         at_once = max(1, _ROLLOUTS_AT_ONCE // tapes)
-        returns = [
-            self._roll_out(
-                positions[start : start + at_once], networks, random, judging=True
-            ).returns
-            for start in range(0, count, at_once)
-        ]
+        parts = (positions[start : start + at_once] for start in range(0, count, at_once))
+        returns = [self._roll_out(p, networks, random, judging=True)[0]["return"] for p in parts]
         labels = np.full(positions.legal.shape, np.nan)
         labels[positions.legal] = np.concatenate(returns).reshape(-1, tapes).mean(axis=1)
         rankers = {"model": policy, "fair_d2": FairSettings(depth=2).build(self.rules)}
-        return {
-            f"held_out/{name}/{score}": value
-            for name, ranker in rankers.items()
-            for score, value in ranking_scores(
-                ranker.decide(positions, reasons=True).reasons["values"], labels
-            ).items()
-        }
+        metrics = {}
+        for name, ranker in rankers.items():
+            values = ranker.decide(positions, reasons=True).reasons["values"]
+            for score, value in ranking_scores(values, labels).items():
+                metrics[f"held_out/{name}/{score}"] = value
+        return metrics
 
     def _roll_out(
-        self,
-        positions: Positions,
-        networks: Networks,
-        random: np.random.Generator,
-        *,
-        judging: bool,
-    ) -> Outcomes:
-        """Every legal column in reading order, each on all of its position's tapes.
+        self, positions: Positions, networks: Networks, random: np.random.Generator, judging: bool
+    ) -> tuple[Outcomes, Step]:
+        """Roll out every legal column, in reading order, on all of its position's tapes.
 
         Labels that judge the model are played out, since its own expectations would favour it.
         """

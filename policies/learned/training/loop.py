@@ -1,9 +1,10 @@
-"""The one training loop.
+"""The training loop, which every method shares.
 
-In a *round*, the shards harvest samples with the networks as they stood at its start, while each
-learner learns from the round before. A *lap* is a number of rounds and then a trial against the
-incumbent. Every task has a random generator of its own, so the weights do not depend on the number
-of workers, or on where training was interrupted.
+In a training *round*, each shard of games collects samples with the networks as they stood at its
+start, while each learner learns from the round before. A *lap*, one iteration, is a number of
+rounds and then a trial against the *incumbent*: the best networks so far. Every task has a random
+generator of its own, so the weights do not depend on the number of workers, or on where training
+was interrupted.
 """
 
 from collections.abc import Iterator
@@ -15,38 +16,47 @@ import numpy as np
 
 from drop7.errors import SettingError
 from drop7.positions import Positions
+from policies.bounds import lower_bound
 from policies.learned.training.learner import Learner, Samples
 from policies.learned.training.method import Networks
 from policies.learned.training.self_play import SelfPlay, openings, trial_scores
 from policies.learned.training.settings import TrainingSettings
 from policies.learned.training.state import NO_SAMPLES, State
-from policies.rollout.switching import lower_bound
 
-_START, _HARVEST, _SHUFFLE, _TRIAL, _EXAMINE = range(5)  # what a generator is for
+_START, _COLLECT, _SHUFFLE, _TRIAL, _EVALUATE = range(5)  # what a generator is for
 _WARM_UP_BATCHES = 100  # Adam's first steps are too long
 _TRIAL_GAMES_AT_ONCE = 500
 
 
 class Trainer:
+    """Trains a model, lap by lap.
+
+    Args:
+        settings: All that determines the weights.
+        state: A checkpoint to resume from. By default, training starts afresh.
+    """
+
     def __init__(self, settings: TrainingSettings, state: State | None = None) -> None:
         self._settings, self._method = settings, settings.method.build(settings.rules)
         self.state = state or self._first_state()
 
     @property
     def progress(self) -> float:
-        """From 0 to 1."""
+        """The share of the training that is done, from 0 to 1."""
         counts = self.state.counts
         return (len(counts.laps) + min(1, counts.learned / self._lap_samples)) / self._settings.laps
 
     def run(self, pool: Executor) -> Iterator[dict[str, Any] | None]:
-        """Pauses where `state` may be saved: with None after a round, a report after a lap."""
+        """Train on the threads of a `pool`, pausing wherever `state` may be saved.
+
+        It yields None after each round, and a report after each lap.
+        """
         counts = self.state.counts
         while len(counts.laps) < self._settings.laps:
             began = process_time()
-            goes_on = counts.harvested < self._lap_samples or len(self.state.pending.targets) > 0
             report = None
-            if goes_on:
-                self._play_round(pool)
+            if counts.harvested < self._lap_samples or len(self.state.pending.targets):
+                self._collect_and_learn(pool)
             else:
                 report = self._end_lap(pool)
             counts.cpu_seconds += process_time() - began
@@ -74,32 +84,32 @@ class Trainer:
         incumbent = [learner.network() for learner in learners]
         return State(learners, incumbent, games.reshape(method.shards, method.games, -1))
 
-    def _play_round(self, pool: Executor) -> None:
+    def _collect_and_learn(self, pool: Executor) -> None:
         state, counts = self.state, self.state.counts
         networks = [learner.network() for learner in state.learners]
         members = range(len(networks))
         shards = range(len(state.games) if counts.harvested < self._lap_samples else 0)
         # The longest tasks go first.
         learning = [pool.submit(self._learn, member, self.progress) for member in members]
-        harvests = [pool.submit(self._harvest, shard, networks) for shard in shards]
+        collecting = [pool.submit(self._collect, shard, networks) for shard in shards]
         counts.squared_error += sum(task.result() for task in learning) / len(members)
-        harvested = Samples.joined([NO_SAMPLES, *(task.result() for task in harvests)])
+        collected = Samples.joined([NO_SAMPLES, *(task.result() for task in collecting)])
         counts.learned += len(state.pending.targets)
         counts.samples += len(state.pending.targets)
-        counts.harvested += len(harvested.targets)
+        counts.harvested += len(collected.targets)
         counts.rounds += 1
-        state.pending = harvested
+        state.pending = collected
 
-    def _harvest(self, shard: int, networks: Networks) -> Samples:
+    def _collect(self, shard: int, networks: Networks) -> Samples:
         counts = self.state.counts
         games = SelfPlay(Positions(self.state.games[shard].copy()), self._settings.rules)
-        random = self._random(_HARVEST, counts.rounds, shard)
-        samples = self._method.harvest(games, networks, len(counts.laps), random)
+        random = self._random(_COLLECT, counts.rounds, shard)
+        samples = self._method.collect_samples(games, networks, len(counts.laps), random)
         self.state.games[shard] = games.positions.packed
         return samples
 
     def _learn(self, member: int, progress: float) -> float:
-        """Gives the summed squared error, as if this member had seen every pending sample."""
+        """Train one member on the pending samples. Return its squared error, scaled to them all."""
         settings, state, batch = self._settings, self.state, self._settings.method.batch
         total, members = len(state.pending.targets), len(state.learners)
         order = self._random(_SHUFFLE, state.counts.rounds, member).permutation(total)
@@ -121,9 +131,9 @@ class Trainer:
         def trial(networks: Networks, first: int) -> np.ndarray:
             games = min(_TRIAL_GAMES_AT_ONCE, settings.trial_games - first)
             random = self._random(_TRIAL, lap, first)
-            return trial_scores(self._method.player(networks), games, settings.rules, random)
+            return trial_scores(self._method.policy(networks), games, settings.rules, random)
 
-        examined = pool.submit(self._method.examine, latest, self._random(_EXAMINE, lap))
+        evaluated = pool.submit(self._method.evaluate, latest, self._random(_EVALUATE, lap))
         firsts = range(0, settings.trial_games, _TRIAL_GAMES_AT_ONCE)
         arms = [[pool.submit(trial, arm, at) for at in firsts] for arm in (latest, state.incumbent)]
         new, old = (np.concatenate([task.result() for task in arm]) for arm in arms)
@@ -136,7 +146,7 @@ class Trainer:
             "incumbent_score": float(old.mean()),
             "lower": lower,
             "replaced": lower > 0,
-            **examined.result(),
+            **evaluated.result(),
         }
         if report["replaced"]:
             state.incumbent = latest

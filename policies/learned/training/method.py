@@ -1,4 +1,4 @@
-"""What every way of making targets is."""
+"""The interface of a training method: a way of making targets for the network."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -19,25 +19,39 @@ Settings = TypeVar("Settings", bound=MethodSettings)
 
 
 class Method(ABC, Generic[Settings]):
-    """Its methods are called on several threads at once, so they build their own policies."""
+    """Makes the samples that a network learns from.
+
+    It is called on several threads at once, so each call builds its own policies.
+
+    Args:
+        rules: The rules of the training games.
+        settings: The method's own settings.
+    """
 
     def __init__(self, rules: Rules, settings: Settings) -> None:
         self.rules, self.settings = rules, settings
 
     @abstractmethod
-    def harvest(
+    def collect_samples(
         self, games: SelfPlay, networks: Networks, lap: int, random: np.random.Generator
     ) -> Samples:
-        """Move the games on, and say what was learned on the way. Laps count from 0."""
+        """Play some moves in each game, and return the samples that they give.
+
+        Args:
+            games: One shard of games, which this call moves on.
+            networks: The networks as they stood at the start of the round.
+            lap: The lap in progress, counted from 0.
+            random: The source of all chance in this call.
+        """
 
     def lap_samples(self, lap: int, laps: int) -> int:
-        """A lap ends with the round that brings it this many samples."""
+        """Say how many samples `lap` of `laps` needs. It ends with the round that has them."""
         return -(-self.settings.samples // laps)
 
-    def player(self, networks: Networks) -> Policy:
-        """The policy whose games decide whether these networks are better."""
+    def policy(self, networks: Networks) -> Policy:
+        """Make the policy whose games decide whether these `networks` beat the incumbent."""
         return search_over(networks, self.rules)
 
-    def examine(self, networks: Networks, random: np.random.Generator) -> dict[str, float]:
-        """Figures of its own, after each lap."""
+    def evaluate(self, networks: Networks, random: np.random.Generator) -> dict[str, float]:
+        """Return the method's own metrics of `networks` after a lap, with chance from `random`."""
         return {}

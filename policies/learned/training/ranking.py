@@ -4,7 +4,9 @@ import numpy as np
 
 
 def ranking_scores(values: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    """Both are [position, column], with NaN for a full column.
+    """Score how well `values` rank columns against `labels`, by three measures.
+
+    Both are [position, column], with NaN for a full column.
 
     top1      share of positions whose first choice has the best label, ties included
     pairwise  share of pairs with different labels that are ordered rightly; a tie earns a half

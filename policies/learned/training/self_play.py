@@ -4,20 +4,19 @@ import numpy as np
 
 from drop7.draws import Draws, stratified_draws
 from drop7.engine import Step, step
-from drop7.notation import OPENING
-from drop7.position import Position
 from drop7.positions import Positions
-from drop7.rules import DROPS_PER_RISE, SIZE, Rules
+from drop7.rules import SIZE, Rules
+from drop7.tapes import opening_positions
 from policies.policy import Policy
-
-_OPENINGS = Positions.of(Position(OPENING, disc, DROPS_PER_RISE) for disc in range(1, SIZE + 1))
 
 
 def openings(games: int, random: np.random.Generator) -> Positions:
-    return _OPENINGS[random.integers(SIZE, size=games)]
+    """Draw the opening positions of this many `games` from `random`."""
+    return opening_positions(1 + random.integers(SIZE, size=games))
 
 
 def fresh_draws(games: int, random: np.random.Generator) -> Draws:
+    """Draw one move's chance for this many `games` from `random`."""
     return _draws(_keys(games, random), 0)
 
 
@@ -32,36 +31,49 @@ def _draws(keys: np.ndarray, move: int) -> Draws:
 def every_column(
     positions: Positions, rules: Rules, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, Step]:
-    """Each legal move once: its row, its column and what came of it. A row's moves share draws."""
+    """Play each legal column of the `positions` once under the `rules`, drawing from `random`.
+
+    Returns:
+        Each move's row, its column and its transition. The moves of one position share their draws.
+    """
     rows, columns = np.nonzero(positions.legal)
     draws = _draws(_keys(len(positions), random)[:, rows], 0)
     return rows, columns, step(positions[rows], columns, draws, rules)
 
 
 class SelfPlay:
-    """Games in lockstep. One that ends is replaced at once."""
+    """Training games in lockstep. A game that ends is replaced by a new one at once.
+
+    Args:
+        positions: Where the games stand.
+        rules: The rules that they are played under.
+    """
 
     def __init__(self, positions: Positions, rules: Rules) -> None:
         self.positions, self._rules = positions, rules
 
     def play(self, columns: np.ndarray, random: np.random.Generator) -> Step:
-        made = step(self.positions, columns, fresh_draws(len(columns), random), self._rules)
-        self.positions = Positions(made.positions.packed.copy())
-        self.positions.packed[made.over] = openings(int(made.over.sum()), random).packed
-        return made
+        """Play these `columns` with chance from `random`, and return the transition."""
+        transition = step(self.positions, columns, fresh_draws(len(columns), random), self._rules)
+        self.positions = Positions(transition.positions.packed.copy())
+        self.positions.packed[transition.over] = openings(int(transition.over.sum()), random).packed
+        return transition
 
 
 def trial_scores(
     policy: Policy, games: int, rules: Rules, random: np.random.Generator
 ) -> np.ndarray:
-    """Of whole games. Generators in the same state deal the same games to any policy."""
+    """Play this many whole `games` with a `policy` under the `rules`, and return their scores.
+
+    `random` generators in the same state deal the same games to any policy, so trials are paired.
+    """
     positions = openings(games, random)
     keys = _keys(games, random)
     scores, live = np.zeros(games, np.int64), np.arange(games)
     for move in range(rules.max_moves):
-        made = step(positions, policy.choose(positions), _draws(keys[:, live], move), rules)
-        scores[live] += made.points
-        live, positions = live[~made.over], made.positions[~made.over]
+        transition = step(positions, policy.choose(positions), _draws(keys[:, live], move), rules)
+        scores[live] += transition.points
+        live, positions = live[~transition.over], transition.positions[~transition.over]
         if not len(live):
             break
     return scores

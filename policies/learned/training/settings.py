@@ -6,12 +6,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from drop7.errors import SettingError, check_finite, check_whole
+from drop7.errors import SettingError, check_confidence, check_finite, check_share, check_whole
 from drop7.rules import SIZE, Rules
 from policies.learned.settings import UsesModel
 from policies.learned.shape import MAX_MEMBERS, MAX_WIDTH, UNITS_AT_ONCE
 from policies.policy import PolicySettings
-from policies.rollout.parts import MAX_HORIZON, check_confidence
+from policies.rollout.setting_groups import MAX_HORIZON
 from policies.search.settings import check_search
 
 if TYPE_CHECKING:
@@ -20,25 +20,32 @@ if TYPE_CHECKING:
 _MOST = 1_000_000  # of games, batches and the like
 
 
-def _check_share(setting: str, value: float) -> None:
-    check_finite(setting, value, low=0)
-    if value > 1:
-        raise SettingError(setting, f"must be from 0 to 1, not {value!r}")
-
-
 @dataclass(kw_only=True)
 class MethodSettings(ABC):
-    """A round plays `moves` moves in each of `shards` sets of `games` games."""
+    """The settings that all training methods share.
+
+    A training round plays `moves` moves in each of `shards` sets of `games` games.
+
+    Attributes:
+        samples: How many samples to learn from, over all laps.
+        shards: Sets of games. Each is one task for a worker.
+        games: Games in each shard.
+        moves: Positions of each game that give samples in a round.
+        batch: Samples in each step of the optimiser.
+        members: How many networks to train. Of several, each leaves out its own share of the
+            samples.
+        discount: Multiplies the points still to come, for each move.
+    """
 
     fewest_members: ClassVar[int] = 1
 
-    samples: int  # to learn from, over all laps
+    samples: int
     shards: int
     games: int
     moves: int
     batch: int
-    members: int = 1  # networks; of several, each leaves out its own share of the samples
-    discount: float = 1.0  # of the points to come, for each move
+    members: int = 1
+    discount: float = 1.0
 
     def __post_init__(self) -> None:
         check_whole("samples", self.samples, 1, 10**13)
@@ -47,23 +54,32 @@ class MethodSettings(ABC):
         if self.shards * self.games * self.moves > 10 * _MOST:
             raise SettingError("games", f"times shards and moves must be at most {10 * _MOST:,}")
         check_whole("members", self.members, self.fewest_members, MAX_MEMBERS)
-        _check_share("discount", self.discount)
+        check_share("discount", self.discount)
 
     @abstractmethod
-    def build(self, rules: Rules) -> Method[Any]: ...
+    def build(self, rules: Rules) -> Method[Any]:
+        """Make the method, for games under these `rules`."""
 
 
 @dataclass(kw_only=True)
 class TemporalSettings(MethodSettings):
-    trace: float  # the lambda of TD(lambda)
-    strata: int = SIZE  # reveal scenarios behind each target; 7 is exact for a single reveal
+    """Temporal-difference learning from self-play. It has the `MethodSettings` too.
+
+    Attributes:
+        trace: The lambda of TD(lambda).
+        strata: Samples of the reveals behind each target. 7 is exact for a single reveal.
+    """
+
+    trace: float
+    strata: int = SIZE
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_share("trace", self.trace)
+        check_share("trace", self.trace)
         check_search(1, self.strata, 1)
 
     def build(self, rules: Rules) -> Method[Any]:
+        """Make the method, for games under these `rules`."""
         from policies.learned.training.temporal import Temporal
 
         return Temporal(rules, self)
@@ -71,9 +87,18 @@ class TemporalSettings(MethodSettings):
 
 @dataclass(kw_only=True)
 class LongOutcomeSettings(MethodSettings):
+    """Learning from rollouts of every legal column. It has the `MethodSettings` too.
+
+    Attributes:
+        tapes: Rollouts of each column.
+        horizon: Moves in a rollout.
+        held_out: How many fresh positions the ranking of columns is scored on, after each lap.
+        held_out_tapes: Rollouts of each column of those positions.
+    """
+
     tapes: int
     horizon: int
-    held_out: int  # positions on which the ranking of columns is scored
+    held_out: int
     held_out_tapes: int
 
     def __post_init__(self) -> None:
@@ -85,6 +110,7 @@ class LongOutcomeSettings(MethodSettings):
             raise SettingError("discount", "must be 1: a rollout's return is not discounted")
 
     def build(self, rules: Rules) -> Method[Any]:
+        """Make the method, for games under these `rules`."""
         from policies.learned.training.long_outcomes import LongOutcomes
 
         return LongOutcomes(rules, self)
@@ -92,9 +118,17 @@ class LongOutcomeSettings(MethodSettings):
 
 @dataclass(kw_only=True)
 class ExpertSettings(MethodSettings):
-    teacher: PolicySettings  # whose choices are learned first
+    """Expert iteration: learning from a stronger search. It has the `MethodSettings` too.
+
+    Attributes:
+        teacher: The policy whose choices are learned in the first lap. It must value its columns.
+        teacher_games: How many games the teacher plays.
+        depth: The depth of the search over the model, which teaches from the second lap on.
+    """
+
+    teacher: PolicySettings
     teacher_games: int
-    depth: int  # of the search over the model, which teaches from the second lap on
+    depth: int
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -104,6 +138,7 @@ class ExpertSettings(MethodSettings):
             raise SettingError("teacher", "must value its columns, as fair and learned do")
 
     def build(self, rules: Rules) -> Method[Any]:
+        """Make the method, for games under these `rules`."""
         from policies.learned.training.expert import Expert
 
         return Expert(rules, self)
@@ -111,9 +146,17 @@ class ExpertSettings(MethodSettings):
 
 @dataclass(kw_only=True)
 class FittedSettings(MethodSettings):
+    """Conservative fitted policy iteration, for an ensemble. It has the `MethodSettings` too.
+
+    Attributes:
+        base: The policy to improve on.
+        confidence: The one-sided confidence of the ensemble's bound, as in `ConservativeSettings`.
+        threshold: The points that the bound must exceed.
+    """
+
     fewest_members = 2
 
-    base: PolicySettings  # the policy to improve on
+    base: PolicySettings
     confidence: float
     threshold: float
 
@@ -123,6 +166,7 @@ class FittedSettings(MethodSettings):
         check_finite("threshold", self.threshold)
 
     def build(self, rules: Rules) -> Method[Any]:
+        """Make the method, for games under these `rules`."""
         from policies.learned.training.fitted import Fitted
 
         return Fitted(rules, self)
@@ -138,18 +182,32 @@ METHOD_KINDS: dict[str, type[MethodSettings]] = {
 
 @dataclass(kw_only=True)
 class TrainingSettings:
-    """Everything that determines the weights."""
+    """Everything that determines the weights that a training gives.
+
+    Attributes:
+        method: How the targets are made.
+        rules: The rules of the training games.
+        start: The model to train on from. None starts from random weights.
+        width: Units in the network's first layer, a multiple of 64.
+        laps: Iterations. Each ends with a trial against the incumbent, the best model so far.
+        rate: Adam's learning rate.
+        rate_left: The share of the rate that is left at the end. It falls linearly.
+        weight_decay: AdamW's weight decay.
+        trial_games: The paired games of each trial.
+        confidence: The one-sided confidence of the bound by which a lap replaces the incumbent.
+        seed: The seed of all chance in training. It is unrelated to the seeds of games.
+    """
 
     method: MethodSettings
     rules: Rules
-    start: UsesModel | None  # the model to train on from; None: random weights
+    start: UsesModel | None
     width: int
     laps: int
-    rate: float  # Adam's
-    rate_left: float  # the share of it that is left at the end; it falls linearly
+    rate: float
+    rate_left: float
     weight_decay: float
-    trial_games: int  # of the lap's policy and of the incumbent, paired
-    confidence: float  # one-sided, of the bound that replaces the incumbent
+    trial_games: int
+    confidence: float
     seed: int
 
     def __post_init__(self) -> None:
@@ -157,9 +215,8 @@ class TrainingSettings:
         if self.width % UNITS_AT_ONCE:
             raise SettingError("width", f"must be a multiple of {UNITS_AT_ONCE}, not {self.width}")
         check_whole("laps", self.laps, 1, 10_000)
-        _check_share("rate", self.rate)
-        _check_share("rate_left", self.rate_left)
-        _check_share("weight_decay", self.weight_decay)
+        for name in ("rate", "rate_left", "weight_decay"):
+            check_share(name, getattr(self, name))
         check_whole("trial_games", self.trial_games, 2, _MOST)
         check_confidence(self.confidence)
         check_whole("seed", self.seed, 0, 2**32 - 1)

@@ -1,4 +1,4 @@
-"""All that training needs to go on, and its checkpoint file."""
+"""The state of a training, and the checkpoint file from which it can be resumed."""
 
 from __future__ import annotations
 
@@ -20,11 +20,22 @@ NO_SAMPLES = Samples(np.empty((0, 4), np.uint64), np.empty(0))
 
 @dataclass
 class Counts:
-    laps: list[dict[str, Any]] = field(default_factory=list)  # a report for each that is finished
+    """How far a training has come. Checkpoints store these by name.
+
+    Attributes:
+        laps: A report for each finished lap.
+        rounds: Training rounds so far.
+        samples: Samples learned from so far.
+        cpu_seconds: CPU time so far.
+        harvested: Samples collected in the lap in progress.
+        learned: Samples learned from in that lap.
+        squared_error: Their summed squared error, in points.
+    """
+
+    laps: list[dict[str, Any]] = field(default_factory=list)
     rounds: int = 0
-    samples: int = 0  # learned from
+    samples: int = 0
     cpu_seconds: float = 0.0
-    # Of the lap in progress:
     harvested: int = 0
     learned: int = 0
     squared_error: float = 0.0
@@ -32,13 +43,24 @@ class Counts:
 
 @dataclass
 class State:
+    """All that a training needs in order to go on.
+
+    Attributes:
+        learners: The networks in training.
+        incumbent: The best networks so far.
+        games: uint64[shard, game, 4]: the packed positions of the training games.
+        pending: Samples that are collected, and not yet learned from.
+        counts: How far the training has come.
+    """
+
     learners: list[Learner]
     incumbent: list[Network]
-    games: np.ndarray  # packed positions, [shard, game, 4]
-    pending: Samples = NO_SAMPLES  # harvested, and not yet learned from
+    games: np.ndarray
+    pending: Samples = NO_SAMPLES
     counts: Counts = field(default_factory=Counts)
 
     def write(self, file: BinaryIO) -> None:
+        """Save a checkpoint to an open binary `file`."""
         about = json.dumps({"format": FORMAT, "counts": asdict(self.counts)}).encode()
         np.savez(
             file,
@@ -52,6 +74,7 @@ class State:
 
     @classmethod
     def read(cls, path: Path) -> State:
+        """Load the checkpoint at `path`. Raises `SettingError` if it is damaged or too new."""
         try:
             with np.load(path, allow_pickle=False) as saved:
                 about = json.loads(saved["about"].tobytes())

@@ -10,15 +10,16 @@ from policies.learned.training.settings import TemporalSettings
 
 
 class Temporal(Method[TemporalSettings]):
-    """A board's target is the best column's value for the disc that came.
+    """Makes TD(lambda) targets: a board's target is the best column's value for its next disc.
 
     That value is already a mean over the move's reveals. The trace adds only the errors that later
     moves show, so the luck of the reveals that really came never enters a target.
     """
 
-    def harvest(
+    def collect_samples(
         self, games: SelfPlay, networks: Networks, lap: int, random: np.random.Generator
     ) -> Samples:
+        """Play greedily, and label the positions met. The arguments are those of `Method`."""
         settings, value = self.settings, LearnedValue(networks)
         policy = search_over(networks, self.rules, strata=settings.strata)
         visited, targets, expected, went_on = [], [], [], []

@@ -1,4 +1,4 @@
-"""An evaluator's values of positions whose disc has been dealt."""
+"""Valuing positions whose next disc is already known."""
 
 import numpy as np
 
@@ -7,9 +7,12 @@ from drop7.positions import Positions
 from policies.evaluators.evaluator import Evaluator, by_next_disc
 
 
-def dealt_values(evaluator: Evaluator, positions: Positions) -> np.ndarray:
-    """Of the boards as they stand, not turned, each with its own disc."""
-    if not len(positions):
+def values_given_disc(evaluator: Evaluator, positions: Positions) -> np.ndarray:
+    """Return the `evaluator`'s value of each of the `positions`, given its visible disc.
+
+    The boards are valued as they stand, and are not made canonical.
+    """
+    if not len(positions):  # a user's evaluator is never asked about an empty batch
         return np.zeros(0)
     boards = Positions(positions.packed.copy())
     boards.discs[:] = 0

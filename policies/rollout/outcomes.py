@@ -1,6 +1,7 @@
-"""Playing rollouts: a loop over steps, each asking the continuation about the whole batch."""
+"""Playing rollouts, and scoring each one.
 
-from dataclasses import dataclass
+All rollouts of a batch move in lockstep, so the continuation is asked once for each step.
+"""
 
 import numpy as np
 
@@ -8,29 +9,27 @@ from drop7.engine import Step, step
 from drop7.merging import distinct
 from drop7.positions import Positions
 from drop7.rules import Rules
-from policies.evaluators.dealt import dealt_values
 from policies.evaluators.evaluator import Evaluator
+from policies.evaluators.given_disc import values_given_disc
 from policies.policy import Policy
-from policies.rollout.parts import OutcomeSettings
-from policies.rollout.tapes import Tapes
+from policies.rollout.setting_groups import OutcomeSettings
+from policies.rollout.tapes import RolloutTapes
 
 _REMEMBERED_STEPS = 3  # later positions seldom come up twice
 
-
-@dataclass(frozen=True, eq=False)
-class Outcomes:
-    """An element of each array for each rollout."""
-
-    returns: np.ndarray
-    moves: np.ndarray  # the fatal one included
-    clears: np.ndarray
-    reveals: np.ndarray
-    alive: np.ndarray  # at the horizon
-    first_move: Step
+Outcomes = dict[str, np.ndarray]  # for each of `setting_groups.Measure`, an element a rollout
 
 
 class Simulator:
-    """The parts of a rollout policy that play. Call `forget` between unrelated batches."""
+    """Plays rollouts. Call `forget` between unrelated batches.
+
+    Args:
+        rules: The rules that moves are played under.
+        continuation: Chooses every move after the first.
+        tail: Values the position at the horizon. None counts points alone.
+        horizon: Moves in a rollout, the first included.
+        outcome: How a rollout's return is made up. Its `expected` must be True or False.
+    """
 
     def __init__(
         self,
@@ -40,18 +39,31 @@ class Simulator:
         horizon: int,
         outcome: OutcomeSettings,
     ) -> None:
-        self._rules, self._horizon, self._outcome = rules, horizon, outcome
+        self._rules, self._horizon, self.outcome = rules, horizon, outcome
         self._continuation, self._tail = continuation, tail
         default_death = tail.death_value if tail else 0.0
-        self._death = default_death if self._outcome.death is None else self._outcome.death
+        self._death = default_death if outcome.death is None else outcome.death
         self._answers: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def forget(self) -> None:
+        """Drop the remembered answers of the continuation, which only saves memory and time."""
         self._answers = {}
 
-    def play(self, positions: Positions, columns: np.ndarray, tapes: Tapes) -> Outcomes:
-        """Play each position's column on its tape, and let the continuation play on."""
-        total, outcome = len(positions), self._outcome
+    def play(
+        self, positions: Positions, columns: np.ndarray, tapes: RolloutTapes
+    ) -> tuple[Outcomes, Step]:
+        """Play one rollout from each position.
+
+        Args:
+            positions: Where the rollouts start.
+            columns: The first move of each.
+            tapes: The future of each.
+
+        Returns:
+            The outcomes, and the transition of the first move. The outcomes are "return" in points,
+            "moves" with a fatal one included, "survival" to the horizon, "clears" and "reveals".
+        """
+        total, outcome = len(positions), self.outcome
         moves, clears, reveals = np.zeros((3, total), np.int64)
         played = outcome.played if outcome.expected else self._horizon
         live, returns, weight = np.arange(total), np.zeros(total), 1.0
@@ -61,17 +73,18 @@ class Simulator:
                 if number >= played:
                     returns[live] += weight * (values - tails)
                     weight *= outcome.fade
-            made = step(positions, columns, tapes.draws(number), self._rules)
+            transition = step(positions, columns, tapes.draws(number), self._rules)
             if not number:
-                first_move = made
+                first_move = transition
             if number < played:
-                returns[live] += made.points
-                returns[live[made.over]] += self._death
-            clears[live] += made.clears
-            reveals[live] += made.reveals
-            moves[live[made.over]] = number + 1
-            kept = np.flatnonzero(~made.over) if made.over.any() else slice(None)
-            live, positions, tapes = live[kept], made.positions[kept], tapes.after(made, kept)
+                returns[live] += transition.points
+                returns[live[transition.over]] += self._death
+            clears[live] += transition.clears
+            reveals[live] += transition.reveals
+            moves[live[transition.over]] = number + 1
+            kept = np.flatnonzero(~transition.over) if transition.over.any() else slice(None)
+            live, positions = live[kept], transition.positions[kept]
+            tapes = tapes.after(transition, kept)
             if not len(live):
                 break
         alive = np.zeros(total, bool)
@@ -81,15 +94,17 @@ class Simulator:
             returns += outcome.per_missed_move * (self._horizon - moves)
         if played >= self._horizon:
             returns[live] += outcome.tail_weight * self._tail_values(positions)
-        return Outcomes(returns, moves, clears, reveals, alive, first_move)
+        counts = {"moves": moves, "survival": alive, "clears": clears, "reveals": reveals}
+        return {"return": returns, **counts}, first_move
 
     def _continue(
         self, positions: Positions, number: int, expected_moves: int
     ) -> tuple[np.ndarray, ...]:
-        """The continuation's columns; its values, if this move counts as expected; and the tail's
-        values, if the move before did too and so has counted them already.
+        """Ask the continuation about step `number`. Rollouts that have met ask only once.
 
-        A policy is a pure function of the position, so rollouts that meet ask once.
+        Returns:
+            Its columns; its values, if this move counts as expected; and the tail's values, if the
+            move before did too and so has counted them already.
         """
         asked, answered = self._answers.get(number, (positions.packed[:0], np.empty((3, 0))))
         different, rows = distinct(np.concatenate([asked, positions.packed]))
@@ -110,4 +125,4 @@ class Simulator:
         return columns.astype(np.int64), values, tails
 
     def _tail_values(self, positions: Positions) -> np.ndarray:
-        return dealt_values(self._tail, positions) if self._tail else np.zeros(len(positions))
+        return values_given_disc(self._tail, positions) if self._tail else np.zeros(len(positions))

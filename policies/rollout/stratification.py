@@ -1,4 +1,4 @@
-"""Stratified blocks of 1, 7, 49 or 343 tapes.
+"""Stratified tapes: blocks of 1, 7, 49 or 343 tapes that share out the discs evenly.
 
 Write a tape's place in its block in base 7. Each event (a disc, a hidden value) has a direction
 and a random shift, and its value is the shift plus the direction's dot product with those digits,
@@ -37,14 +37,26 @@ def _design(size: int) -> tuple[np.ndarray, int]:
 def block_values(
     keys: np.ndarray, places: np.ndarray, size: int, first_event: int, events: int
 ) -> np.ndarray:
-    """uint8[tape, event]: values from 1 to 7."""
+    """Draw uint8[tape, event]: values from 1 to 7 for consecutive events.
+
+    Args:
+        keys: uint32[tape]: the random key of each tape's block.
+        places: Each tape's place in its block.
+        size: Tapes in a block.
+        first_event: The number of the first event.
+        events: How many events to draw.
+    """
     return _values(keys, places, *_design(size), first_event, events)
 
 
 def covered_values(
     keys: np.ndarray, places: np.ndarray, size: int, first_event: int, grays: np.ndarray
 ) -> np.ndarray:
-    """uint64[tape, 4]: planes of a value under each of `grays`, whose bit numbers its event."""
+    """Draw a value under each gray disc, as the bit planes uint64[tape, 4].
+
+    `grays` has a bit for each gray disc, and that bit's index is added to `first_event`. The other
+    arguments are those of `block_values`.
+    """
     return _covered(keys, places, *_design(size), first_event, grays.view(np.int64))
 
 

@@ -1,0 +1,1 @@
+"""Trivial policies that do no search, as baselines for comparison."""

@@ -1,1 +1,0 @@
-"""Policies that do not think, as floors for comparison."""
