@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, fields, is_dataclass
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec, resolve_name
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +30,15 @@ PLAYING_PACKAGES = ("drop7", "policies")
 class Fingerprint:
     games: str  # of the rules, tapes, settings and source: equal means the same games
     # Of the settings alone. Whoever has seen this player on a seed has looked at that seed, even
-    # if it was under another move cap or before a comment was edited.
+    # if it was under another move cap or before the code was edited.
     player: str
 
 
 def fingerprint(settings: PolicySettings, rules: drop7.Rules, tapes: Tapes = SEEDED) -> Fingerprint:
-    """Build the policy first: code imported after this call may not be the code it hashed."""
+    """Hash all that decides the games of a policy's `settings` under these `rules` and `tapes`.
+
+    Build the policy first: code imported after this call may not be the code that it hashed.
+    """
     modules = playing_modules(settings) | _with_imports([type(tapes).__module__])
     sources = {name: _source_hash(name) for name in modules}
     for name in sorted(modules):  # after the reading, so that no edit can slip in between
@@ -47,7 +51,7 @@ def fingerprint(settings: PolicySettings, rules: drop7.Rules, tapes: Tapes = SEE
 
 
 def playing_modules(settings: PolicySettings) -> set[str]:
-    """The modules that the engine and these settings import, directly or not."""
+    """List the modules that the engine and these `settings` import, directly or not."""
     homes = (type(record).__module__ for record in records(settings))
     libraries = {library for snapshot in _snapshots(settings) for library in snapshot.libraries}
     reached = (module for library in filter(_plays, libraries) for module in _whole(library))
@@ -60,7 +64,7 @@ def _snapshots(settings: PolicySettings) -> list[Snapshot]:
 
 
 def code_hash(module: str) -> str:
-    """Of a module's source, and of all that it imports from the playing packages."""
+    """Hash a `module`'s code, and all that it imports from the playing packages."""
     return _hash({name: _source_hash(name) for name in _with_imports([module])})
 
 
@@ -69,7 +73,7 @@ def _with_imports(waiting: list[str]) -> set[str]:
     while waiting:
         if (name := waiting.pop()) not in found:
             found.add(name)
-            waiting += _imports(name)
+            waiting += _read(name)[1]
     return found
 
 
@@ -108,20 +112,54 @@ def _file(module: str) -> Path:
 
 
 @cache
-def _source(module: str) -> bytes:
-    return _file(module).read_bytes().replace(b"\r\n", b"\n")
+def _read(module: str) -> tuple[str, list[str]]:
+    """The hash of a module's code, and its imports."""
+    tree = ast.parse(_file(module).read_bytes())
+    return syntax_hash(tree), _imports(module, tree)
 
 
 def _source_hash(module: str) -> str:
-    return hashlib.sha256(_source(module)).hexdigest()
+    return _read(module)[0]
 
 
-@cache
-def _imports(module: str) -> list[str]:
+def syntax_hash(tree: ast.AST) -> str:
+    """Hash what a syntax `tree` does, whatever its comments, docstrings and layout are.
+
+    `ast.dump` would not do, since its text changes with the version of Python.
+    """
+    words: list[str] = []
+
+    def note(role: str, node: Any) -> None:
+        if type(node) is ast.Name:  # a third of all nodes, and its place says how it is used
+            words.extend((role, "Name", node.id))
+        elif isinstance(node, ast.AST):
+            words.extend((role, type(node).__name__))
+            for name in node._fields:
+                value = getattr(node, name, None)
+                # None and [] leave no trace, so neither does a field that a later Python adds.
+                if type(value) is list:
+                    for item in filterfalse(_is_docstring, value):
+                        note(name, item)
+                elif value is not None and name != "ctx":
+                    note(name, value)
+            words.append(")")
+        else:
+            words.extend((role, ascii(node)))
+
+    note("", tree)
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()
+
+
+def _is_docstring(node: object) -> bool:
+    """Whether this is a constant that stands alone as a statement, and so does nothing."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _imports(module: str, tree: ast.Module) -> list[str]:
     """What a module imports from the playing packages, inside its functions too."""
     package = module if _is_package(module) else module.rpartition(".")[0]
     found = []
-    for node in _statements(ast.parse(_source(module)).body):
+    for node in _statements(tree.body):
         if isinstance(node, ast.Import):
             for alias in node.names:
                 found += _whole(alias.name) if _plays(alias.name) else []

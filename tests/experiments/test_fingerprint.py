@@ -1,3 +1,4 @@
+import ast
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import pytest
 import drop7
 import policies
 from experiments import fingerprint as fingerprints
-from experiments.fingerprint import fingerprint, playing_modules
+from experiments.fingerprint import fingerprint, playing_modules, syntax_hash
 from policies import CentreSettings, FairSettings, RolloutSettings
 from tests.samples import shipped
 
@@ -72,18 +73,55 @@ def test_rules_and_settings_at_any_depth_change_the_fingerprint():
         ("policies.search.expectimax", True),
         ("policies.evaluators.fair_leaf", True),
         ("policies.rollout.rollout", False),
-        ("policies.registry", False),
+        ("policies.mcts.settings", False),
     ],
 )
 def test_only_the_source_that_plays_a_policy_counts(monkeypatch, edited, changes):
-    before, source = fingerprint(FairSettings(), RULES), fingerprints._source
-    assert source(edited)
+    before, hashed = fingerprint(FairSettings(), RULES), fingerprints._source_hash
+    assert hashed(edited)
     monkeypatch.setattr(
-        fingerprints, "_source", lambda name: source(name) + b"\n# edit" * (name == edited)
+        fingerprints, "_source_hash", lambda name: hashed(name) + "edit" * (name == edited)
     )
     after = fingerprint(FairSettings(), RULES)
     assert (after.games != before.games) == changes
     assert after.player == before.player
+
+
+CODE = """
+class Leaf:
+    weight: int = 1
+    def value(self, board, *, bonus=None):
+        if board:
+            bonus = {**board, "a": f"{board!r:>9} #"}
+        return bonus
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changes"),
+    [
+        ("= 1", "= 1  # a comment", False),
+        ("class Leaf:", '"Of a module."\n\n\nclass Leaf:\n    "Of a class."', False),
+        ("=None):", '=None,\n    ):\n        """Of a\n\n        method."""', False),
+        ("\n", "\r\n", False),
+        ("= 1", "= 1.0", True),
+        ("= 1", "= True", True),
+        ("= 1", "= '1'", True),
+        ("=None", "", True),
+        (" #", " # text", True),
+        ("        return", "            return", True),
+        ("**board,", "None: board,", True),
+        ("*, ", "", True),
+    ],
+)
+def test_only_an_edit_to_what_the_code_does_changes_its_hash(old, new, changes):
+    assert old in CODE
+    before, after = (syntax_hash(ast.parse(code)) for code in (CODE, CODE.replace(old, new)))
+    assert (before != after) == changes
+
+
+def test_the_hash_of_code_is_the_same_in_every_python():
+    assert syntax_hash(ast.parse(CODE)).startswith("2b1398acac07dd68")
 
 
 def test_every_module_that_playing_loads_is_in_the_fingerprint():
@@ -112,7 +150,7 @@ from experiments import progress, runner
 from experiments.config.load import load_job
 
 def edit(*_):
-    file = pathlib.Path("policies/floors/floors.py")
+    file = pathlib.Path("policies/baselines/baselines.py")
     file.write_text(file.read_text().replace("in CENTRE_FIRST", "in CENTRE_FIRST[::-1]"))
 
 def play(watcher=progress.Watcher()):
@@ -135,9 +173,21 @@ def notebook(tmp_path):
 
 def test_code_edited_after_its_import_is_refused_until_a_restart(notebook):
     stale = notebook("policies.CentreSettings().build(drop7.Rules()); edit(); play()")
-    assert "floors.py has changed" in stale.stderr
+    assert "baselines.py has changed" in stale.stderr
     assert "restart Python" in stale.stderr
     assert notebook("play()").stdout == "opens in 6\n"
+
+
+def test_stored_games_outlive_a_new_docstring_but_not_new_code(notebook, tmp_path):
+    def games_hash():
+        call = "fingerprint(policies.CentreSettings(), drop7.Rules()).games"
+        return notebook(f"from {fingerprints.__name__} import fingerprint; print({call})").stdout
+
+    before, file = games_hash(), tmp_path / "policies/baselines/baselines.py"
+    file.write_text(file.read_text().replace('"""', '# Reworded.\n"""Reworded. ', 1))
+    assert before and games_hash() == before
+    assert notebook("edit()").returncode == 0
+    assert games_hash() not in (before, "")
 
 
 def test_an_edit_after_the_fingerprint_does_not_reach_the_games(notebook):
