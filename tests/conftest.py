@@ -21,6 +21,7 @@ class Finished(NamedTuple):
 def no_tracking_server(monkeypatch):
     """A developer's own MLflow server must never receive the tests' runs."""
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.delenv("MLFLOW_EXPERIMENT_NAME", raising=False)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from drop7.rules import Rules
 from experiments.config.load import policy_label
 from experiments.gates.gate import digest
 from experiments.nested import flatten
-from experiments.reports.saved import reading, saved_config
+from experiments.reports.saved import reading
 from experiments.run_folder import Run, slug
 from experiments.statistics import CONFIDENCE, Estimate, bounds_among
 from experiments.terminal.verdict import Summary
@@ -44,7 +44,7 @@ class Lineup:
 
 
 def line_up(runs: list[Run], *, raw: bool = False) -> Lineup:
-    configs = list(map(saved_config, runs))
+    configs = [run.config for run in runs]
     sweeps, adjusted, baselines = set(), not raw, []
     for run, config in zip(runs, configs, strict=True):
         with reading(run):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from experiments.reports.lineup import Entry, Lineup
-from experiments.reports.saved import reading, saved_games
+from experiments.reports.saved import reading
 from experiments.statistics import ADJUSTED, CONFIDENCE, bounds_among, estimate
 
 ALL_PAIRS_UP_TO = 6  # runs; with more, the first is set against each of the others
@@ -34,7 +34,7 @@ def contrasts(lineup: Lineup) -> list[Contrast]:
         """[raw or compared, seed]"""
         run = entries[place].run
         with reading(run):
-            rows = saved_games(run)["candidate"]
+            rows = run.rows()["candidate"]
         return np.stack([rows["score"], rows[ADJUSTED if lineup.adjusted else "score"]])
 
     def on(seeds: range, place: int) -> np.ndarray:

@@ -17,7 +17,7 @@ from experiments.config.load import Variant, load_job
 from experiments.config.models import model_copies, model_hashes, models_beside
 from experiments.provenance import code_provenance
 from experiments.reports.run_page import run_page
-from experiments.reports.saved import reading, saved_config, saved_games
+from experiments.reports.saved import reading
 from experiments.rows import Rows
 from experiments.run_folder import REPORT, Run, config_text, read_run, replace_file, summary_text
 from experiments.statistics import ADJUSTED, summarise
@@ -29,14 +29,14 @@ def rebuild_report(folder: Path) -> Run:
     with _lock(folder):
         run = read_run(folder)
         with reading(run):
-            page = run_page(folder, saved_config(run), saved_games(run), run.summary)
+            page = run_page(folder, run.config, run.rows(), run.summary)
         replace_file(folder / REPORT, [page])
     return run
 
 
 def plan_adjustment(run: Run, overrides: list[str]) -> Variant | None:
     """How to adjust the run, with these overrides; None if it is adjusted so already."""
-    config = saved_config(run)
+    config = run.config
     # Not its policies: replaying needs none, and a user's may no longer load.
     given = {key: config[key] for key in ("rules", "tape", "luck") if key in config}
     settings = models_beside(given, run.folder) | {"luck_adjust": True}
@@ -67,7 +67,7 @@ def add_adjustment(folder: Path, wanted: Variant) -> None:
             games = _adjusted_games(run, wanted)
             plain = _without_adjustment(run.summary)
             adjusted = _with_adjustment(plain, games, wanted)
-        config = saved_config(run) | {"luck_adjust": True, "luck": wanted.written["luck"]}
+        config = run.config | {"luck_adjust": True, "luck": wanted.written["luck"]}
         table = folder / "games.csv"
         replace_file(folder / "summary.json", [summary_text(plain)])
         if ADJUSTED in next(_cells(table)):
@@ -82,7 +82,7 @@ def add_adjustment(folder: Path, wanted: Variant) -> None:
 def _adjusted_games(run: Run, wanted: Variant) -> dict[str, Rows]:
     from experiments.luck import adjusted_scores
 
-    config, games = wanted.config, saved_games(run, with_columns=True)
+    config, games = wanted.config, run.rows(with_columns=True)
     workers = config.workers or cpu_count()
     for arm, rows in games.items():
         try:

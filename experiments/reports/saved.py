@@ -9,14 +9,6 @@ from experiments.rows import Rows
 from experiments.run_folder import Run
 
 
-def saved_config(run: Run) -> dict[str, Any]:
-    return run.config
-
-
-def saved_games(run: Run, *, with_columns: bool = False) -> dict[str, Rows]:
-    return run.rows(with_columns=with_columns)
-
-
 @contextmanager
 def reading(run: Run) -> Iterator[None]:
     """A summary or config that was edited into something else is bad input, and no crash."""

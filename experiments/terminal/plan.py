@@ -54,7 +54,7 @@ def plan_report(config: Config, plan: Plan) -> Iterator[RenderableType]:
         workers = count(plan["workers"], "worker")
         yield f"That takes {at_most}about {clock(plan['seconds'])} on {workers}."
     if games <= MAX_GAMES:
-        yield f"For seeds that nothing has played: drop7 seeds --fresh {games}"
+        yield "For seeds that nothing has played, add seeds.start=fresh."
 
 
 def _effects(plan: Plan) -> Table:

@@ -13,7 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +61,7 @@ class Model:
         return file.getvalue()
 
 
+@cache
 def shipped_models() -> list[str]:
     """List the names of the models that come with drop7."""
     return sorted(file.stem for file in _SHIPPED.glob(f"*{SUFFIX}"))
