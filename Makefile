@@ -17,6 +17,7 @@ lint: install
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports
 
 # Bytecode is compiled here, in parallel, or the first run would spend that time on one core.
 install: $(filter $(LOCAL_UV),$(UV))

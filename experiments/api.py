@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from drop7 import SettingError
 from experiments.config.load import Job, load_job
 from experiments.errors import RunError
-from experiments.nested import flatten
-from experiments.progress import Watcher
-from experiments.run_folder import DamagedRun, Run, read_runs, results_folder, run_folders
-from experiments.run_names import find_run, find_sweep
-from experiments.runner import run_job
+from experiments.playing.progress import Watcher
+from experiments.running.runner import run_job
+from experiments.storage.run_folder import DamagedRun, Run, read_runs, results_folder, run_folders
+from experiments.storage.run_names import find_run, find_sweep
+from experiments.utils.nested import flatten
 
 if TYPE_CHECKING:
     import pandas as pd

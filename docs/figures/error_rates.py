@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from drop7 import Rules
-from experiments.bootstrap import Bootstrap
 from experiments.gates import judge, shipped_gate, take_looks
 from experiments.gates.caveats import statistical_caveats
-from experiments.planning import planned_games
-from experiments.statistics import REQUIRED_COLUMNS, summarise
+from experiments.planning.plan import planned_games
+from experiments.statistics.bootstrap import Bootstrap
+from experiments.statistics.summary import REQUIRED_COLUMNS, summarise
 
 GAMES = Path(__file__).parents[2] / "results/findings/learned/games.csv"
 FIXED, SEQUENTIAL = shipped_gate("better"), shipped_gate("better_sequential")

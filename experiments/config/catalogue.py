@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from experiments.conf_folder import CONF
+from experiments.utils.conf_folder import CONF
 
 
 @cache

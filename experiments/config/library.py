@@ -22,11 +22,11 @@ from omegaconf import MISSING, OmegaConf
 from omegaconf.basecontainer import BaseContainer
 
 from drop7.errors import SettingError
-from experiments.conf_folder import CONF
 from experiments.config.catalogue import names
 from experiments.config.schema import GROUPS, KINDS, Config, TrainConfig
 from experiments.config.values import listed_record, setting_types, shown, suggest, without_none
 from experiments.gates import Gate
+from experiments.utils.conf_folder import CONF
 from policies.user.settings import Target
 
 _HYDRA_STATE = (ConfigStore, GlobalHydra, JobRuntime, VersionBase)

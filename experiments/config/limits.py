@@ -1,7 +1,7 @@
 """Limits that no single setting can check."""
 
 from drop7.errors import SettingError
-from experiments.nested import records
+from experiments.utils.nested import records
 from policies import PolicySettings, RolloutSettings
 
 MAX_IMAGINED_MOVES = 10**10  # for one real move: hours of the engine's time

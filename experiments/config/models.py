@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from experiments.config.tape import GAUNTLET, SUITE, Tape
-from experiments.nested import records
+from experiments.utils.nested import records
 from policies.learned.model import SUFFIX, shipped_models
 from policies.learned.settings import UsesModel
 from policies.user.settings import IN_MEMORY, UserCode

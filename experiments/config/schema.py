@@ -10,7 +10,7 @@ from drop7.errors import SettingError, check_choice, check_finite, check_whole
 from drop7.rules import Rules
 from experiments.config.tape import Tape
 from experiments.gates import Gate
-from experiments.nested import records
+from experiments.utils.nested import records
 from policies.learned.settings import UsesModel
 from policies.learned.training.settings import METHOD_KINDS, MethodSettings, TrainingSettings
 from policies.user.settings import UserCode

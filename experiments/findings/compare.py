@@ -7,8 +7,8 @@ from decimal import Decimal
 from typing import Any
 
 from experiments.findings.expected import Expected, games_of, repeatable_figures
-from experiments.nested import flatten
-from experiments.run_folder import Run
+from experiments.storage.run_folder import Run
+from experiments.utils.nested import flatten
 
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?")
 

@@ -8,9 +8,9 @@ from typing import Any
 import yaml
 
 from experiments.config.schema import seed_text
-from experiments.nested import flatten
-from experiments.run_folder import Run
-from experiments.statistics import ADJUSTED, COUNTER_GROUPS
+from experiments.statistics.summary import ADJUSTED, COUNTER_GROUPS
+from experiments.storage.run_folder import Run
+from experiments.utils.nested import flatten
 
 Games = dict[tuple[str, str], dict[str, str]]  # cells of games.csv, by arm and seed
 

@@ -10,8 +10,8 @@ from experiments.gates.condition import Condition, parse_condition
 from experiments.gates.ledger import CANDIDATE_SEEN
 from experiments.gates.measure import bounded_by
 from experiments.gates.verdict import rests_on_few_pairs
-from experiments.nested import flatten
-from experiments.statistics import CONFIDENCE, hall_bounds
+from experiments.statistics.summary import CONFIDENCE, hall_bounds
+from experiments.utils.nested import flatten
 
 MANY_CENSORED = 0.05  # of an arm's games
 

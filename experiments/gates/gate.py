@@ -12,10 +12,10 @@ from typing import Any
 
 from drop7 import Rules, SettingError
 from drop7.errors import check_whole
-from experiments.bootstrap import Bootstrap
 from experiments.gates.condition import Condition, parse_condition
 from experiments.gates.sequential import MIN_FIRST_LOOK, Sequential, check_repeatable
-from experiments.statistics import CONFIDENCE, statistic_names
+from experiments.statistics.bootstrap import Bootstrap
+from experiments.statistics.summary import CONFIDENCE, statistic_names
 
 MAX_NAME_LENGTH = 200
 _BOOTSTRAP_RANGES = {

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from experiments.gates.condition import Condition
 from experiments.gates.gate import Gate
 from experiments.gates.measure import Measure, measure_of
-from experiments.statistics import CONFIDENCE, POWER, detectable
+from experiments.statistics.summary import CONFIDENCE, POWER, detectable
 
 PILOT_GAMES = 8  # so few games do not even tell their own spread
 DEFAULT_EFFECT = 0.1  # a gate that names no size of effect is taken to care about 10%

@@ -8,7 +8,7 @@ from typing import Any
 from drop7 import SettingError
 from experiments.gates.condition import Condition
 from experiments.gates.measure import measure_of
-from experiments.statistics import CONFIDENCE, bounds_among
+from experiments.statistics.summary import CONFIDENCE, bounds_among
 
 MIN_FIRST_LOOK = 32  # with fewer games, a t bound is too much at the mercy of skew
 

@@ -5,8 +5,8 @@ from functools import cache
 import yaml
 
 from drop7 import SettingError
-from experiments.conf_folder import CONF
 from experiments.gates.gate import Gate, parse_gate
+from experiments.utils.conf_folder import CONF
 
 # Add a line for a new gate. Never edit one: published verdicts refer to these.
 SHIPPED_HASHES = {

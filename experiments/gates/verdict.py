@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from drop7 import Rules
-from experiments.bootstrap import Bootstrap
 from experiments.gates.condition import Condition
 from experiments.gates.gate import Gate
 from experiments.gates.measure import bounded_by
 from experiments.gates.power import is_underpowered
 from experiments.gates.sequential import result_at_look
-from experiments.nested import flatten
-from experiments.statistics import summarise
+from experiments.statistics.bootstrap import Bootstrap
+from experiments.statistics.summary import summarise
+from experiments.utils.nested import flatten
 
 UNGATED: Mapping[str, Any] = MappingProxyType(
     {"verdict": "none", "underpowered": False, "gate": None}

@@ -10,8 +10,8 @@ import drop7
 from drop7.tapes import SEEDED, Tapes
 from experiments.config.schema import seed_text
 from experiments.errors import RunError
-from experiments.rows import TALLIES, Rows, select
-from experiments.statistics import COUNTER_PREFIX, counter_column
+from experiments.statistics.summary import COUNTER_PREFIX, counter_column
+from experiments.storage.rows import TALLIES, Rows, select
 from policies import Decision, Policy
 
 POLICY_FAULTS = (Exception, SystemExit)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from experiments.rows import Rows, join, select
+from experiments.storage.rows import Rows, join, select
 
 
 class Checkpoint:

@@ -6,12 +6,12 @@ from functools import partial
 from joblib import Parallel, delayed
 
 from drop7 import Rules
-from experiments.outside import outside_parts
 from experiments.playing.batch import Batch
 from experiments.playing.forked import CAN_FORK, ForkedWorker
 from experiments.playing.players import Player, ProcessPlayer, TakesTurns
 from experiments.playing.pool import Pool
 from experiments.playing.spawned import SpawnedWorker
+from experiments.storage.user_code import outside_parts
 from policies import PolicySettings
 
 TURN_SECONDS = 0.5  # sending a full batch to a forked player and back takes about 10 ms

@@ -4,7 +4,7 @@ from dataclasses import replace
 from time import thread_time
 
 import drop7
-from experiments.outside import outside_parts
+from experiments.storage.user_code import outside_parts
 from policies import FairSettings, MinimaxSettings, PolicySettings, SearchSettings
 
 TRIAL_SECONDS = 1.0  # no search is timed that is expected to take longer

@@ -9,10 +9,10 @@ from typing import Protocol
 
 import drop7
 from experiments.errors import RunError
-from experiments.outside import outside_parts
 from experiments.playing.batch import POLICY_FAULTS, Batch, raised
 from experiments.playing.worker import Handler, NoAnswer, Worker
-from experiments.rows import Rows, join
+from experiments.storage.rows import Rows, join
+from experiments.storage.user_code import outside_parts
 from policies import Policy, PolicySettings
 
 # Fires any height trigger and reveals discs, yet is cheap: two legal columns, and five moves left.

@@ -15,7 +15,7 @@ from experiments.playing.move_time import estimate_move_seconds
 from experiments.playing.players import PlayerLost, TakesTurns
 from experiments.playing.scheduler import Scheduler
 from experiments.playing.waits import Waits, duration
-from experiments.rows import Rows, join
+from experiments.storage.rows import Rows, join
 from policies import PolicySettings
 
 THREAD_NAME = "drop7-games"

@@ -16,7 +16,7 @@ import numpy as np
 
 from experiments.playing.batch import Batch, GameSource
 from experiments.playing.players import Turn
-from experiments.rows import Rows, select
+from experiments.storage.rows import Rows, select
 
 # A batch's move should take this long, to dwarf the Python around it: a rollout pays for that
 # on every step of its horizon.

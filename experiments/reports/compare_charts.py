@@ -5,8 +5,8 @@ from typing import Any
 
 from experiments.reports.chart import Axis, Chart
 from experiments.reports.lineup import Entry, Lineup, settings_label, short
-from experiments.statistics import Estimate
-from experiments.terminal.text import number
+from experiments.statistics.summary import Estimate
+from experiments.utils.text import number
 
 _COLOURS = 6  # series0 and so on, in figures.css
 _MOST_NAMED = 24  # runs, beyond which names would cover one another

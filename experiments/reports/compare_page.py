@@ -2,14 +2,14 @@
 
 from experiments.config.schema import seed_text
 from experiments.gates.caveats import caveats_of
-from experiments.pages.render import render
 from experiments.reports import compare_charts
 from experiments.reports.lineup import Lineup, early_stop
 from experiments.reports.pairwise import ALL_PAIRS_UP_TO, Contrast
+from experiments.reports.render import render
 from experiments.reports.run_page import shell_path
 from experiments.reports.sheet import Sheet
-from experiments.terminal.text import count, number, score_kind
-from experiments.terminal.verdict import caveat_notes, short_verdict
+from experiments.reports.verdict import caveat_notes, starred_verdict
+from experiments.utils.text import count, number, score_kind
 
 
 def compare_page(lineup: Lineup, ranking: Sheet, pairs: Sheet) -> str:
@@ -53,7 +53,7 @@ def ranking_sheet(lineup: Lineup) -> Sheet:
                 number(entry.strengths["candidate"].mean),
                 *(number(figure, signed=signed) for figure in figures),
                 number(summary["candidate"]["ms_per_move"], 3),
-                short_verdict(summary).plain,
+                starred_verdict(summary),
             ]
         )
     bounds = f"Lower and upper are one-sided 95% bounds on the {compare_charts.quantity(lineup)}."

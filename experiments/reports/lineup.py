@@ -8,11 +8,11 @@ from typing import Any
 from drop7.rules import Rules
 from experiments.config.load import policy_label
 from experiments.gates.gate import digest
-from experiments.nested import flatten
-from experiments.reports.saved import reading
-from experiments.run_folder import Run, slug
-from experiments.statistics import CONFIDENCE, Estimate, bounds_among
-from experiments.terminal.verdict import Summary
+from experiments.reports.verdict import Summary
+from experiments.statistics.summary import CONFIDENCE, Estimate, bounds_among
+from experiments.storage.run_folder import Run, slug
+from experiments.storage.saved import reading
+from experiments.utils.nested import flatten
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from experiments.reports.lineup import Entry, Lineup
-from experiments.reports.saved import reading
-from experiments.statistics import ADJUSTED, CONFIDENCE, bounds_among, estimate
+from experiments.statistics.summary import ADJUSTED, CONFIDENCE, bounds_among, estimate
+from experiments.storage.saved import reading
 
 ALL_PAIRS_UP_TO = 6  # runs; with more, the first is set against each of the others
 

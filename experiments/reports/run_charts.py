@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from experiments.reports.chart import Axis, Chart, round_step
-from experiments.rows import Rows
-from experiments.statistics import ADJUSTED, bounds_among
-from experiments.terminal.text import number
+from experiments.statistics.summary import ADJUSTED, bounds_among
+from experiments.storage.rows import Rows
+from experiments.utils.text import number
 
 Games = Mapping[str, Rows]  # by arm
 

@@ -10,14 +10,14 @@ from experiments.config.load import policy_label
 from experiments.config.schema import seed_text
 from experiments.gates import parse_gate
 from experiments.gates.caveats import caveats_of
-from experiments.pages.render import render
 from experiments.reports import run_charts
+from experiments.reports.render import render
 from experiments.reports.run_charts import Games
 from experiments.reports.sheet import Sheet
-from experiments.run_folder import config_text, repeat_command, shell_path
-from experiments.statistics import COUNTER_GROUPS
-from experiments.terminal.text import figure, number
-from experiments.terminal.verdict import Summary, gate_report
+from experiments.reports.verdict import Summary, remarks
+from experiments.statistics.summary import COUNTER_GROUPS
+from experiments.storage.run_folder import config_text, repeat_command, shell_path
+from experiments.utils.text import figure, number
 
 _EXTREMES = 5  # games listed at either end
 _ARM_FIGURES = (  # label, statistic, decimals
@@ -105,9 +105,8 @@ def _qualifiers(config: Mapping[str, Any], summary: Summary) -> Iterator[str]:
     elif summary["gate"]:
         opening = "Preregistered; attempt" if summary["preregistered"] else "Attempt"
         yield f"{opening} {summary['attempt']} at this gate."
-    if summary["gate"]:  # the terminal's remarks: where the run stopped, and the games it needed
-        remarks = gate_report(parse_gate(config["gate"]), summary)
-        yield from (remark for remark in remarks if remark and isinstance(remark, str))
+    if summary["gate"]:
+        yield from remarks(parse_gate(config["gate"]), summary)
     if added := summary.get("adjusted_afterwards"):
         yield (
             f"Luck adjustment was added afterwards, on {added['time'][:10]}, "

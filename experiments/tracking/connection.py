@@ -16,7 +16,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from experiments.terminal.text import printable
 from experiments.tracking.store import (
     PYTHON_MODULE,
     locate_store,
@@ -24,6 +23,7 @@ from experiments.tracking.store import (
     without_passwords,
 )
 from experiments.tracking.view import DEFAULT_PORT
+from experiments.utils.text import printable
 
 # The process is idle while it neither answers nor computes: it is stopped, or waits for another.
 _NOTICE_SECONDS = 5  # of idling, before the user is told

@@ -17,12 +17,12 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
-from experiments.claims import Claims
 from experiments.tracking import database, limits
 from experiments.tracking.ownership import OWNER_TAG, Owner
 from experiments.tracking.store import Store
 from experiments.tracking.turns import Turns
 from experiments.tracking.view import KEY_TAG, short_key
+from experiments.utils.locks import Claims
 
 _HOME_TAG = "drop7.open."  # and a key; its value is HOST:FOLDER
 

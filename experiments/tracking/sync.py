@@ -12,7 +12,7 @@ from drop7 import SettingError
 from drop7.errors import refuse_newer
 from experiments.config import library
 from experiments.config.load import FORMAT
-from experiments.run_folder import read_run
+from experiments.storage.run_folder import read_run
 from experiments.tracking.connection import Connection
 from experiments.tracking.view import Change
 

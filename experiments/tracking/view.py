@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 
-from experiments.nested import flatten
+from experiments.utils.nested import flatten
 
 DEFAULT_PORT = 5007  # of `drop7 ui`; not MLflow's 5000, where another store may be showing
 ALL_RUNS = "runs"  # the key of the table that is not one sweep's

@@ -20,7 +20,6 @@ from types import ModuleType
 from typing import Any
 
 import drop7
-import policies
 from policies.user.snapshot import Snapshot
 
 _lock = threading.RLock()
@@ -107,7 +106,7 @@ def _numba_cache(snapshot: Snapshot, temporary: Path) -> Path:
     """A lasting folder, unless the snapshot may compile in code that no hash covers."""
     from drop7.caching import cache_folder
 
-    used = (drop7, policies) if snapshot.libraries & {"drop7", "policies"} else ()
+    used = (drop7, sys.modules["policies"]) if snapshot.libraries & {"drop7", "policies"} else ()
     sources = (file for each in used for file in sorted(Path(each.__path__[0]).rglob("*.py")))
     lasting = cache_folder(sources, snapshot.hash) if snapshot.is_complete else None
     return lasting or temporary / "__pycache__"

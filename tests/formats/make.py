@@ -8,9 +8,9 @@ import numpy as np
 
 from experiments import run_experiment
 from experiments.gates import Ledger
+from experiments.running.training.config import load_training
+from experiments.running.training.folder import TrainingFolder
 from experiments.seeds import Block
-from experiments.training.config import load_training
-from experiments.training.folder import TrainingFolder
 from policies.learned.shape import ROWS
 from policies.learned.training.learner import Learner
 from tests.formats import SAMPLES

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from experiments.config.schema import Seeds
-from experiments.fingerprint import Fingerprint
 from experiments.gates import Ledger
-from experiments.run_folder import read_run
-from experiments.store import GameStore
+from experiments.storage.fingerprint import Fingerprint
+from experiments.storage.game_store import GameStore
+from experiments.storage.run_folder import read_run
 from experiments.tracking import view
 from policies.learned.model import load_model
 from tests.formats import SAMPLES

@@ -1,0 +1,143 @@
+"""The benchmark's tables. Each section yields its headers, then its rows."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import cache
+from statistics import median
+
+from experiments.cli.benchmark.commands import run_games, run_python
+from experiments.cli.benchmark.repeats import compare
+from experiments.errors import RunError
+
+Rows = Iterator[tuple[str, ...]]
+
+# Published times are from keshavsaharia/drop7-bench: its Rust engine, on other hardware.
+_KERNELS = {
+    "engine": ("engine, random play in batches", "78 ns"),
+    "d1": ("fair D1, in batches", ""),
+    "learned": ("learned, in batches", ""),
+    "d2": ("fair D2, in batches", ""),
+    "d2_alone": ("fair D2, one position alone", ""),
+    "d4": ("fair D4, one position alone", ""),
+    "d4s7": ("fair D4, 7 strata, one position alone", "908 ms"),
+    "veto": ("veto, one position alone", ""),
+}
+_PUBLISHED = "published (other hardware)"
+_REPEAT_SECONDS = "2"
+_WORKERS_SECONDS, _GROWTH_SECONDS = 30, 20  # for each row
+_D1, _D3, _D4 = (("candidate=fair", f"candidate.depth={depth}") for depth in (1, 3, 4))
+_ROLLOUT = (
+    "candidate={policy:rollout,base:{policy:fair,depth:1},continuation:{policy:fair,depth:1}}",
+    *("candidate.tail=fair", "candidate.horizon=4", "candidate.race.rounds=1"),
+)
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{seconds / size:.{1 if seconds < 100 * size else 0}f} {unit}"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+@cache
+def _compile(policy: tuple[str, ...]) -> None:
+    """Fill the compile cache, so that the next command starts warm."""
+    run_games(*policy, "seeds.games=2", "rules.max_moves=1")
+
+
+def kernels() -> Rows:
+    """CPU time a move, against the plain scalar path."""
+    yield "a move", "time", "scalar path", "times as fast", _PUBLISHED
+    program = "experiments.cli.benchmark.kernels", _REPEAT_SECONDS
+    fast = json.loads(run_python(*program).output)
+    scalar = json.loads(run_python(*program, environment={"DROP7_VECTOR_BYTES": "8"}).output)
+    for name, (label, published) in _KERNELS.items():
+        (seconds, results), (plain_seconds, plain_results) = fast[name], scalar[name]
+        if results != plain_results:
+            raise RunError(f"{label}: the scalar path gave other results")
+        ratio = f"{plain_seconds / seconds:.1f}"
+        yield label, _duration(seconds), _duration(plain_seconds), ratio, published
+
+
+def workers() -> Rows:
+    """Two workers against one, by the clock, less start-up. Medians of alternating runs."""
+    yield "games", "1 worker", "2 workers", "times as fast", "cores busy", "rounds"
+    cases = {
+        "32,000 of fair D1": (_D1, 32_000),
+        "48 of fair D3": (_D3, 48),
+        "5 uneven of fair D4": (_D4, 5),
+        "48 of rollout": (_ROLLOUT, 48),
+    }
+    for label, (policy, games) in cases.items():
+        common = *policy, f"seeds.games={games}"
+        rounds = compare(common, "workers=1", "workers=2", _WORKERS_SECONDS)
+        times = (_duration(median(run.wall for run in runs)) for runs in zip(*rounds, strict=True))
+        gain = median(one.wall / two.wall for one, two in rounds)
+        busy = median(two.cpu / two.wall for _, two in rounds)
+        yield label, *times, f"{gain:.2f}", f"{busy:.2f}", str(len(rounds))
+
+
+def growth() -> Rows:
+    """Ten times the setting: CPU time less start-up, and moves played (in rollouts, if any)."""
+    yield "setting", "before", "after", "time", "moves", "peak MB"
+    # The cap stops every game alive, so both runs make the same number of decisions.
+    short = "seeds.games=96", "rules.max_moves=10"
+    cases = [
+        (_D1, "seeds.games", 5_000),
+        ((*_ROLLOUT, *short), "candidate.tapes", 49),
+        # Rollouts meet, and share their work, mostly in the first steps; most die before step 100.
+        ((*_ROLLOUT, *short, "candidate.tapes=14"), "candidate.horizon", 4),
+        ((*_ROLLOUT, *short, "candidate.tapes=14"), "candidate.horizon", 10),
+    ]
+    for common, setting, size in cases:
+        rounds = compare(common, f"{setting}={size}", f"{setting}={10 * size}", _GROWTH_SECONDS)
+        times = (_duration(median(run.cpu for run in runs)) for runs in zip(*rounds, strict=True))
+        ratio = median(large.cpu / small.cpu for small, large in rounds)
+        small, large = rounds[0]  # a peak never falls, so only the first round tells them apart
+        yield (
+            f"{setting.partition('.')[2]} {size:,} to {10 * size:,}",
+            *times,
+            f"{ratio:.1f}x",
+            f"{large.moves / small.moves:.1f}x",
+            f"{small.megabytes:.0f} to {large.megabytes:.0f}",
+        )
+
+
+def memory() -> Rows:
+    """Peak memory of a command with one worker, over the first 25 moves of a game."""
+    yield "search", "peak"
+    for depth in (4, 5):
+        search = "candidate=fair", f"candidate.depth={depth}", "candidate.strata=7"
+        _compile(_D3)
+        cost = run_games(*search, "seeds.games=1", "rules.max_moves=25")
+        yield f"fair D{depth}, 7 strata", f"{cost.megabytes:.0f} MB"
+
+
+def startup() -> Rows:
+    """By the clock."""
+    yield "from the command to", "time"
+    yield "--help", _duration(min(run_python("experiments", "--help").wall for _ in range(3)))
+    _compile(_D1)
+    tracked = "tracking.enabled=true", f"workers={os.cpu_count()}"
+    runs = [run_games(*_D1, "seeds.games=1", *tracked) for _ in range(3)]
+    first = median(run.first_game or run.wall for run in runs)
+    yield "a first game finished and stored, MLflow on", _duration(first)
+    with tempfile.TemporaryDirectory() as empty:
+        veto = "candidate=veto", "candidate.trigger=0", "seeds.games=1", "rules.max_moves=1"
+        cold = run_games(*veto, environment={"NUMBA_CACHE_DIR": empty})
+    yield "a veto's first move, compiling everything", _duration(cold.wall)
+
+
+def retest() -> Rows:
+    """The whole 32-pair veto retest from an empty store, on all cores. It takes minutes."""
+    yield "experiment", "CPU time", "by the clock", _PUBLISHED
+    _compile(_ROLLOUT)
+    cost = run_python("experiments", "reproduce", "veto_retest", "tracking.enabled=false")
+    yield "veto retest", _duration(cost.cpu), _duration(cost.wall), "3300 s on 8 threads"
+
+
+SECTIONS: dict[str, Callable[[], Rows]] = {
+    section.__name__: section for section in (kernels, workers, growth, memory, startup, retest)
+}

@@ -1,0 +1,51 @@
+"""`drop7 compare`: runs, or a sweep, side by side."""
+
+import argparse
+from pathlib import Path
+
+from experiments.cli.commands.arguments import RUNS_HELP, Parser, sort_words, warn
+
+_DESCRIPTION = """\
+Set runs, or a sweep's variants, side by side: in the terminal, and as a page that adds
+effect against each setting and strength against cost. No game is played.
+Runs on the same seeds and rules are compared game by game. Others are marked as unpaired."""
+
+_EPILOG = f"""\
+{RUNS_HELP}
+
+examples, after `drop7 run experiment=quickstart` and `drop7 run -m experiment=tapes_horizon`:
+  drop7 compare tapes_horizon --out sweep.html
+  drop7 compare quickstart tapes_horizon --raw"""
+
+
+def main(argv: list[str]) -> int:
+    usage = "RUN | SWEEP ... [results_dir=PATH] [--raw] [--out FILE]"
+    parser = Parser("compare", usage, _DESCRIPTION, _EPILOG)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument(
+        "--raw", action="store_true", help="use raw scores, though every run is luck-adjusted"
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: in results_dir/pages")
+    arguments = parser.parse_intermixed_args(argv)
+
+    from experiments.cli.terminal.console import show
+    from experiments.reports.compare_page import compare_page, pairs_sheet, ranking_sheet
+    from experiments.reports.lineup import line_up
+    from experiments.reports.output import page_path, write_page
+    from experiments.reports.pairwise import contrasts
+    from experiments.storage.run_folder import read_runs, read_whole_run
+    from experiments.storage.run_names import find_all
+
+    words = sort_words(arguments.words, ["results_dir"])
+    if not words.plain:
+        parser.error("needs runs or a sweep")
+    results_dir = words.own.get("results_dir", "results")
+    runs = read_runs(find_all(words.plain, results_dir), warn, read_whole_run)
+    lineup = line_up(runs, raw=arguments.raw)
+    path = page_path(arguments.out, results_dir, f"compare-{lineup.key}.html")
+    ranking, pairs = ranking_sheet(lineup), pairs_sheet(lineup, contrasts(lineup))
+    show(ranking)
+    if pairs.rows:
+        show(pairs)
+    print(write_page(path, compare_page(lineup, ranking, pairs)))
+    return 0

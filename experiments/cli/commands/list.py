@@ -1,0 +1,96 @@
+"""`drop7 list`: what `conf/` holds."""
+
+import argparse
+import shutil
+import textwrap
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import takewhile
+
+from drop7 import SettingError
+from experiments.cli.commands.arguments import Parser
+from experiments.config import catalogue
+
+_GROUPS = {  # by what a user types: the folder of conf/, and a command that uses one
+    "policies": ("policy", "drop7 run candidate=NAME baseline=NAME"),
+    "evaluators": ("evaluator", "drop7 run candidate=search candidate.evaluator=NAME"),
+    "gates": ("gate", "drop7 run gate=NAME"),
+    "experiments": ("experiment", "drop7 run experiment=NAME"),
+    "methods": ("method", "drop7 train method=NAME"),
+}
+_OWNERS = {"policy": "candidate", "evaluator": "candidate.evaluator", "method": "method"}
+
+_DESCRIPTION = """\
+List the policies, evaluators, gates, experiments and training methods that drop7 ships.
+With a name, show its settings."""
+
+_EPILOG = """\
+examples:
+  drop7 list
+  drop7 list policies
+  drop7 list rollout
+  drop7 list gates better"""
+
+
+def main(argv: list[str]) -> int:
+    parser = Parser("list", f"[{'|'.join(_GROUPS)}] [NAME]", _DESCRIPTION, _EPILOG)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    words = parser.parse_args(argv).words
+    titles = [title for title, (group, _) in _GROUPS.items() if {title, group} & set(words[:1])]
+    names = words[1:] if titles else words
+    if len(names) > 1:
+        parser.error("takes one group, one name, or a group and then a name")
+    titles = titles or list(_GROUPS)
+    if names:
+        print("\n\n".join(_details(title, names[0]) for title in _holding(names[0], titles)))
+    else:
+        print(*map(_overview, titles), "For the settings of one: drop7 list NAME", sep="\n\n")
+    return 0
+
+
+def _holding(name: str, titles: list[str]) -> list[str]:
+    names = {title: catalogue.names(_GROUPS[title][0]) for title in titles}
+    if found := [title for title in titles if name in names[title]]:
+        return found
+    known = [*titles, *(each for listed in names.values() for each in listed)]
+    near = get_close_matches(name.lower(), known, n=1)
+    hint = f"did you mean {near[0]}?" if near else "drop7 list shows them all"
+    raise SettingError(name, f"is not among the {', '.join(titles)}; {hint}")
+
+
+def _overview(title: str) -> str:
+    group, command = _GROUPS[title]
+    rows = [(name, catalogue.description(group, name)) for name in catalogue.names(group)]
+    return f"{title}: {command}\n{_columns(rows)}"
+
+
+def _details(title: str, name: str) -> str:
+    group, command = _GROUPS[title]
+    lines = catalogue.text(group, name).splitlines()
+    about = [line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), lines)]
+    if group in _OWNERS:
+        from experiments.config.listing import settings_of
+        from experiments.config.load import brief
+
+        body = _columns(
+            (f"{_OWNERS[group]}.{each.name}={brief(each.value)}", each.comment)
+            for each in settings_of(group, name)
+        )
+    else:
+        body = textwrap.indent("\n".join(lines[len(about) :]), "  ")
+    heading = f"{group} {name}: {command.replace('NAME', name, 1).removesuffix(' baseline=NAME')}"
+    return "\n".join([heading, *about, body or "  It has no settings."])
+
+
+def _columns(rows: Iterable[tuple[str, str]]) -> str:
+    """The right column wraps under itself. A very long left one does not push the others out."""
+    listed = list(rows)
+    width = max((len(left) for left, _ in listed if len(left) <= 40), default=0) + 4
+    edge = max(shutil.get_terminal_size((200, 0)).columns, width + 30)
+    return "\n".join(
+        textwrap.fill(
+            right, edge, initial_indent=f"  {left}  ".ljust(width), subsequent_indent=" " * width
+        )
+        or f"  {left}"
+        for left, right in listed
+    )

@@ -1,0 +1,70 @@
+"""`drop7 run`: one paired experiment, or a sweep."""
+
+import argparse
+
+from experiments.cli.commands.arguments import Parser, file_and_overrides
+from experiments.errors import RunError
+
+_DESCRIPTION = """\
+Play a candidate policy and a baseline on the same seeds, and compare them.
+With no settings: fair search at depth 2 against depth 1.
+Finished games are stored, so a command that was interrupted carries on where it stopped."""
+
+_EPILOG = """\
+settings:
+  experiment=NAME       a shipped experiment; `drop7 list` names them, and the policies and gates
+  candidate=NAME        a policy, such as fair, rollout or champion
+  baseline=NAME         the same; none plays one arm
+  candidate.depth=3     a policy's settings, at any depth: candidate.continuation.depth=2
+  seeds.start=0x1000    the first of the consecutive seeds; fresh takes unplayed ones
+  seeds.games=32        how many; `drop7 plan` works out how many are needed
+  gate=NAME             such as better, or better_sequential to stop early; or none
+  rules.level_bonus=17000  rules.max_moves=2000
+  luck_adjust=true      also give each score less its luck, which needs far fewer games
+  workers=2             default: every core
+  backend=dask backend.address=HOST:PORT    play on a Dask cluster
+  results_dir=PATH      default: ./results
+  reuse=false           play even the games that are stored
+  name=  notes=  tags.KEY=  tracking.experiment=  tracking.uri=  tracking.enabled=false
+
+examples:
+  drop7 run experiment=quickstart
+  drop7 run candidate=rollout candidate.horizon=8 seeds.games=32 gate=better
+  drop7 run -m candidate=rollout candidate.tapes=14,49 candidate.horizon=2,4 seeds.games=32
+  drop7 run my_experiment.yaml --json"""
+
+
+def main(argv: list[str]) -> int:
+    arguments = _parser().parse_intermixed_args(argv)
+    file, overrides = file_and_overrides(arguments.words)
+
+    from experiments.config.load import load_job
+
+    job = load_job(file, overrides, multirun=arguments.multirun)
+
+    from experiments.cli.terminal.watcher import TerminalWatcher
+    from experiments.running.runner import run_job
+
+    watcher = TerminalWatcher(job, as_json=arguments.json)
+    try:
+        with watcher:
+            outcome = run_job(job, watcher)
+    except KeyboardInterrupt as interrupt:
+        command = "the same command" + ("" if job.common.reuse else " without reuse=false")
+        interrupt.add_note(f"Finished games are stored; {command} carries on from them.")
+        raise
+    watcher.conclude(outcome)
+    return int(any(isinstance(result, RunError) for result in outcome.results))
+
+
+def _parser() -> Parser:
+    usage = "[-m] [FILE.yaml] [SETTING=VALUE ...] [--json]"
+    parser = Parser("run", usage, _DESCRIPTION, _EPILOG)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument(
+        "-m", "--multirun", action="store_true", help="sweep over values such as 1,2 or range(1,4)"
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="print only each run's summary, as one line of JSON"
+    )
+    return parser

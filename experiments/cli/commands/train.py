@@ -1,0 +1,100 @@
+"""`drop7 train`: policy iteration that learns a value network."""
+
+import argparse
+import shlex
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from experiments.cli.commands.arguments import Parser, file_and_overrides
+from experiments.config.catalogue import names
+
+if TYPE_CHECKING:
+    from experiments.cli.terminal.training import TrainingDisplay
+    from experiments.running.training.config import TrainJob
+    from experiments.running.training.folder import TrainingFolder
+    from experiments.tracking import Link
+
+_DESCRIPTION = """\
+Train a value network in laps. After each lap its one-move policy plays the incumbent on the same
+futures, and replaces it only if a paired bound says that it is better.
+A command that was interrupted carries on from its checkpoint, and ends with the same weights."""
+
+_EPILOG = """\
+settings:
+  method=NAME           {methods}
+  method.samples=N      how long to train; conf/method/ lists each method's settings
+  laps=4  width=128  rate=0.001  weight_decay=0.01  trial_games=1500  confidence=0.95  seed=0
+  start.model=PATH      train on from a model
+  name=  workers=  results_dir=  rules.*  tracking.*   as for `drop7 run`
+
+examples:
+  drop7 train
+  drop7 train method.samples=100_000_000 width=256 name=wide
+  drop7 train start.model=value_v1 rate=0.0003
+  drop7 train method=expert"""
+
+
+def main(argv: list[str]) -> int:
+    epilog = _EPILOG.format(methods=", ".join(names("method")))
+    parser = Parser("train", "[FILE.yaml] [SETTING=VALUE ...]", _DESCRIPTION, epilog)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    file, overrides = file_and_overrides(parser.parse_intermixed_args(argv).words)
+
+    from experiments.running.training.config import load_training, play_command
+
+    job = load_training(file, overrides)
+
+    from experiments.cli.terminal.training import TrainingDisplay
+    from experiments.running.training.folder import TrainingFolder
+    from experiments.storage.run_folder import results_folder
+    from experiments.utils.text import printable
+
+    folder = TrainingFolder(job, results_folder(job.config.results_dir))
+    try:
+        with TrainingDisplay() as display:
+            link = _train(job, folder, display)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note("The same command carries on from the last checkpoint.")
+        raise
+    counts = folder.trainer.state.counts
+    lines = [f"\nThe incumbent, after {counts.cpu_seconds:,.0f} s of CPU, is saved. To play it:"]
+    if not any(report["replaced"] for report in counts.laps):
+        lines.insert(
+            0, "\nNo lap was shown to be better, so the incumbent is what training began with."
+        )
+    lines.append(shlex.join(play_command(job, folder.model)))
+    if link:
+        start = f"start `{link.command}` and " if link.command else ""
+        lines += [f"For the learning curves, {start}open", link.url]
+    print(*("\n".join(map(printable, line.split("\n"))) for line in lines), sep="\n")
+    return 0
+
+
+def _train(job: "TrainJob", folder: "TrainingFolder", display: "TrainingDisplay") -> "Link | None":
+    from experiments.tracking import Tracker
+
+    tracking, trainer = job.config.tracking, folder.trainer
+    with ExitStack() as stack:
+        tracker = None
+        if tracking.enabled:
+            tracker = Tracker(
+                folder.path.parents[1],
+                uri=tracking.uri,
+                experiment=tracking.experiment,
+                warn=lambda message: display.say(f"warning: {message}"),
+                beside_games=job.config.workers != 1,
+            )
+            stack.enter_context(tracker)
+        for earlier in trainer.state.counts.laps:
+            display.lap(earlier)
+        for report in folder.train():
+            if report is None:
+                display.advanced(trainer.progress, trainer.state.counts.samples)
+                continue
+            display.lap(report)
+            if tracker:
+                tracker.log_training(folder.path)
+        if tracker is None:
+            return None
+        tracker.log_training(folder.path)  # all of it, if it was finished before this command
+        return tracker.finish()

@@ -1,0 +1,85 @@
+"""`drop7 ui`: browse runs in the MLflow UI, served on loopback."""
+
+import signal
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from drop7.errors import SettingError, check_whole
+from experiments.cli.commands.arguments import Parser
+from experiments.tracking.connection import Connection
+from experiments.tracking.database import may_need_mending
+from experiments.tracking.health import check_database, with_typed_password
+from experiments.tracking.server import serve
+from experiments.tracking.settings import read_settings
+from experiments.tracking.store import Store, locate_store, without_passwords
+from experiments.tracking.tracker import print_warning
+from experiments.tracking.view import DEFAULT_PORT, HOME_PATH
+from experiments.utils.text import printable
+
+_DESCRIPTION = "Serve the MLflow UI on this machine only, and print the link to the latest results."
+
+_EPILOG = """\
+examples:
+  drop7 ui
+  drop7 ui results_dir=elsewhere --port 8080"""
+
+
+def main(argv: list[str]) -> int:
+    arguments = _parser().parse_intermixed_args(argv)
+    check_whole("--port", arguments.port, 0, 65_535)
+    settings = read_settings(arguments.words)
+    results_dir, uri = (
+        Path(settings["results_dir"]).expanduser().resolve(),
+        settings["tracking.uri"],
+    )
+    store = locate_store(results_dir, uri)
+    if store.is_server:
+        print(f"Runs go to a server, which has its own UI:\n{printable(store.address)}{HOME_PATH}")
+        return 0
+    if store.database and not store.database.is_file():
+        raise SettingError(
+            "tracking.uri" if uri else "results_dir",
+            f"there is no {store.database}; `drop7 run` or `drop7 sync` makes it",
+        )
+    if store.results_dir:
+        store = locate_store(results_dir, with_typed_password(store) or uri)
+        _check_database(store)
+
+    with serve(store, arguments.port) as server:
+        # The server has a session of its own, so closing the terminal would not stop it.
+        if sys.platform != "win32":
+            signal.signal(signal.SIGHUP, signal.default_int_handler)
+        print(f"Starting the MLflow UI on {printable(store.address)} ...", flush=True)
+        if store.database and may_need_mending(store):
+            with closing(Connection(results_dir, uri, print_warning)) as mlflow:
+                mlflow.wait()  # opening the store mends it
+        print(f"Open {server.latest_link()}\nCtrl-C stops it.", flush=True)
+        server.wait()
+    return 0
+
+
+def _check_database(store: Store) -> None:
+    try:
+        check_database(store.uri)
+    except Exception as error:  # each driver has errors of its own, and may be missing
+        said = without_passwords(str(error).partition("\n")[0])
+        raise SettingError("tracking.uri", f"cannot open {store.address}: {said}") from None
+
+
+def _parser() -> Parser:
+    parser = Parser("ui", "[SETTING=VALUE ...] [--port N]", _DESCRIPTION, _EPILOG)
+    parser.add_argument(
+        "words",
+        nargs="*",
+        metavar="SETTING=VALUE",
+        help="results_dir=PATH or tracking.uri=URI, as given to `drop7 run`",
+    )
+    parser.add_argument(
+        "--port",
+        type=int,
+        default=DEFAULT_PORT,
+        metavar="N",
+        help="default %(default)s; 0 takes any free port",
+    )
+    return parser

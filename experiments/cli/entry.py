@@ -1,0 +1,159 @@
+"""The `drop7` command: finds the subcommand, and turns how it ended into an exit status."""
+
+import atexit
+import errno
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from difflib import get_close_matches
+from importlib import import_module
+from typing import TextIO
+
+from drop7 import SettingError
+from experiments.errors import RunError
+from experiments.utils.text import printable
+
+COMMANDS = {
+    "run": "play a paired experiment, or a sweep of them",
+    "plan": "work out the games and the time that an experiment needs",
+    "seeds": "list the seeds that were played, or hand out a fresh block",
+    "reproduce": "play a published finding or a saved run again, and compare",
+    "train": "learn a value network by policy iteration",
+    "list": "list the policies, gates and experiments",
+    "report": "rebuild a run's report.html",
+    "compare": "set runs or a sweep side by side",
+    "ui": "browse the runs in MLflow",
+    "sync": "log to MLflow the runs that it lacks",
+    "replay": "step through both arms' games on one seed",
+    "explain": "show why a policy chooses a column",
+    "play": "play a game yourself, with hints",
+    "serve": "answer as a D7P engine on standard input and output",
+    "bench": "measure speed and memory on this machine",
+}
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+_HELP = """\
+usage: drop7 COMMAND [--help]
+
+A research harness for rollout policy iteration on the puzzle game Drop7.
+
+commands:
+{commands}
+
+examples:
+  drop7 run experiment=quickstart
+  drop7 run -m candidate=rollout candidate.tapes=14,49 seeds.games=32
+  drop7 reproduce rollout_pi"""
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    _tune_process()
+    with _stop_signals() as stopped:
+        try:
+            status = _dispatch(words)
+            sys.stdout.flush()  # here, where a failure can be reported
+            return status
+        except BaseException as error:
+            # Ctrl-C during an import can come out as some other error.
+            if isinstance(error, KeyboardInterrupt) or stopped.is_set():
+                return _interrupted(error)
+            return _status(error)
+
+
+def _tune_process() -> None:
+    # Games are the one level of parallelism, so that `workers=1` means one core.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # Searching numba's and Hydra's many lasting objects for cycles slows both start and exit.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or words[0] in ("-h", "--help", "help"):
+        lines = (f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+        print(_HELP.format(commands="\n".join(lines)))
+        return 0
+    if words[0] == "--version":
+        from importlib.metadata import version
+
+        print("drop7", version("drop7"))
+        return 0
+    if words[0] not in COMMANDS:
+        near = get_close_matches(words[0], COMMANDS, n=1)
+        hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(COMMANDS)}"
+        raise SettingError(words[0], f"is not a command; {hint}")
+    return import_module(f"experiments.cli.commands.{words[0]}").main(words[1:])
+
+
+def _status(error: BaseException) -> int:
+    if isinstance(error, SystemExit) and isinstance(error.code, int):  # argparse
+        return error.code
+    if isinstance(error, SettingError):
+        _say(printable(str(error)))
+        return BAD_INPUT
+    if isinstance(error, BrokenPipeError):  # the reader left, as `head` does
+        _discard(sys.stdout)
+        return FAILED
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        where = f" for {printable(str(error.filename))}" if error.filename else ""
+        _say(
+            f"the disk is full{where} ({error.strerror}). What was saved is intact; "
+            "make room, and the same command carries on from it."
+        )
+        return FAILED
+    if isinstance(error, RunError | OSError):
+        _say(str(error))
+        return FAILED
+    raise error
+
+
+def _say(message: str) -> None:
+    """The last words. Output may itself go to a full disk, which must not change the status."""
+    with suppress(OSError):
+        print(f"drop7: {message}", file=sys.stderr)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            _discard(stream)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _interrupted(error: BaseException) -> int:
+    """A command says how to go on by adding a note to the exception."""
+    _say(" ".join(("interrupted.", *getattr(error, "__notes__", ()))))
+    pool = sys.modules.get("experiments.playing.pool")
+    if pool and any(each.name.startswith(pool.THREAD_NAME) for each in threading.enumerate()):
+        # A worker is inside a kernel, and the interpreter's clean-up would free its memory.
+        os._exit(INTERRUPTED)
+    return INTERRUPTED
+
+
+@contextmanager
+def _stop_signals() -> Iterator[threading.Event]:
+    """SIGTERM stops a command as Ctrl-C does. The event says whether either has come."""
+    stopped = threading.Event()
+
+    def stop(*_: object) -> None:
+        stopped.set()
+        raise KeyboardInterrupt
+
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    previous = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield stopped
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

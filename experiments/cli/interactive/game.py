@@ -1,0 +1,131 @@
+"""A person's game at the terminal, and then a rival's on the same tape."""
+
+import sys
+import time
+from collections.abc import Iterator
+
+from rich.console import Group
+from rich.live import Live
+
+from drop7.rules import SIZE
+from drop7.waves.cascade import Move
+from drop7.waves.game import Game
+from experiments.cli.interactive.typed_board import typed_input
+from experiments.cli.terminal.board import (
+    board_text,
+    move_text,
+    opinion_text,
+    position_text,
+)
+from experiments.cli.terminal.console import make_console
+from experiments.config.schema import seed_text
+from experiments.config.values import shown
+from experiments.inspection.decisions import Adviser
+from experiments.inspection.settings import Player
+from experiments.utils.text import count, printable
+
+_FRAME_SECONDS = 0.35
+_COLUMNS = [str(column) for column in range(SIZE)]
+_HELP = "Type a column, 0 to 6; h for a hint, a to play the hint, q to stop."
+_RULES = """\
+A disc pops when its number is the height of its column, or the length of its
+row of discs. A pop cracks a gray disc (#) beside it, and reveals a cracked one
+(%). Every fifth drop brings a gray row; when there is no room, the game ends."""
+
+
+class Sitting:
+    def __init__(self, seed: int, hints: Player, *, coach: bool) -> None:
+        self._game, self._adviser, self._coach = Game(seed, hints.rules), Adviser(hints), coach
+        self._console = make_console()
+        self._say = self._console.print
+        self._typing = sys.stdin.isatty()
+
+    def play(self) -> None:
+        game, words = self._game, self._words()
+        self._say(f"Seed {seed_text(game.seed)}\n{_RULES}\n{_HELP}")
+        while not game.ended:
+            self._say(f"\nMove {len(game.moves) + 1}, score {game.score:,}", style="bold")
+            self._say(position_text(game.position))
+            if self._coach:
+                self._hint()
+            if (column := self._column(words)) is None:
+                break
+            self._show(game.play(column))
+        if game.ended:
+            self._say("", board_text(game.moves[-1].board), sep="\n")
+        ending = (
+            "Game over" if game.lost else "The move cap is reached" if game.ended else "Stopped"
+        )
+        self._say(f"\n{ending}. You scored {_result(game)}.", style="bold")
+        self._say(self.record(), soft_wrap=True)
+
+    def record(self) -> str:
+        """Enough to play the game again, or to carry on with it."""
+        columns = "".join(str(move.column) for move in self._game.moves) or "none"
+        return f"Your columns on seed={seed_text(self._game.seed)}: {columns}"
+
+    def meet(self, rival: Player) -> None:
+        yours, label = self._game, printable(rival.label)
+        theirs, adviser = Game(yours.seed, yours.rules), Adviser(rival)
+        self._say(f"\n{label} now plays the same tape ...")
+        with Live(console=self._console, transient=True, auto_refresh=False) as live:
+            while not theirs.ended:
+                move = theirs.play(adviser.choose(theirs.position))
+                if self._console.is_terminal:
+                    live.update(Group(_result(theirs), board_text(move.board)), refresh=True)
+        self._say(f"{label} scored {_result(theirs)}.", style="bold")
+        if yours.ended:
+            lead = yours.score - theirs.score
+            winner = "You win" if lead > 0 else f"{label} wins"
+            self._say(f"{winner} by {abs(lead):,}." if lead else "It is a tie.")
+        elif 0 < len(yours.moves) < len(theirs.moves):
+            by_then = sum(move.points for move in theirs.moves[: len(yours.moves)])
+            self._say(f"After your {count(len(yours.moves), 'move')} it had {by_then:,}.")
+
+    def _words(self) -> Iterator[str]:
+        """A run of digits is so many columns, so that a whole game can be pasted."""
+        typed = typed_input()
+        while True:
+            if self._typing:
+                self._say("> ", end="")
+            if not (line := typed.readline()):
+                return
+            for word in line.lower().replace(",", " ").split():
+                yield from word if set(word) <= set(_COLUMNS) else [word]
+
+    def _column(self, words: Iterator[str]) -> int | None:
+        """None if the player stops."""
+        position = self._game.position
+        for word in words:
+            if word in ("q", "quit", "exit"):
+                break
+            if word in ("a", "auto"):
+                return self._adviser.choose(position)
+            if word in ("h", "hint", "?"):
+                self._hint()
+            elif word not in _COLUMNS:
+                self._say(f"{shown(word)} is not a move. {_HELP}")
+            elif int(word) in position.legal_columns:
+                return int(word)
+            else:
+                self._say(f"Column {word} is full.")
+        return None
+
+    def _hint(self) -> None:
+        (opinion,) = self._adviser.ask([self._game.position])
+        self._say(f"\nHint from {printable(opinion.player.label)}: column {opinion.column}")
+        if opinion.reasons or opinion.base:
+            self._say(opinion_text(opinion, legend=False))
+
+    def _show(self, move: Move) -> None:
+        if self._typing and self._console.is_terminal and len(move.frames) > 1:
+            with Live(console=self._console, transient=True, auto_refresh=False) as live:
+                for frame in move.frames:
+                    popping = frame.cells if frame.kind == "wave" else ()
+                    live.update(board_text(frame.board, popping), refresh=True)
+                    time.sleep(_FRAME_SECONDS)
+        self._say(move_text(move))
+
+
+def _result(game: Game) -> str:
+    return f"{game.score:,} in {count(len(game.moves), 'move')}"

@@ -1,0 +1,81 @@
+"""What `drop7 explain` was asked: which position, and whose opinion of it."""
+
+import os
+import re
+from typing import NamedTuple
+
+from drop7.errors import SettingError, check_choice, check_whole
+from drop7.position import Position
+from experiments.cli.commands.arguments import Words, sort_words
+from experiments.cli.interactive.typed_board import typed_position
+from experiments.config.schema import seed_text
+from experiments.config.values import read_value
+from experiments.inspection.settings import Player, load_players, read_seed
+from experiments.inspection.stored_games import stored_games
+from experiments.storage.run_names import find_run
+from experiments.utils.text import printable
+
+_ROWS = re.compile(r"[0-9]{7}(/.*)?")
+
+
+class Question(NamedTuple):
+    position: Position
+    player: Player
+    results_dir: str
+    source: str = ""  # of a stored move
+    played: int | None = None
+    by_this_policy: bool = False
+
+    @property
+    def heading(self) -> str:
+        return printable(f"{self.player.label} on {self.position}{self.source}")
+
+    def remark(self, column: int) -> str:
+        """How a choice compares with the stored move."""
+        if self.played is None:
+            return ""
+        if column == self.played:
+            return f"The stored game played column {column} too."
+        changed = f"Today's {printable(self.player.label)} no longer makes the stored move. "
+        return f"{changed * self.by_this_policy}The stored game played column {self.played}."
+
+
+def read_question(given: list[str]) -> Question:
+    stored = _names_a_game([word for word in given if "=" not in word or os.path.exists(word)])  # noqa: PTH110
+    own = ["arm"] if stored else ["disc", "countdown"]
+    words = sort_words(given, [*own, "results_dir"], ["policy", "candidate", "rules"])
+    results_dir = words.own.get("results_dir", "results")
+    if stored:
+        return _stored_move(words, results_dir)
+    overrides = ["policy=champion", *words.overrides]
+    player = load_players(None, overrides, {"policy": "candidate"})["candidate"]
+    return Question(typed_position(words.plain, words.own), player, results_dir)
+
+
+def _names_a_game(words: list[str]) -> bool:
+    """RUN SEED MOVE, and not the rows of a board, even with a word missing or mistyped."""
+    if len(words) > 1 and words[1].lower().startswith("0x") and len(words[1]) != len("8888888"):
+        return True
+    rows = sum(bool(_ROWS.fullmatch(word)) for word in words)
+    three_others = len(words) == 3 and rows < 2 and words[1] not in ("disc", "countdown")
+    return three_others or any(os.path.isdir(word) for word in words[:1])  # noqa: PTH112
+
+
+def _stored_move(words: Words, results_dir: str) -> Question:
+    if len(words.plain) != 3:
+        raise SettingError("explain", "a stored move is RUN SEED MOVE; see drop7 explain --help")
+    run, seed = find_run(words.plain[0], results_dir), read_seed(words.plain[1])
+    number, arm = read_value(int, words.plain[2], "move"), words.own.get("arm", "candidate")
+    config = run.folder / "config.yaml"
+    as_played = load_players(config)
+    check_choice("arm", arm, as_played)
+    moves = stored_games(run, seed, as_played[arm])[arm].game.moves
+    check_whole("move", number, 1, len(moves))
+    player = load_players(config, words.overrides, {"candidate": arm, "policy": arm}).get(arm)
+    if player is None:
+        raise SettingError("policy", "needs the name of a policy, as in policy=fair")
+    source = f", at move {number} of the {arm}'s game on {seed_text(seed)}"
+    move = moves[number - 1]
+    return Question(
+        move.position, player, results_dir, source, move.column, player == as_played[arm]
+    )

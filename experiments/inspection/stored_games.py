@@ -1,0 +1,51 @@
+"""A run's games on one seed, played again from their columns and checked against games.csv."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from drop7.errors import SettingError
+from drop7.waves.game import Game
+from experiments.config.schema import seed_text
+from experiments.errors import RunError
+from experiments.inspection.settings import Player
+from experiments.storage.rows import TALLIES
+from experiments.storage.run_folder import Run
+
+
+class StoredGame(NamedTuple):
+    game: Game
+    row: Mapping[str, Any]  # of games.csv
+
+
+def stored_games(run: Run, seed: int, player: Player) -> dict[str, StoredGame]:
+    """By arm. `player` is either of the run's, for its rules and tapes."""
+    table = run.games()
+    rows = table[table["seed"] == seed_text(seed)]
+    if rows.empty:
+        played = f"{table['seed'].min()} to {table['seed'].max()}"
+        raise SettingError("seed", f"this run has no game on {seed_text(seed)}; it played {played}")
+    games = {}
+    for _, cells in rows.iterrows():
+        row = {str(name): cell for name, cell in cells.dropna().items()}
+        games[row["arm"]] = StoredGame(_played_again(row, seed, player), row)
+    return games
+
+
+def _played_again(row: Mapping[str, Any], seed: int, player: Player) -> Game:
+    game = Game(seed, player.rules, player.tapes)
+    failure = f"the {row['arm']}'s game on {seed_text(seed)} does not replay as games.csv has it"
+    for number, column in enumerate(row.get("columns", "").split(), 1):
+        if game.ended:
+            raise RunError(f"{failure}: it ends before move {number}")
+        try:
+            game.play(int(column))
+        except ValueError:
+            raise RunError(f"{failure}: move {number} cannot go in column {column!r}") from None
+    if not game.ended:
+        raise RunError(f"{failure}: its columns stop before it is over")
+    totals = game.totals()
+    wrong = [name for name in TALLIES if totals[name] != row.get(name)]
+    if wrong:
+        figures = (f"{name} comes to {totals[name]}, not {row.get(name)}" for name in wrong)
+        raise RunError(f"{failure}: {'; '.join(figures)}")
+    return game

@@ -1,0 +1,1 @@
+"""How many games an experiment needs, and how long they will take."""

@@ -1,0 +1,72 @@
+"""The games that a plan goes by: a saved run's, or a few played for the purpose."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from time import process_time
+
+from drop7 import SettingError
+from experiments.config.load import Variant
+from experiments.config.schema import Config, Seeds
+from experiments.gates import Ledger
+from experiments.planning.forecast import stored_sample
+from experiments.playing.collect import check_outside_code, collect_games
+from experiments.playing.progress import Watcher
+from experiments.seeds import PILOTS, Block
+from experiments.statistics.summary import ADJUSTED
+from experiments.storage.fingerprint import Fingerprint
+from experiments.storage.game_store import GameStore
+from experiments.storage.rows import Rows, select
+from experiments.storage.run_folder import read_run, results_folder
+
+_GAMES_TIMED, _GAMES_ADJUSTED = 16, 256
+
+Sample = dict[str, Rows]  # by arm, on the same seeds
+
+
+def play_pilot(
+    variant: Variant, fingerprints: Mapping[str, Fingerprint], games: int, watcher: Watcher
+) -> Sample:
+    """Never on the experiment's seeds, which would cost it its preregistration."""
+    config = variant.config
+    if config.tape.rounds:
+        raise SettingError("tape.rounds", "a pilot needs other games than these; use tape=hidden")
+    block = Block(PILOTS.start, games)
+    if block.overlaps(Block(config.seeds.start, config.seeds.games)):
+        block = Block(config.seeds.stop, games)
+    folder = results_folder(config.results_dir)
+    ledger = Ledger(folder)
+    ledger.record_played(block, f"pilot of {config.name}")
+    config = replace(config, seeds=Seeds(block.start, games))
+    watcher.started(replace(variant, config=config), 0, 1)
+    store = GameStore(folder, watcher.warn)
+    check_outside_code(config, fingerprints, store, watcher)
+    return collect_games(config, fingerprints, store, ledger, watcher)[0]
+
+
+def stored_pilot(config: Config, fingerprints: Mapping[str, Fingerprint]) -> Sample:
+    folder = results_folder(config.results_dir)
+    if not folder.exists():
+        return {}
+    return stored_sample(config, fingerprints, GameStore(folder), Ledger(folder))
+
+
+def saved_pilot(folder: Path) -> Sample:
+    return read_run(folder).rows(with_columns=True)
+
+
+def adjust_for_luck(sample: Sample, config: Config) -> tuple[Sample, float]:
+    """The sample with adjusted scores, and the CPU seconds that they take for each seed."""
+    from experiments.playing.luck import adjusted_scores
+
+    def adjusted(arm: str, count: int) -> Rows:
+        rows = select(sample[arm], slice(count))
+        return rows | {ADJUSTED: adjusted_scores(rows, config, arm, 1)}
+
+    first = next(iter(sample))
+    adjusted(first, 1)  # loads the kernels, which a run does only once
+    is_adjusted = ADJUSTED in sample[first]
+    began = process_time()
+    made = {arm: adjusted(arm, _GAMES_TIMED if is_adjusted else _GAMES_ADJUSTED) for arm in sample}
+    seconds = (process_time() - began) / len(made[first]["seed"])
+    return sample if is_adjusted else made, seconds

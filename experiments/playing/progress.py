@@ -1,0 +1,48 @@
+"""What a job tells whoever is watching it. The terminal is one such watcher."""
+
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from experiments.config.load import Variant
+from experiments.errors import RunError
+
+if TYPE_CHECKING:
+    from experiments.storage.run_folder import Run
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int  # seeds, counted in the arm that is behind
+    total: int
+    moves: int  # played by this command, in unfinished games too
+    seconds_left: float | None
+    # The mean difference, or one arm's mean score, over the first `counted` seeds. Short games
+    # finish first, so a mean over all that have finished would be biased.
+    mean: float | None
+    counted: int
+
+
+class Watcher:
+    """Silent but for warnings. Subclasses show the rest."""
+
+    def started(self, variant: Variant, index: int, count: int) -> None: ...
+
+    def looking(self, before: int, after: int) -> None:
+        """A sequential gate goes on to `after` seeds. Progress covers those beyond `before`."""
+
+    def advanced(self, progress: Progress) -> None: ...
+
+    def adjusting(self) -> None: ...
+
+    def finished(self, variant: Variant, run: "Run") -> None: ...
+
+    def failed(self, variant: Variant, error: RunError) -> None: ...
+
+    def all_finished(self, results: "list[Run | RunError]") -> None:
+        """Every variant has a result, though MLflow may not have it yet."""
+
+    def waiting_for_mlflow(self) -> None: ...
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=1)

@@ -1,0 +1,208 @@
+"""Checks that a user's code is pure: that its choice depends on the position and nothing else.
+
+An impure policy's games change with the workers and the batches, so they cannot be reproduced.
+Both checks ask about a sample of positions, so they can show impurity but never rule it out. They
+run in a worker process of this machine, which leaves the state of the user's code untouched here.
+"""
+
+import faulthandler
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+import drop7
+from drop7 import SettingError
+from drop7.rules import SIZE
+from experiments.config.schema import Config
+from experiments.playing.batch import POLICY_FAULTS, GameSource
+from experiments.playing.forked import CAN_FORK, ForkedWorker
+from experiments.playing.spawned import SpawnedWorker
+from experiments.playing.waits import Waits
+from experiments.playing.worker import NoAnswer
+from experiments.storage.rows import Rows
+from experiments.storage.user_code import outside_parts
+from policies import Policy, PolicySettings, RandomSettings
+from policies.user.importing import forget_modules
+
+PROBE_POSITIONS = 24  # each is asked about three times
+PROBE_LIMIT_SECONDS = 15.0  # code that takes longer is left to the check after the games
+SAMPLE_GAMES = 16
+SAMPLE_POSITIONS = 256
+ASKING_SECONDS = 2.0  # a check begins no further batch of positions after this long
+ROUNDING = 1e-4  # of an evaluator's largest value: a matrix product rounds by the batch's size
+
+Warn = Callable[[str], None]
+
+
+def refuse_impure(config: Config, warn: Warn) -> None:
+    """Raise `SettingError` if a user's code gives two answers for one position.
+
+    Any other fault of that code is left for the run to report, with its seed.
+    """
+    for arm, settings in config.arms.items():
+        if not (parts := outside_parts(settings)):
+            continue
+        probe = partial(_find_contradiction, parts, config.rules, _probe_positions())
+        is_late = _timer(PROBE_LIMIT_SECONDS)
+        try:
+            contradiction = _in_worker(probe, is_late)
+        except _Failed:
+            if is_late():
+                warn(
+                    f"the {arm} was too slow to check in {PROBE_LIMIT_SECONDS:g} s whether its "
+                    "choice depends on earlier calls; that is checked after the games"
+                )
+            continue
+        if contradiction:
+            raise SettingError(
+                arm,
+                f"its choice depends on earlier calls, on the batch or on chance: {contradiction}. "
+                "Keep no state that changes an answer, and seed any randomness from the position",
+            )
+
+
+def impure_arms(config: Config, games: dict[str, Rows], warn: Warn) -> list[str]:
+    """The arms with a user's code that choose differently when asked again about their games."""
+    impure, waits = [], Waits()
+
+    def is_unwanted() -> bool:
+        for message in waits.overdue():
+            warn(message)
+        return False
+
+    for arm, settings in config.arms.items():
+        if not outside_parts(settings):
+            continue
+        sample = _sample_moves(GameSource(config.rules, config.tape.source), games[arm])
+        check = partial(_repeats, settings, config.rules, *sample)
+        message = f"waited {{}} for the {arm} to decide a sample of its moves again"
+        try:
+            with waits.waiting(arm, message.format):
+                repeats = _in_worker(check, is_unwanted)
+            if not repeats:
+                impure.append(arm)
+        except _Failed as failure:
+            warn(f"could not check that the {arm} repeats its moves: {failure}")
+    return impure
+
+
+def _probe_positions() -> "drop7.Positions":
+    """Positions from all stages of random games, the same for every run."""
+    rules = drop7.Rules()
+    policy, games, seen = RandomSettings().build(rules), drop7.Games(rules), []
+    games.start(np.arange(0xE0000000, 0xE0000004, dtype=np.uint32))
+    while len(games):
+        seen.append(games.positions.packed)
+        games.play(policy.choose(games.positions))
+    packed = np.concatenate(seen)
+    return drop7.Positions(packed[_shuffled(len(packed))[:PROBE_POSITIONS]])
+
+
+def _find_contradiction(
+    parts: list[Any], rules: drop7.Rules, positions: "drop7.Positions"
+) -> str | None:
+    """Ask each part directly: a search may hide a noisy value, or call a part only late on."""
+    for part in parts:
+        first = part.build(rules)
+        forget_modules()  # so that what a file draws as it is imported is drawn again
+        second = part.build(rules)
+        for rows in _growing_batches(len(positions)):
+            batch = positions[rows]
+            together = _answers(first, batch)
+            for copy in (first, second):
+                for row in reversed(range(len(batch))):
+                    before, now = together[row], _answers(copy, batch[row : row + 1])[0]
+                    allowed = 0 if isinstance(copy, Policy) else ROUNDING * np.abs(together).max()
+                    worst = np.abs(before - now).argmax()
+                    if abs(before[worst] - now[worst]) > allowed:
+                        kind = "column" if isinstance(copy, Policy) else "the value"
+                        answers = f"{kind} {before[worst]:g} and then {now[worst]:g}"
+                        return f"{getattr(part, 'name', 'it')} gave {answers} for {batch[row]}"
+    return None
+
+
+def _answers(part: Any, positions: "drop7.Positions") -> np.ndarray:
+    """float64[position, answer]: a policy's column, or an evaluator's value for each next disc."""
+    shown = drop7.Positions(positions.packed.copy())
+    if isinstance(part, Policy):
+        return part.decide(shown).columns[:, None].astype(float)
+    shown.discs[:] = 0
+    return np.broadcast_to(part.values(shown), (SIZE, len(shown))).T
+
+
+def _sample_moves(source: GameSource, rows: Rows) -> tuple["drop7.Positions", np.ndarray]:
+    """Positions from games all over the run, and the column that was played in each."""
+    chosen = _shuffled(len(rows["seed"]))[:SAMPLE_GAMES]
+    played = dict(zip(rows["seed"][chosen].tolist(), rows["columns"][chosen], strict=True))
+    games, seen, columns = source.new_games(), [], []
+    games.start(rows["seed"][chosen])
+    while len(games):
+        move = int(games.moves[0])
+        seen.append(games.positions.packed)
+        columns.append([int(played[seed][move]) for seed in games.seeds.tolist()])
+        games.play(columns[-1])
+    packed = np.concatenate(seen)
+    kept = _shuffled(len(packed))[:SAMPLE_POSITIONS]
+    return drop7.Positions(packed[kept]), np.concatenate(columns)[kept]
+
+
+def _repeats(
+    settings: PolicySettings, rules: drop7.Rules, positions: "drop7.Positions", columns: np.ndarray
+) -> bool:
+    forget_modules()
+    policy = settings.build(rules)
+    return all(
+        np.array_equal(policy.decide(positions[rows]).columns, columns[rows])
+        for rows in _growing_batches(len(positions))
+    )
+
+
+def _shuffled(count: int) -> np.ndarray:
+    return np.random.default_rng(0).permutation(count)
+
+
+def _growing_batches(count: int) -> Iterator[np.ndarray]:
+    """Row numbers in batches of 2, 4, 8 and so on, so that slow code is asked little."""
+    yield np.arange(min(2, count))
+    done, is_late = 2, _timer(ASKING_SECONDS)  # the first batch may have compiled
+    while done < count and not is_late():
+        yield np.arange(done, min(2 * done + 2, count))
+        done = 2 * done + 2
+
+
+class _Failed(Exception):
+    """A check raised, crashed its worker, or was given up."""
+
+
+def _in_worker(check: Callable[[], Any], unwanted: Callable[[], bool]) -> Any:
+    start = ForkedWorker if CAN_FORK else SpawnedWorker
+    with (
+        tempfile.TemporaryDirectory(prefix="drop7-", ignore_cleanup_errors=True) as folder,
+        closing(start(partial(_run_check, check))) as worker,
+    ):
+        try:
+            result = worker.ask(folder, unwanted)
+        except NoAnswer:
+            raise _Failed("its worker process died") from None
+    if isinstance(result, _Failed):
+        raise result
+    return result
+
+
+def _run_check(check: Callable[[], Any], folder: str) -> Any:
+    tempfile.tempdir = folder  # a worker is killed, and so cleans nothing up
+    faulthandler.disable()  # a crash is for the run to report
+    try:
+        return check()
+    except POLICY_FAULTS as error:
+        return _Failed(f"{type(error).__name__}: {error}")
+
+
+def _timer(seconds: float) -> Callable[[], bool]:
+    deadline = monotonic() + seconds
+    return lambda: monotonic() > deadline

@@ -1,0 +1,1 @@
+"""Whole jobs: runs, sweeps and trainings, from the frozen gate to the saved folder."""

@@ -1,0 +1,153 @@
+"""Changing a finished run: a fresh report.html, and luck adjustment added afterwards."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from joblib import cpu_count
+
+from drop7 import SettingError
+from drop7.errors import IllegalMove
+from experiments.config.load import Variant, load_job
+from experiments.config.models import model_copies, model_hashes, models_beside
+from experiments.reports.run_page import run_page
+from experiments.statistics.summary import ADJUSTED, summarise
+from experiments.storage.rows import Rows
+from experiments.storage.run_folder import (
+    REPORT,
+    Run,
+    config_text,
+    read_run,
+    replace_file,
+    summary_text,
+)
+from experiments.storage.saved import reading
+from experiments.utils.provenance import code_provenance
+
+_BLOCKS = ("candidate", "baseline", "paired")
+
+
+def rebuild_report(folder: Path) -> Run:
+    with _lock(folder):
+        run = read_run(folder)
+        with reading(run):
+            page = run_page(folder, run.config, run.rows(), run.summary)
+        replace_file(folder / REPORT, [page])
+    return run
+
+
+def plan_adjustment(run: Run, overrides: list[str]) -> Variant | None:
+    """How to adjust the run, with these overrides; None if it is adjusted so already."""
+    config = run.config
+    # Not its policies: replaying needs none, and a user's may no longer load.
+    given = {key: config[key] for key in ("rules", "tape", "luck") if key in config}
+    settings = models_beside(given, run.folder) | {"luck_adjust": True}
+    wanted, own = (load_job(None, each, settings=settings).variants[0] for each in (overrides, []))
+    with reading(run):
+        adjusted = "adjusted" in run.summary["candidate"]
+        swept = (run.summary.get("sweep") or {}).get("varied", {})
+    if adjusted and wanted.written["luck"] == own.written["luck"]:
+        return None
+    if ".adjusted." in json.dumps(config.get("gate")):
+        problem = "its gate was judged on the adjustment that it has, which is never replaced"
+    elif adjusted and any(setting.startswith("luck") for setting in swept):
+        problem = "its sweep varies the adjustment, so it keeps its own"
+    else:
+        return wanted
+    raise SettingError(str(run.folder), f"{problem}; for other luck settings, use drop7 run")
+
+
+def add_adjustment(folder: Path, wanted: Variant) -> None:
+    """One file is replaced at a time, in an order that leaves a run that reproduces throughout.
+
+    A run reproduces if its config gives all that its games and summary hold. So an earlier
+    adjustment leaves those two before the config changes, and the new one enters them after.
+    """
+    with _lock(folder):
+        run = read_run(folder)
+        with reading(run):
+            games = _adjusted_games(run, wanted)
+            plain = _without_adjustment(run.summary)
+            adjusted = _with_adjustment(plain, games, wanted)
+        config = run.config | {"luck_adjust": True, "luck": wanted.written["luck"]}
+        table = folder / "games.csv"
+        replace_file(folder / "summary.json", [summary_text(plain)])
+        if ADJUSTED in next(_cells(table)):
+            replace_file(table, _lines(table, None))
+        for name, content in model_copies(wanted.config.luck).items():
+            replace_file(folder / name, [content])
+        replace_file(folder / "config.yaml", [config_text(config)])
+        replace_file(table, _lines(table, games))
+        replace_file(folder / "summary.json", [summary_text(adjusted)])
+
+
+def _adjusted_games(run: Run, wanted: Variant) -> dict[str, Rows]:
+    from experiments.playing.luck import adjusted_scores
+
+    config, games = wanted.config, run.rows(with_columns=True)
+    workers = config.workers or cpu_count()
+    for arm, rows in games.items():
+        try:
+            if list(map(len, rows["columns"])) != rows["moves"].tolist():
+                raise IllegalMove("a game's columns are not as many as its moves")
+            rows[ADJUSTED] = adjusted_scores(rows, config, arm, workers)
+        except IllegalMove as error:
+            file = str(run.folder / "games.csv")
+            raise SettingError(file, f"has games that cannot be replayed: {error}") from None
+    return games
+
+
+def _without_adjustment(summary: Mapping[str, Any]) -> dict[str, Any]:
+    def without(block: Mapping[str, Any], key: str) -> dict[str, Any]:
+        return {name: value for name, value in block.items() if name != key}
+
+    blocks = {name: without(summary[name], "adjusted") for name in _BLOCKS if summary[name]}
+    return without(summary, "adjusted_afterwards") | blocks
+
+
+def _with_adjustment(
+    summary: dict[str, Any], games: Mapping[str, Rows], wanted: Variant
+) -> dict[str, Any]:
+    """Only the adjusted figures are new. The verdict and all that it rests on stay as they are."""
+    fresh = summarise(games["candidate"], games.get("baseline"))
+    blocks = {
+        name: summary[name] | {"adjusted": block["adjusted"]}
+        for name, block in fresh.items()
+        if block
+    }
+    time = datetime.now(UTC).isoformat(timespec="seconds")
+    added = {"time": time, **code_provenance(), "models": model_hashes(wanted.config.luck)}
+    return summary | blocks | {"adjusted_afterwards": added}
+
+
+def _lines(table: Path, games: Mapping[str, Rows] | None) -> Iterator[str]:
+    """games.csv with the adjusted scores of `games` put in, or with its own taken out."""
+    cells = _cells(table)
+    header = next(cells)
+    arm = header.index("arm")
+    if games is None:
+        at = header.index(ADJUSTED)
+        yield ",".join(header[:at] + header[at + 1 :]) + "\n"
+        yield from (",".join(row[:at] + row[at + 1 :]) + "\n" for row in cells)
+        return
+    at = header.index("columns") + 1
+    scores = {name: map(str, rows[ADJUSTED].tolist()) for name, rows in games.items()}
+    yield ",".join([*header[:at], ADJUSTED, *header[at:]]) + "\n"
+    yield from (",".join([*row[:at], next(scores[row[arm]]), *row[at:]]) + "\n" for row in cells)
+
+
+def _cells(table: Path) -> Iterator[list[str]]:
+    """A file that `Run` has checked, a line at a time. No cell holds a comma."""
+    with table.open(encoding="utf-8-sig") as file:
+        yield from (line.rstrip("\n").split(",") for line in file if line.strip())
+
+
+def _lock(folder: Path) -> FileLock:
+    """Two commands on one run take turns. The lock's file is no part of the run."""
+    name = sha256(bytes(folder.resolve())).hexdigest()[:16]
+    return FileLock(Path(tempfile.gettempdir(), f"drop7-run-{name}.lock"))

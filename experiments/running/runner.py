@@ -1,0 +1,284 @@
+"""A job from start to end: freeze every gate, then play, judge and write each variant."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from joblib import cpu_count
+
+from drop7 import SettingError
+from experiments.config.load import Job, Variant
+from experiments.config.models import model_copies, model_hashes
+from experiments.config.schema import Config, Seeds
+from experiments.errors import RunError
+from experiments.gates import UNGATED, judge, take_looks
+from experiments.gates.caveats import impure, statistical_caveats
+from experiments.gates.gate import digest
+from experiments.gates.verdict import RULES_VERSION
+from experiments.planning.forecast import power_warning
+from experiments.playing.collect import check_outside_code, collect_games
+from experiments.playing.progress import Watcher
+from experiments.playing.purity import impure_arms, refuse_impure
+from experiments.running.registration import Fingerprints, Registration, luck_plan
+from experiments.statistics.summary import ADJUSTED, summarise
+from experiments.storage.fingerprint import Fingerprint
+from experiments.storage.game_store import GameStore
+from experiments.storage.rows import Rows, join
+from experiments.storage.run_folder import REPORT, Run, reopen, results_folder, slug, write_run
+from experiments.storage.user_code import may_reuse, outside_parts
+from experiments.tracking import Link, Tracker
+from experiments.utils.provenance import code_provenance
+
+if TYPE_CHECKING:
+    from experiments.playing.luck import Terms
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: list[Run | RunError]  # for each variant
+    link: Link | None  # to the runs in MLflow
+
+
+def run_job(
+    job: Job,
+    watcher: Watcher,
+    *,
+    reproduction_of: str | None = None,
+    rules_version: int = RULES_VERSION,
+) -> Outcome:
+    """A variant that fails is reported in the outcome, and does not stop the others.
+
+    A reproduction tests nothing new, so it is no attempt at its gate. It is judged by the
+    `rules_version` of the original.
+    """
+    runner = _Runner(job, watcher, reproduction_of, rules_version)
+    tracking = job.common.tracking
+    if not tracking.enabled:
+        results = list(runner.results(watcher))
+        watcher.all_finished(results)
+        return Outcome(results, None)
+    with Tracker(
+        runner.results_dir,
+        uri=tracking.uri,
+        experiment=tracking.experiment,
+        warn=watcher.warn,
+        beside_games=job.common.workers != 1,
+    ) as tracker:
+        if runner.sweep_id:
+            tracker.begin_sweep(runner.sweep_id, job.name, job.swept)
+        results = []
+        for result in runner.results(watcher):
+            results.append(result)
+            if len(results) == len(job.variants):
+                watcher.all_finished(results)
+                watcher.waiting_for_mlflow()
+            if isinstance(result, Run):
+                tracker.log_run(result.folder)
+        return Outcome(results, tracker.finish(sum(isinstance(r, RunError) for r in results)))
+
+
+class _Runner:
+    def __init__(
+        self, job: Job, watcher: Watcher, reproduction_of: str | None, rules_version: int
+    ) -> None:
+        """Everything that can refuse the job happens here, before the first game."""
+        self._reproduction_of, self._rules_version = reproduction_of, rules_version
+        self.results_dir = results_folder(job.common.results_dir)
+        self._luck: dict[str, Terms] = {}
+        self._faults: dict[int, RunError] = {}  # by variant, met before its turn
+        self._warned = reproduction_of is not None
+        self._registration = Registration(
+            job, self.results_dir, reproducing=reproduction_of is not None
+        )
+        self._job, self._fingerprints = self._registration.job, self._registration.fingerprints
+        self._ledger = self._registration.ledger
+        if damage := self._ledger.damage():
+            watcher.warn(damage)
+        self._refuse_impure(watcher)
+        _make_folder(self.results_dir / "runs")
+        self._store = GameStore(self.results_dir, watcher.warn)
+        self._check_outside_code(watcher)
+        self._registration.freeze(self._store)
+        self.sweep_id = self._name_sweep() if job.swept else None
+
+    def _refuse_impure(self, watcher: Watcher) -> None:
+        checked: set[Fingerprint] = set()
+        for variant, fingerprints in zip(self._job.variants, self._fingerprints, strict=True):
+            own = variant.config.arms.items()
+            arms = {fingerprints[arm] for arm, settings in own if outside_parts(settings)}
+            if not arms <= checked:
+                refuse_impure(variant.config, watcher.warn)
+                checked |= arms
+
+    def _check_outside_code(self, watcher: Watcher) -> None:
+        """Before the freeze and the sweep's name, which both depend on what is retired."""
+        for index, variant in enumerate(self._job.variants):
+            try:
+                check_outside_code(variant.config, self._fingerprints[index], self._store, watcher)
+            except RunError as error:
+                self._faults[index] = error
+
+    def results(self, watcher: Watcher) -> Iterator[Run | RunError]:
+        for index, variant in enumerate(self._job.variants):
+            watcher.started(variant, index, len(self._job.variants))
+            try:
+                run = self._run(index, watcher)
+            except RunError as error:
+                watcher.failed(variant, error)
+                yield error
+            else:
+                watcher.finished(variant, run)
+                yield run
+
+    def _run(self, index: int, watcher: Watcher) -> Run:
+        if index in self._faults:
+            raise self._faults[index]
+        variant = self._job.variants[index]
+        config = variant.config
+        folder = self.results_dir / "runs" / self._name_run(index, variant)
+        if earlier := reopen(folder, watcher.warn):  # from an earlier go at this sweep
+            total = len(config.arms) * earlier.summary["candidate"]["games"]
+            counts = {"games_played": 0, "games_reused": total}
+            return replace(earlier, summary=earlier.summary | counts)
+
+        began, started = monotonic(), datetime.now(UTC)
+        fingerprints = self._fingerprints[index]
+        self._warn_if_underpowered(config, fingerprints, watcher)
+        games, reused = self._play(config, fingerprints, watcher)
+        played = len(games["candidate"]["score"])  # a sequential gate may have stopped early
+        bootstrap = config.gate.bootstrap if config.gate else None
+        figures: dict[str, Any] = summarise(games["candidate"], games.get("baseline"), bootstrap)
+        figures |= {"seeds": variant.written["seeds"] | {"games": played}}
+        figures |= {"rules": asdict(config.rules), "tape": config.tape.source.key}
+        sweep = {"id": self.sweep_id, "varied": variant.varied, "variants": len(self._job.variants)}
+        summary = {
+            "id": folder.name,
+            "name": config.name,
+            **self._verdict(index, figures, games, watcher),
+            "reproduction_of": self._reproduction_of,
+            **figures,
+            "sweep": sweep if self.sweep_id else None,
+            "games_played": len(games) * played - reused,
+            "games_reused": reused,
+            "started": started.isoformat(timespec="seconds"),
+            "wall_seconds": round(monotonic() - began, 3),
+            "provenance": code_provenance()
+            | {"fingerprints": {arm: each.games for arm, each in fingerprints.items()}}
+            | {"models": model_hashes(*config.arms.values(), config.luck_adjust and config.luck)},
+        }
+        files = model_copies(config)
+        try:
+            from experiments.reports.run_page import run_page
+
+            files[REPORT] = run_page(folder, variant.written, games, summary).encode()
+        except Exception as error:  # whatever it is, the games matter more than their picture
+            watcher.warn(f"{folder.name} is saved without its {REPORT}: {error!r}")
+        return write_run(folder, variant.written, games, summary, files)
+
+    def _verdict(
+        self, index: int, figures: dict[str, Any], games: dict[str, Rows], watcher: Watcher
+    ) -> dict[str, Any]:
+        """The summary's verdict, with the ledger's word on it and its caveats."""
+        config = self._job.variants[index].config
+        judged = dict(UNGATED)
+        if config.gate:
+            judged = judge(config.gate, figures, config.seeds.games, self._rules_version)
+        record, caveats = self._registration.record(index, judged["verdict"], games["candidate"])
+        caveats += map(impure, impure_arms(config, games, watcher.warn))
+        caveats += statistical_caveats(figures | judged)
+        return judged | record | {"caveats": [caveat._asdict() for caveat in caveats]}
+
+    def _warn_if_underpowered(
+        self, config: Config, fingerprints: Fingerprints, watcher: Watcher
+    ) -> None:
+        """Once a job is enough: a sweep's ranking marks each variant."""
+        if self._warned:
+            return
+        if warning := power_warning(config, fingerprints, self._store, self._ledger):
+            watcher.warn(warning)
+            self._warned = True
+
+    def _play(
+        self, config: Config, fingerprints: Fingerprints, watcher: Watcher
+    ) -> tuple[dict[str, Rows], int]:
+        """Each arm's games up to the look that ends the run, and how many were stored ones."""
+        games: dict[str, Rows] = {}
+        luck: dict[str, list[Terms]] = {arm: [] for arm in config.arms}
+        done = reused = 0
+
+        def first_games(count: int) -> dict[str, Rows]:
+            nonlocal done, reused
+            if done or count < config.seeds.games:
+                watcher.looking(done, count)
+            # Only the seeds beyond the last look, or `reuse=false` would play the others again.
+            part = replace(config, seeds=Seeds(config.seeds.start + done, count - done))
+            more, stored = collect_games(part, fingerprints, self._store, self._ledger, watcher)
+            for arm, rows in more.items():
+                games[arm] = (
+                    join([{name: games[arm][name] for name in rows}, rows]) if done else rows
+                )
+                if config.luck_adjust:
+                    from experiments.playing.luck import Terms, without_luck
+
+                    watcher.adjusting()
+                    luck[arm].append(self._luck_of(part, arm, fingerprints[arm], rows))
+                    # Afresh at each look, since fitted weights depend on all the games so far.
+                    terms, scores = Terms.join(luck[arm]), games[arm]["score"]
+                    games[arm] = games[arm] | {
+                        ADJUSTED: without_luck(scores, terms, config.luck, arm)
+                    }
+            done, reused = count, reused + stored
+            return games
+
+        take_looks(config.gate, config.seeds.games, config.rules, first_games, self._rules_version)
+        return games, reused
+
+    def _luck_of(self, config: Config, arm: str, played: Fingerprint, games: Rows) -> "Terms":
+        from experiments.playing.luck import measure_luck
+
+        key = digest(
+            [played.games, asdict(config.seeds), config.luck.loaded.hash, config.luck.depth]
+        )
+        # A sweep's variants mostly share their baseline.
+        if key not in self._luck or not may_reuse(config.arms[arm]):
+            self._luck[key] = measure_luck(games, config, config.workers or cpu_count())
+        return self._luck[key]
+
+    def _name_sweep(self) -> str:
+        """The same for the same sweep, so that running it again continues its own runs.
+
+        Not once games have been retired, since those runs may rest on them; nor with
+        a policy that may have changed while its fingerprint has not.
+        """
+        retired = cache(self._store.retired_chunks)
+        identity = [
+            [
+                variant.written,
+                [(each.games, retired(each)) for each in fingerprints.values()],
+                luck_plan(variant.config),
+            ]
+            for variant, fingerprints in zip(self._job.variants, self._fingerprints, strict=True)
+        ]
+        arms = (arm for variant in self._job.variants for arm in variant.config.arms.values())
+        continues = self._job.common.reuse and all(map(may_reuse, arms))
+        mark = digest(identity)[:10] if continues else secrets.token_hex(5)
+        return f"{slug(self._job.name)}-{mark}"
+
+    def _name_run(self, index: int, variant: Variant) -> str:
+        if self.sweep_id:
+            width = len(str(len(self._job.variants)))
+            label = slug(variant.label.replace("candidate.", ""))
+            return f"{self.sweep_id}-{index + 1:0{width}}-{label}"
+        return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{slug(self._job.name)}-{secrets.token_hex(3)}"
+
+
+def _make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SettingError("results_dir", f"cannot make {path}: {error.strerror}") from None

@@ -1,0 +1,300 @@
+"""The `candidate`, `baseline` and `paired` blocks of summary.json, from per-game rows.
+
+Every bound is one-sided at 95%. A statistic that these games do not define is None, never NaN.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from experiments.statistics.bootstrap import Bootstrap, bootstrap_bounds
+from experiments.utils.nested import flatten
+
+# One arm's games: a column of games.csv by name, one entry a game, in seed order.
+Columns = Mapping[str, np.ndarray]
+Block = dict[str, Any]
+
+REQUIRED_COLUMNS = ("score", "moves", "censored", "clears", "reveals", "max_chain", "seconds")
+ADJUSTED = "adjusted_score"  # the column that luck adjustment adds
+COUNTER_PREFIX = "rollout_"  # the column `rollout_switches` is totalled as `rollout.switches`
+# Where an arm's counters are totalled, and the prefix of their columns.
+COUNTER_GROUPS = {"rollout": COUNTER_PREFIX, "counters": "counter_"}
+
+CONFIDENCE = 0.95
+POWER = 0.8
+BOOTSTRAP_MAX_GAMES = 5_000
+
+
+class Estimate(NamedTuple):
+    """A mean with its Student-t bounds. All but the mean need two games."""
+
+    mean: float
+    sd: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    detectable: float | None = None  # the true gap that a bound shows with probability POWER
+    skewness: float | None = None
+    hall_lower: float | None = None  # the bounds again, corrected for that skewness
+    hall_upper: float | None = None
+
+
+def estimate(values: np.ndarray) -> Estimate:
+    """Estimate the mean of what `values` was drawn from."""
+    count, mean = len(values), float(np.mean(values))
+    if count < 2:
+        return Estimate(mean)
+    sd = float(np.std(values, ddof=1))
+    deviations = values - mean
+    squares = deviations * deviations
+    skewness = float(np.mean(squares * deviations) / np.mean(squares) ** 1.5) if sd else 0.0
+    bounds, corrected = bounds_among(mean, sd, count), hall_bounds(mean, sd, skewness, count)
+    return Estimate(mean, sd, *bounds, detectable(sd, count), skewness, *corrected)
+
+
+def hall_bounds(
+    mean: float, sd: float, skewness: float, games: int, confidence: float = CONFIDENCE
+) -> tuple[float, float]:
+    """One-sided bounds (lower, upper) on a mean, corrected for the skewness of the sample.
+
+    They invert the cubic transformation of the t statistic in Hall (1992), "On the removal of
+    skewness by transformation". With no skew they are the t bounds.
+    """
+    quantile = _t_margin(1, games, confidence)
+
+    def margin(skew: float) -> float:
+        shifted = quantile - skew / (6 * games)
+        root = math.cbrt(1 + skew * shifted)
+        return sd * 3 * shifted / (root * root + root + 1)  # 3 (root - 1) / skew, defined at 0 too
+
+    return mean - margin(skewness), mean + margin(-skewness)
+
+
+def bounds_among(
+    mean: float, sd: float, games: int, variants: int = 1, confidence: float = CONFIDENCE
+) -> tuple[float, float]:
+    """One-sided t bounds (lower, upper) that hold for all of `variants` means at once.
+
+    So they hold for the best one, though it was picked for looking good. The error is shared out
+    evenly (Bonferroni), which is valid however the variants are correlated. Needs two games.
+    """
+    margin = _t_margin(sd, games, 1 - (1 - confidence) / variants)
+    return mean - margin, mean + margin
+
+
+def detectable(
+    sd: float, games: int, confidence: float = CONFIDENCE, power: float = POWER
+) -> float:
+    """The true gap that a bound at this confidence shows with probability `power`."""
+    return _t_margin(sd, games, confidence) + _t_margin(sd, games, power)
+
+
+def counter_group(counters: Collection[str]) -> str:
+    """A policy that counts triggers or switches is a rollout policy."""
+    return "rollout" if "triggers" in counters or "switches" in counters else "counters"
+
+
+def counter_column(name: str, counters: Collection[str]) -> str:
+    """The column of games.csv for one of a policy's `counters`."""
+    return COUNTER_GROUPS[counter_group(counters)] + name
+
+
+def is_counter(column: str) -> bool:
+    return column.startswith(tuple(COUNTER_GROUPS.values()))
+
+
+def summarise(
+    candidate: Columns, baseline: Columns | None = None, bootstrap: Bootstrap | None = None
+) -> dict[str, Block | None]:
+    """The three blocks; with one arm, `baseline` and `paired` are None.
+
+    Both arms hold the same seeds in the same order. Pass the gate's `bootstrap`, if it has one.
+    """
+    games = len(candidate["score"])
+    if games == 0 or (baseline is not None and len(baseline["score"]) != games):
+        raise ValueError("each arm needs the same seeds, and at least one")
+    blocks = {"candidate": _arm_block(candidate)}
+    scores = {"candidate": _integers(candidate["score"])}
+    moves = {}
+    if baseline is not None:
+        blocks |= {"baseline": _arm_block(baseline), "paired": _paired_block(candidate, baseline)}
+        scores |= {"baseline": _integers(baseline["score"])}
+        scores |= {"paired": _difference(candidate, baseline, "score")}
+        moves = {"paired": _difference(candidate, baseline, "moves")}
+
+    bootstrap = bootstrap or _default_bootstrap(games)
+    resamples = bootstrap.resamples if games > 1 else 0
+    for prefix, samples, seed in (
+        ("bootstrap", scores, bootstrap.score_seed),
+        ("moves_bootstrap", moves, bootstrap.moves_seed),
+    ):
+        bounds: Iterable[tuple[float | None, float | None]] = [(None, None)] * len(samples)
+        if samples and resamples:
+            bounds = bootstrap_bounds(list(samples.values()), resamples, seed, 1 - CONFIDENCE)
+        for name, (lower, upper) in zip(samples, bounds, strict=True):
+            blocks[name] |= {f"{prefix}_lower": lower, f"{prefix}_upper": upper}
+    for block in blocks.values():
+        block["bootstrap_resamples"] = resamples
+    return {name: blocks.get(name) for name in ("candidate", "baseline", "paired")}
+
+
+def statistic_names(
+    candidate_counters: Collection[str] = (),
+    baseline_counters: Collection[str] | None = (),
+    *,
+    adjusted: bool = False,
+) -> list[str]:
+    """The dotted paths that `summarise` gives for such policies; None means no baseline."""
+
+    def one_game(counters: Collection[str]) -> Columns:
+        columns = [*REQUIRED_COLUMNS, *(counter_column(name, counters) for name in counters)]
+        columns += [ADJUSTED] if adjusted else []
+        return dict.fromkeys(columns, np.ones(1, np.int64))
+
+    baseline = None if baseline_counters is None else one_game(baseline_counters)
+    blocks = summarise(one_game(candidate_counters), baseline)
+    return list(flatten({name: block for name, block in blocks.items() if block}))
+
+
+def _t_margin(sd: float, games: int, probability: float) -> float:
+    from scipy.special import stdtrit  # not at the top: SciPy would slow every command's start
+
+    return sd / math.sqrt(games) * float(stdtrit(games - 1, probability))
+
+
+def _default_bootstrap(games: int) -> Bootstrap:
+    """Resampling must not cost more than cheap games do, so large runs get less of it."""
+    if games > BOOTSTRAP_MAX_GAMES:
+        return Bootstrap(resamples=0)
+    return Bootstrap() if games <= 256 else Bootstrap(resamples=2_000)
+
+
+def _arm_block(games: Columns) -> Block:
+    scores, moves = games["score"], games["moves"]
+    score, lifetime = estimate(scores), estimate(moves)
+    total_moves = int(moves.sum())
+    block: Block = {
+        "games": len(scores),
+        "mean_score": score.mean,
+        "median_score": float(np.median(scores)),
+        "lower_quartile_score": float(np.quantile(scores, 0.25)),
+        "worse_half_score": _worse_half(scores),
+        "min_score": int(scores.min()),
+        "max_score": int(scores.max()),
+        **_spread(score),
+        "mean_moves": lifetime.mean,
+        "median_moves": float(np.median(moves)),
+        "lower_quartile_moves": float(np.quantile(moves, 0.25)),
+        "worse_half_moves": _worse_half(moves),
+        **_spread(lifetime, "moves_"),
+        "clears_per_move": _ratio(games["clears"].sum(), total_moves),
+        "reveals_per_move": _ratio(games["reveals"].sum(), total_moves),
+        "max_chain": int(games["max_chain"].max()),
+        "censored": int(np.count_nonzero(games["censored"])),
+        "ms_per_move": _ratio(1000 * games["seconds"].sum(), total_moves),
+    }
+    if ADJUSTED in games:
+        block["adjusted"] = _adjusted_block("mean_score", games[ADJUSTED], scores)
+    counters: Block = {
+        name.partition("_")[2]: int(column.sum())
+        for name, column in games.items()
+        if is_counter(name)
+    }
+    if {"switches", "triggers"} <= counters.keys():
+        counters["switch_rate"] = _ratio(counters["switches"], counters["triggers"])
+    return block | ({counter_group(counters): counters} if counters else {})
+
+
+def _paired_block(candidate: Columns, baseline: Columns) -> Block:
+    scores = _difference(candidate, baseline, "score")
+    moves = _difference(candidate, baseline, "moves")
+    score, lifetime = estimate(scores), estimate(moves)
+    ahead_without = _without_each(scores) > 0
+    longer_without = _without_each(moves) > 0
+    clears_without = _without_each(candidate["clears"]) * _without_each(baseline["moves"]) > (
+        _without_each(baseline["clears"]) * _without_each(candidate["moves"])
+    )
+    adjusted = {}
+    if ADJUSTED in candidate:
+        block = _adjusted_block("score_diff", _difference(candidate, baseline, ADJUSTED), scores)
+        ratio = _ratio(candidate[ADJUSTED].sum(), baseline[ADJUSTED].sum())
+        adjusted = {"adjusted": block | {"score_ratio": ratio}}
+    return {
+        "games": len(scores),
+        "score_diff": score.mean,
+        **_spread(score),
+        "score_ratio": _ratio(candidate["score"].sum(), baseline["score"].sum()),
+        "wins": int(np.sum(scores > 0)),
+        "ties": int(np.sum(scores == 0)),
+        "losses": int(np.sum(scores < 0)),
+        "moves_diff": lifetime.mean,
+        **_spread(lifetime, "moves_"),
+        "moves_ratio": _ratio(candidate["moves"].sum(), baseline["moves"].sum()),
+        "joint_wins": int(np.sum((scores > 0) & (moves > 0))),
+        "leave_one_out_wins": _count_of_several(ahead_without & longer_without),
+        "clears_ratio": _ratio(
+            float(candidate["clears"].sum()) * baseline["moves"].sum(),
+            float(baseline["clears"].sum()) * candidate["moves"].sum(),
+        ),
+        "leave_one_out_clears_wins": _count_of_several(ahead_without & clears_without),
+        **{
+            f"worse_half_{name}_ratio": _ratio(
+                _worse_half(candidate[name]), _worse_half(baseline[name])
+            )
+            for name in ("score", "moves")
+        },
+        **adjusted,
+    }
+
+
+def _adjusted_block(mean: str, adjusted: np.ndarray, raw: np.ndarray) -> Block:
+    """`luck` is raw less adjusted. Its true mean is 0, so its bounds check the adjustment."""
+    score, luck = estimate(adjusted), estimate(raw - adjusted)
+    return {
+        mean: score.mean,
+        **_spread(score),
+        "variance_ratio": _ratio(float(np.var(adjusted)), float(np.var(raw))),
+        "luck": luck.mean,
+        "luck_lower": luck.lower,
+        "luck_upper": luck.upper,
+    }
+
+
+def _spread(of: Estimate, prefix: str = "") -> Block:
+    return {
+        f"{prefix}sd": of.sd,
+        f"{prefix}lower": of.lower,
+        f"{prefix}upper": of.upper,
+        f"{prefix}detectable_diff": of.detectable,
+        f"{prefix}skewness": of.skewness,
+        f"{prefix}hall_lower": of.hall_lower,
+        f"{prefix}hall_upper": of.hall_upper,
+    }
+
+
+def _integers(column: np.ndarray) -> np.ndarray:
+    """Signed and wide, so that differences and resampled totals are exact."""
+    return np.asarray(column, np.int64)
+
+
+def _difference(candidate: Columns, baseline: Columns, name: str) -> np.ndarray:
+    return _integers(candidate[name]) - _integers(baseline[name])
+
+
+def _without_each(values: np.ndarray) -> np.ndarray:
+    """The total of all games but one, for each game."""
+    return float(values.sum()) - values
+
+
+def _count_of_several(flags: np.ndarray) -> int | None:
+    return int(flags.sum()) if len(flags) > 1 else None
+
+
+def _worse_half(values: np.ndarray) -> float:
+    """The mean of the lowest half; the middle game of an odd number belongs to it."""
+    return float(np.sort(values)[: (len(values) + 1) // 2].mean())
+
+
+def _ratio(numerator: float, denominator: float) -> float | None:
+    return float(numerator / denominator) if denominator else None

@@ -1,0 +1,185 @@
+"""Every finished game of a `results_dir`, kept so that none is played twice.
+
+Games are added in chunks, one SQLite transaction each, and never removed. That makes
+the store safe to share between commands, and whole after a kill at any moment.
+"""
+
+import errno
+import io
+import os
+import sqlite3
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drop7.errors import refuse_newer
+from experiments.config.schema import Seeds
+from experiments.errors import RunError
+from experiments.seeds import Block
+from experiments.storage.fingerprint import Fingerprint
+from experiments.storage.rows import Rows
+
+FORMAT = 1
+LOCK_WAIT_SECONDS = 120
+_APPLICATION_ID = int.from_bytes(b"drp7")  # the first release set none
+
+_CREATE = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS chunks (
+    fingerprint TEXT NOT NULL,
+    player TEXT NOT NULL,
+    first_seed INTEGER NOT NULL,
+    last_seed INTEGER NOT NULL,
+    games BLOB NOT NULL  -- a NumPy .npz archive, an array for each column
+);
+CREATE INDEX IF NOT EXISTS by_fingerprint ON chunks (fingerprint, first_seed, last_seed);
+CREATE INDEX IF NOT EXISTS by_player ON chunks (player, first_seed, last_seed);
+PRAGMA user_version = {FORMAT};
+PRAGMA application_id = {_APPLICATION_ID};
+COMMIT;
+"""
+# Either one goes before the fingerprint of a chunk that is kept, and never served.
+_RETIRED, _DAMAGED = "retired:", "damaged:"
+
+
+class Chunk(NamedTuple):
+    """Where some games of one policy are stored, and the seeds that they span."""
+
+    number: int
+    fingerprint: str
+    player: str
+    seeds: Block
+
+    @property
+    def is_damaged(self) -> bool:
+        return self.fingerprint.startswith(_DAMAGED)
+
+
+class GameStore:
+    """The games.db of one `results_dir`. `warn` is told of each damaged chunk, once."""
+
+    def __init__(self, results_dir: Path, warn: Callable[[str], None] = warnings.warn) -> None:
+        self.path, self._warn = results_dir / "games.db", warn
+        with self._connect() as database:
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            refuse_newer("results_dir", self.path, version, FORMAT)
+            if version == 0:
+                database.executescript(_CREATE)
+            (application,) = database.execute("PRAGMA application_id").fetchone()
+        self.is_from_first_release = not application
+
+    def add(self, fingerprint: Fingerprint, rows: Rows) -> None:
+        first, last = int(rows["seed"].min()), int(rows["seed"].max())
+        chunk = (fingerprint.games, fingerprint.player, first, last, _pack(rows))
+        with self._connect() as database:
+            database.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?)", chunk)
+
+    def read(self, fingerprint: Fingerprint, seeds: Seeds) -> Iterator[Rows]:
+        """The chunks that may hold these seeds, oldest first. Chunks can repeat a seed."""
+        chunks = self._chunks(seeds, "fingerprint = ? AND", fingerprint.games)
+        return filter(None, map(self.games_of, chunks))
+
+    def chunks_on(self, seeds: Seeds) -> list[Chunk]:
+        """The chunks of every policy that may hold these seeds, oldest first."""
+        return self._chunks(seeds)
+
+    def games_of(self, chunk: Chunk) -> Rows | None:
+        """A chunk's games. If it is damaged, it is set aside and the answer is None."""
+        if chunk.is_damaged:
+            return None
+        with self._connect() as database:
+            query = "SELECT CAST(games AS BLOB) FROM chunks WHERE rowid = ?"
+            [(data,)] = database.execute(query, (chunk.number,)).fetchall()
+            if rows := _unpack(data):
+                return rows
+            change = "UPDATE chunks SET fingerprint = ? WHERE rowid = ?"
+            database.execute(change, (_DAMAGED + chunk.fingerprint, chunk.number))
+        self._warn(
+            f"some games on seeds {chunk.seeds} are damaged in {self.path}. They are set aside, "
+            "and will be played again when a run needs them"
+        )
+        return None
+
+    def newest_chunk(self) -> int:
+        with self._connect() as database:
+            return database.execute("SELECT coalesce(max(rowid), 0) FROM chunks").fetchone()[0]
+
+    def retire(self, fingerprint: Fingerprint, newest_chunk: int) -> None:
+        """Stop serving this policy's chunks up to that one. They still count as seen."""
+        with self._connect() as database:
+            database.execute(
+                "UPDATE chunks SET fingerprint = ? WHERE fingerprint = ? AND rowid <= ?",
+                (_RETIRED + fingerprint.games, fingerprint.games, newest_chunk),
+            )
+
+    def retired_chunks(self, fingerprint: Fingerprint) -> int:
+        with self._connect() as database:
+            query = "SELECT count(*) FROM chunks WHERE fingerprint = ?"
+            return database.execute(query, (_RETIRED + fingerprint.games,)).fetchone()[0]
+
+    def has_seen(self, fingerprint: Fingerprint, seeds: Seeds) -> bool:
+        """Whether these settings have finished any of these seeds, under any rules or source."""
+        for rows in map(self.games_of, self._chunks(seeds, "player = ? AND", fingerprint.player)):
+            if rows is None:  # damaged, and so it may have held any seed in its span
+                return True
+            stored = rows["seed"].astype(np.int64)
+            if ((stored >= seeds.start) & (stored < seeds.stop)).any():
+                return True
+        return False
+
+    def _chunks(self, seeds: Seeds, condition: str = "", *values: str) -> list[Chunk]:
+        """Without their games, so that a long read never holds up another command's write."""
+        query = (
+            "SELECT rowid, fingerprint, player, first_seed, last_seed FROM chunks "
+            f"WHERE {condition} first_seed < ? AND last_seed >= ? ORDER BY rowid"
+        )
+        with self._connect() as database:
+            found = database.execute(query, (*values, seeds.stop, seeds.start)).fetchall()
+        return [
+            Chunk(number, fingerprint, player, Block(first, last - first + 1))
+            for number, fingerprint, player, first, last in found
+        ]
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        try:
+            connection = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+            with closing(connection):
+                yield connection
+        except sqlite3.Error as error:
+            # Not a RunError, after which a sweep would play on, with nowhere to keep its games.
+            name = getattr(error, "sqlite_errorname", "")
+            if name == "SQLITE_FULL":
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.path)) from error
+            if name.startswith("SQLITE_IOERR"):  # as which SQLite reports a quota
+                raise OSError(errno.EIO, f"{error}; is the disk full?", str(self.path)) from error
+            damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+            cure = ". Move it away, and its games will be played again" if damaged else ""
+            raise RunError(f"the game store {self.path} cannot be used: {error}{cure}") from error
+
+
+def _pack(rows: Rows) -> bytes:
+    played = np.frombuffer("\n".join(rows["columns"].tolist()).encode(), np.uint8)
+    arrays: dict[str, Any] = rows | {"columns": played}
+    archive = io.BytesIO()
+    np.savez(archive, **arrays)
+    return archive.getvalue()
+
+
+def _unpack(data: bytes) -> Rows | None:
+    """None if the archive is damaged."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            # Each member is read whole before NumPy sees it, so that its checksum is tested.
+            members = {name: io.BytesIO(archive.read(name)) for name in archive.namelist()}
+    except Exception:  # a flipped bit can make zipfile raise almost anything
+        return None
+    if not members or len(members) != int.from_bytes(data[-12:-10], "little"):  # its own count
+        return None
+    rows = {name.removesuffix(".npy"): np.load(each) for name, each in members.items()}
+    return rows | {"columns": np.array(rows["columns"].tobytes().decode().split("\n"), object)}

@@ -1,0 +1,61 @@
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from scipy import stats
+
+from experiments.running import runner
+
+SWEEP = """
+candidate: random
+baseline: centre
+seeds: {games: 12}
+sweep: {candidate.salt: [1, 2, 3, 4]}
+"""
+
+
+def offered(done):
+    (line,) = re.findall(r"^  (drop7 run .*)$", done.out, re.MULTILINE)
+    return line
+
+
+def test_the_ranking_widens_its_bounds_by_the_number_of_variants(run):
+    sweep = ("-m", "candidate.salt=1,2,3,4")
+    paired = run(*sweep, "--json").summaries[0]["paired"]
+    error = paired["sd"] / 8**0.5
+    bounds = stats.t.interval(1 - 0.1 / 4, 7, paired["score_diff"], error)
+    (row,) = (line.split() for line in run(*sweep).out.splitlines() if line.startswith("1 "))
+    assert row[3:5] == [f"{bound:+,.0f}" for bound in bounds]
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize("folder", ["it's a $HOME, [x]=1", "two\nlines"])
+def test_a_shell_runs_the_offered_command_and_it_confirms_the_winner_afresh(command, folder):
+    Path("sweep.yaml").write_text(SWEEP)
+    words = ("run", "sweep.yaml", f"results_dir={folder}", "tracking.enabled=false")
+    line = offered(command(*words))
+    assert line == offered(command(*words))
+    best = max(command(*words, "--json").summaries, key=lambda each: each["paired"]["score_diff"])
+
+    script = "drop7() { printf '%s\\0' \"$@\"; }; " + line
+    typed = subprocess.check_output(["bash", "-c", script], text=True).split("\0")[:-1]
+    (again,) = command(*typed, "--json").summaries
+    assert again["provenance"]["fingerprints"] == best["provenance"]["fingerprints"]
+    assert (again["gate"]["name"], again["preregistered"]) == ("better", True)
+    assert (again["games_reused"], again["sweep"]) == (0, None)
+    assert Path(again["run_dir"]).parent == Path(best["run_dir"]).parent
+
+
+def test_a_winner_with_a_gate_is_confirmed_under_it(run, command):
+    sweep = ("-m", "candidate.salt=1,2", "gate=better_sequential", "seeds.games=64")
+    (again,) = command(*shlex.split(offered(run(*sweep)))[1:], "--json").summaries
+    assert (again["gate"]["name"], again["attempt"]) == ("better_sequential", 3)
+
+
+def test_a_sweep_does_not_continue_runs_of_a_policy_that_may_have_changed(run, monkeypatch):
+    monkeypatch.setattr(runner, "may_reuse", lambda settings: False)
+    first, again = (run("-m", "candidate.salt=1,2", "--json").summaries for _ in range(2))
+    assert len({each["run_dir"] for each in first + again}) == 4

@@ -1,0 +1,167 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from drop7 import Rules
+from experiments.config.load import load_job
+from experiments.config.schema import Luck
+from experiments.playing.luck import Terms, adjusted_scores, luck_terms, without_luck
+from experiments.statistics.cross_fitting import cross_fitted
+from policies import FairSettings, LearnedSettings, RandomSettings
+from tests.samples import RULES, play
+
+LUCK = Luck(discs=1, reveals=1, baseline=1, depth=1)
+ADJUSTED = ("luck_adjust=true", "--json")
+
+
+def with_luck(luck):
+    return replace(load_job().common, luck=luck)
+
+
+def rows(settings, games, rules=RULES):
+    played = play(settings.build(rules), range(games), rules)[0]
+    return {
+        "seed": np.array(list(played), np.uint32),
+        "score": np.array([game.score for game in played.values()]),
+        "columns": np.array([game.columns for game in played.values()], object),
+    }
+
+
+@pytest.mark.parametrize(
+    ("settings", "rules", "games"),
+    [(RandomSettings(), RULES, 800), (FairSettings(depth=1), Rules(7000, 25), 600)],
+)
+def test_each_kind_of_luck_has_mean_zero_in_simulated_games(settings, rules, games):
+    played = rows(settings, games, rules)
+    for term in luck_terms(played["seed"], played["columns"], rules, LUCK):
+        assert term.std() > 1000 and stats.ttest_1samp(term, 0).pvalue > 0.002
+
+
+def test_adjustment_removes_most_of_the_variance():
+    played = rows(LearnedSettings(), 96)
+    assert (
+        adjusted_scores(played, with_luck(LUCK), "candidate", 1).var()
+        < 0.35 * played["score"].var()
+    )
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_an_adjusted_score_depends_on_its_own_game_alone(depth):
+    luck, played = Luck(discs=1, reveals=2, baseline=1, depth=depth), rows(FairSettings(depth=1), 5)
+    alone = [
+        adjusted_scores(
+            {name: column[[game]] for name, column in played.items()},
+            with_luck(luck),
+            "candidate",
+            1,
+        )
+        for game in range(5)
+    ]
+    assert (
+        adjusted_scores(played, with_luck(luck), "candidate", 2).tolist()
+        == np.concatenate(alone).tolist()
+    )
+
+
+def correlated(games, rng):
+    """Skewed scores of mean 100,000, most of whose variance two zero-mean terms explain."""
+    discs, reveals, rest = 30_000 * (rng.exponential(size=(3, games)) - 1)
+    return np.rint(100_000 + 2 * discs + reveals + rest / 2).astype(int), discs, reveals
+
+
+def test_a_games_weights_are_least_squares_on_the_other_games_and_ignore_its_own_score():
+    scores, discs, reveals = correlated(200, np.random.default_rng(0))
+    fitted, terms = cross_fitted(scores, discs, reveals), np.c_[discs, reveals]
+    for game in range(0, 200, 25):
+        others = np.arange(200) != game
+        weights = np.linalg.lstsq(np.c_[terms, np.ones(200)][others], scores[others])[0][:2]
+        assert fitted[game] == pytest.approx(terms[game] @ weights, rel=1e-4)
+    scores[7] *= 100
+    assert cross_fitted(scores, discs, reveals)[7] == pytest.approx(fitted[7])
+
+
+def test_fitted_weights_leave_the_mean_of_small_runs_unbiased():
+    rng, luck, means = np.random.default_rng(1), load_job().common.luck, []
+    for _ in range(2000):
+        scores, *terms = correlated(16, rng)
+        means.append(without_luck(scores, Terms(*terms), luck, "candidate").mean())
+    assert stats.ttest_1samp(means, 100_000).pvalue > 0.01
+    assert np.std(means) < 0.4 * 30_000 * 5.25**0.5 / 4
+
+
+@pytest.mark.parametrize("games", [1, 2, 11, 12, 40])
+def test_terms_that_never_vary_change_nothing(games):
+    assert not cross_fitted(np.arange(games), np.zeros(games), np.zeros(games)).any()
+
+
+@pytest.mark.parametrize(
+    ("words", "most"),
+    [
+        (["candidate=fair", "candidate.depth=1"], 0.6),
+        (["candidate=random"], 1),
+        (["candidate=learned", "rules.max_moves=50"], 1),
+    ],
+)
+def test_by_default_adjustment_never_adds_variance(run, words, most):
+    [summary] = run(*ADJUSTED, *words, "baseline=none", "seeds.games=64").summaries
+    assert summary["candidate"]["adjusted"]["variance_ratio"] <= most
+
+
+def test_a_run_that_stops_early_is_adjusted_as_a_fixed_run_of_its_games(run):
+    words = (*ADJUSTED, "candidate=fair", "candidate.depth=1")
+    gate = (
+        "gate.name=g",
+        "gate.conditions=[paired.adjusted.lower > 200000]",
+        "gate.sequential=true",
+    )
+    [stopped] = run(*words, *gate, "seeds.games=256").summaries
+    [fixed] = run(*words, f"seeds.games={stopped['seeds']['games']}").summaries
+    assert stopped["seeds"]["games"] < 256
+    assert stopped["paired"]["adjusted"] == fixed["paired"]["adjusted"]
+
+
+def test_one_given_weight_keeps_the_others_at_their_usual_values(run):
+    given = (["luck.baseline=1"], ["luck.discs=0.8", "luck.reveals=0.85"], [])
+    one, both, fitted = (run(*ADJUSTED, *each).summaries[0]["paired"] for each in given)
+    assert one == both != fitted
+
+
+def test_a_run_keeps_raw_scores_beside_adjusted_ones(run):
+    [plain], [summary] = run("--json").summaries, run(*ADJUSTED, "luck.discs=1").summaries
+    games = pd.read_csv(Path(summary["run_dir"], "games.csv"))
+    candidate, baseline = (games[games.arm == arm] for arm in ("candidate", "baseline"))
+    gains = candidate.adjusted_score.to_numpy() - baseline.adjusted_score.to_numpy()
+    bound = stats.ttest_1samp(gains, 0, alternative="greater").confidence_interval(0.95).low
+    assert summary["paired"]["adjusted"]["lower"] == pytest.approx(bound)
+    assert summary["candidate"]["adjusted"]["mean_score"] == candidate.adjusted_score.mean()
+    assert summary["paired"]["lower"] == plain["paired"]["lower"] != pytest.approx(bound)
+    assert "adjusted" not in plain["paired"]
+
+
+def test_the_baselines_luck_can_be_weighted_apart(run):
+    usual, unadjusted = (run(*ADJUSTED, f"luck.baseline={w}").summaries[0] for w in (1, 0))
+    assert unadjusted["baseline"]["adjusted"]["luck"] == 0 != usual["baseline"]["adjusted"]["luck"]
+    assert unadjusted["candidate"]["adjusted"] == usual["candidate"]["adjusted"]
+
+
+def test_an_adjusted_run_reproduces(run, command):
+    [summary] = run(*ADJUSTED).summaries
+    assert command("reproduce", summary["run_dir"], "tracking.enabled=false").status == 0
+
+
+def test_a_gate_on_adjusted_scores_needs_them(run):
+    refused = run("gate=better_adjusted")
+    assert refused.status == 2 and "needs luck_adjust=true" in refused.err
+
+
+def test_the_weights_are_frozen_with_the_gate(run, tmp_path):
+    gated = ("gate=better_adjusted", *ADJUSTED)
+    first, again, refitted = (run(*gated, f"luck.discs={w}").summaries[0] for w in (1, 1, 2))
+    assert [each["preregistered"] for each in (first, again, refitted)] == [True, True, False]
+    frozen = json.loads((tmp_path / "results/ledger.jsonl").read_text().splitlines()[0])
+    assert frozen["plan"]["luck"]["model"] == first["provenance"]["models"]["value_v1"]

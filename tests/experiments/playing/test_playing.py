@@ -1,0 +1,377 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import drop7
+from experiments import RunError
+from experiments.playing import local, pool, scheduler
+from experiments.playing.batch import Batch, GameSource
+from experiments.playing.checkpoint import Checkpoint
+from experiments.playing.players import Turn
+from experiments.storage.rows import join, select
+from policies import Decision, Policy, PolicySettings, RandomSettings
+
+RULES = drop7.Rules()
+SOURCE = GameSource(RULES)
+SEEDS = np.arange(0xFFFFFF00, 0xFFFFFFFF + 1, dtype=np.int64).astype(np.uint32)
+
+
+class Counting(Policy):
+    """Plays at random, counts its own moves and columns, and lets a test interfere."""
+
+    counters = ("calls", "sum")
+
+    def __init__(self, meddle):
+        self._random, self._meddle = RandomSettings().build(RULES), meddle
+
+    def choose(self, positions):
+        return self._meddle(positions, self._random.choose(positions))
+
+    def decide(self, positions):
+        columns = self.choose(positions)
+        counts = {"calls": np.ones(len(columns), np.int64), "sum": columns.astype(np.int64)}
+        return Decision(columns, counts)
+
+
+@dataclass(kw_only=True)
+class CountingSettings(PolicySettings):
+    meddle: object = lambda positions, columns: columns
+
+    def build(self, rules):
+        return Counting(self.meddle)
+
+
+def play(settings, seeds=SEEDS, workers=2, reported=None, **checkpoints):
+    reported = [] if reported is None else reported
+
+    def report(finished, moves):
+        reported.extend(finished.values())
+
+    crew = local.LocalCrew({"candidate": settings}, RULES, workers)
+    pool.play(crew, {"candidate": seeds}, SOURCE, report, checkpoints)
+    rows = join(reported)
+    return select(rows, np.argsort(rows["seed"]))
+
+
+def played_alone(seed):
+    policy, games = RandomSettings().build(RULES), drop7.Games(RULES)
+    games.start(np.array([seed], np.uint32))
+    while len(games):
+        over = games.play(policy.choose(games.positions))
+    return int(over.score[0]), over.columns[0]
+
+
+@pytest.mark.parametrize(("workers", "turn", "largest"), [(1, 0.1, 4096), (3, 0, 5), (2, 0.1, 1)])
+def test_every_game_is_played_once_as_it_would_be_alone(monkeypatch, workers, turn, largest):
+    monkeypatch.setattr(local, "TURN_SECONDS", turn)
+    monkeypatch.setattr(scheduler, "MAX_BATCH", largest)
+    seeds = SEEDS[-60:]
+    monkeypatch.setattr(scheduler, "SPLIT_SECONDS", 0)
+    check_played_as_alone(play(CountingSettings(), seeds, workers), seeds)
+
+
+def test_a_policy_that_writes_to_its_positions_changes_no_game():
+    def meddle(positions, columns):
+        positions.packed[:, 2:] = 0
+        positions.discs[:] = 1
+        return columns
+
+    check_played_as_alone(play(CountingSettings(meddle=meddle), SEEDS[:8], 1), SEEDS[:8])
+
+
+def check_played_as_alone(rows, seeds):
+    assert rows["seed"].tolist() == seeds.tolist()
+    assert list(zip(rows["score"], rows["columns"], strict=True)) == list(map(played_alone, seeds))
+    assert rows["counter_calls"].tolist() == rows["moves"].tolist()
+    assert rows["counter_sum"].tolist() == [sum(map(int, game)) for game in rows["columns"]]
+
+
+def test_a_policy_that_raises_is_reported_with_its_seed_move_and_position():
+    seeds = SEEDS[:40]
+    games = drop7.Games(RULES)
+    games.start(seeds[-1:])
+    for column in played_alone(seeds[-1])[1][:9]:
+        games.play(np.array([int(column)], np.int8))
+    fatal = str(games.positions[0])
+
+    def meddle(positions, columns):
+        if any(str(positions[index]) == fatal for index in range(len(columns))):
+            raise ZeroDivisionError("oops")
+        return columns
+
+    reported = []
+    with pytest.raises(RunError) as failure:
+        play(CountingSettings(meddle=meddle), seeds, 1, reported)
+    for part in ("ZeroDivisionError: oops", f"seed {seeds[-1]:#010x}, move 10", fatal):
+        assert part in str(failure.value)
+    kept = join(reported)["seed"]
+    assert seeds[0] in kept
+    assert seeds[-1] not in kept
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_full_column_is_an_error_and_never_a_short_game(workers):
+    reported = []
+    place = r"illegal move: seed 0xffffff0\w, move \d+: column 0 cannot be played on \d{7}/"
+    with pytest.raises(RunError, match=place):
+        play(CountingSettings(meddle=lambda _, columns: columns * 0), SEEDS[:4], workers, reported)
+    assert reported == []
+
+
+@pytest.fixture(params=sorted({False, local.CAN_FORK}), ids=lambda forks: f"forks={forks}")
+def either_start(request, monkeypatch):
+    """Workers that are forked, and those of systems that cannot fork."""
+    monkeypatch.setattr(local, "CAN_FORK", request.param)
+
+
+def in_workers(act):
+    """Settings that call `act` before each move in a worker, and are pickled whole."""
+    parent = os.getpid()
+
+    class Meddling(Policy):
+        def choose(self, positions):
+            if os.getpid() != parent:
+                act()
+            return RandomSettings().build(drop7.Rules()).choose(positions)
+
+    class Settings(PolicySettings):
+        def build(self, rules):
+            return Meddling()
+
+    return Settings()
+
+
+def test_workers_play_at_the_same_time(either_start, tmp_path):
+    def meet():
+        (tmp_path / str(os.getpid())).touch()
+        deadline = time.monotonic() + 120
+        while len(list(tmp_path.iterdir())) < 2:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    rows = play(in_workers(meet), SEEDS[:20])
+    assert list(zip(rows["score"], rows["columns"], strict=True)) == list(
+        map(played_alone, SEEDS[:20])
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
+def test_a_dead_worker_stops_the_run_and_leaves_no_process(either_start, tmp_path):
+    def die_second():
+        (tmp_path / str(os.getpid())).touch()
+        if len(list(tmp_path.iterdir())) == 2 and not (tmp_path / "dead").exists():
+            (tmp_path / "dead").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        time.sleep(0.05)
+
+    with pytest.raises(RunError, match="a worker process died"):
+        play(in_workers(die_second))
+    workers = list(tmp_path.glob("[0-9]*"))
+    assert len(workers) == 2
+    assert not any(Path("/proc", worker.name).exists() for worker in workers)
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_unfinished_games_go_on_from_their_checkpoint(monkeypatch, tmp_path, damaged):
+    monkeypatch.setattr(local, "TURN_SECONDS", 0)
+    monkeypatch.setattr(pool, "CHECKPOINT_SECONDS", 0)
+    seeds, file, reported, decided = SEEDS[:40], tmp_path / "saved.npz", [], []
+
+    def count(positions, columns):
+        decided.append(len(columns))
+        return columns
+
+    def count_then_fail(positions, columns):
+        if sum(decided) > 500:
+            raise MemoryError
+        return count(positions, columns)
+
+    with pytest.raises(RunError):
+        play(
+            CountingSettings(meddle=count_then_fail), seeds, 1, reported, candidate=Checkpoint(file)
+        )
+    if damaged:
+        file.write_bytes(file.read_bytes()[:-50])
+    checkpoint, missing = Checkpoint(file), np.setdiff1d(seeds, join(reported)["seed"])
+    checkpoint.load(missing)
+    rows = play(CountingSettings(meddle=count), missing, 1, reported, candidate=checkpoint)
+    check_played_as_alone(rows, seeds)
+    rehearsals = 4
+    assert (sum(decided) == rows["moves"].sum() + rehearsals) != damaged
+    assert not file.exists()
+
+
+def scheduler_for(workers, **seeds):
+    turns = scheduler.Scheduler(seeds, SOURCE)
+    for _ in range(workers):
+        turns.join()
+    return turns
+
+
+def finished(games, seconds_a_move, arm="candidate", length=20):
+    moves = np.full(games, length)
+    rows = {"seed": np.zeros(games), "moves": moves, "seconds": moves * seconds_a_move}
+    return Turn(Batch(arm, SOURCE), rows, moves.sum(), rows["seconds"].sum())
+
+
+@pytest.mark.parametrize(
+    ("seconds_a_move", "length", "size"),
+    [(5e-6, 20, 4096), (5e-3, 20, 50), (5e-3, 200, 10), (1, 20, 1)],
+)
+def test_batches_size_themselves_by_the_cost_of_finished_games(seconds_a_move, length, size):
+    turns = scheduler_for(1, candidate=np.arange(10_000, dtype=np.uint32))
+    batch = turns.swap(None)
+    assert len(batch) == 1
+    for _ in range(8):
+        turns.record(finished(100, seconds_a_move, length=length))
+    assert len(turns.swap(batch)) == pytest.approx(size, rel=0.11)
+
+
+@pytest.mark.parametrize("costs", [(0.01, 1e-5), (0.02, 0.02), (1.0, 1.0)])
+def test_a_worker_risks_about_ten_seconds_or_one_game(monkeypatch, costs):
+    """On a clock that charges each arm a fixed time a move."""
+    cost, now = dict(zip(("candidate", "baseline"), costs, strict=True)), [0.0]
+    monkeypatch.setattr(scheduler, "MOVE_SECONDS", 100)  # binds first in games as short as these
+    monkeypatch.setattr("experiments.playing.batch.thread_time", lambda: now[0])
+    monkeypatch.setattr("experiments.playing.players.monotonic", lambda: now[0])
+
+    def charging(seconds):
+        def meddle(positions, columns):
+            now[0] += seconds * len(columns)
+            return columns
+
+        return CountingSettings(meddle=meddle)
+
+    player = local.Player({arm: charging(each) for arm, each in cost.items()}, RULES, 0.5)
+    seeds = SEEDS[: 8 if costs[0] == 1 else 200]
+    turns, batch = scheduler_for(1, **dict.fromkeys(cost, seeds)), None
+    at_risk = peak = longest = 0
+    while (batch := turns.swap(batch)) is not None:
+        turns.record(turn := player.take_turn(batch))
+        at_risk += turn.moves * cost[batch.arm]
+        if turn.ended:
+            saved = turn.ended["moves"] * cost[batch.arm]
+            at_risk, longest = at_risk - saved.sum(), max(longest, saved.max())
+        peak = max(peak, at_risk)
+    assert at_risk == pytest.approx(0, abs=1e-6)
+    assert 5 < peak < max(13, longest + 7)
+
+
+def test_the_arm_that_is_behind_plays_next():
+    turns = scheduler_for(1, candidate=SEEDS, baseline=SEEDS)
+    turns.record(finished(10, 1))
+    batch = turns.swap(None)
+    assert batch.arm == "baseline"
+    turns.record(finished(11, 1, "baseline"))
+    assert turns.swap(batch).arm == "candidate"
+
+
+@pytest.mark.parametrize(("seconds_a_move", "games"), [(0.3, 2), (1, 1)])
+def test_the_last_game_starts_early_unless_games_are_long(seconds_a_move, games):
+    turns = scheduler_for(2, candidate=SEEDS[:3])
+    first, second = turns.swap(None), turns.swap(None)
+    assert (len(first), len(second)) == (1, 1)
+    turns.record(finished(1, seconds_a_move))
+    assert len(turns.swap(first)) == games
+
+
+def test_the_batch_of_a_worker_that_leaves_goes_to_another():
+    turns = scheduler_for(2, candidate=SEEDS)
+    orphan, kept = turns.swap(None), turns.swap(None)
+    turns.leave(orphan)
+    assert turns.swap(kept) is orphan
+
+
+def one_worker_with_every_game_left(seconds_a_move):
+    """A scheduler for two, a batch of six games, and the other worker's batch, played out."""
+    turns = scheduler_for(2, candidate=SEEDS[:12])
+    turns.record(finished(1, 1e-6))
+    full, spent = turns.swap(None), turns.swap(None)
+    while len(spent):
+        spent.move(RandomSettings().build(RULES))
+    full.seconds_a_move = seconds_a_move
+    return turns, full, spent
+
+
+def test_a_worker_with_nothing_left_gets_half_of_the_games_of_another():
+    turns, full, spent = one_worker_with_every_game_left(0.01)
+    assert not turns.wants_back(full)
+    with ThreadPoolExecutor(1) as other, closing(turns):
+        given = other.submit(turns.swap, spent)
+        deadline = time.monotonic() + 60
+        while not turns.wants_back(full):
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
+        kept = turns.swap(full)
+        assert (len(kept), len(given.result(60))) == (3, 3)
+        assert not turns.wants_back(kept)
+
+
+def test_a_batch_that_is_mostly_python_stays_whole_and_closing_frees_the_idle_worker():
+    turns, full, spent = one_worker_with_every_game_left(1e-6)
+    with ThreadPoolExecutor(1) as other, closing(turns):
+        given = other.submit(turns.swap, spent)
+        deadline = time.monotonic() + 60
+        while not turns._idle:
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
+        assert not turns.wants_back(full)
+        assert len(turns.swap(full)) == 6
+    assert given.result() is None
+    assert turns.wants_back(full)
+
+
+def test_games_split_off_in_mid_play_end_as_they_would_alone():
+    seeds, policy = SEEDS[:13], CountingSettings().build(RULES)
+    batch, ended = Batch("candidate", SOURCE), []
+    batch.start(seeds[:8])
+    while not ended:  # so that a later game takes the place of a finished one
+        ended += filter(None, [batch.move(policy)])
+    batch.start(seeds[8:11])
+    batch.move(policy)
+    halves = batch, batch.split()
+    assert abs(len(halves[0]) - len(halves[1])) <= 1
+    for half, seed in zip(halves, seeds[11:], strict=True):
+        half.start(np.array([seed]))
+        while len(half):
+            ended += filter(None, [half.move(policy)])
+    rows = join(ended)
+    check_played_as_alone(select(rows, np.argsort(rows["seed"])), seeds)
+
+
+def test_no_kernel_is_loaded_after_the_rehearsal():
+    script = """
+import sys, numba, numpy as np, drop7
+from experiments.config.load import load_job
+from experiments.playing import batch, local, pool
+
+def loaded():
+    ours = [each for name, each in sys.modules.items() if name.startswith(("drop7.", "policies."))]
+    values = [value for module in ours for value in vars(module).values()]
+    kernels = [each for each in values if isinstance(each, numba.core.dispatcher.Dispatcher)]
+    return {(each.__name__, len(each.signatures)) for each in kernels if each.signatures}
+
+def prepare(*arguments, prepare=local.Player.prepare):
+    policy = prepare(*arguments)
+    rehearsed.append(loaded())
+    return policy
+
+local.Player.prepare, rehearsed = prepare, []
+words = "=rollout .base=centre .trigger=4 .tapes=7 .horizon=8".split()
+config = load_job(None, ["candidate" + word for word in words] + ["baseline=none"]).common
+seeds = {"candidate": np.arange(4, dtype=np.uint32)}
+rules = drop7.Rules(max_moves=20)
+pool.play(local.LocalCrew(config.arms, rules, 1), seeds, batch.GameSource(rules), lambda *_: None)
+print(len(rehearsed[0]) > 0, sorted(loaded() - rehearsed[0]))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "True []\n", done.stderr
