@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from drop7 import SettingError
 from experiments.config.load import Job, load_job
 from experiments.errors import RunError
-from experiments.playing.progress import Watcher
+from experiments.playing.progress import Callback
 from experiments.running.runner import run_job
 from experiments.storage.run_folder import DamagedRun, Run, read_runs, results_folder, run_folders
 from experiments.storage.run_names import find_run, find_sweep
@@ -84,7 +84,7 @@ def load_runs(results_dir: AnyPath = "results", *, sweep: str | None = None) -> 
 
 def _run(job: Job) -> Runs:
     runs = Runs()
-    for result in run_job(job, Watcher()).results:
+    for result in run_job(job, Callback()).results:
         if isinstance(result, RunError):
             raise result
         runs.append(result)

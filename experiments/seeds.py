@@ -9,7 +9,7 @@ FIRST_FRESH = 0x1200_0000
 _ALIGNMENT = 0x100  # so that a block's first seed is a round number
 
 
-class Block(NamedTuple):
+class SeedBlock(NamedTuple):
     """Consecutive seeds, and what they are for."""
 
     start: int
@@ -21,20 +21,20 @@ class Block(NamedTuple):
     def stop(self) -> int:
         return self.start + self.games
 
-    def overlaps(self, other: "Block") -> bool:
+    def overlaps(self, other: "SeedBlock") -> bool:
         return self.start < other.stop and other.start < self.stop
 
-    def within(self, other: "Block") -> "Block":
+    def within(self, other: "SeedBlock") -> "SeedBlock":
         """The seeds that this block shares with one that it overlaps."""
         start = max(self.start, other.start)
-        return Block(start, min(self.stop, other.stop) - start)
+        return SeedBlock(start, min(self.stop, other.stop) - start)
 
     def __str__(self) -> str:
         return f"{self.start:#010x}" + (f" to {self.stop - 1:#010x}" if self.games > 1 else "")
 
 
-def _top_bytes(first: int, last: int, role: str, note: str) -> Block:
-    return Block(first << 24, (last - first + 1) << 24, role, note)
+def _top_bytes(first: int, last: int, role: str, note: str) -> SeedBlock:
+    return SeedBlock(first << 24, (last - first + 1) << 24, role, note)
 
 
 # drop7-bench's own programs refuse both whole top bytes, though its protocol plays less of them.
@@ -59,7 +59,7 @@ TAKEN = (  # never handed out as fresh
 
 def refuse_reserved(seed: int, games: int = 1, *, setting: str = "seed") -> None:
     """Raise SettingError if any of the `games` seeds from `seed` on is protected or final."""
-    wanted = Block(seed, games)
+    wanted = SeedBlock(seed, games)
     if reserved := reserved_range(wanted):
         raise SettingError(
             setting,
@@ -68,20 +68,20 @@ def refuse_reserved(seed: int, games: int = 1, *, setting: str = "seed") -> None
         )
 
 
-def reserved_range(block: Block) -> Block | None:
+def reserved_range(block: SeedBlock) -> SeedBlock | None:
     return next(filter(block.overlaps, (PROTECTED, FINAL)), None)
 
 
-def role_of(block: Block) -> str:
+def role_of(block: SeedBlock) -> str:
     return next(filter(block.overlaps, (PROTECTED, FINAL, *TAKEN)), block).role
 
 
-def first_fresh(games: int, used: Iterable[Block]) -> Block:
+def first_fresh(games: int, used: Iterable[SeedBlock]) -> SeedBlock:
     """The lowest block of this size that is clear of `used` and of all that is `TAKEN`."""
-    block = Block(FIRST_FRESH, games)
+    block = SeedBlock(FIRST_FRESH, games)
     for other in sorted((*TAKEN, *used)):
         if block.overlaps(other):
-            block = Block(other.stop + -other.stop % _ALIGNMENT, games)
+            block = SeedBlock(other.stop + -other.stop % _ALIGNMENT, games)
     if block.stop > 2**32:
         raise SettingError("seeds.games", f"there is no fresh block of {games:,} seeds left")
     return block

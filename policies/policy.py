@@ -88,7 +88,7 @@ class PolicySettings(ABC):
         """Make the policy, to play under these `rules`."""
 
 
-class OutsideCode:
+class ExternalCode:
     """Marks the settings of a part that drop7 does not ship, and so cannot vouch for."""
 
     @property

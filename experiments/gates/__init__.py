@@ -2,7 +2,7 @@
 
 gate = parse_gate(mapping)                     # or shipped_gate(name)
 gate.check_statistics(candidate_counters, baseline_counters)
-check_names(gates), ledger.check(gate)         # write nothing: vet a whole sweep first
+check_names(gates), ledger.check(gate)         # write nothing: validate a whole sweep first
 frozen = ledger.freeze(gate, plan, candidate_has_games=...)
 games = take_looks(gate, planned, rules, ...)  # summarise(..., gate.bootstrap); add `rules`
 summary |= judge(gate, summary, planned) | ledger.record_verdict(frozen)
@@ -11,7 +11,7 @@ A run without a gate takes `summary |= UNGATED`.
 """
 
 from experiments.gates.gate import Gate, parse_gate
-from experiments.gates.ledger import Frozen, Ledger, Plan, check_names
+from experiments.gates.ledger import Frozen, Ledger, RunPlan, check_names
 from experiments.gates.shipped import shipped_gate
 from experiments.gates.verdict import UNGATED, judge, take_looks
 
@@ -20,7 +20,7 @@ __all__ = [
     "Frozen",
     "Gate",
     "Ledger",
-    "Plan",
+    "RunPlan",
     "check_names",
     "judge",
     "parse_gate",

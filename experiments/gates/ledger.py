@@ -21,14 +21,14 @@ from drop7 import SettingError
 from experiments.gates.gate import Gate, digest
 from experiments.gates.ledger_file import Entry, LedgerFile
 from experiments.gates.shipped import SHIPPED_HASHES
-from experiments.seeds import TAKEN, Block, first_fresh, role_of
+from experiments.seeds import TAKEN, SeedBlock, first_fresh, role_of
 
 CANDIDATE_SEEN = "the candidate had played these seeds"
 _ADVICE = "a changed gate needs a new gate.name"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class RunPlan:
     """What a run will play. A policy is named by the fingerprint of its stored games."""
 
     first_seed: int
@@ -66,7 +66,7 @@ class Attempt(NamedTuple):
 
     hash: str
     gate_name: str
-    block: Block
+    block: SeedBlock
     candidate: str
     player: str | None
     preregistered: bool
@@ -74,7 +74,7 @@ class Attempt(NamedTuple):
 
 
 class SeedUse(NamedTuple):
-    block: Block
+    block: SeedBlock
     played: bool  # or else only handed out
     time: str  # of its first entry
     notes: list[str]  # what it was for
@@ -101,10 +101,12 @@ class Ledger:
         self._frozen: dict[str, Entry] = {}  # by the run's hash
         self._gates: dict[str, Entry] = {}  # the first `frozen` entry of each name
         self._judged: dict[str, dict[str, Entry]] = defaultdict(dict)  # by gate name, then hash
-        self._uses: dict[Block, SeedUse] = {}
-        self._played: set[tuple[Block, str]] = set()
+        self._uses: dict[SeedBlock, SeedUse] = {}
+        self._played: set[tuple[SeedBlock, str]] = set()
         self._handed_out: dict[tuple[int, str], Entry] = {}  # by games and note
-        self._seen: dict[Block, dict[str | None, int]] = defaultdict(dict)  # each player's place
+        self._seen: dict[SeedBlock, dict[str | None, int]] = defaultdict(
+            dict
+        )  # each player's place
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -144,7 +146,7 @@ class Ledger:
     def freeze(
         self,
         gate: Gate,
-        plan: Plan,
+        plan: RunPlan,
         *,
         candidate_has_games: bool,
         seeds_have_games: bool = False,
@@ -155,7 +157,7 @@ class Ledger:
         The keywords say what the game store holds: any game of the candidate on these seeds,
         any game of any policy on them, and how many chunks in all.
         """
-        run_hash, block = plan.hash_under(gate), Block(plan.first_seed, plan.games)
+        run_hash, block = plan.hash_under(gate), SeedBlock(plan.first_seed, plan.games)
         with self.locked():
             self.check(gate)
             if run_hash not in self._frozen:
@@ -242,11 +244,11 @@ class Ledger:
         self._read()
         return list(self._uses.values())
 
-    def is_fresh(self, block: Block) -> bool:
+    def is_fresh(self, block: SeedBlock) -> bool:
         played = [use.block for use in self.seed_uses() if use.played]
         return not any(map(block.overlaps, (*TAKEN, *played, *self._seen)))
 
-    def seen_before(self, frozen: Frozen, block: Block) -> list[tuple[str | None, Block]]:
+    def seen_before(self, frozen: Frozen, block: SeedBlock) -> list[tuple[str | None, SeedBlock]]:
         """Who had finished games in this block before a freeze, and on which part of it.
 
         A player is the hash of a policy's settings. It is None where the first release, which did
@@ -261,21 +263,21 @@ class Ledger:
             if place < frozen.place
         ]
 
-    def record_played(self, block: Block, note: str) -> None:
+    def record_played(self, block: SeedBlock, note: str) -> None:
         """Record seeds before their first game, so that an interrupted run counts too."""
         with self.locked():
             self._read()
             if (block, note) not in self._played:
                 self._append("played", first_seed=block.start, games=block.games, note=note)
 
-    def record_seen(self, block: Block, player: str) -> None:
+    def record_seen(self, block: SeedBlock, player: str) -> None:
         """Record that a policy has results on these seeds, before any is stored or shown."""
         with self.locked():
             self._read()
             if player not in self._seen.get(block, ()):
                 self._append("seen", first_seed=block.start, games=block.games, player=player)
 
-    def hand_out(self, games: int, note: str, *, once: bool = False) -> Block:
+    def hand_out(self, games: int, note: str, *, once: bool = False) -> SeedBlock:
         """A block that was never played or handed out; with `once`, this note's earlier one."""
         with self.locked():
             self._read()
@@ -285,7 +287,7 @@ class Ledger:
             self._append("handed_out", first_seed=block.start, games=games, note=note)
         return block
 
-    def _loss_bearing_on(self, gate: Gate, block: Block) -> str | None:
+    def _loss_bearing_on(self, gate: Gate, block: SeedBlock) -> str | None:
         """Name a lost line, if it could have frozen this gate's name or played these seeds."""
         if not (losses := self._file.damage):
             return None
@@ -340,6 +342,6 @@ class Ledger:
         self._uses[block] = use._replace(played=use.played or event != "handed_out")
 
 
-def _block(entry: Entry) -> Block:
+def _block(entry: Entry) -> SeedBlock:
     seeds = entry.get("plan", entry)
-    return Block(seeds["first_seed"], seeds["games"])
+    return SeedBlock(seeds["first_seed"], seeds["games"])

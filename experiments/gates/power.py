@@ -17,7 +17,7 @@ _COUNTS = ("games", "wins", "joint_wins", "leave_one_out_wins", "leave_one_out_c
 _GAMES = range(2, 10**15)
 
 
-class Target(NamedTuple):
+class EffectTarget(NamedTuple):
     """A question, with the figures that say how hard it is. All are in points, or in moves."""
 
     measure: Measure
@@ -39,7 +39,7 @@ class Question(NamedTuple):
     bar: float = 0.0
     is_ratio: bool = False  # the bar is the candidate's mean over the baseline's
 
-    def target(self, figures: Mapping[str, Any]) -> Target:
+    def target(self, figures: Mapping[str, Any]) -> EffectTarget:
         measure, bar = self.measure, self.bar
         seen = figures[measure.mean]
         if measure.paired:
@@ -48,7 +48,9 @@ class Question(NamedTuple):
             asked = abs(bar) or DEFAULT_EFFECT * scale
         else:
             scale, asked = abs(bar or seen), DEFAULT_EFFECT * abs(bar)
-        return Target(measure, figures[measure.sd], scale, asked, 0 if seen is None else seen - bar)
+        return EffectTarget(
+            measure, figures[measure.sd], scale, asked, 0 if seen is None else seen - bar
+        )
 
 
 def questions(gate: Gate, *, paired: bool) -> list[Question]:
@@ -57,7 +59,7 @@ def questions(gate: Gate, *, paired: bool) -> list[Question]:
     return found or ([Question(Measure("paired"))] if paired else [])
 
 
-def seen_targets(gate: Gate, figures: Mapping[str, Any]) -> list[Target]:
+def seen_targets(gate: Gate, figures: Mapping[str, Any]) -> list[EffectTarget]:
     return [each.target(figures) for each in questions(gate, paired="paired.games" in figures)]
 
 
@@ -81,7 +83,7 @@ def games_needed(sd: float, effect: float, gate: Gate | None, power: float = POW
     )
 
 
-def games_to_resolve(gate: Gate, targets: Iterable[Target]) -> int:
+def games_to_resolve(gate: Gate, targets: Iterable[EffectTarget]) -> int:
     needs = (games_needed(target.sd, target.effect, gate) for target in targets)
     return max([PILOT_GAMES + 1, fewest_games(gate), *needs])
 

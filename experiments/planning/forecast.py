@@ -8,14 +8,14 @@ from experiments.config.schema import Config, Seeds
 from experiments.gates import Ledger
 from experiments.gates.measure import Measure
 from experiments.gates.power import (
+    EffectTarget,
     Question,
-    Target,
     fewest_games,
     games_to_resolve,
     questions,
     smallest_effect,
 )
-from experiments.seeds import Block
+from experiments.seeds import SeedBlock
 from experiments.statistics.bootstrap import Bootstrap
 from experiments.statistics.summary import summarise
 from experiments.storage.fingerprint import Fingerprint
@@ -64,7 +64,7 @@ def stored_sample(
 ) -> dict[str, Rows]:
     """Stored games of both arms on the same seeds, or else of one arm, or else none."""
     latest = [use.block for use in ledger.seed_uses() if use.played][-_BLOCKS_SEARCHED:]
-    own = Block(config.seeds.start, config.seeds.games)
+    own = SeedBlock(config.seeds.start, config.seeds.games)
     blocks = dict.fromkeys((each.start, each.games) for each in (own, *latest))
     samples = [
         _sample(Seeds(start, min(games, _MAX_SAMPLE)), fingerprints, store)
@@ -87,7 +87,7 @@ def sample_figures(sample: Mapping[str, Rows]) -> dict[str, Any]:
     return flatten(blocks if other else {arm: blocks["candidate"]})
 
 
-def expected_target(question: Question, figures: Mapping[str, Any]) -> Target:
+def expected_target(question: Question, figures: Mapping[str, Any]) -> EffectTarget:
     """With the prior standing in for whatever the figures lack."""
     measure = question.measure
     if measure.sd in figures:

@@ -10,9 +10,9 @@ from experiments.config.load import Variant
 from experiments.config.schema import Config, Seeds
 from experiments.gates import Ledger
 from experiments.planning.forecast import stored_sample
-from experiments.playing.collect import check_outside_code, collect_games
-from experiments.playing.progress import Watcher
-from experiments.seeds import PILOTS, Block
+from experiments.playing.collect import check_user_code, collect_games
+from experiments.playing.progress import Callback
+from experiments.seeds import PILOTS, SeedBlock
 from experiments.statistics.summary import ADJUSTED
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
@@ -25,23 +25,23 @@ Sample = dict[str, Rows]  # by arm, on the same seeds
 
 
 def play_pilot(
-    variant: Variant, fingerprints: Mapping[str, Fingerprint], games: int, watcher: Watcher
+    variant: Variant, fingerprints: Mapping[str, Fingerprint], games: int, callback: Callback
 ) -> Sample:
     """Never on the experiment's seeds, which would cost it its preregistration."""
     config = variant.config
     if config.tape.rounds:
         raise SettingError("tape.rounds", "a pilot needs other games than these; use tape=hidden")
-    block = Block(PILOTS.start, games)
-    if block.overlaps(Block(config.seeds.start, config.seeds.games)):
-        block = Block(config.seeds.stop, games)
+    block = SeedBlock(PILOTS.start, games)
+    if block.overlaps(SeedBlock(config.seeds.start, config.seeds.games)):
+        block = SeedBlock(config.seeds.stop, games)
     folder = results_folder(config.results_dir)
     ledger = Ledger(folder)
     ledger.record_played(block, f"pilot of {config.name}")
     config = replace(config, seeds=Seeds(block.start, games))
-    watcher.started(replace(variant, config=config), 0, 1)
-    store = GameStore(folder, watcher.warn)
-    check_outside_code(config, fingerprints, store, watcher)
-    return collect_games(config, fingerprints, store, ledger, watcher)[0]
+    callback.started(replace(variant, config=config), 0, 1)
+    store = GameStore(folder, callback.warn)
+    check_user_code(config, fingerprints, store, callback)
+    return collect_games(config, fingerprints, store, ledger, callback)[0]
 
 
 def stored_pilot(config: Config, fingerprints: Mapping[str, Fingerprint]) -> Sample:

@@ -12,8 +12,8 @@ from experiments.gates import Gate
 from experiments.gates.measure import Measure
 from experiments.gates.power import (
     DEFAULT_EFFECT,
+    EffectTarget,
     Question,
-    Target,
     fewest_games,
     games_needed,
     questions,
@@ -43,7 +43,7 @@ class Request:
 
 class _Goal(NamedTuple):
     question: Question
-    target: Target
+    target: EffectTarget
     effect: float
     source: str  # of the effect
 

@@ -13,12 +13,12 @@ from experiments.playing.batch import GameSource
 from experiments.playing.checkpoint import Checkpoint
 from experiments.playing.local import LocalCrew
 from experiments.playing.pool import Crew, Report, play
-from experiments.playing.progress import Progress, Watcher
-from experiments.seeds import Block
+from experiments.playing.progress import Callback, Progress
+from experiments.seeds import SeedBlock
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import ArmRows, Rows
-from experiments.storage.user_code import may_reuse, outside_parts
+from experiments.storage.user_code import may_reuse, user_code_parts
 
 
 def collect_games(
@@ -26,15 +26,15 @@ def collect_games(
     fingerprints: Mapping[str, Fingerprint],
     store: GameStore,
     ledger: Ledger,
-    watcher: Watcher,
+    callback: Callback,
 ) -> tuple[dict[str, Rows], int]:
     """Each arm's rows in seed order, and how many of them came from the store."""
-    stored = _StoredGames(config, fingerprints, store, watcher)
+    stored = _StoredGames(config, fingerprints, store, callback)
 
     arms = {arm: ArmRows(config.seeds) for arm in config.arms}
     if config.reuse:
         arms |= stored.take()
-    meter, block = _Meter(arms), Block(config.seeds.start, config.seeds.games)
+    meter, block = _Meter(arms), SeedBlock(config.seeds.start, config.seeds.games)
 
     def keep(finished: dict[str, Rows], moves: int) -> None:
         for arm, rows in finished.items():
@@ -43,52 +43,52 @@ def collect_games(
             arms[arm].add(rows)
             meter.seconds[arm] += float(rows["seconds"].sum())
         stored.check(finished)
-        watcher.advanced(meter.read(moves))
+        callback.advanced(meter.read(moves))
 
     missing = {arm: games.missing_seeds() for arm, games in arms.items()}
     checkpoints = {}
     for arm, settings in config.arms.items():
-        if not outside_parts(settings):  # whose moves so far nothing could vouch for
+        if not user_code_parts(settings):  # whose moves so far nothing could vouch for
             name = fingerprints[arm].games, store.retired_chunks(fingerprints[arm]), arm
             file = f"{'-'.join(map(str, name))}-{seed_text(config.seeds.start)}.npz"
             checkpoints[arm] = Checkpoint(store.path.with_name("unfinished") / file)
             if config.reuse:
                 checkpoints[arm].load(missing[arm])
-    _play(config, watcher, missing, keep, checkpoints)
+    _play(config, callback, missing, keep, checkpoints)
     if unplayed := sum(len(games.missing_seeds()) for games in arms.values()):
         raise RunError(f"play ended with {unplayed:,} games unfinished; run the command again")
     return {arm: games.rows for arm, games in arms.items()}, sum(meter.reused.values())
 
 
-def check_outside_code(
-    config: Config, fingerprints: Mapping[str, Fingerprint], store: GameStore, watcher: Watcher
+def check_user_code(
+    config: Config, fingerprints: Mapping[str, Fingerprint], store: GameStore, callback: Callback
 ) -> None:
     """Replay a stored game of each arm with a user's code, which may read what no hash covers.
 
     If it differs, that arm's games are retired. Call this before anything rests on them.
     """
-    if any(map(outside_parts, config.arms.values())):
-        stored = _StoredGames(config, fingerprints, store, watcher)
-        _play(config, watcher, stored.samples(), lambda finished, _: stored.check(finished))
+    if any(map(user_code_parts, config.arms.values())):
+        stored = _StoredGames(config, fingerprints, store, callback)
+        _play(config, callback, stored.samples(), lambda finished, _: stored.check(finished))
 
 
 def _play(
     config: Config,
-    watcher: Watcher,
+    callback: Callback,
     seeds: dict[str, np.ndarray],
     report: Report,
     checkpoints: Mapping[str, Checkpoint] = {},
 ) -> None:
     if any(map(len, seeds.values())):
         source = GameSource(config.rules, config.tape.source)
-        play(_crew(config, watcher), seeds, source, report, checkpoints, watcher.warn)
+        play(_crew(config, callback), seeds, source, report, checkpoints, callback.warn)
 
 
-def _crew(config: Config, watcher: Watcher) -> Crew:
+def _crew(config: Config, callback: Callback) -> Crew:
     if config.backend.kind == "dask":
         from experiments.playing.cluster import ClusterCrew
 
-        return ClusterCrew(config, watcher.warn)
+        return ClusterCrew(config, callback.warn)
     return LocalCrew(config.arms, config.rules, config.workers or cpu_count())
 
 
@@ -100,10 +100,10 @@ class _StoredGames:
         config: Config,
         fingerprints: Mapping[str, Fingerprint],
         store: GameStore,
-        watcher: Watcher,
+        callback: Callback,
     ) -> None:
         self._settings, self._fingerprints = config.arms, fingerprints
-        self._store, self._watcher = store, watcher
+        self._store, self._watcher = store, callback
         self._newest_chunk = store.newest_chunk()
         self._arms = {
             arm: ArmRows(config.seeds) for arm, each in config.arms.items() if may_reuse(each)
@@ -116,7 +116,7 @@ class _StoredGames:
         return {
             arm: games.rows["seed"][games.done][:1]
             for arm, games in self._arms.items()
-            if games.count and outside_parts(self._settings[arm])
+            if games.count and user_code_parts(self._settings[arm])
         }
 
     def take(self) -> dict[str, ArmRows]:

@@ -11,7 +11,7 @@ from experiments.playing.forked import CAN_FORK, ForkedWorker
 from experiments.playing.players import Player, ProcessPlayer, TakesTurns
 from experiments.playing.pool import Pool
 from experiments.playing.spawned import SpawnedWorker
-from experiments.storage.user_code import outside_parts
+from experiments.storage.user_code import user_code_parts
 from policies import PolicySettings
 
 TURN_SECONDS = 0.5  # sending a full batch to a forked player and back takes about 10 ms
@@ -36,7 +36,7 @@ class LocalCrew:
         new_player = partial(Player, self.arms, self._rules, TURN_SECONDS)
         original = new_player(pool.scheduler.wants_back)
         # A user's code may print, crash, or start threads and programs, so it gets a process.
-        own = [arm for arm in pool.seeds if not outside_parts(self.arms[arm])]
+        own = [arm for arm in pool.seeds if not user_code_parts(self.arms[arm])]
         if count == 1 and len(own) == len(pool.seeds):
             return [original]
         for arm in own:  # once, for all the workers

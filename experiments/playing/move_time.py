@@ -4,7 +4,7 @@ from dataclasses import replace
 from time import thread_time
 
 import drop7
-from experiments.storage.user_code import outside_parts
+from experiments.storage.user_code import user_code_parts
 from policies import FairSettings, MinimaxSettings, PolicySettings, SearchSettings
 
 TRIAL_SECONDS = 1.0  # no search is timed that is expected to take longer
@@ -19,7 +19,7 @@ def estimate_move_seconds(
     """
     if not isinstance(settings, FairSettings | SearchSettings | MinimaxSettings):
         return None
-    if outside_parts(settings) or settings.depth < 3:
+    if user_code_parts(settings) or settings.depth < 3:
         return None
 
     def timed(depth: int) -> float:

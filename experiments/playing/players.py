@@ -12,7 +12,7 @@ from experiments.errors import RunError
 from experiments.playing.batch import POLICY_FAULTS, Batch, raised
 from experiments.playing.worker import Handler, NoAnswer, Worker
 from experiments.storage.rows import Rows, join
-from experiments.storage.user_code import outside_parts
+from experiments.storage.user_code import user_code_parts
 from policies import Policy, PolicySettings
 
 # Fires any height trigger and reveals discs, yet is cheap: two legal columns, and five moves left.
@@ -67,7 +67,7 @@ class Player:
             except POLICY_FAULTS as error:
                 raise RunError(raised(batch.arm, error)) from error
             batch.sample().move(policy)
-            if not outside_parts(settings):  # a user's code is shown only real positions
+            if not user_code_parts(settings):  # a user's code is shown only real positions
                 with suppress(Exception):  # a fault that matters recurs, with a seed to report
                     policy.decide(drop7.Positions.of([drop7.Position.parse(_TALL)]))
             self._policies[batch.arm] = policy

@@ -1,4 +1,4 @@
-"""What a job tells whoever is watching it. The terminal is one such watcher."""
+"""What a job tells whoever is watching it. The terminal is one such callback."""
 
 import warnings
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Progress:
     counted: int
 
 
-class Watcher:
+class Callback:
     """Silent but for warnings. Subclasses show the rest."""
 
     def started(self, variant: Variant, index: int, count: int) -> None: ...

@@ -25,7 +25,7 @@ from experiments.playing.spawned import SpawnedWorker
 from experiments.playing.waits import Waits
 from experiments.playing.worker import NoAnswer
 from experiments.storage.rows import Rows
-from experiments.storage.user_code import outside_parts
+from experiments.storage.user_code import user_code_parts
 from policies import Policy, PolicySettings, RandomSettings
 from policies.user.importing import forget_modules
 
@@ -45,7 +45,7 @@ def refuse_impure(config: Config, warn: Warn) -> None:
     Any other fault of that code is left for the run to report, with its seed.
     """
     for arm, settings in config.arms.items():
-        if not (parts := outside_parts(settings)):
+        if not (parts := user_code_parts(settings)):
             continue
         probe = partial(_find_contradiction, parts, config.rules, _probe_positions())
         is_late = _timer(PROBE_LIMIT_SECONDS)
@@ -76,7 +76,7 @@ def impure_arms(config: Config, games: dict[str, Rows], warn: Warn) -> list[str]
         return False
 
     for arm, settings in config.arms.items():
-        if not outside_parts(settings):
+        if not user_code_parts(settings):
             continue
         sample = _sample_moves(GameSource(config.rules, config.tape.source), games[arm])
         check = partial(_repeats, settings, config.rules, *sample)

@@ -7,12 +7,12 @@ from experiments.reports.lineup import Lineup, early_stop
 from experiments.reports.pairwise import ALL_PAIRS_UP_TO, Contrast
 from experiments.reports.render import render
 from experiments.reports.run_page import shell_path
-from experiments.reports.sheet import Sheet
+from experiments.reports.table import DataTable
 from experiments.reports.verdict import caveat_notes, starred_verdict
 from experiments.utils.text import count, number, score_kind
 
 
-def compare_page(lineup: Lineup, ranking: Sheet, pairs: Sheet) -> str:
+def compare_page(lineup: Lineup, ranking: DataTable, pairs: DataTable) -> str:
     first, runs = lineup.entries[0], count(len(lineup.entries), "run")
     return render(
         "compare.html",
@@ -29,7 +29,7 @@ def compare_page(lineup: Lineup, ranking: Sheet, pairs: Sheet) -> str:
     )
 
 
-def ranking_sheet(lineup: Lineup) -> Sheet:
+def ranking_table(lineup: Lineup) -> DataTable:
     entries, signed = lineup.entries, lineup.on_difference
     kind = score_kind(lineup.adjusted)
     headers = [
@@ -73,10 +73,12 @@ def ranking_sheet(lineup: Lineup) -> Sheet:
         "Some runs stopped early, which tends to overstate their effects.": stopped,
         "A verdict is of its run alone, by its own gate.": any(e["gate"] for e in summaries),
     } | dict.fromkeys(caveat_notes(summaries), True)
-    return Sheet([*headers, "ms/move", "verdict"], rows, 2, [n for n, due in notes.items() if due])
+    return DataTable(
+        [*headers, "ms/move", "verdict"], rows, 2, [n for n, due in notes.items() if due]
+    )
 
 
-def pairs_sheet(lineup: Lineup, contrasts: list[Contrast]) -> Sheet:
+def pairs_table(lineup: Lineup, contrasts: list[Contrast]) -> DataTable:
     rows = [
         [
             "#{} - #{}".format(*(place + 1 for place in each.places)),
@@ -95,10 +97,10 @@ def pairs_sheet(lineup: Lineup, contrasts: list[Contrast]) -> Sheet:
     }
     difference = f"{score_kind(lineup.adjusted)} difference"
     headers = ["candidates", "games", difference, "lower", "upper", "joint lower", "W-T-L"]
-    return Sheet(headers, rows, 2, [note for note, due in notes.items() if due])
+    return DataTable(headers, rows, 2, [note for note, due in notes.items() if due])
 
 
-def _runs_sheet(lineup: Lineup) -> Sheet:
+def _runs_sheet(lineup: Lineup) -> DataTable:
     rows = [
         [
             f"#{place}",
@@ -109,11 +111,11 @@ def _runs_sheet(lineup: Lineup) -> Sheet:
         ]
         for place, entry in enumerate(lineup.entries, 1)
     ]
-    return Sheet(["", "policies", "first seed", "folder", ""], rows, 5)
+    return DataTable(["", "policies", "first seed", "folder", ""], rows, 5)
 
 
-def _settings_sheet(lineup: Lineup) -> Sheet:
+def _settings_sheet(lineup: Lineup) -> DataTable:
     entries = lineup.entries
     rows = [[key, *(str(entry.settings[key]) for entry in entries)] for key in entries[0].settings]
     places = [f"#{place + 1}" for place in range(len(entries))]
-    return Sheet(["setting that differs", *places], rows, 1 + len(entries))
+    return DataTable(["setting that differs", *places], rows, 1 + len(entries))

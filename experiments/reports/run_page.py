@@ -13,7 +13,7 @@ from experiments.gates.caveats import caveats_of
 from experiments.reports import run_charts
 from experiments.reports.render import render
 from experiments.reports.run_charts import Games
-from experiments.reports.sheet import Sheet
+from experiments.reports.table import DataTable
 from experiments.reports.verdict import Summary, remarks
 from experiments.statistics.summary import COUNTER_GROUPS
 from experiments.storage.run_folder import config_text, repeat_command, shell_path
@@ -128,7 +128,7 @@ def _headline(summary: Summary) -> str:
     )
 
 
-def _estimates(summary: Summary) -> Sheet:
+def _estimates(summary: Summary) -> DataTable:
     paired = summary["paired"]
     block = paired or summary["candidate"]
     score, moves = ("score_diff", "moves_diff") if paired else ("mean_score", "mean_moves")
@@ -151,10 +151,10 @@ def _estimates(summary: Summary) -> Sheet:
     if adjusted and adjusted["variance_ratio"] is not None:
         notes.append(f"Luck adjustment leaves {adjusted['variance_ratio']:.0%} of the variance.")
     heading = "candidate - baseline" if paired else "candidate"
-    return Sheet([heading, "mean", "lower", "upper"], rows, notes=notes)
+    return DataTable([heading, "mean", "lower", "upper"], rows, notes=notes)
 
 
-def _arms(summary: Summary, arms: list[str]) -> Sheet:
+def _arms(summary: Summary, arms: list[str]) -> DataTable:
     blocks = [summary[arm] for arm in arms]
     rows = [
         [label, *(number(block[statistic], decimals) for block in blocks)]
@@ -163,10 +163,10 @@ def _arms(summary: Summary, arms: list[str]) -> Sheet:
     if "adjusted" in blocks[0]:
         means = (number(block["adjusted"]["mean_score"]) for block in blocks)
         rows.insert(3, ["luck-adjusted mean", *means])
-    return Sheet(["", *arms], rows)
+    return DataTable(["", *arms], rows)
 
 
-def _counters(summary: Summary, arms: list[str]) -> list[Sheet]:
+def _counters(summary: Summary, arms: list[str]) -> list[DataTable]:
     sheets = []
     for arm in arms:
         block = summary[arm]
@@ -182,11 +182,11 @@ def _counters(summary: Summary, arms: list[str]) -> list[Sheet]:
             ]
             notes = [] if rate is None else [f"It switched on {rate:.1%} of its triggers."]
             heading = f"{arm}'s rollouts" if group == "rollout" else arm
-            sheets.append(Sheet([heading, "total", "a game", "a move"], rows, notes=notes))
+            sheets.append(DataTable([heading, "total", "a game", "a move"], rows, notes=notes))
     return sheets
 
 
-def _extremes(games: Games, arms: list[str], folder: Path) -> Sheet:
+def _extremes(games: Games, arms: list[str], folder: Path) -> DataTable:
     """The largest wins and losses; with one arm, the best and worst games."""
     values, paired = run_charts.outcome(games), len(arms) > 1
     order = np.argsort(-values, kind="stable")
@@ -201,7 +201,7 @@ def _extremes(games: Games, arms: list[str], folder: Path) -> Sheet:
         cells = [f"drop7 replay {shell_path(folder)} {seed}"]
         cells += [number(values[at], signed=True)] if paired else []
         rows.append(cells + [_game(games[arm], at) for arm in arms])
-    return Sheet(["to watch it", *["raw difference"] * paired, *arms], rows)
+    return DataTable(["to watch it", *["raw difference"] * paired, *arms], rows)
 
 
 def _game(rows: Mapping[str, np.ndarray], at: int) -> str:

@@ -10,7 +10,7 @@ from drop7 import Rules, SettingError
 from experiments.config.schema import Config, seed_text
 from experiments.gates.gate import Gate
 from experiments.gates.ledger import Attempt, Ledger
-from experiments.seeds import FINAL, PROTECTED, Block, refuse_reserved, reserved_range
+from experiments.seeds import FINAL, PROTECTED, SeedBlock, refuse_reserved, reserved_range
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.user_code import may_reuse
 from policies import FairSettings
@@ -30,7 +30,7 @@ def check_stage(
     reproducing: bool,
 ) -> None:
     """Refuse reserved seeds, and a qualifying run, unless this is the protocol's next step."""
-    block = Block(config.seeds.start, config.seeds.games)
+    block = SeedBlock(config.seeds.start, config.seeds.games)
     gate = config.gate.name if config.gate else None
     reserved = reserved_range(block)
     if not reserved and (gate != QUALIFY_GATE or reproducing):
@@ -58,13 +58,13 @@ def check_stage(
         )
 
 
-def next_block(reserved: Block, ledger: Ledger) -> Block | None:
+def next_block(reserved: SeedBlock, ledger: Ledger) -> SeedBlock | None:
     """The lowest unread block of the protected or the final seeds, if one is left."""
     read = [use.block.stop for use in ledger.seed_uses() if use.block.overlaps(reserved)]
     start = max(read, default=reserved.start)
     start += -start % STAGE_GAMES
     blocks = PROTECTED_BLOCKS if reserved == PROTECTED else 1
-    return Block(start, STAGE_GAMES) if start < reserved.start + blocks * STAGE_GAMES else None
+    return SeedBlock(start, STAGE_GAMES) if start < reserved.start + blocks * STAGE_GAMES else None
 
 
 def _check_terms(config: Config, *, swept: bool) -> None:
@@ -83,7 +83,7 @@ def _check_terms(config: Config, *, swept: bool) -> None:
 
 
 def _check_protected(
-    block: Block, candidate: Fingerprint, attempts: list[Attempt], ledger: Ledger
+    block: SeedBlock, candidate: Fingerprint, attempts: list[Attempt], ledger: Ledger
 ) -> None:
     for each in attempts:
         # By its settings too, so that editing a comment does not make a rejected candidate new.
@@ -102,7 +102,7 @@ def _check_protected(
 
 
 def _check_final(
-    block: Block, candidate: Fingerprint, attempts: list[Attempt], ledger: Ledger
+    block: SeedBlock, candidate: Fingerprint, attempts: list[Attempt], ledger: Ledger
 ) -> None:
     _check_next(block, FINAL, ledger)
     if not any(each.block.overlaps(PROTECTED) for each in _passes(candidate, attempts)):
@@ -112,7 +112,7 @@ def _check_final(
         )
 
 
-def _check_next(block: Block, reserved: Block, ledger: Ledger) -> None:
+def _check_next(block: SeedBlock, reserved: SeedBlock, ledger: Ledger) -> None:
     unread = next_block(reserved, ledger)
     if unread is None:
         _refuse(f"the {reserved.role} seeds have been used, and never open again")

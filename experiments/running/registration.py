@@ -11,21 +11,21 @@ from typing import Any
 from drop7 import Rules
 from experiments.config.load import Job
 from experiments.config.schema import Config, Seeds
-from experiments.gates import Frozen, Ledger, Plan, check_names
+from experiments.gates import Frozen, Ledger, RunPlan, check_names
 from experiments.gates.caveats import SEEDS_PLAYED, Caveat, not_preregistered
 from experiments.gates.gate import digest
 from experiments.running.protocol import check_stage
 from experiments.running.seen_games import EarlierGames
-from experiments.seeds import Block
+from experiments.seeds import SeedBlock
 from experiments.storage.fingerprint import Fingerprint, code_hash, fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import Rows
-from experiments.storage.user_code import may_reuse, outside_parts
+from experiments.storage.user_code import may_reuse, user_code_parts
 
 Fingerprints = dict[str, Fingerprint]  # by arm
 
 
-def vet(configs: Sequence[Config]) -> list[Fingerprints]:
+def validate(configs: Sequence[Config]) -> list[Fingerprints]:
     """Fingerprint each config's policies, and refuse a gate that tests what they will not give."""
     known: dict[tuple[int, Rules, str], tuple[Sequence[str], Fingerprint]] = {}
     found = []
@@ -67,7 +67,7 @@ class Registration:
         configs = [variant.config for variant in job.variants]
         gates = dict.fromkeys(config.gate for config in configs if config.gate)
         check_names(gates)
-        self.fingerprints = vet(configs)
+        self.fingerprints = validate(configs)
         for config in configs:
             if config.gate:
                 config.gate.check_games(config.seeds.games)
@@ -134,10 +134,10 @@ class Registration:
         return replace(job, variants=variants)
 
     def _record_played(self, config: Config) -> None:
-        block = Block(config.seeds.start, config.seeds.games)
+        block = SeedBlock(config.seeds.start, config.seeds.games)
         if not self._reproducing:
             self.ledger.record_played(block, f"run {self.job.name}")
-        elif any(self.ledger.is_fresh(Block(end, 1)) for end in (block.start, block.stop - 1)):
+        elif any(self.ledger.is_fresh(SeedBlock(end, 1)) for end in (block.start, block.stop - 1)):
             # Of a run from elsewhere. Its seeds must not be handed out here as fresh.
             self.ledger.record_played(block, f"reproduction of {self.job.name}")
 
@@ -151,8 +151,8 @@ class Registration:
             reproducing=self._reproducing,
         )
 
-    def _plan(self, config: Config, fingerprints: Fingerprints) -> Plan:
-        return Plan(
+    def _plan(self, config: Config, fingerprints: Fingerprints) -> RunPlan:
+        return RunPlan(
             first_seed=config.seeds.start,
             games=config.seeds.games,
             rules=asdict(config.rules),
@@ -165,7 +165,7 @@ class Registration:
 
     def _revision(self, config: Config, fingerprints: Fingerprints) -> str | None:
         """A user's code is new whenever it cannot be hashed, or has contradicted its games."""
-        arms = [arm for arm, settings in config.arms.items() if outside_parts(settings)]
+        arms = [arm for arm, settings in config.arms.items() if user_code_parts(settings)]
         if not all(may_reuse(config.arms[arm]) for arm in arms):
             return self._token
         own = [fingerprints[arm] for arm in arms]

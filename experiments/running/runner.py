@@ -21,8 +21,8 @@ from experiments.gates.caveats import impure, statistical_caveats
 from experiments.gates.gate import digest
 from experiments.gates.verdict import RULES_VERSION
 from experiments.planning.forecast import power_warning
-from experiments.playing.collect import check_outside_code, collect_games
-from experiments.playing.progress import Watcher
+from experiments.playing.collect import check_user_code, collect_games
+from experiments.playing.progress import Callback
 from experiments.playing.purity import impure_arms, refuse_impure
 from experiments.running.registration import Fingerprints, Registration, luck_plan
 from experiments.statistics.summary import ADJUSTED, summarise
@@ -30,7 +30,7 @@ from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import Rows, join
 from experiments.storage.run_folder import REPORT, Run, reopen, results_folder, slug, write_run
-from experiments.storage.user_code import may_reuse, outside_parts
+from experiments.storage.user_code import may_reuse, user_code_parts
 from experiments.tracking import Link, Tracker
 from experiments.utils.provenance import code_provenance
 
@@ -46,7 +46,7 @@ class Outcome:
 
 def run_job(
     job: Job,
-    watcher: Watcher,
+    callback: Callback,
     *,
     reproduction_of: str | None = None,
     rules_version: int = RULES_VERSION,
@@ -56,27 +56,27 @@ def run_job(
     A reproduction tests nothing new, so it is no attempt at its gate. It is judged by the
     `rules_version` of the original.
     """
-    runner = _Runner(job, watcher, reproduction_of, rules_version)
+    runner = _Runner(job, callback, reproduction_of, rules_version)
     tracking = job.common.tracking
     if not tracking.enabled:
-        results = list(runner.results(watcher))
-        watcher.all_finished(results)
+        results = list(runner.results(callback))
+        callback.all_finished(results)
         return Outcome(results, None)
     with Tracker(
         runner.results_dir,
         uri=tracking.uri,
         experiment=tracking.experiment,
-        warn=watcher.warn,
+        warn=callback.warn,
         beside_games=job.common.workers != 1,
     ) as tracker:
         if runner.sweep_id:
             tracker.begin_sweep(runner.sweep_id, job.name, job.swept)
         results = []
-        for result in runner.results(watcher):
+        for result in runner.results(callback):
             results.append(result)
             if len(results) == len(job.variants):
-                watcher.all_finished(results)
-                watcher.waiting_for_mlflow()
+                callback.all_finished(results)
+                callback.waiting_for_mlflow()
             if isinstance(result, Run):
                 tracker.log_run(result.folder)
         return Outcome(results, tracker.finish(sum(isinstance(r, RunError) for r in results)))
@@ -84,7 +84,7 @@ def run_job(
 
 class _Runner:
     def __init__(
-        self, job: Job, watcher: Watcher, reproduction_of: str | None, rules_version: int
+        self, job: Job, callback: Callback, reproduction_of: str | None, rules_version: int
     ) -> None:
         """Everything that can refuse the job happens here, before the first game."""
         self._reproduction_of, self._rules_version = reproduction_of, rules_version
@@ -98,58 +98,58 @@ class _Runner:
         self._job, self._fingerprints = self._registration.job, self._registration.fingerprints
         self._ledger = self._registration.ledger
         if damage := self._ledger.damage():
-            watcher.warn(damage)
-        self._refuse_impure(watcher)
+            callback.warn(damage)
+        self._refuse_impure(callback)
         _make_folder(self.results_dir / "runs")
-        self._store = GameStore(self.results_dir, watcher.warn)
-        self._check_outside_code(watcher)
+        self._store = GameStore(self.results_dir, callback.warn)
+        self._check_user_code(callback)
         self._registration.freeze(self._store)
         self.sweep_id = self._name_sweep() if job.swept else None
 
-    def _refuse_impure(self, watcher: Watcher) -> None:
+    def _refuse_impure(self, callback: Callback) -> None:
         checked: set[Fingerprint] = set()
         for variant, fingerprints in zip(self._job.variants, self._fingerprints, strict=True):
             own = variant.config.arms.items()
-            arms = {fingerprints[arm] for arm, settings in own if outside_parts(settings)}
+            arms = {fingerprints[arm] for arm, settings in own if user_code_parts(settings)}
             if not arms <= checked:
-                refuse_impure(variant.config, watcher.warn)
+                refuse_impure(variant.config, callback.warn)
                 checked |= arms
 
-    def _check_outside_code(self, watcher: Watcher) -> None:
+    def _check_user_code(self, callback: Callback) -> None:
         """Before the freeze and the sweep's name, which both depend on what is retired."""
         for index, variant in enumerate(self._job.variants):
             try:
-                check_outside_code(variant.config, self._fingerprints[index], self._store, watcher)
+                check_user_code(variant.config, self._fingerprints[index], self._store, callback)
             except RunError as error:
                 self._faults[index] = error
 
-    def results(self, watcher: Watcher) -> Iterator[Run | RunError]:
+    def results(self, callback: Callback) -> Iterator[Run | RunError]:
         for index, variant in enumerate(self._job.variants):
-            watcher.started(variant, index, len(self._job.variants))
+            callback.started(variant, index, len(self._job.variants))
             try:
-                run = self._run(index, watcher)
+                run = self._run(index, callback)
             except RunError as error:
-                watcher.failed(variant, error)
+                callback.failed(variant, error)
                 yield error
             else:
-                watcher.finished(variant, run)
+                callback.finished(variant, run)
                 yield run
 
-    def _run(self, index: int, watcher: Watcher) -> Run:
+    def _run(self, index: int, callback: Callback) -> Run:
         if index in self._faults:
             raise self._faults[index]
         variant = self._job.variants[index]
         config = variant.config
         folder = self.results_dir / "runs" / self._name_run(index, variant)
-        if earlier := reopen(folder, watcher.warn):  # from an earlier go at this sweep
+        if earlier := reopen(folder, callback.warn):  # from an earlier go at this sweep
             total = len(config.arms) * earlier.summary["candidate"]["games"]
             counts = {"games_played": 0, "games_reused": total}
             return replace(earlier, summary=earlier.summary | counts)
 
         began, started = monotonic(), datetime.now(UTC)
         fingerprints = self._fingerprints[index]
-        self._warn_if_underpowered(config, fingerprints, watcher)
-        games, reused = self._play(config, fingerprints, watcher)
+        self._warn_if_underpowered(config, fingerprints, callback)
+        games, reused = self._play(config, fingerprints, callback)
         played = len(games["candidate"]["score"])  # a sequential gate may have stopped early
         bootstrap = config.gate.bootstrap if config.gate else None
         figures: dict[str, Any] = summarise(games["candidate"], games.get("baseline"), bootstrap)
@@ -159,7 +159,7 @@ class _Runner:
         summary = {
             "id": folder.name,
             "name": config.name,
-            **self._verdict(index, figures, games, watcher),
+            **self._verdict(index, figures, games, callback),
             "reproduction_of": self._reproduction_of,
             **figures,
             "sweep": sweep if self.sweep_id else None,
@@ -177,11 +177,11 @@ class _Runner:
 
             files[REPORT] = run_page(folder, variant.written, games, summary).encode()
         except Exception as error:  # whatever it is, the games matter more than their picture
-            watcher.warn(f"{folder.name} is saved without its {REPORT}: {error!r}")
+            callback.warn(f"{folder.name} is saved without its {REPORT}: {error!r}")
         return write_run(folder, variant.written, games, summary, files)
 
     def _verdict(
-        self, index: int, figures: dict[str, Any], games: dict[str, Rows], watcher: Watcher
+        self, index: int, figures: dict[str, Any], games: dict[str, Rows], callback: Callback
     ) -> dict[str, Any]:
         """The summary's verdict, with the ledger's word on it and its caveats."""
         config = self._job.variants[index].config
@@ -189,22 +189,22 @@ class _Runner:
         if config.gate:
             judged = judge(config.gate, figures, config.seeds.games, self._rules_version)
         record, caveats = self._registration.record(index, judged["verdict"], games["candidate"])
-        caveats += map(impure, impure_arms(config, games, watcher.warn))
+        caveats += map(impure, impure_arms(config, games, callback.warn))
         caveats += statistical_caveats(figures | judged)
         return judged | record | {"caveats": [caveat._asdict() for caveat in caveats]}
 
     def _warn_if_underpowered(
-        self, config: Config, fingerprints: Fingerprints, watcher: Watcher
+        self, config: Config, fingerprints: Fingerprints, callback: Callback
     ) -> None:
         """Once a job is enough: a sweep's ranking marks each variant."""
         if self._warned:
             return
         if warning := power_warning(config, fingerprints, self._store, self._ledger):
-            watcher.warn(warning)
+            callback.warn(warning)
             self._warned = True
 
     def _play(
-        self, config: Config, fingerprints: Fingerprints, watcher: Watcher
+        self, config: Config, fingerprints: Fingerprints, callback: Callback
     ) -> tuple[dict[str, Rows], int]:
         """Each arm's games up to the look that ends the run, and how many were stored ones."""
         games: dict[str, Rows] = {}
@@ -214,10 +214,10 @@ class _Runner:
         def first_games(count: int) -> dict[str, Rows]:
             nonlocal done, reused
             if done or count < config.seeds.games:
-                watcher.looking(done, count)
+                callback.looking(done, count)
             # Only the seeds beyond the last look, or `reuse=false` would play the others again.
             part = replace(config, seeds=Seeds(config.seeds.start + done, count - done))
-            more, stored = collect_games(part, fingerprints, self._store, self._ledger, watcher)
+            more, stored = collect_games(part, fingerprints, self._store, self._ledger, callback)
             for arm, rows in more.items():
                 games[arm] = (
                     join([{name: games[arm][name] for name in rows}, rows]) if done else rows
@@ -225,7 +225,7 @@ class _Runner:
                 if config.luck_adjust:
                     from experiments.playing.luck import Terms, without_luck
 
-                    watcher.adjusting()
+                    callback.adjusting()
                     luck[arm].append(self._luck_of(part, arm, fingerprints[arm], rows))
                     # Afresh at each look, since fitted weights depend on all the games so far.
                     terms, scores = Terms.join(luck[arm]), games[arm]["score"]

@@ -13,7 +13,7 @@ import numpy as np
 
 from experiments.config.schema import Seeds
 from experiments.gates import Frozen, Ledger
-from experiments.seeds import Block
+from experiments.seeds import SeedBlock
 from experiments.storage.game_store import Chunk, GameStore
 from experiments.storage.rows import Rows
 
@@ -40,7 +40,7 @@ class EarlierGames:
         """
         if frozen.stored_chunks is None or not frozen.seeds_played:
             return None
-        block = Block(seeds.start, seeds.games)
+        block = SeedBlock(seeds.start, seeds.games)
         recorded = self._ledger.seen_before(frozen, block)
         players = {each for each, _ in recorded}
         policies: dict[str, list[Chunk]] = defaultdict(list)
@@ -68,10 +68,10 @@ class EarlierGames:
                 return GAMES_LOST
         return None
 
-    def _first_games(self, chunks: tuple[Chunk, ...], block: Block) -> list[_Game]:
+    def _first_games(self, chunks: tuple[Chunk, ...], block: SeedBlock) -> list[_Game]:
         return list(islice(self._games(chunks, block), _SAMPLE))
 
-    def _games(self, chunks: Iterable[Chunk], block: Block) -> Iterator[_Game]:
+    def _games(self, chunks: Iterable[Chunk], block: SeedBlock) -> Iterator[_Game]:
         for rows in filter(None, map(self._store.games_of, chunks)):
             games = zip(rows["seed"].tolist(), rows["columns"], strict=True)
             yield from (game for game in games if block.start <= game[0] < block.stop)

@@ -14,7 +14,7 @@ from experiments.utils.nested import flatten
 
 # One arm's games: a column of games.csv by name, one entry a game, in seed order.
 Columns = Mapping[str, np.ndarray]
-Block = dict[str, Any]
+SeedBlock = dict[str, Any]
 
 REQUIRED_COLUMNS = ("score", "moves", "censored", "clears", "reveals", "max_chain", "seconds")
 ADJUSTED = "adjusted_score"  # the column that luck adjustment adds
@@ -106,7 +106,7 @@ def is_counter(column: str) -> bool:
 
 def summarise(
     candidate: Columns, baseline: Columns | None = None, bootstrap: Bootstrap | None = None
-) -> dict[str, Block | None]:
+) -> dict[str, SeedBlock | None]:
     """The three blocks; with one arm, `baseline` and `paired` are None.
 
     Both arms hold the same seeds in the same order. Pass the gate's `bootstrap`, if it has one.
@@ -170,11 +170,11 @@ def _default_bootstrap(games: int) -> Bootstrap:
     return Bootstrap() if games <= 256 else Bootstrap(resamples=2_000)
 
 
-def _arm_block(games: Columns) -> Block:
+def _arm_block(games: Columns) -> SeedBlock:
     scores, moves = games["score"], games["moves"]
     score, lifetime = estimate(scores), estimate(moves)
     total_moves = int(moves.sum())
-    block: Block = {
+    block: SeedBlock = {
         "games": len(scores),
         "mean_score": score.mean,
         "median_score": float(np.median(scores)),
@@ -196,7 +196,7 @@ def _arm_block(games: Columns) -> Block:
     }
     if ADJUSTED in games:
         block["adjusted"] = _adjusted_block("mean_score", games[ADJUSTED], scores)
-    counters: Block = {
+    counters: SeedBlock = {
         name.partition("_")[2]: int(column.sum())
         for name, column in games.items()
         if is_counter(name)
@@ -206,7 +206,7 @@ def _arm_block(games: Columns) -> Block:
     return block | ({counter_group(counters): counters} if counters else {})
 
 
-def _paired_block(candidate: Columns, baseline: Columns) -> Block:
+def _paired_block(candidate: Columns, baseline: Columns) -> SeedBlock:
     scores = _difference(candidate, baseline, "score")
     moves = _difference(candidate, baseline, "moves")
     score, lifetime = estimate(scores), estimate(moves)
@@ -248,7 +248,7 @@ def _paired_block(candidate: Columns, baseline: Columns) -> Block:
     }
 
 
-def _adjusted_block(mean: str, adjusted: np.ndarray, raw: np.ndarray) -> Block:
+def _adjusted_block(mean: str, adjusted: np.ndarray, raw: np.ndarray) -> SeedBlock:
     """`luck` is raw less adjusted. Its true mean is 0, so its bounds check the adjustment."""
     score, luck = estimate(adjusted), estimate(raw - adjusted)
     return {
@@ -261,7 +261,7 @@ def _adjusted_block(mean: str, adjusted: np.ndarray, raw: np.ndarray) -> Block:
     }
 
 
-def _spread(of: Estimate, prefix: str = "") -> Block:
+def _spread(of: Estimate, prefix: str = "") -> SeedBlock:
     return {
         f"{prefix}sd": of.sd,
         f"{prefix}lower": of.lower,

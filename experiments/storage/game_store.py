@@ -20,7 +20,7 @@ import numpy as np
 from drop7.errors import refuse_newer
 from experiments.config.schema import Seeds
 from experiments.errors import RunError
-from experiments.seeds import Block
+from experiments.seeds import SeedBlock
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.rows import Rows
 
@@ -53,7 +53,7 @@ class Chunk(NamedTuple):
     number: int
     fingerprint: str
     player: str
-    seeds: Block
+    seeds: SeedBlock
 
     @property
     def is_damaged(self) -> bool:
@@ -141,7 +141,7 @@ class GameStore:
         with self._connect() as database:
             found = database.execute(query, (*values, seeds.stop, seeds.start)).fetchall()
         return [
-            Chunk(number, fingerprint, player, Block(first, last - first + 1))
+            Chunk(number, fingerprint, player, SeedBlock(first, last - first + 1))
             for number, fingerprint, player, first, last in found
         ]
 

@@ -18,7 +18,7 @@ from drop7 import SettingError
 from drop7.errors import refuse_newer
 from experiments.statistics.summary import ADJUSTED, REQUIRED_COLUMNS, is_counter
 from experiments.storage.rows import TALLIES, Rows, select
-from experiments.utils.staging import draft_folder
+from experiments.utils.staging import staging_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -251,13 +251,13 @@ def write_run(
     summary: Mapping[str, Any],
     other_files: Mapping[str, bytes] = {},
 ) -> Run:
-    """If another command has just written this folder, that one stands, and is returned.
+    """Write a run's folder. If another command has just written it, that one is returned.
 
-    `other_files` holds the report and the files that the config names, by their paths within the folder.
+    `other_files` holds the report and the files that the config names, by path within the folder.
     """
     folder.parent.mkdir(parents=True, exist_ok=True)
     # Beside runs/ and not in it, so that nothing which lists runs can meet half of one.
-    with draft_folder(folder.parent.parent) as draft:
+    with staging_folder(folder.parent.parent) as draft:
         _write(draft / "config.yaml", [config_text(config)])
         _write(draft / "games.csv", _csv(games))
         _write(draft / "summary.json", [summary_text(summary)])

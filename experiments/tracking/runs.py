@@ -22,7 +22,7 @@ from experiments.tracking.ownership import OWNER_TAG, Owner
 from experiments.tracking.store import Store
 from experiments.tracking.turns import Turns
 from experiments.tracking.view import KEY_TAG, short_key
-from experiments.utils.locks import Claims
+from experiments.utils.locks import ProcessLocks
 
 _HOME_TAG = "drop7.open."  # and a key; its value is HOST:FOLDER
 
@@ -33,7 +33,7 @@ class Runs:
     def __init__(self, store: Store, home: Path, turns: Turns, owner: Owner) -> None:
         self.client, self.turns, self.owner = MlflowClient(store.uri), turns, owner
         self._store = store
-        self._claims = Claims(home / ".mlflow-claims")
+        self._claims = ProcessLocks(home / ".mlflow-claims")
         self._held: dict[str, ExitStack] = {}  # by run id
         self._home = f"{socket.gethostname()}:{home}"
         self._home_tag = _HOME_TAG + short_key(self._home)

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 
-class Claims:
+class ProcessLocks:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._turn = FileLock(folder / "turn.lock")  # a new claim is unlocked for an instant

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from experiments.utils.locks import Claims
+from experiments.utils.locks import ProcessLocks
 
 
 @contextmanager
-def draft_folder(results_dir: Path) -> Iterator[Path]:
+def staging_folder(results_dir: Path) -> Iterator[Path]:
     """An empty folder, removed at the end unless it was renamed.
 
     Drafts of commands that were killed are removed first, so their space can be used.
     """
     drafts, name = results_dir / ".drafts", uuid.uuid4().hex
-    claims = Claims(drafts)
+    claims = ProcessLocks(drafts)
     with claims.holding(name):
         # Listed before asking who lives: a draft is claimed before it is made.
         folders = [each for each in drafts.iterdir() if each.is_dir()]

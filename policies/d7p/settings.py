@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from drop7.errors import SettingError, check_finite
 from drop7.rules import Rules
-from policies.policy import OutsideCode, Policy, PolicySettings
+from policies.policy import ExternalCode, Policy, PolicySettings
 
 
 @dataclass(kw_only=True)
-class D7pSettings(OutsideCode, PolicySettings):
+class D7pSettings(ExternalCode, PolicySettings):
     command: list[str]  # a program and its arguments, or one text to split as a shell would
     version: str | None = None  # the user's word for which build of the program this is
     time_limit: float = 30.0  # seconds for each move

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from drop7.errors import SettingError, check_finite
 from drop7.rules import Rules
 from policies.evaluators.evaluator import Evaluator, EvaluatorSettings
-from policies.policy import OutsideCode, Policy, PolicySettings
+from policies.policy import ExternalCode, Policy, PolicySettings
 
 if TYPE_CHECKING:
     from policies.user.snapshot import Snapshot
@@ -17,7 +17,7 @@ IN_MEMORY = "<python>"  # in place of the file, for a target that was given as a
 
 
 @dataclass(kw_only=True)
-class UserCode(OutsideCode):
+class UserCode(ExternalCode):
     target: Target = ""
     args: dict[str, Any] = field(default_factory=dict)  # keywords for the class or function
     data: list[str] = field(default_factory=list)  # files beside it that it reads

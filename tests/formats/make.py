@@ -10,7 +10,7 @@ from experiments import run_experiment
 from experiments.gates import Ledger
 from experiments.running.training.config import load_training
 from experiments.running.training.folder import TrainingFolder
-from experiments.seeds import Block
+from experiments.seeds import SeedBlock
 from policies.learned.shape import ROWS
 from policies.learned.training.learner import Learner
 from tests.formats import SAMPLES
@@ -53,7 +53,7 @@ def main(number):
         gate={"name": "sample", "conditions": ["paired.lower > 0"]},
         results_dir=str(results),
     )
-    Ledger(results).record_played(Block(16, 4), "a look")
+    Ledger(results).record_played(SeedBlock(16, 4), "a look")
     Ledger(results).hand_out(8, "kept for later")
     shutil.rmtree(results / ".drafts", ignore_errors=True)
     for lock in list(results.rglob("*.lock")):

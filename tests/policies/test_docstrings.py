@@ -10,7 +10,7 @@ import policies
 from policies.learned.training.settings import METHOD_KINDS, TrainingSettings
 
 EXPORTED = (getattr(policies, name) for name in policies.__all__ if name.endswith("Settings"))
-SHIPPED = [each for each in EXPORTED if not issubclass(each, policies.policy.OutsideCode)]
+SHIPPED = [each for each in EXPORTED if not issubclass(each, policies.policy.ExternalCode)]
 
 
 @pytest.mark.parametrize("settings", [*SHIPPED, *METHOD_KINDS.values(), TrainingSettings])

@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
 
     from experiments.cli.terminal.console import show
-    from experiments.reports.compare_page import compare_page, pairs_sheet, ranking_sheet
+    from experiments.reports.compare_page import compare_page, pairs_table, ranking_table
     from experiments.reports.lineup import line_up
     from experiments.reports.output import page_path, write_page
     from experiments.reports.pairwise import contrasts
@@ -43,7 +43,7 @@ def main(argv: list[str]) -> int:
     runs = read_runs(find_all(words.plain, results_dir), warn, read_whole_run)
     lineup = line_up(runs, raw=arguments.raw)
     path = page_path(arguments.out, results_dir, f"compare-{lineup.key}.html")
-    ranking, pairs = ranking_sheet(lineup), pairs_sheet(lineup, contrasts(lineup))
+    ranking, pairs = ranking_table(lineup), pairs_table(lineup, contrasts(lineup))
     show(ranking)
     if pairs.rows:
         show(pairs)

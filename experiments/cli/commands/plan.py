@@ -54,21 +54,21 @@ def main(argv: list[str]) -> int:
     (variant,), config = job.variants, job.common
     refuse_reserved(config.seeds.start, config.seeds.games, setting="seeds.start")
 
+    from experiments.cli.terminal.callback import TerminalCallback
     from experiments.cli.terminal.console import make_console
     from experiments.cli.terminal.plan import plan_report
-    from experiments.cli.terminal.watcher import TerminalWatcher
     from experiments.planning.pilot import play_pilot, saved_pilot, stored_pilot
     from experiments.planning.plan import Effect, Request, make_plan
-    from experiments.running.registration import vet
+    from experiments.running.registration import validate
 
     is_share = effect is not None and arguments.effect.endswith("%")
     size = Effect(effect / 100 if is_share else effect, is_share) if effect else None
-    with TerminalWatcher(job) as watcher:
-        [fingerprints] = vet([config])
+    with TerminalCallback(job) as callback:
+        [fingerprints] = validate([config])
         if folder:
             sample = saved_pilot(folder)
         elif pilot:
-            sample = play_pilot(variant, fingerprints, pilot, watcher)
+            sample = play_pilot(variant, fingerprints, pilot, callback)
         else:
             sample = stored_pilot(config, fingerprints)
         plan = make_plan(config, sample, Request(effect=size, sd=sd, power=arguments.power))

@@ -165,18 +165,18 @@ def _check_copies(copies: list[Path]) -> None:
 
 
 def _reproduce(target: _Target, save: Path | None) -> bool:
+    from experiments.cli.terminal.callback import TerminalCallback
     from experiments.cli.terminal.comparison import comparison_report
     from experiments.cli.terminal.console import make_console
-    from experiments.cli.terminal.watcher import TerminalWatcher
     from experiments.errors import RunError
     from experiments.findings.compare import compare
     from experiments.running.runner import run_job
 
     # A saved run keeps the verdict of its day. One that names no version is of the first.
     version = target.expected.figures.get("gate.rules_version", 1)
-    with TerminalWatcher(target.job) as watcher:
-        outcome = run_job(target.job, watcher, reproduction_of=target.name, rules_version=version)
-    watcher.conclude(outcome)
+    with TerminalCallback(target.job) as callback:
+        outcome = run_job(target.job, callback, reproduction_of=target.name, rules_version=version)
+    callback.conclude(outcome)
     (run,) = outcome.results
     if isinstance(run, RunError):
         return False

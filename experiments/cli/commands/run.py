@@ -42,18 +42,18 @@ def main(argv: list[str]) -> int:
 
     job = load_job(file, overrides, multirun=arguments.multirun)
 
-    from experiments.cli.terminal.watcher import TerminalWatcher
+    from experiments.cli.terminal.callback import TerminalCallback
     from experiments.running.runner import run_job
 
-    watcher = TerminalWatcher(job, as_json=arguments.json)
+    callback = TerminalCallback(job, as_json=arguments.json)
     try:
-        with watcher:
-            outcome = run_job(job, watcher)
+        with callback:
+            outcome = run_job(job, callback)
     except KeyboardInterrupt as interrupt:
         command = "the same command" + ("" if job.common.reuse else " without reuse=false")
         interrupt.add_note(f"Finished games are stored; {command} carries on from them.")
         raise
-    watcher.conclude(outcome)
+    callback.conclude(outcome)
     return int(any(isinstance(result, RunError) for result in outcome.results))
 
 

@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from experiments.reports.sheet import Sheet
+from experiments.reports.table import DataTable
 from experiments.utils.text import printable
 
 _PIPE_WIDTH = 200  # a file or a pipe has no edge to wrap at
@@ -29,7 +29,7 @@ def make_table(*headers: str, labels: int = 1) -> Table:
     return table
 
 
-def show(sheet: Sheet) -> None:
+def show(sheet: DataTable) -> None:
     """Print a table of text, with its notes below it."""
     table = make_table(*map(printable, sheet.headers), labels=sheet.labels)
     for row in sheet.rows:

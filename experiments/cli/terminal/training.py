@@ -8,8 +8,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from drop7.compiling import on_compile
+from experiments.cli.terminal.callback import COMPILING, PLAIN_LINE_SECONDS
 from experiments.cli.terminal.console import make_console
-from experiments.cli.terminal.watcher import COMPILING, PLAIN_LINE_SECONDS
 from experiments.utils.text import clock, number, printable
 
 _WIDTHS = {"lap": 3, "samples": 13, "score": 9, "incumbent": 9, "lower bound": 11, "": 8}

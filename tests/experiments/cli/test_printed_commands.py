@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from experiments import cli, load_run, load_runs
-from experiments.gates import Ledger
 from experiments.storage.run_folder import shell_path
 from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.processes import started
@@ -97,14 +96,15 @@ def test_the_commands_of_a_report_and_of_a_replay_page(paste, capfd):
     assert len(re.findall(r"The stored game played column \d too", shown)) == 2
 
 
-def test_the_commands_of_a_plan_hand_out_the_seeds_that_it_needs(capfd, monkeypatch, tmp_path):
+def test_the_settings_that_a_plan_advises_play_enough_fresh_seeds(capfd, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     plan = "drop7 plan candidate=rollout rules.max_moves=20 --pilot 3 --effect 900 --sd 2000"
-    (fresh,) = commands_in(run_in_bash(plan, capfd))
-    games = int(re.search(r"--fresh (\d+)", fresh)[1])
-    assert f"seeds.games={games}" in run_in_bash(fresh, capfd)
-    handed_out = [use for use in Ledger(Path("results")).seed_uses() if not use.played]
-    assert [use.block.games for use in handed_out] == [games]
+    advice = " ".join(re.findall(r"seeds\.\w+=\w+", run_in_bash(plan, capfd)))
+    games = int(re.fullmatch(r"seeds.games=(\d+) seeds.start=fresh", advice)[1])
+    run_in_bash(f"drop7 run name=planned {ROLLOUT} {advice} tracking.enabled=false", capfd)
+    summary = load_run("planned", RESULTS).summary
+    assert summary["seeds"]["games"] == games
+    assert "seeds_played" not in [caveat["kind"] for caveat in summary["caveats"]]
 
 
 def test_a_page_writes_the_home_folder_as_a_tilde(paste, capfd, monkeypatch, tmp_path):

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from drop7 import SettingError
-from experiments.gates import Ledger, Plan, parse_gate, shipped_gate
+from experiments.gates import Ledger, RunPlan, parse_gate, shipped_gate
 
 GATE = parse_gate({"name": "mine", "conditions": ["paired.lower > 0"]})
 LAXER = parse_gate({"name": "mine", "conditions": ["paired.lower > -5"]})
-PLAN = Plan(first_seed=1, games=32, rules={"max_moves": 2000}, candidate="c", baseline="b")
+PLAN = RunPlan(first_seed=1, games=32, rules={"max_moves": 2000}, candidate="c", baseline="b")
 
 
 def run(folder, gate=GATE, seen=False, **changes):
@@ -119,11 +119,11 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_commands_that_share_a_new_ledger_each_get_their_own_attempt_numbers(tmp_path):
     code = """
 import sys
-from experiments.gates import Ledger, Plan, shipped_gate
+from experiments.gates import Ledger, RunPlan, shipped_gate
 ledger, gate = Ledger(sys.argv[1]), shipped_gate("better")
 print(flush=True), input()
 for seed in range(20):
-    plan = Plan(first_seed=seed, games=1, rules={}, candidate=sys.argv[2], baseline=None)
+    plan = RunPlan(first_seed=seed, games=1, rules={}, candidate=sys.argv[2], baseline=None)
     print(ledger.record_verdict(ledger.freeze(gate, plan, candidate_has_games=False))["attempt"])
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -15,7 +15,7 @@ import pytest
 
 from drop7 import SettingError
 from experiments import run_experiment
-from experiments.cli.terminal.watcher import TerminalWatcher
+from experiments.cli.terminal.callback import TerminalCallback
 from experiments.config import schema
 from experiments.playing import waits
 from policies import PythonSettings
@@ -90,7 +90,7 @@ def pick(position):
         for name in ("mine.py", "helper.py", "own.npz"):
             Path(name).unlink()
 
-    monkeypatch.setattr(TerminalWatcher, "started", delete_the_originals)
+    monkeypatch.setattr(TerminalCallback, "started", delete_the_originals)
     assert games_of(run(*words, *cluster.words)) == games_of(local)
     assert (cluster.folder / "played here").exists()
     wait_for(lambda: not list(cluster.folder.rglob("*.py")))
@@ -166,7 +166,7 @@ def test_a_worker_that_retires_in_mid_run_changes_no_game(cluster, run, tmp_path
 def test_a_frozen_worker_is_named(cluster, run, tmp_path, monkeypatch):
     frozen, warnings = cluster.add_worker(), []
     monkeypatch.setattr(waits, "BACKOFF", 1)
-    monkeypatch.setattr(TerminalWatcher, "warn", lambda _, message: warnings.append(message))
+    monkeypatch.setattr(TerminalCallback, "warn", lambda _, message: warnings.append(message))
 
     def freeze_until_named():
         wait_for((tmp_path / f"played on {frozen.pid}").exists)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from experiments.cli.terminal.watcher import TerminalWatcher
+from experiments.cli.terminal.callback import TerminalCallback
 from experiments.playing import waits
 from policies import PythonSettings
 from tests.experiments.processes import games_of, is_running, started, stuck_run, wait_for
@@ -107,7 +107,7 @@ def pick(position):
             subprocess.run(advice[1], shell=True, check=True)
 
     monkeypatch.setattr(waits, "SILENT_SECONDS", 0.5)
-    monkeypatch.setattr(TerminalWatcher, "warn", follow_the_advice)
+    monkeypatch.setattr(TerminalCallback, "warn", follow_the_advice)
     stopped = run(*MINE, "workers=1")
     assert Path("resumed").exists()
     assert games_of(stopped) == games_of(run(*MINE, "results_dir=unbroken"))

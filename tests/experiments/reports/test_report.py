@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments.reports import rebuild, run_charts, run_page
+from experiments.reports import run_charts, run_page
 from experiments.reports.chart import Axis, Chart
+from experiments.running import rebuild
 from experiments.statistics.summary import REQUIRED_COLUMNS, summarise
 from experiments.storage.run_folder import read_run, replace_file, write_run
 
@@ -117,9 +118,12 @@ def test_other_counters_and_files_in_subfolders_are_written(tmp_path):
     rows |= {"seed": np.arange(64), "counter_leaf_visits": np.full(64, 1000)}
     summary = source.summary | summarise(rows)
     folder = tmp_path / "runs" / "one"
-    run = write_run(folder, source.config, {"candidate": rows}, summary, {"a/b.py": b"1"})
+    games = {"candidate": rows}
+    run = write_run(folder, source.config, games, summary, {"a/b.py": b"1"})
     assert run.games()["counter_leaf_visits"].sum() == 64_000
-    assert re.search("leaf visits.*64,000.*1,000.0", (folder / "report.html").read_text())
+    assert re.search(
+        "leaf visits.*64,000.*1,000.0", run_page.run_page(folder, run.config, games, summary)
+    )
     assert (folder / "a" / "b.py").read_bytes() == b"1"
 
 

@@ -289,7 +289,7 @@ def test_mlflow_gets_a_swept_seed_as_a_number_and_only_reserved_tags(run):
     summary = run("-m", "seeds.start=0x10,0x20", "gate=better", "--json").summaries[0]
     shown = view.read_run(Path(summary["run_dir"]), ["seeds.start"])
     assert shown.metrics["setting/seeds.start"] == 16
-    assert set(shown.tags) - set(RESERVED_TAGS) == {"mlflow.note.content"}
+    assert set(shown.tags) - set(RESERVED_TAGS) == {"mlflow.note.content", "caveats"}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 import experiments
 from drop7 import SettingError
 from experiments.running import runner
-from experiments.seeds import Block, first_fresh, refuse_reserved
+from experiments.seeds import SeedBlock, first_fresh, refuse_reserved
 from experiments.storage.game_store import GameStore
 
 PROTECTED, SECOND, FINAL = (
@@ -93,7 +93,7 @@ def test_python_is_refused_reserved_seeds_too(tmp_path):
 
 
 def test_a_fresh_block_steps_over_all_that_is_used():
-    used = [Block(0x12000100, 1), Block(0x12000000, 3), Block(0x12000300, 0x0DFFFC00)]
+    used = [SeedBlock(0x12000100, 1), SeedBlock(0x12000000, 3), SeedBlock(0x12000300, 0x0DFFFC00)]
     assert first_fresh(256, used).start == 0x12000200
     assert first_fresh(257, used).start == 0x26000000  # past drop7's tuning and its pilots
 

@@ -154,9 +154,9 @@ def edit(*_):
     file = pathlib.Path("policies/baselines/baselines.py")
     file.write_text(file.read_text().replace("in CENTRE_FIRST", "in CENTRE_FIRST[::-1]"))
 
-def play(watcher=progress.Watcher()):
+def play(callback=progress.Callback()):
     words = "candidate=centre baseline=none seeds.games=1 tracking.enabled=false".split()
-    (run,) = runner.run_job(load_job(None, words), watcher).results
+    (run,) = runner.run_job(load_job(None, words), callback).results
     print("opens in", (run.folder / "games.csv").read_text().split(",")[-1][0])
 """
 
@@ -192,5 +192,5 @@ def test_stored_games_outlive_a_new_docstring_but_not_new_code(notebook, tmp_pat
 
 
 def test_an_edit_after_the_fingerprint_does_not_reach_the_games(notebook):
-    done = notebook("watcher = progress.Watcher(); watcher.started = edit; play(watcher)")
+    done = notebook("callback = progress.Callback(); callback.started = edit; play(callback)")
     assert done.stdout == "opens in 3\n", done.stderr

@@ -15,7 +15,7 @@ from experiments.cli.terminal.ranking import Ranking
 from experiments.cli.terminal.tables import run_report
 from experiments.config.load import Job, Variant
 from experiments.errors import RunError
-from experiments.playing.progress import Progress, Watcher
+from experiments.playing.progress import Callback, Progress
 from experiments.running.confirmation import confirming_command
 from experiments.running.runner import Outcome
 from experiments.storage.run_folder import Run
@@ -25,7 +25,7 @@ COMPILING = "Compiling the kernels. This happens once, and takes a while."
 PLAIN_LINE_SECONDS = 15  # between progress lines, where there is no terminal to redraw
 
 
-class TerminalWatcher(Watcher):
+class TerminalCallback(Callback):
     """Use it in a `with` block, which clears the bar however the job ends."""
 
     def __init__(self, job: Job, *, as_json: bool = False) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 
-class Sheet(NamedTuple):
+class DataTable(NamedTuple):
     headers: list[str]
     rows: list[list[str]]
     labels: int = 1  # the first so many columns are words, and the rest figures
