@@ -5,13 +5,16 @@ UV_VERSION := 0.13.15
 LOCAL_UV := .tools/bin/uv
 UV := $(or $(shell command -v uv 2>/dev/null),$(LOCAL_UV))
 
-.PHONY: run test lint install
+.PHONY: run test test-quick lint install
 
 run: install
 	.venv/bin/drop7 run experiment=quickstart
 
 test: install
 	.venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile
+
+test-quick: install
+	.venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
 
 lint: install
 	.venv/bin/ruff check .
