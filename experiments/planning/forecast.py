@@ -33,30 +33,33 @@ _MAX_SAMPLE = 1024
 _BLOCKS_SEARCHED = 16
 
 
-def power_warning(
+def power_warning(config: Config) -> str | None:
+    """Warn of a run that has too few games for its gate, whatever their results."""
+    gate, planned = config.gate, config.seeds.games
+    if gate and planned < (fewest := fewest_games(gate)):
+        return f"gate {gate.name} cannot pass with seeds.games={planned}: it needs {fewest:,}"
+    return None
+
+
+def power_forecast(
     config: Config, fingerprints: Mapping[str, Fingerprint], store: GameStore, ledger: Ledger
 ) -> str | None:
-    """What to say before a run whose games cannot be expected to resolve its gate."""
+    """Say how large an effect a run can detect, if its gate asks about a smaller one."""
     gate, planned = config.gate, config.seeds.games
-    if gate is None:
+    if gate is None or planned < 2:
         return None
-    if planned < (fewest := fewest_games(gate)):
-        return f"gate {gate.name} cannot pass with seeds.games={planned}: it needs {fewest:,}"
-    sample = stored_sample(config, fingerprints, store, ledger)
-    figures = sample_figures(sample)
+    figures = sample_figures(stored_sample(config, fingerprints, store, ledger))
     asked = questions(gate, paired=config.baseline is not None)
     targets = [expected_target(question, figures) for question in asked]
-    if planned >= (needed := games_to_resolve(gate, targets)):
+    if not targets or planned >= (needed := games_to_resolve(gate, targets)):
         return None
-    warning = (
-        f"underpowered: gate {gate.name} needs about {needed:,} games, and seeds.games={planned}"
+    hardest = max(targets, key=lambda target: games_to_resolve(gate, [target]))
+    share = smallest_effect(hardest.sd, planned, gate) / (hardest.scale or math.inf)
+    return (
+        f"Going by {'stored games' if figures else 'a typical spread'}, {planned:,} games can "
+        f"detect an effect of {share:.0%} or more. For a smaller one, gate {gate.name} needs "
+        f"about {needed:,} games; see drop7 plan."
     )
-    if targets and planned > 1:
-        hardest = max(targets, key=lambda target: games_to_resolve(gate, [target]))
-        share = smallest_effect(hardest.sd, planned, gate) / (hardest.scale or math.inf)
-        source = "stored games" if figures else "a typical spread"
-        warning += f" finds only an effect of {share:.0%} or more, going by {source}"
-    return f"{warning}; see drop7 plan"
 
 
 def stored_sample(

@@ -31,6 +31,9 @@ class Callback:
     def looking(self, before: int, after: int) -> None:
         """A sequential gate goes on to `after` seeds. Progress covers those beyond `before`."""
 
+    def forecast(self, message: str) -> None:
+        """The run may have too few games for its gate. Only its result can tell for sure."""
+
     def advanced(self, progress: Progress) -> None: ...
 
     def adjusting(self) -> None: ...

@@ -34,6 +34,12 @@ _ARM_FIGURES = (  # label, statistic, decimals
     ("censored games", "censored", 0),
     ("CPU ms a move", "ms_per_move", 4),
 )
+_ADJUSTED_FIGURES = (
+    ("luck-adjusted mean", "mean_score", 0),
+    ("its lower bound", "lower", 0),
+    ("its upper bound", "upper", 0),
+    ("its share of the raw variance", "variance_ratio", 3),
+)
 
 
 def run_page(folder: Path, config: Mapping[str, Any], games: Games, summary: Summary) -> str:
@@ -145,6 +151,9 @@ def _estimates(summary: Summary) -> DataTable:
         for keys in [(mean, f"{prefix}lower", f"{prefix}upper")]
     ]
     notes = []
+    if paired:
+        ratios = [number(paired[f"{name}_ratio"], 4) for name in ("score", "moves")]
+        notes.append("The ratio of mean scores is {}, and of mean moves {}.".format(*ratios))
     if block["detectable_diff"]:
         gap = number(block["detectable_diff"])
         notes.append(f"These games would show a true gap of {gap} raw points four times in five.")
@@ -161,8 +170,10 @@ def _arms(summary: Summary, arms: list[str]) -> DataTable:
         for label, statistic, decimals in _ARM_FIGURES
     ]
     if "adjusted" in blocks[0]:
-        means = (number(block["adjusted"]["mean_score"]) for block in blocks)
-        rows.insert(3, ["luck-adjusted mean", *means])
+        rows[3:3] = [
+            [label, *(number(block["adjusted"][statistic], decimals) for block in blocks)]
+            for label, statistic, decimals in _ADJUSTED_FIGURES
+        ]
     return DataTable(["", *arms], rows)
 
 

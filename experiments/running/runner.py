@@ -20,7 +20,7 @@ from experiments.gates import UNGATED, judge, take_looks
 from experiments.gates.caveats import impure, statistical_caveats
 from experiments.gates.gate import digest
 from experiments.gates.verdict import RULES_VERSION
-from experiments.planning.forecast import power_warning
+from experiments.planning.forecast import power_forecast, power_warning
 from experiments.playing.collect import check_user_code, collect_games
 from experiments.playing.progress import Callback
 from experiments.playing.purity import impure_arms, refuse_impure
@@ -199,9 +199,11 @@ class _Runner:
         """Once a job is enough: a sweep's ranking marks each variant."""
         if self._warned:
             return
-        if warning := power_warning(config, fingerprints, self._store, self._ledger):
+        if warning := power_warning(config):
             callback.warn(warning)
-            self._warned = True
+        elif warning := power_forecast(config, fingerprints, self._store, self._ledger):
+            callback.forecast(warning)
+        self._warned = warning is not None
 
     def _play(
         self, config: Config, fingerprints: Fingerprints, callback: Callback

@@ -12,7 +12,7 @@ from rich.table import Table
 from drop7.compiling import on_compile
 from experiments.cli.terminal.console import make_console
 from experiments.cli.terminal.ranking import Ranking
-from experiments.cli.terminal.tables import run_report
+from experiments.cli.terminal.run_result import run_result
 from experiments.config.load import Job, Variant
 from experiments.errors import RunError
 from experiments.playing.progress import Callback, Progress
@@ -23,6 +23,7 @@ from experiments.utils.text import clock, number, printable, score_kind
 
 COMPILING = "Compiling the kernels. This happens once, and takes a while."
 PLAIN_LINE_SECONDS = 15  # between progress lines, where there is no terminal to redraw
+LONG_RUN_SECONDS = 120  # with this much left, a user may want to stop and plan the run again
 
 
 class TerminalCallback(Callback):
@@ -36,6 +37,7 @@ class TerminalCallback(Callback):
         self._bar: Live | None = None
         self._heading = ""
         self._look = ""
+        self._forecast = ""
         self._paired = False
         self._last_line = monotonic()
 
@@ -62,7 +64,13 @@ class TerminalCallback(Callback):
     def looking(self, before: int, after: int) -> None:
         self._look = f"seeds {before + 1:,} to {after:,}: "
 
+    def forecast(self, message: str) -> None:
+        self._forecast = message
+
     def advanced(self, progress: Progress) -> None:
+        if self._forecast and (progress.seconds_left or 0) > LONG_RUN_SECONDS:
+            self._say(printable(self._forecast))
+            self._forecast = ""
         status = self._status(progress)
         if self._bar:
             line = Table.grid(padding=(0, 1))
@@ -89,8 +97,8 @@ class TerminalCallback(Callback):
             played = f"{run.summary['games_played']:,} games played"
             self._say(f"{self._heading}: {self._mean(mean, 'adjusted' in block)}, {played}")
         else:
-            self._results.print(run_report(variant, run))
-            self._saved(run.folder, "open its report.html in a browser")
+            self._results.print(*run_result(variant, run.summary), sep="\n")
+            self._saved(run.folder, "its report.html has the full results")
 
     def failed(self, variant: Variant, error: RunError) -> None:
         self._clear_bar()

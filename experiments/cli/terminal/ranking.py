@@ -5,7 +5,6 @@ from typing import NamedTuple
 from rich.table import Table
 
 from experiments.cli.terminal.console import make_table
-from experiments.cli.terminal.tables import wins_ties_losses
 from experiments.cli.terminal.verdict import short_verdict
 from experiments.config.load import Variant
 from experiments.reports.verdict import Summary, caveat_notes
@@ -52,7 +51,7 @@ class Ranking:
                 cells += [
                     number(value, signed=True) for value in (each.mean, each.lower, each.upper)
                 ]
-                cells += [wins_ties_losses(each.paired)]
+                cells += ["{wins}-{ties}-{losses}".format_map(each.paired)]
             else:
                 cells += ["-"] * 4 if paired else [number(each.lower), number(each.upper)]
             cells += [number(candidate["ms_per_move"], 3)]

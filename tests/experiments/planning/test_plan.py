@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
+from experiments.cli.terminal import callback
 from experiments.running import runner
 
 FLOORS = ("candidate=random", "baseline=centre", "workers=1")
@@ -94,15 +95,23 @@ def test_a_saved_pilot_must_be_whole_and_of_its_own_policies(run, command):
     assert "is cut short" in command("plan", folder).err
 
 
-def test_too_few_games_are_announced_beforehand_and_beside_the_verdict(run):
+def test_too_few_games_are_forecast_in_a_long_run_and_noted_beside_the_verdict(run, monkeypatch):
+    monkeypatch.setattr(callback, "LONG_RUN_SECONDS", -1)
     first = run(*EQUALS, "gate=better", "seeds.games=20", "--json")
-    assert re.search("underpowered: gate better needs about 447 games.* typical spread", first.err)
+    assert re.search("typical spread, 20 games .* gate better needs about 447 games", first.err)
     assert first.summaries[0]["underpowered"]
 
-    again = run(*EQUALS, "gate=better", "seeds.games=20")
-    (needed,) = re.findall(r"needs about (\d+) games.* stored games", again.err)
+    again = run(*EQUALS, "gate=better", "seeds.games=20", "reuse=false")
+    (needed,) = re.findall(r"stored games.* needs about (\d+) games", again.err)
     assert f"needs about {needed} games" in again.out.partition("Verdict")[2]
     assert run(*EQUALS, "gate=better", f"seeds.games={needed}", "seeds.start=1").err == ""
+
+
+def test_a_clear_pass_on_few_games_is_short_and_comes_with_no_warning(run):
+    done = run("candidate=fair", "candidate.depth=1", "seeds.games=32", "gate=better")
+    assert "Verdict: PASS" in done.out
+    assert not re.search("warning|underpowered|needs about", done.out + done.err)
+    assert len(done.out.splitlines()) <= 24
 
 
 def test_the_warning_comes_before_the_first_game(run, monkeypatch):

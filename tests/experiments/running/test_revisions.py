@@ -18,7 +18,6 @@ def qualifiers(summary):
     return summary["preregistered"], summary["attempt"]
 
 
-@pytest.mark.filterwarnings("ignore:underpowered")
 def test_a_function_redefined_in_a_notebook_is_a_second_attempt(tmp_path):
     quick = {"seeds": {"games": 4}, "tracking": {"enabled": False}, "results_dir": tmp_path}
     found = []
