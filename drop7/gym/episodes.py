@@ -1,6 +1,6 @@
-"""What both environments are made of: a fixed number of seats, each with a game in it.
+"""Holds the games of both Gymnasium environments: one game for each sub-environment.
 
-`drop7.Games` drops a game as it ends. Here it stays in its seat, to be observed and then replaced.
+`drop7.Games` drops a game as it ends. Here it stays, to be observed and then replaced.
 """
 
 from typing import Any
@@ -26,7 +26,7 @@ _LOWEST_LEGAL = _MASKS.argmax(axis=1)
 
 
 def observation_space() -> spaces.Dict:
-    """The numbers start from 0, since some training libraries can read no other `Discrete`."""
+    """Return the space of one observation. Ranges start at 0, as some training libraries need."""
     return spaces.Dict(
         board=spaces.Box(EMPTY, CRACKED, (SIZE, SIZE), np.int8),
         countdown=spaces.Discrete(DROPS_PER_RISE + 1),
@@ -35,7 +35,14 @@ def observation_space() -> spaces.Dict:
 
 
 class Episodes:
-    """Every array has an element for each seat, and `seats` is an array of seat numbers."""
+    """The current game of each sub-environment. Every array has an element for each of them.
+
+    The methods' `envs` is an array of the indices of the sub-environments to act on.
+
+    Args:
+        count: How many sub-environments there are.
+        rules: The level bonus and the move cap.
+    """
 
     def __init__(self, count: int, rules: Rules) -> None:
         self._rules = rules
@@ -45,29 +52,32 @@ class Episodes:
         self.illegal = np.zeros(count, bool)  # whether the last action named a full column
         self.ended = np.ones(count, bool)
         self.seeded = np.zeros(count, bool)
-        self._named, self._since = np.zeros(count, np.uint32), np.zeros(count, np.uint32)
+        self._given_seeds, self._games_since = np.zeros((2, count), np.uint32)
 
-    def start(self, seats: np.ndarray, seeds: ArrayLike) -> None:
-        self.seeds[seats] = self._named[seats] = as_seeds(seeds)
-        self._since[seats], self.seeded[seats] = 0, True
-        self.rewind(seats)
+    def start(self, envs: np.ndarray, seeds: ArrayLike) -> None:
+        """Start the games of `seeds` in `envs`."""
+        self.seeds[envs] = self._given_seeds[envs] = as_seeds(seeds)
+        self._games_since[envs], self.seeded[envs] = 0, True
+        self.rewind(envs)
 
-    def start_next(self, seats: np.ndarray, random: np.random.Generator) -> None:
-        """A seat's later games follow from the last seed that it was given, or a random one."""
-        if len(unseeded := seats[~self.seeded[seats]]):
+    def start_next(self, envs: np.ndarray, random: np.random.Generator) -> None:
+        """Start new games in `envs`, on seeds that follow from the last given or a `random` one."""
+        if len(unseeded := envs[~self.seeded[envs]]):
             self.start(unseeded, random.integers(2**32, size=len(unseeded)))
-        self._since[seats] += 1
-        words = mix32(self._named[seats] ^ mix32(self._since[seats]))
-        self.seeds[seats] = words | FIRST_UNNAMED_SEED
-        self.rewind(seats)
+        self._games_since[envs] += 1
+        words = mix32(self._given_seeds[envs] ^ mix32(self._games_since[envs]))
+        self.seeds[envs] = words | FIRST_UNNAMED_SEED
+        self.rewind(envs)
 
-    def rewind(self, seats: np.ndarray) -> None:
+    def rewind(self, envs: np.ndarray) -> None:
+        """Put the games in `envs` back to their openings."""
         packed = self.positions.packed.copy()  # a caller may still hold the old positions
-        packed[seats] = SEEDED.opening(self.seeds[seats])[0].packed
+        packed[envs] = SEEDED.opening(self.seeds[envs])[0].packed
         self.positions = Positions(packed)
-        self.scores[seats] = self.moves[seats] = self.illegal[seats] = self.ended[seats] = 0
+        self.scores[envs] = self.moves[envs] = self.illegal[envs] = self.ended[envs] = 0
 
     def checked(self, actions: ArrayLike) -> np.ndarray:
+        """Return `actions` as columns, or raise `IllegalMove` unless each game has one in range."""
         columns = np.asarray(actions)
         if columns.shape != self.seeds.shape or columns.dtype.kind not in "iu":
             problem = f"not {columns.dtype} of shape {columns.shape}"
@@ -78,19 +88,24 @@ class Episodes:
         return columns.astype(np.uint8)
 
     def play(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Rewards, terminations and truncations. A full column gives way to the lowest open one."""
+        """Make a move in every game, and return the rewards, terminations and truncations.
+
+        Args:
+            columns: A column for each game. A full one is replaced by the lowest-numbered open one.
+        """
         legal = self.positions.legal_bits
         self.illegal = legal >> columns & 1 == 0
         columns = np.where(self.illegal, _LOWEST_LEGAL.take(legal), columns)
         self.moves += 1
-        made = step(self.positions, columns, game_draws(self.seeds, self.moves), self._rules)
-        self.positions = made.positions
-        self.scores += made.points
-        truncated = (self.moves >= self._rules.max_moves) & ~made.over
-        self.ended = made.over | truncated
-        return made.points.astype(np.float64), made.over, truncated
+        transition = step(self.positions, columns, game_draws(self.seeds, self.moves), self._rules)
+        self.positions = transition.positions
+        self.scores += transition.points
+        truncated = (self.moves >= self._rules.max_moves) & ~transition.over
+        self.ended = transition.over | truncated
+        return transition.points.astype(np.float64), transition.over, truncated
 
     def observations(self) -> dict[str, np.ndarray]:
+        """Return every game's board, countdown and disc."""
         return {
             "board": self.positions.cells.view(np.int8),
             "countdown": self.positions.countdowns.astype(np.int64),
@@ -98,6 +113,7 @@ class Episodes:
         }
 
     def infos(self) -> dict[str, np.ndarray]:
+        """Return every game's action mask, moves and score, and whether its action was illegal."""
         return {
             "action_mask": _MASKS.take(self.positions.legal_bits, axis=0),
             "illegal": self.illegal.copy(),
@@ -106,5 +122,6 @@ class Episodes:
         }
 
 
-def of_seat(arrays: dict[str, np.ndarray], seat: int) -> dict[str, Any]:
-    return {name: array[seat] for name, array in arrays.items()}
+def of_env(arrays: dict[str, np.ndarray], env: int) -> dict[str, Any]:
+    """Return the element of each of the `arrays` that belongs to the sub-environment `env`."""
+    return {name: array[env] for name, array in arrays.items()}

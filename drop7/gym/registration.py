@@ -13,6 +13,7 @@ ENVIRONMENT_ID = "Drop7-v0"
 
 
 def register_with_gymnasium() -> None:
+    """Register the environment's id now if Gymnasium is loaded, or else as soon as it is."""
     if gymnasium := sys.modules.get("gymnasium"):
         _register(gymnasium)
     else:
@@ -29,7 +30,7 @@ def _register(gymnasium: ModuleType) -> None:
 
 
 class _AfterGymnasium:
-    """Leaves the finding to the finders after it, and only adds a step to the loading."""
+    """An import finder that wraps Gymnasium's own loader in a `_RegisteringLoader`."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name != "gymnasium":
@@ -43,6 +44,8 @@ class _AfterGymnasium:
 
 
 class _RegisteringLoader:
+    """An import loader that loads Gymnasium, and then registers the environment's id."""
+
     def __init__(self, loader: Any) -> None:
         self._loader = loader
 

@@ -1,7 +1,7 @@
-"""A game as text or as a picture, with no graphics library."""
+"""Draws games as text or as pictures, with no graphics library."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from drop7.errors import check_choice
 from drop7.gym.episodes import Episodes
 from drop7.rules import CRACKED, DROPS_PER_RISE, EMPTY, SIZE, SOLID
 
-METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
+RenderMode = Literal["ansi", "rgb_array"]
+METADATA: dict[str, Any] = {"render_modes": list(get_args(RenderMode)), "render_fps": 4}
 CELL_PIXELS = 32
 
 _SYMBOLS = ".1234567#%"  # by cell code
@@ -27,13 +28,15 @@ _DIGITS = """
 """
 
 
-def check_render_mode(mode: str | None) -> str | None:
+def check_render_mode(mode: RenderMode | None) -> RenderMode | None:
+    """Return `mode`, or raise `SettingError` if it is not a render mode."""
     if mode is not None:
         check_choice("render_mode", mode, METADATA["render_modes"])
     return mode
 
 
 def frames(episodes: Episodes, mode: str) -> tuple[Any, ...]:
+    """Draw each game of `episodes`: as text if `mode` is "ansi", or else as an RGB array."""
     positions = episodes.positions
     shown = positions.cells, positions.discs, positions.countdowns
     if mode == "ansi":
@@ -48,7 +51,7 @@ def _text(cells: np.ndarray, disc: int, countdown: int, score: int) -> str:
 
 
 def _picture(cells: np.ndarray, disc: int, countdown: int) -> np.ndarray:
-    """The visible disc, the board, and a bar with a segment for each drop before the rise."""
+    """Draw the disc, the board, and a bar with a segment for each drop before the rise."""
     tiles = _tiles()[np.vstack([np.full(SIZE, EMPTY), cells])]
     tiles[0] = _BACKGROUND
     tiles[0, SIZE // 2] = _tiles()[disc]
@@ -61,7 +64,7 @@ def _picture(cells: np.ndarray, disc: int, countdown: int) -> np.ndarray:
 
 @cache
 def _tiles() -> np.ndarray:
-    """uint8[cell code, y, x, colour]."""
+    """Return the picture of each kind of cell, as uint8[cell code, y, x, colour]."""
     y, x = np.indices((CELL_PIXELS, CELL_PIXELS)) - (CELL_PIXELS - 1) / 2
     tiles = np.full((len(_COLOURS), CELL_PIXELS, CELL_PIXELS, 3), _BACKGROUND, np.uint8)
     tiles[:, np.hypot(x, y) < CELL_PIXELS / 2 - 1] = np.array(_COLOURS)[:, None]

@@ -1,4 +1,4 @@
-"""Many games at once on the batch engine. It plays as a `SyncVectorEnv` of `Drop7Env` would."""
+"""The Gymnasium vector environment, which plays many games at once on the batch engine."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +9,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from drop7.errors import check_whole
-from drop7.gym.episodes import Episodes, observation_space, of_seat
-from drop7.gym.rendering import METADATA, check_render_mode, frames
+from drop7.gym.episodes import Episodes, observation_space, of_env
+from drop7.gym.rendering import METADATA, RenderMode, check_render_mode, frames
 from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 
@@ -20,13 +20,24 @@ Arrays = dict[str, Any]
 
 
 class Drop7VectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
+    """Many games at once. It plays as a `SyncVectorEnv` of `Drop7Env` would, but faster.
+
+    Args:
+        num_envs: How many games are played side by side.
+        render_mode: "ansi" for text, "rgb_array" for pictures, or None.
+        autoreset_mode: When a game that has ended is replaced, as Gymnasium defines it.
+        max_episode_steps: Truncates a game after this many moves, as `TimeLimit` would.
+        disable_env_checker: Accepted as in `gymnasium.make`. No checker is ever applied.
+        **rules: The fields of `drop7.Rules`: `level_bonus` and `max_moves`.
+    """
+
     def __init__(
         self,
         num_envs: int = 1,
-        render_mode: str | None = None,
+        render_mode: RenderMode | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
-        disable_env_checker: bool | None = None,  # as in `gymnasium.make`; none is applied here
+        disable_env_checker: bool | None = None,
         **rules: int,
     ) -> None:
         check_whole("num_envs", num_envs, 1, MAX_ENVS)
@@ -44,21 +55,27 @@ class Drop7VectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
 
     @property
     def game_seeds(self) -> np.ndarray:
+        """The seed of each current game."""
         return self._episodes.seeds.copy()
 
     @property
     def positions(self) -> Positions:
-        """For a policy of this project to choose from. Under SAME_STEP, all of them are in play."""
+        """The positions, for a drop7 policy to choose from. Under SAME_STEP, all are in play."""
         return self._episodes.positions
 
     def action_masks(self) -> np.ndarray:
-        """bool[env, column]."""
+        """Return which columns are open, as bool[env, column]."""
         return self.positions.legal
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Arrays | None = None
     ) -> tuple[Arrays, Arrays]:
-        """One seed s means s, s + 1 and so on. `options["reset_mask"]` picks the games to reset."""
+        """Start games, and return the observations and infos.
+
+        Args:
+            seed: A seed for each game, or one seed s that stands for s, s + 1 and so on.
+            options: Its "reset_mask", if given, picks the games to reset.
+        """
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             seed = range(int(seed), int(seed) + self.num_envs)
@@ -67,14 +84,19 @@ class Drop7VectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
         if len(seeds) != self.num_envs or chosen.shape != (self.num_envs,):
             raise ValueError(f"a list of seeds or a reset_mask needs {self.num_envs} entries")
         named = np.array([each is not None for each in seeds])
-        seats = np.flatnonzero(chosen & named)
-        self._episodes.start(seats, np.array([seeds[seat] for seat in seats.tolist()]))
+        envs = np.flatnonzero(chosen & named)
+        self._episodes.start(envs, np.array([seeds[env] for env in envs.tolist()]))
         self._episodes.start_next(np.flatnonzero(chosen & ~named), self.np_random)
         return self._episodes.observations(), self._infos(chosen)
 
     def step(
         self, actions: np.ndarray
     ) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, Arrays]:
+        """Play a move in every game, and return Gymnasium's five arrays of results.
+
+        Args:
+            actions: A column for each game, as for `Drop7Env.step`.
+        """
         episodes = self._episodes
         columns, waiting = episodes.checked(actions), np.flatnonzero(episodes.ended)
         if len(waiting):
@@ -96,10 +118,11 @@ class Drop7VectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
         return episodes.observations(), rewards, terminations, truncations, infos
 
     def render(self) -> Any:
+        """Draw each game in the render mode, or return None if there is none."""
         return frames(self._episodes, self.render_mode) if self.render_mode else None
 
     def _infos(self, given: np.ndarray) -> Arrays:
-        """In Gymnasium's layout: `_KEY` says which games `KEY` speaks of, and the rest are 0."""
+        """Return the infos of the `given` games, with Gymnasium's `_KEY` masks. Others are 0."""
         infos, others = self._episodes.infos(), np.flatnonzero(~given)
         for values in infos.values():
             values[others] = 0
@@ -107,7 +130,7 @@ class Drop7VectorEnv(VectorEnv[Arrays, np.ndarray, np.ndarray]):
 
     def _finals(self, ended: np.ndarray) -> Arrays:
         last, observations = np.full(self.num_envs, None), self._episodes.observations()
-        for seat in np.flatnonzero(ended).tolist():
-            last[seat] = {name: each.copy() for name, each in of_seat(observations, seat).items()}
+        for env in np.flatnonzero(ended).tolist():
+            last[env] = {name: each.copy() for name, each in of_env(observations, env).items()}
         finals = {"final_obs": last, "final_info": self._infos(ended)}
         return finals | {f"_{name}": ended.copy() for name in finals}

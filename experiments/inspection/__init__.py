@@ -1,1 +1,1 @@
-"""What `drop7 replay`, `explain` and `play` are made of."""
+"""Inspection of single games and decisions: the logic behind `replay`, `explain` and `play`."""

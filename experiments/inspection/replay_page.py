@@ -1,44 +1,48 @@
-"""The data of the replay page."""
+"""Builds the page of `drop7 replay`, which steps through stored games wave by wave."""
 
 from math import isfinite
 from typing import Any
 
-from experiments.inspection.analysis import Arm, Study
-from experiments.inspection.decisions import Opinion
+from experiments.inspection.analysis import ArmAnalysis, GameAnalysis
+from experiments.inspection.choices import Choice
 from experiments.inspection.explanation import explain
 from experiments.reports.render import render
 
 
-def replay_page(study: Study, title: str, explain_command: str) -> str:
-    """`explain_command` lacks only the number of a move."""
-    arms = [_arm_data(arm) for arm in study.arms]
-    data = {"parted": study.parted, "command": explain_command, "arms": arms}
-    return render(
-        "replay.html", title=title, parting=study.parting, warnings=study.warnings(), data=data
-    )
+def replay_page(analysis: GameAnalysis, title: str, explain_command: str) -> str:
+    """Return the replay page as HTML.
+
+    Args:
+        analysis: The games, and whatever their policies were asked.
+        title: The page's heading.
+        explain_command: The `drop7 explain` command for these games, less the move's number.
+    """
+    arms = [_arm_data(arm) for arm in analysis.arms]
+    data = {"divergence": analysis.divergence, "command": explain_command, "arms": arms}
+    return render("replay.html", title=title, analysis=analysis, data=data)
 
 
-def _arm_data(arm: Arm) -> dict[str, Any]:
+def _arm_data(arm: ArmAnalysis) -> dict[str, Any]:
     moves, score = [], 0
     for at, move in enumerate(arm.moves):
-        proposal = arm.proposals.get(at)
-        opinion = arm.opinions.get(at, proposal)
+        base_choice = arm.base_choices.get(at)
+        choice = arm.choices.get(at, base_choice)
         moves.append(
             {
                 **vars(move.position),
                 "score": score,
                 "column": move.column,
-                "base": proposal and proposal.column,
+                "base": base_choice and base_choice.column,
                 "frames": move.frames,
-                "asked": at in arm.opinions,
-                "opinion": opinion and _opinion_data(opinion),
+                "asked": at in arm.choices,
+                "explanation": choice and _explanation_data(choice),
             }
         )
         score += move.points
     return {
         "name": arm.name,
-        "label": arm.player.label,
-        "base": arm.player.base and arm.player.base.label,
+        "label": arm.spec.label,
+        "base": arm.spec.base and arm.spec.base.label,
         "outcome": arm.outcome,
         "switches": arm.switches,
         "moves": moves,
@@ -46,10 +50,10 @@ def _arm_data(arm: Arm) -> dict[str, Any]:
     }
 
 
-def _opinion_data(opinion: Opinion) -> dict[str, Any]:
-    explanation = explain(opinion)
+def _explanation_data(choice: Choice) -> dict[str, Any]:
+    explanation = explain(choice)
     return explanation._asdict() | {
-        "column": opinion.column,
+        "column": choice.column,
         "figures": list(explanation.figures.items()),  # as pairs, which keep their order
-        "bounds": {key: each for key, each in opinion.reason("bounds").items() if isfinite(each)},
+        "bounds": {key: each for key, each in choice.reason("bounds").items() if isfinite(each)},
     }

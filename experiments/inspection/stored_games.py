@@ -1,4 +1,4 @@
-"""A run's games on one seed, played again from their columns and checked against games.csv."""
+"""Replays a run's games on one seed from their columns, and checks them against games.csv."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -7,18 +7,31 @@ from drop7.errors import SettingError
 from drop7.waves.game import Game
 from experiments.config.schema import seed_text
 from experiments.errors import RunError
-from experiments.inspection.settings import Player
+from experiments.inspection.settings import PolicySpec
 from experiments.storage.rows import TALLIES
 from experiments.storage.run_folder import Run
 
 
 class StoredGame(NamedTuple):
+    """A game of a run.
+
+    Attributes:
+        game: The game, replayed from its columns.
+        row: Its row of games.csv.
+    """
+
     game: Game
-    row: Mapping[str, Any]  # of games.csv
+    row: Mapping[str, Any]
 
 
-def stored_games(run: Run, seed: int, player: Player) -> dict[str, StoredGame]:
-    """By arm. `player` is either of the run's, for its rules and tapes."""
+def stored_games(run: Run, seed: int, spec: PolicySpec) -> dict[str, StoredGame]:
+    """Return a run's games on one seed, by arm. A game that contradicts its row raises `RunError`.
+
+    Args:
+        run: The run.
+        seed: One of its seeds.
+        spec: Either of its policies, for the rules and the tapes.
+    """
     table = run.games()
     rows = table[table["seed"] == seed_text(seed)]
     if rows.empty:
@@ -27,12 +40,12 @@ def stored_games(run: Run, seed: int, player: Player) -> dict[str, StoredGame]:
     games = {}
     for _, cells in rows.iterrows():
         row = {str(name): cell for name, cell in cells.dropna().items()}
-        games[row["arm"]] = StoredGame(_played_again(row, seed, player), row)
+        games[row["arm"]] = StoredGame(_replayed(row, seed, spec), row)
     return games
 
 
-def _played_again(row: Mapping[str, Any], seed: int, player: Player) -> Game:
-    game = Game(seed, player.rules, player.tapes)
+def _replayed(row: Mapping[str, Any], seed: int, spec: PolicySpec) -> Game:
+    game = Game(seed, spec.rules, spec.tapes)
     failure = f"the {row['arm']}'s game on {seed_text(seed)} does not replay as games.csv has it"
     for number, column in enumerate(row.get("columns", "").split(), 1):
         if game.ended:

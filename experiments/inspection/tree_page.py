@@ -1,11 +1,11 @@
-"""The data of the page that draws a Monte Carlo search tree as it grows."""
+"""Builds the page that draws a Monte Carlo search tree as it grows."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from experiments.inspection.decisions import Opinion
+from experiments.inspection.choices import Choice
 from experiments.inspection.explanation import explain
 from experiments.reports.render import render
 from policies.mcts.mcts import Mcts
@@ -16,8 +16,14 @@ MAX_STEPS = 2000  # of the slider; a longer search gets only `_FEW_STEPS`, as ea
 _FEW_STEPS = 20
 
 
-def tree_page(policy: Mcts, opinion: Opinion) -> str:
-    tree = policy.tree(opinion.position)
+def tree_page(policy: Mcts, choice: Choice) -> str:
+    """Return the tree page as HTML.
+
+    Args:
+        policy: The search, which is run again to record its tree.
+        choice: What it chose, and in which position.
+    """
+    tree = policy.tree(choice.position)
     # A parent has at least its child's visits and a lower number, so none is left out before it.
     kept = np.sort(np.argsort(-tree.visits, kind="stable")[:MAX_NODES])
     places = {node: place for place, node in enumerate(kept.tolist())}
@@ -32,7 +38,7 @@ def tree_page(policy: Mcts, opinion: Opinion) -> str:
         for node in places
     ]
     steps, before = [], np.full((len(kept), 3), np.nan)
-    for grown in _growth(policy, opinion, int(tree.visits[0])):
+    for grown in _growth(policy, choice, int(tree.visits[0])):
         there = kept[kept < len(grown)]
         figures = np.column_stack([grown.visits, grown.values.round(1), grown.scores.round(3)])
         changes = _changes(before[: len(there)], figures[there])
@@ -40,22 +46,22 @@ def tree_page(policy: Mcts, opinion: Opinion) -> str:
         before[: len(there)] = figures[there]
     return render(
         "tree.html",
-        title=f"{opinion.player.label} on {opinion.position}",
-        why=explain(opinion).why,
+        title=f"{choice.spec.label} on {choice.position}",
+        why=explain(choice).why,
         left_out=len(tree) - len(kept),
-        data={"nodes": nodes, "steps": steps, "column": opinion.column},
+        data={"nodes": nodes, "steps": steps, "column": choice.column},
     )
 
 
-def _growth(policy: Mcts, opinion: Opinion, iterations: int) -> Iterator[Tree]:
+def _growth(policy: Mcts, choice: Choice, iterations: int) -> Iterator[Tree]:
     if iterations <= MAX_STEPS:
-        return policy.growth(opinion.position)
+        return policy.growth(choice.position)
     stops = np.unique(np.geomspace(1, iterations, _FEW_STEPS).round().astype(int))
-    return (policy.tree(opinion.position, stop) for stop in stops.tolist())
+    return (policy.tree(choice.position, stop) for stop in stops.tolist())
 
 
 def _changes(before: np.ndarray, now: np.ndarray) -> list[list[Any]]:
-    """[node, visits, value, UCT score] for each node whose figures have changed."""
+    """Return [node, visits, value, UCT score] for each node whose figures have changed."""
     same = (before == now) | (np.isnan(before) & np.isnan(now))
     return [
         [node, *(None if np.isnan(figure) else figure for figure in now[node].tolist())]

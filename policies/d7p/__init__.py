@@ -1,1 +1,1 @@
-"""D7P, the field's text protocol for engines."""
+"""D7P, the text protocol of Drop7 engines: a client for external ones, and a server for ours."""

@@ -1,4 +1,4 @@
-"""A running program that is spoken to in lines, never waited on for ever, and not left behind."""
+"""Runs an external program and exchanges lines with it, under time limits."""
 
 import os
 import selectors
@@ -21,13 +21,21 @@ _GUARD = "import os; os.read(0, 1); os.killpg(0, 9)"
 
 
 class EngineError(RuntimeError):
-    """An outside program broke the protocol. The message is written for the user."""
+    """Raised when an external program breaks the protocol. The message is for the user."""
 
 
 class Program:
-    """It ends with `kill`, with this object or with this process, whichever is first."""
+    """A running program. It ends on `kill`, or with this object or this process at the latest.
 
-    def __init__(self, words: list[str], farewell: str) -> None:
+    Args:
+        words: The program and its arguments.
+        quit_line: The line that asks it to exit.
+
+    Attributes:
+        owner: The process that started it. A forked copy leaves the program alone.
+    """
+
+    def __init__(self, words: list[str], quit_line: str) -> None:
         self._name = shlex.join(words)
         self.owner = os.getpid()
         pipe, null = subprocess.PIPE, subprocess.DEVNULL
@@ -45,7 +53,7 @@ class Program:
         except OSError as error:
             self._guard.communicate()
             raise EngineError(f"`{self._name}` cannot be started: {error.strerror}") from None
-        self._end = weakref.finalize(self, _end, self.owner, self._guard, self._process, farewell)
+        self._end = weakref.finalize(self, _end, self.owner, self._guard, self._process, quit_line)
         streams = self._process.stdin, self._process.stdout, self._process.stderr
         self._input, self._output, self._errors = (each.fileno() for each in streams if each)
         os.set_blocking(self._input, False)
@@ -56,7 +64,7 @@ class Program:
         self._unfinished = self._last_output = self._last_errors = b""
 
     def send(self, text: str) -> None:
-        """A few short lines. Like all that follows, it raises `EngineError`."""
+        """Send `text`, of a few short lines. Raise `EngineError` if the program is not reading."""
         try:
             os.write(self._input, f"{text}\n".encode())
         except BlockingIOError:
@@ -65,25 +73,30 @@ class Program:
             pass  # it has gone, and `line` will say how
 
     def line(self, deadline: float) -> str | None:
-        """The next line that it prints, or None once `monotonic` has passed the deadline."""
+        """Return the program's next line of output. Raise `EngineError` if it has exited.
+
+        Args:
+            deadline: When to give up and return None, on the clock of `time.monotonic`.
+        """
         while not self._lines:
             if self._output not in self._selector.get_map():
-                raise self._gone()
+                raise self._exit_error()
             if (left := deadline - monotonic()) <= 0:
                 return None
             # A child of the program may keep the output open after the program has gone.
             if not self._read(min(left, EXIT_SECONDS)) and self._process.poll() is not None:
                 self._read(0)
                 if not self._lines:
-                    raise self._gone()
-        return self._take()
+                    raise self._exit_error()
+        return self._pop_line()
 
     def lines_so_far(self) -> list[str]:
+        """Return the lines that the program has printed and nobody has read, without waiting."""
         self._read(0)
-        return [self._take() for _ in range(len(self._lines))]
+        return [self._pop_line() for _ in range(len(self._lines))]
 
     def error(self, problem: str) -> EngineError:
-        """Quotes how the program's output ends, with control characters spelt out."""
+        """Return an error that states `problem`, and quotes the end of the program's output."""
         ends = {"output": self._last_output, "standard error": self._last_errors}
         quotes = [
             f"\nits {stream} ends: {text.decode(errors='replace').strip()!r}"
@@ -93,10 +106,11 @@ class Program:
         return EngineError(f"`{self._name}` {problem}{''.join(quotes)}")
 
     def kill(self) -> None:
+        """End the program and its children at once."""
         if self._end.detach():
             _end(self.owner, self._guard, self._process, None)
 
-    def _take(self) -> str:
+    def _pop_line(self) -> str:
         return self._lines.popleft().decode("utf-8-sig", errors="replace")
 
     def _read(self, seconds: float) -> bool:
@@ -114,7 +128,7 @@ class Program:
             raise self.error(f"printed over {MAX_LINE_BYTES:,} bytes without ending the line")
         return bool(ready)
 
-    def _gone(self) -> EngineError:
+    def _exit_error(self) -> EngineError:
         try:
             status = self._process.wait(EXIT_SECONDS)
         except subprocess.TimeoutExpired:
@@ -129,15 +143,15 @@ def _end(
     owner: int,
     guard: subprocess.Popen[bytes],
     process: subprocess.Popen[bytes],
-    farewell: str | None,
+    quit_line: str | None,
 ) -> None:
     if os.getpid() != owner:  # a forked copy: the program is still the parent's
         return
     with guard, process:  # closes their pipes, and waits for them
         try:
-            if farewell and process.stdin:
+            if quit_line and process.stdin:
                 with suppress(OSError, subprocess.TimeoutExpired):
-                    process.stdin.write(f"{farewell}\n".encode())
+                    process.stdin.write(f"{quit_line}\n".encode())
                     process.stdin.close()
                     process.wait(EXIT_SECONDS)
         finally:

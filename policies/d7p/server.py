@@ -1,4 +1,4 @@
-"""The engine's side of D7P: any policy, answering as the field's reference server does."""
+"""The D7P server: answers the protocol's commands with any policy's choices."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -17,8 +17,8 @@ _PARTS = {  # of a position: what each looks like, as a pattern and in words
 }
 
 
-class _Question(NamedTuple):
-    """Not a `Position`, since the protocol allows boards that no game can reach."""
+class _RawPosition(NamedTuple):
+    """A position as it was sent. Unlike a `Position`, it may be one that no game can reach."""
 
     board: str
     disc: int
@@ -28,15 +28,22 @@ class _Question(NamedTuple):
 def replies(
     lines: Iterable[str], build: Callable[[], Policy], *, name: str, family: str
 ) -> Iterator[str]:
-    """The policy is built when it is first needed, so that `d7p` is answered at once."""
+    """Yield the lines that answer a client's commands, until it sends `quit`.
+
+    Args:
+        lines: The client's commands.
+        build: Makes the policy. It is called on first need, so that `d7p` is answered at once.
+        name: The engine's name, for the handshake.
+        family: The kind of policy, for the handshake.
+    """
 
     @cache
     def policy() -> Policy:
         built = build()
-        _best_move(built, _Question(OPENING, SIZE, DROPS_PER_RISE))  # loads its kernels
+        _best_move(built, _RawPosition(OPENING, SIZE, DROPS_PER_RISE))  # loads its kernels
         return built
 
-    question = None
+    position = None
     for line in lines:
         match line.split():
             case []:
@@ -51,11 +58,11 @@ def replies(
                 yield "readyok"
             case ["position", *words]:
                 try:
-                    question = _parse(words)
+                    position = _parse(words)
                 except ValueError as error:
                     yield f"info error {error}"
-            case ["go", *_] if question is not None:
-                yield f"bestmove {_best_move(policy(), question)}"
+            case ["go", *_] if position is not None:
+                yield f"bestmove {_best_move(policy(), position)}"
             case ["go", *_]:
                 yield "info error no position"
             case ["quit", *_]:
@@ -64,7 +71,7 @@ def replies(
                 yield f"info unknown command {word}"
 
 
-def _parse(words: list[str]) -> _Question:
+def _parse(words: list[str]) -> _RawPosition:
     if words[:1] == ["startpos"]:
         words = ["board", OPENING, *words[1:]]
     given = {}
@@ -77,25 +84,25 @@ def _parse(words: list[str]) -> _Question:
         given[key] = value
     if missing := [key for key in _PARTS if key not in given]:
         raise ValueError(f"position needs {' and '.join(missing)}")
-    return _Question(given["board"], int(given["next"]), int(given["rise"]))
+    return _RawPosition(given["board"], int(given["next"]), int(given["rise"]))
 
 
-def _best_move(policy: Policy, question: _Question) -> str:
+def _best_move(policy: Policy, position: _RawPosition) -> str:
     import numpy as np
 
     from drop7.positions import Positions, pack_cells
 
-    legal = [column for column in CENTRE_FIRST if question.board[column] == "0"]
+    legal = [column for column in CENTRE_FIRST if position.board[column] == "0"]
     if not legal:
         return "none"
     # The engine takes columns to have no gaps, so the policy sees floating discs fallen.
     stacks = [
-        question.board[column::SIZE].replace("0", "").rjust(SIZE, "0") for column in range(SIZE)
+        position.board[column::SIZE].replace("0", "").rjust(SIZE, "0") for column in range(SIZE)
     ]
     cells = np.array([[int(code) for code in stack] for stack in stacks]).T
     positions = Positions(pack_cells(cells[None]))
-    positions.discs[:], positions.countdowns[:] = question.disc, question.countdown
+    positions.discs[:], positions.countdowns[:] = position.disc, position.countdown
     column = policy.choose(positions)[0]
     if column not in [each for each in range(SIZE) if stacks[each][0] == "0"]:
-        raise IllegalMove(f"column {column} cannot be played on {question.board}")
+        raise IllegalMove(f"column {column} cannot be played on {position.board}")
     return str(int(column) if column in legal else legal[0])  # it may be capped by a floating disc

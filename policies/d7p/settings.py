@@ -1,4 +1,4 @@
-"""Settings of the policy that asks an outside program."""
+"""Settings of the policy that asks an external program."""
 
 import os
 import shlex
@@ -12,10 +12,20 @@ from policies.policy import ExternalCode, Policy, PolicySettings
 
 @dataclass(kw_only=True)
 class D7pSettings(ExternalCode, PolicySettings):
-    command: list[str]  # a program and its arguments, or one text to split as a shell would
-    version: str | None = None  # the user's word for which build of the program this is
-    time_limit: float = 30.0  # seconds for each move
-    start_limit: float = 300.0  # seconds for the handshake
+    """A policy that asks an external program for its columns, in the D7P text protocol.
+
+    Attributes:
+        command: The program and its arguments, or one text to split as a shell would.
+        version: Your name for this build of the program. Stored games are reused only if it is
+            given, so change it whenever the program's play changes.
+        time_limit: The seconds allowed for each move.
+        start_limit: The seconds allowed for the handshake.
+    """
+
+    command: list[str]
+    version: str | None = None
+    time_limit: float = 30.0
+    start_limit: float = 300.0
 
     def __post_init__(self) -> None:
         given = [self.command] if isinstance(self.command, str) else self.command
@@ -27,6 +37,7 @@ class D7pSettings(ExternalCode, PolicySettings):
 
     @property
     def words(self) -> list[str]:
+        """The command, as a list of the program and its arguments."""
         if len(self.command) != 1 or shutil.which(self.command[0]):  # a path may hold spaces
             return self.command
         try:
@@ -36,17 +47,19 @@ class D7pSettings(ExternalCode, PolicySettings):
 
     @property
     def reusable(self) -> bool:
+        """Whether a version is given, so that stored games may be reused."""
         # On the command line `version=none` arrives as text, and nobody means it as a version.
         return (self.version or "").strip().lower() not in ("", "none", "null")
 
     def build(self, rules: Rules) -> Policy:
-        from policies.d7p.client import OutsideEngine
+        """Make the policy. The protocol has no way to pass the `rules` on to the program."""
+        from policies.d7p.client import ExternalEngine
 
         if os.name != "posix":
             raise SettingError("command", "an outside engine needs Linux or macOS")
         if not shutil.which(program := self.words[0]):
             raise SettingError("command", _why_not_runnable(program))
-        return OutsideEngine(self.words, self.time_limit, self.start_limit)
+        return ExternalEngine(self.words, self.time_limit, self.start_limit)
 
 
 def _why_not_runnable(program: str) -> str:

@@ -30,11 +30,13 @@ def test_gymnasiums_checker_passes_without_a_warning():
         "importlib.util.find_spec('gymnasium'); import gymnasium.spaces",
     ],
 )
+@pytest.mark.slow
 def test_the_id_is_found_whichever_is_imported_first(imports):
     code = f"import sys, importlib.util; {imports}; import drop7; print(gymnasium.spec('Drop7-v0'))"
     assert "drop7.gym" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
+@pytest.mark.slow
 def test_drop7_imports_without_gymnasium():
     code = "import drop7, importlib.util as u; print(u.find_spec('gymnasium'), drop7.Rules())"
     root = __file__.removesuffix("tests/drop7/test_gym.py")

@@ -131,6 +131,7 @@ def test_a_board_that_is_not_settled_gets_an_open_column(board):
     assert board[int(answer.removeprefix("bestmove "))] == "0"
 
 
+@pytest.mark.slow
 def test_serve_keeps_standard_output_for_the_protocol():
     code = (
         "import os, sys, policies; from experiments import cli\n"
@@ -155,6 +156,7 @@ def test_serve_refuses_bad_settings_before_it_says_anything(command):
     assert "did you mean candidate.depth" in done.err
 
 
+@pytest.mark.slow
 def test_a_policy_plays_the_same_games_through_the_protocol(run):
     served = shlex.join([*SERVE, "candidate.depth=1"])
     arms = "candidate=d7p", f"candidate.command={served}", "baseline=fair", "baseline.depth=1"
@@ -165,6 +167,7 @@ def test_a_policy_plays_the_same_games_through_the_protocol(run):
 
 
 @pytest.mark.parametrize(("version", "reused"), [("null", 0), ("none", 0), ("1.0", 8)])
+@pytest.mark.slow
 def test_games_are_reused_only_under_a_version(run, mock, version, reused):
     words = "candidate=d7p", f"candidate.command={shlex.join(mock.words())}", "baseline=none"
     for _ in range(2):
@@ -172,6 +175,7 @@ def test_games_are_reused_only_under_a_version(run, mock, version, reused):
     assert summary["games_reused"] == reused
 
 
+@pytest.mark.slow
 def test_the_program_starts_on_the_first_question_and_noise_is_passed_over(mock):
     noise = "say('info x\\n\\nwhat'); sys.stderr.write('e' * 200_000); os.write(1, b'\\xff\\n'); "
     policy = D7pSettings(command=mock.words(noise + LOWEST)).build(RULES)
@@ -183,6 +187,7 @@ def test_the_program_starts_on_the_first_question_and_noise_is_passed_over(mock)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.slow
 def test_a_forked_process_gets_a_program_of_its_own(mock):
     policy = D7pSettings(command=mock.words()).build(RULES)
     policy.choose(ONE)
@@ -214,6 +219,7 @@ def test_a_forked_process_gets_a_program_of_its_own(mock):
         ({"go": "say('bestmove 1\\nbestmove 2')"}, "a bestmove that no go had asked for"),
     ],
 )
+@pytest.mark.slow
 def test_each_way_to_misbehave_has_its_own_error(mock, script, problem):
     policy = D7pSettings(command=mock.words(**script), time_limit=120).build(RULES)
     for _ in range(2):
@@ -227,12 +233,14 @@ def test_each_way_to_misbehave_has_its_own_error(mock, script, problem):
     ("stage", "limit", "reply"),
     [("hello", "start_limit", "d7pok"), ("go", "time_limit", "bestmove")],
 )
+@pytest.mark.slow
 def test_silence_and_endless_chatter_run_into_the_limit(mock, stall, stage, limit, reply):
     policy = D7pSettings(command=mock.words(**{stage: stall}), **{limit: 0.2}).build(RULES)
     with pytest.raises(EngineError, match=f"sent no {reply} within its {limit}, 0.2 s"):
         policy.choose(ONE)
 
 
+@pytest.mark.slow
 def test_a_fault_in_a_worker_fails_the_run_with_the_seed_and_position(run, mock):
     words = shlex.join(mock.words("say('bestmove 3')"))
     done = run("candidate=d7p", f"candidate.command={words}", "workers=2")
@@ -241,6 +249,7 @@ def test_a_fault_in_a_worker_fails_the_run_with_the_seed_and_position(run, mock)
     assert "at seed 0x1000000" in done.err
 
 
+@pytest.mark.slow
 def test_a_hung_program_and_its_children_die_with_a_process_that_is_killed(mock):
     hang = "note(subprocess.Popen(['sleep', '999']).pid); time.sleep(999)"
     code = (

@@ -1,4 +1,4 @@
-"""`drop7 explain`: each column's value in one position, and why a policy chooses one."""
+"""`drop7 explain` shows each column's value in one position, and why a policy chooses one."""
 
 import argparse
 from pathlib import Path
@@ -29,34 +29,35 @@ examples, the second after `drop7 run experiment=quickstart`:
 
 
 def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     arguments = _parser().parse_intermixed_args(argv)
 
-    from experiments.cli.interactive.question import read_question
-    from experiments.cli.terminal.board import opinion_json, opinion_text, position_text
+    from experiments.cli.interactive.explain_request import read_request
+    from experiments.cli.terminal.board import choice_json, choice_text, position_text
     from experiments.cli.terminal.console import make_console
-    from experiments.inspection.decisions import Adviser
+    from experiments.inspection.choices import InspectedPolicy
     from experiments.inspection.tree_page import tree_page
     from experiments.reports.output import page_path, write_page
     from policies.mcts.mcts import Mcts
 
-    question = read_question(arguments.words)
-    adviser = Adviser(question.player)
-    if arguments.out and not isinstance(adviser.policy, Mcts):
+    request = read_request(arguments.words)
+    inspected = InspectedPolicy(request.spec)
+    if arguments.out and not isinstance(inspected.policy, Mcts):
         raise SettingError("--out", "is for the tree of policy=mcts; other policies write no page")
-    name = f"tree-{crc32(repr((question.position, question.player)).encode()):08x}.html"
-    path = page_path(arguments.out, question.results_dir, name)
-    (opinion,) = adviser.ask([question.position])
+    name = f"tree-{crc32(repr((request.position, request.spec)).encode()):08x}.html"
+    path = page_path(arguments.out, request.results_dir, name)
+    (choice,) = inspected.ask([request.position])
 
     console = make_console(stderr=arguments.json)
     if arguments.json:
-        print(opinion_json(opinion))
+        print(choice_json(choice))
     else:
-        console.print(question.heading, style="bold", soft_wrap=True)
-        console.print("", position_text(question.position), "", opinion_text(opinion), sep="\n")
-    if remark := question.remark(opinion.column):
+        console.print(request.heading, style="bold", soft_wrap=True)
+        console.print("", position_text(request.position), "", choice_text(choice), sep="\n")
+    if remark := request.remark(choice.column):
         console.print(remark)
-    if isinstance(adviser.policy, Mcts):
-        console.print(write_page(path, tree_page(adviser.policy, opinion)), soft_wrap=True)
+    if isinstance(inspected.policy, Mcts):
+        console.print(write_page(path, tree_page(inspected.policy, choice)), soft_wrap=True)
     return 0
 
 

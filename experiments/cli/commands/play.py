@@ -1,4 +1,4 @@
-"""`drop7 play`: a game in the terminal, with hints, against a policy on the same tape."""
+"""`drop7 play` plays a game in the terminal, with hints and a rival on the same tape."""
 
 import argparse
 import secrets
@@ -27,13 +27,14 @@ _EXAMPLE_SEEDS = 0x1000_0000  # of this top byte, none is ever handed out as fre
 
 
 def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     parser = Parser("play", "[SETTING=VALUE ...] [--coach]", _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     parser.add_argument("--coach", action="store_true", help="give a hint before every move")
     arguments = parser.parse_intermixed_args(argv)
 
-    from experiments.cli.interactive.game import Sitting
-    from experiments.inspection.settings import load_players, read_seed
+    from experiments.cli.interactive.game import InteractiveGame
+    from experiments.inspection.settings import load_policies, read_seed
     from experiments.seeds import refuse_reserved
 
     words = sort_words(arguments.words, ["seed"], [*_ROLES, *_ROLES.values(), "rules"])
@@ -42,14 +43,14 @@ def main(argv: list[str]) -> int:
     given = words.own.get("seed")
     seed = _EXAMPLE_SEEDS + secrets.randbits(24) if given is None else read_seed(given)
     refuse_reserved(seed)
-    players = load_players(None, ["hints=learned", "rival=champion", *words.overrides], _ROLES)
+    specs = load_policies(None, ["hints=learned", "rival=champion", *words.overrides], _ROLES)
 
-    sitting = Sitting(seed, players["candidate"], coach=arguments.coach)
+    game = InteractiveGame(seed, specs["candidate"], coach=arguments.coach)
     try:
-        sitting.play()
+        game.play()
     except KeyboardInterrupt as interrupt:
-        interrupt.add_note(sitting.record())
+        interrupt.add_note(game.record())
         raise
-    if rival := players.get("baseline"):
-        sitting.meet(rival)
+    if rival := specs.get("baseline"):
+        game.play_rival(rival)
     return 0

@@ -1,4 +1,4 @@
-"""`drop7 replay`: a page that steps through both arms' games on one seed."""
+"""`drop7 replay` writes a page that steps through both arms' games on one seed."""
 
 import argparse
 from pathlib import Path
@@ -21,13 +21,14 @@ examples, after `drop7 run experiment=quickstart`:
 
 
 def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     parser = _parser()
     arguments = parser.parse_intermixed_args(argv)
 
     from experiments.config.schema import seed_text
-    from experiments.inspection.analysis import Study
+    from experiments.inspection.analysis import GameAnalysis
     from experiments.inspection.replay_page import replay_page
-    from experiments.inspection.settings import load_players, read_seed
+    from experiments.inspection.settings import load_policies, read_seed
     from experiments.inspection.stored_games import stored_games
     from experiments.reports.output import page_path, write_page
     from experiments.storage.run_folder import shell_path, slug
@@ -41,19 +42,19 @@ def main(argv: list[str]) -> int:
     run = find_run(words.plain[0], results_dir)
     name = f"replay-{slug(run.folder.name)}-{seed_text(seed)}.html"
     path = page_path(arguments.out, results_dir, name)
-    players = load_players(run.folder / "config.yaml")
-    study = Study(players, stored_games(run, seed, players["candidate"]))
+    specs = load_policies(run.folder / "config.yaml")
+    analysis = GameAnalysis(specs, stored_games(run, seed, specs["candidate"]))
     if arguments.ask != "none":
-        study.ask(arguments.ask, say)
+        analysis.ask(arguments.ask, say)
 
-    for arm in study.arms:
-        print(printable(f"{arm.name} ({arm.player.label}): {arm.outcome}"))
-    print(f"The replay matches games.csv. {study.parting}".strip())
-    for warning in study.warnings():
+    for arm in analysis.arms:
+        print(printable(f"{arm.name} ({arm.spec.label}): {arm.outcome}"))
+    print(f"The replay matches games.csv. {analysis.divergence_text}".strip())
+    for warning in analysis.warnings():
         warn(warning)
     title = f"{run.summary.get('name', run.folder.name)}, seed {seed_text(seed)}"
     command = f"drop7 explain {shell_path(run.folder)} {seed_text(seed)}"
-    print(write_page(path, replay_page(study, title, command)))
+    print(write_page(path, replay_page(analysis, title, command)))
     return 0
 
 

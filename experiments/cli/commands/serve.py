@@ -1,4 +1,4 @@
-"""`drop7 serve`: the candidate as a D7P engine."""
+"""`drop7 serve` runs the candidate policy as a D7P engine on standard input and output."""
 
 import argparse
 import os
@@ -32,6 +32,7 @@ examples:
 
 
 def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     parser = Parser("serve", "[FILE.yaml] [SETTING=VALUE ...]", _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     file, overrides = file_and_overrides(parser.parse_intermixed_args(argv).words)
@@ -60,7 +61,7 @@ def main(argv: list[str]) -> int:
 
 @contextmanager
 def _private_output() -> Iterator[Callable[[str], object]]:
-    """The only way to standard output. All else, from C and child processes too, is diverted."""
+    """Yield the only writer to standard output. All other output, even from C, goes to stderr."""
     sys.stdout.flush()
     protocol = os.dup(1)
     os.dup2(2, 1)

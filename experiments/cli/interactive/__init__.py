@@ -1,1 +1,1 @@
-"""What a person types into `drop7 play` and `drop7 explain`."""
+"""Reads what a person types into `drop7 play` and `drop7 explain`."""

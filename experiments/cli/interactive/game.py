@@ -1,4 +1,4 @@
-"""A person's game at the terminal, and then a rival's on the same tape."""
+"""Runs a person's game in the terminal, and then a rival policy's game on the same tape."""
 
 import sys
 import time
@@ -11,17 +11,12 @@ from drop7.rules import SIZE
 from drop7.waves.cascade import Move
 from drop7.waves.game import Game
 from experiments.cli.interactive.typed_board import typed_input
-from experiments.cli.terminal.board import (
-    board_text,
-    move_text,
-    opinion_text,
-    position_text,
-)
+from experiments.cli.terminal.board import board_text, choice_text, move_text, position_text
 from experiments.cli.terminal.console import make_console
 from experiments.config.schema import seed_text
 from experiments.config.values import shown
-from experiments.inspection.decisions import Adviser
-from experiments.inspection.settings import Player
+from experiments.inspection.choices import InspectedPolicy
+from experiments.inspection.settings import PolicySpec
 from experiments.utils.text import count, printable
 
 _FRAME_SECONDS = 0.35
@@ -33,14 +28,24 @@ row of discs. A pop cracks a gray disc (#) beside it, and reveals a cracked one
 (%). Every fifth drop brings a gray row; when there is no room, the game ends."""
 
 
-class Sitting:
-    def __init__(self, seed: int, hints: Player, *, coach: bool) -> None:
-        self._game, self._adviser, self._coach = Game(seed, hints.rules), Adviser(hints), coach
+class InteractiveGame:
+    """A game whose moves are read from standard input.
+
+    Args:
+        seed: The game's seed.
+        hints: The policy that gives hints. Its rules are the game's.
+        coach: Whether to give a hint before every move, unasked.
+    """
+
+    def __init__(self, seed: int, hints: PolicySpec, *, coach: bool) -> None:
+        self._game = Game(seed, hints.rules)
+        self._hints, self._coach = InspectedPolicy(hints), coach
         self._console = make_console()
         self._say = self._console.print
         self._typing = sys.stdin.isatty()
 
     def play(self) -> None:
+        """Read and play moves until the game ends, the person stops or the input runs out."""
         game, words = self._game, self._words()
         self._say(f"Seed {seed_text(game.seed)}\n{_RULES}\n{_HELP}")
         while not game.ended:
@@ -51,26 +56,26 @@ class Sitting:
             if (column := self._column(words)) is None:
                 break
             self._show(game.play(column))
+        ending = "Stopped"
         if game.ended:
             self._say("", board_text(game.moves[-1].board), sep="\n")
-        ending = (
-            "Game over" if game.lost else "The move cap is reached" if game.ended else "Stopped"
-        )
+            ending = "Game over" if game.lost else "The move cap is reached"
         self._say(f"\n{ending}. You scored {_result(game)}.", style="bold")
         self._say(self.record(), soft_wrap=True)
 
     def record(self) -> str:
-        """Enough to play the game again, or to carry on with it."""
+        """Return a line with the seed and the columns, from which the game can be resumed."""
         columns = "".join(str(move.column) for move in self._game.moves) or "none"
         return f"Your columns on seed={seed_text(self._game.seed)}: {columns}"
 
-    def meet(self, rival: Player) -> None:
+    def play_rival(self, rival: PolicySpec) -> None:
+        """Let `rival` play the same tape, and say how its score compares with the person's."""
         yours, label = self._game, printable(rival.label)
-        theirs, adviser = Game(yours.seed, yours.rules), Adviser(rival)
+        theirs, inspected = Game(yours.seed, yours.rules), InspectedPolicy(rival)
         self._say(f"\n{label} now plays the same tape ...")
         with Live(console=self._console, transient=True, auto_refresh=False) as live:
             while not theirs.ended:
-                move = theirs.play(adviser.choose(theirs.position))
+                move = theirs.play(inspected.choose(theirs.position))
                 if self._console.is_terminal:
                     live.update(Group(_result(theirs), board_text(move.board)), refresh=True)
         self._say(f"{label} scored {_result(theirs)}.", style="bold")
@@ -83,7 +88,7 @@ class Sitting:
             self._say(f"After your {count(len(yours.moves), 'move')} it had {by_then:,}.")
 
     def _words(self) -> Iterator[str]:
-        """A run of digits is so many columns, so that a whole game can be pasted."""
+        """Yield the typed words. A run of digits is split up, so that a game can be pasted."""
         typed = typed_input()
         while True:
             if self._typing:
@@ -94,13 +99,13 @@ class Sitting:
                 yield from word if set(word) <= set(_COLUMNS) else [word]
 
     def _column(self, words: Iterator[str]) -> int | None:
-        """None if the player stops."""
+        """Read words until one gives a legal column. Return None if the person stops."""
         position = self._game.position
         for word in words:
             if word in ("q", "quit", "exit"):
                 break
             if word in ("a", "auto"):
-                return self._adviser.choose(position)
+                return self._hints.choose(position)
             if word in ("h", "hint", "?"):
                 self._hint()
             elif word not in _COLUMNS:
@@ -112,10 +117,10 @@ class Sitting:
         return None
 
     def _hint(self) -> None:
-        (opinion,) = self._adviser.ask([self._game.position])
-        self._say(f"\nHint from {printable(opinion.player.label)}: column {opinion.column}")
-        if opinion.reasons or opinion.base:
-            self._say(opinion_text(opinion, legend=False))
+        (choice,) = self._hints.ask([self._game.position])
+        self._say(f"\nHint from {printable(choice.spec.label)}: column {choice.column}")
+        if choice.reasons or choice.base:
+            self._say(choice_text(choice, legend=False))
 
     def _show(self, move: Move) -> None:
         if self._typing and self._console.is_terminal and len(move.frames) > 1:

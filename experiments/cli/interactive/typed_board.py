@@ -1,4 +1,4 @@
-"""A position as a person gives it: typed, in a file, or on standard input."""
+"""Reads a position from the command line, a file or standard input."""
 
 import io
 import os
@@ -19,7 +19,13 @@ _NAMED = re.compile(r"\b(disc|countdown)[\s=]+(\S+)")
 
 
 def typed_position(words: list[str], settings: Mapping[str, str]) -> Position:
-    """The disc and the countdown follow the board, as a position prints, or are `settings`."""
+    """Return the position that a person gave, or raise `SettingError` if no game could reach it.
+
+    Args:
+        words: The board's rows, a file's name, or "-" for standard input. The disc and the
+            countdown may follow the board, as they do when a position is printed.
+        settings: The values of `disc=` and `countdown=`, if they were given that way.
+    """
     text = _text(words)
     given = dict(_NAMED.findall(text)) | dict(settings)
     board = _NAMED.sub("", text)
@@ -41,7 +47,7 @@ def typed_position(words: list[str], settings: Mapping[str, str]) -> Position:
 
 
 def typed_input() -> TextIO:
-    """Standard input, on which a stray byte is a wrong character like any other."""
+    """Return standard input, set to read a stray byte as a wrong character like any other."""
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
     return sys.stdin
@@ -64,7 +70,7 @@ def _text(words: list[str]) -> str:
 
 
 def _check_at_rest(position: Position) -> None:
-    """Nothing more is ruled out: waves can leave gray discs on numbers, or any bottom row."""
+    """Refuse a board that is full, or has a disc due to pop. Waves can leave any other."""
     for cell, line in due_cells(list(map(int, position.board))).items():
         disc = position.board[cell]
         match = (

@@ -1,4 +1,4 @@
-"""Boards, moves and explanations in the terminal."""
+"""Formats boards, moves and explanations for the terminal."""
 
 import json
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from drop7.position import Position
 from drop7.rules import SIZE
 from drop7.waves.cascade import Move
 from experiments.cli.terminal.console import make_table
-from experiments.inspection.decisions import Opinion
+from experiments.inspection.choices import Choice
 from experiments.inspection.explanation import explain
 from experiments.utils.text import count, printable
 
@@ -23,14 +23,17 @@ def _disc(code: str, popping: bool = False) -> Text:
     face = f" {_FACES.get(code, code)} "
     if code == "0":
         return Text(face, "dim")
-    return Text(face, "bold black on bright_white" if popping else _style(code))
-
-
-def _style(code: str) -> str:
-    return f"bold bright_white on color({_COLOURS[int(code)]})"
+    style = "black on bright_white" if popping else f"bright_white on color({_COLOURS[int(code)]})"
+    return Text(face, f"bold {style}")
 
 
 def board_text(board: str, popping: Collection[int] = ()) -> Text:
+    """Return a board in colour, above its column numbers.
+
+    Args:
+        board: The 49 cell codes, top row first.
+        popping: The cells to highlight.
+    """
     text = Text()
     for cell, code in enumerate(board):
         text.append(_disc(code, cell in popping)).append("\n" if cell % SIZE == SIZE - 1 else "")
@@ -38,12 +41,14 @@ def board_text(board: str, popping: Collection[int] = ()) -> Text:
 
 
 def position_text(position: Position) -> Text:
+    """Return the board of `position`, under a line with its disc and its countdown."""
     drops = count(position.countdown, "drop")
     heading = Text.assemble("Disc", " ", _disc(str(position.disc)), f" {drops} to the next rise\n")
     return heading.append(board_text(position.board))
 
 
 def move_text(move: Move) -> str:
+    """Return a line that says what happened in `move`, and what it scored."""
     events = [f"{move.position.disc} in column {move.column}"]
     if waves := move.count("wave"):
         events.append(f"{count(move.clears, 'disc')} popped in {count(waves, 'wave')}")
@@ -54,8 +59,14 @@ def move_text(move: Move) -> str:
     return f"{', '.join(events)}: {move.points:+,}"
 
 
-def opinion_text(opinion: Opinion, *, legend: bool = True) -> Group:
-    explanation = explain(opinion)
+def choice_text(choice: Choice, *, legend: bool = True) -> Group:
+    """Return a table of each column's figures, and the reason for the choice.
+
+    Args:
+        choice: The choice to explain.
+        legend: Whether to define the table's terms below it.
+    """
+    explanation = explain(choice)
     why = Text(printable(explanation.why), "bold")
     if not explanation.figures:
         return Group(why)
@@ -63,25 +74,19 @@ def opinion_text(opinion: Opinion, *, legend: bool = True) -> Group:
     table.add_column("")
     rows = zip(*explanation.figures.values(), map(printable, explanation.notes), strict=True)
     for column, cells in enumerate(rows):
-        table.add_row(str(column), *cells, style="bold green" if column == opinion.column else "")
+        table.add_row(str(column), *cells, style="bold green" if column == choice.column else "")
     lines = explanation.legend if legend else []
     return Group(table, "", why, *(Text(line, "dim") for line in lines))
 
 
-def opinion_json(opinion: Opinion) -> str:
-    explanation = explain(opinion)
+def choice_json(choice: Choice) -> str:
+    """Return `choice` as the line of JSON that `drop7 explain --json` prints."""
+    explanation = explain(choice)
     reasons = {
         name: [each[at] if at in each and isfinite(each[at]) else None for at in range(SIZE)]
-        for name, each in opinion.reasons.items()
+        for name, each in choice.reasons.items()
     }
-    return json.dumps(
-        {
-            "policy": opinion.player.label,
-            "position": str(opinion.position),
-            "column": opinion.column,
-            "base_column": opinion.base and opinion.base.column,
-            "reasons": reasons,
-            "notes": explanation.notes,
-            "why": explanation.why,
-        }
-    )
+    data = {"policy": choice.spec.label, "position": str(choice.position)}
+    columns = {"column": choice.column, "base_column": choice.base and choice.base.column}
+    words = {"notes": explanation.notes, "why": explanation.why}
+    return json.dumps({**data, **columns, "reasons": reasons, **words})

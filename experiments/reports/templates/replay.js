@@ -1,5 +1,5 @@
 // The page shows one step of one move. Step 0 is the position before it; the rest are its frames.
-const {arms, parted} = DATA;
+const {arms, divergence} = DATA;
 const END = Math.max(...arms.map((arm) => arm.moves.length));  // the move after the last
 const SWITCHES = [...new Set(arms.flatMap((arm) => arm.switches))].sort((a, b) => a - b);
 const STEP_MILLISECONDS = 420;
@@ -55,7 +55,7 @@ function drawArm(arm, before) {
   const points = frames.slice(0, step).reduce((sum, each) => sum + each.points, 0);
   part("score").textContent = whole((move ?? arm.end).score + points);
   section.classList.toggle("ended", !move);
-  for (const name of ["above", "badges", "events", "opinion"]) part(name).replaceChildren();
+  for (const name of ["above", "badges", "events", "explanation"]) part(name).replaceChildren();
   if (move) drawMove(arm, move, part);
   else part("countdown").textContent = `${arm.end.lost ? "Game over" : "Stopped"} after move ${arm.moves.length}`;
 }
@@ -71,8 +71,8 @@ function drawMove(arm, move, part) {
     part("above").append(ghost);
     part("badges").append(badge("", "switch"));
   }
-  if (at === parted) part("badges").append(badge("plain", "first difference"));
-  if (move.asked && move.opinion.column !== move.column) part("badges").append(badge("changed", "differs today"));
+  if (at === divergence) part("badges").append(badge("plain", "first difference"));
+  if (move.asked && move.explanation.column !== move.column) part("badges").append(badge("changed", "differs today"));
   eventTexts(move).forEach((text, index) => {
     const {points} = move.frames[index], now = index + 1 === step;
     const item = element("li", now ? "now" : "", element("span", "", text), points ? `+${whole(points)}` : "");
@@ -80,7 +80,7 @@ function drawMove(arm, move, part) {
     part("events").append(item);
     if (now) part("events").scrollTop = item.offsetTop;
   });
-  part("opinion").append(...opinionParts(arm, move, at + 1));
+  part("explanation").append(...explanationParts(arm, move, at + 1));
 }
 
 function show(move, toStep = 0, flowing = false) {
@@ -134,8 +134,8 @@ function drawChart() {
     chart.append(line(`M${points.join("L")}`, colour), line(ticks, colour, {"stroke-width": 3}));
   }
   if (SWITCHES.length) key.push("ticks: switches");
-  if (parted !== null) {
-    chart.append(line(`M${chartX(parted)} 0v64`, "var(--muted)", {"stroke-dasharray": "3 3"}));
+  if (divergence !== null) {
+    chart.append(line(`M${chartX(divergence)} 0v64`, "var(--muted)", {"stroke-dasharray": "3 3"}));
     key.push("dashes: the arms part");
   }
   chart.append(line("", "var(--ink)", {id: "cursor"}));
@@ -154,7 +154,7 @@ const CONTROLS = [  // key, button, action
   [" ", "play", playOrPause],
   ["b", "switch-back", () => show(SWITCHES.findLast((move) => move < at) ?? at)],
   ["n", "switch-on", () => show(SWITCHES.find((move) => move > at) ?? at)],
-  ["p", "parting", () => show(parted ?? at)],
+  ["p", "parting", () => show(divergence ?? at)],
   ["home", null, () => show(0)],
   ["end", null, () => show(END)],
 ];
@@ -169,7 +169,7 @@ byId("slider").max = END + 1;
 byId("slider").oninput = ({target}) => byHand(() => show(target.value - 1));
 byId("switching").hidden = !SWITCHES.length;
 byId("parting").hidden = arms.length < 2;
-byId("parting").disabled = parted === null;
+byId("parting").disabled = divergence === null;
 onhashchange = () => show((parseInt(location.hash.slice(1)) || 1) - 1);
 drawChart();
 onhashchange();

@@ -7,9 +7,9 @@ import pytest
 from drop7 import Position
 from experiments.cli.interactive.typed_board import typed_position
 from experiments.errors import RunError
-from experiments.inspection.decisions import Adviser
+from experiments.inspection.choices import InspectedPolicy
 from experiments.inspection.explanation import explain
-from experiments.inspection.settings import Player
+from experiments.inspection.settings import PolicySpec
 from policies import Decision, Policy, PolicySettings
 from tests.reference import check_values, engine
 from tests.reference.search import Search
@@ -84,6 +84,7 @@ def test_no_position_of_a_real_game_is_refused():
         assert typed_position([str(position)], {}) == position
 
 
+@pytest.mark.slow
 def test_the_tests_that_each_challenger_fails_are_the_published_ones(command):
     published = check_values.VETO_DECISION
     position = Position(*published["position"])
@@ -114,7 +115,7 @@ def test_a_rollout_below_its_trigger_says_so(command):
     assert "No column is 4 high" not in command(*words, "0000008/" + "8888888/" * 3).out
 
 
-def opinion_of(decision):
+def choice_of(decision):
     class Fixed(Policy, PolicySettings):
         def build(self, rules):
             return self
@@ -125,15 +126,15 @@ def opinion_of(decision):
         def decide(self, positions, *, reasons=False):
             return decision
 
-    return Adviser(Player("mine", Fixed(), RULES, None)).ask([POSITION])[0]
+    return InspectedPolicy(PolicySpec("mine", Fixed(), RULES, None)).ask([POSITION])[0]
 
 
 def test_a_reason_of_any_name_is_a_further_column():
     risk = np.array([[0.25, np.nan, 1, 0, 0, 0, np.inf]])
-    told = explain(opinion_of(Decision(np.array([1]), reasons={"risk": risk})))
+    told = explain(choice_of(Decision(np.array([1]), reasons={"risk": risk})))
     assert told.figures["risk"][:3] == ["0.250", "-", "1.000"]
 
 
 def test_an_illegal_choice_is_reported():
     with pytest.raises(RunError, match="mine chose column 9, which is illegal"):
-        opinion_of(Decision(np.array([9])))
+        choice_of(Decision(np.array([9])))

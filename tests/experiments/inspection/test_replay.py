@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 
 from experiments import cli
-from experiments.inspection.decisions import Adviser
+from experiments.inspection.choices import InspectedPolicy
 from tests.reference import engine
 from tests.reference.search import Search
 from tests.reference.streams import game_reveals
+
+pytestmark = pytest.mark.slow
 
 SEED = 0x10000002
 VETO = (
@@ -77,19 +79,19 @@ def test_the_switches_are_where_the_reference_base_differs(command, stored, ask)
     assert len(switches) == int(row["rollout_switches"]) > 1
     assert [move["board"] for move in arm["moves"]] == [seen[0] for seen, _ in played]
     for at in switches:
-        opinion = arm["moves"][at]["opinion"]
-        assert opinion["bounds"][str(played[at][1])] > 0
+        explanation = arm["moves"][at]["explanation"]
+        assert explanation["bounds"][str(played[at][1])] > 0
 
 
 def test_a_slow_game_is_rolled_out_again_only_at_its_switches(command, stored, monkeypatch):
-    row, asked, ask = rows(stored)["candidate"], [], Adviser.ask
+    row, asked, ask = rows(stored)["candidate"], [], InspectedPolicy.ask
     edit(stored / "games.csv", row["seconds"], "60.0")
 
     def counting(self, positions):
-        asked.extend(self.player.label for _ in positions)
+        asked.extend(self.spec.label for _ in positions)
         return ask(self, positions)
 
-    monkeypatch.setattr(Adviser, "ask", counting)
+    monkeypatch.setattr(InspectedPolicy, "ask", counting)
     done = command("replay", stored, SEED)
     assert asked.count("veto") == int(row["rollout_switches"])
     assert f"asking veto again at {row['rollout_switches']} of {row['moves']} moves" in done.err

@@ -8,6 +8,8 @@ from experiments.inspection import tree_page
 from policies import MctsSettings
 from tests.samples import RULES
 
+pytestmark = pytest.mark.slow
+
 POSITION = Position("0061400/0011700/2773100/2221139/8989888", 4, 2)  # is not canonical
 ITERATIONS = 80
 

@@ -1,4 +1,4 @@
-"""What `drop7 explain` was asked: which position, and whose opinion of it."""
+"""Reads the arguments of `drop7 explain`: which position to explain, and by which policy."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from experiments.cli.commands.arguments import Words, sort_words
 from experiments.cli.interactive.typed_board import typed_position
 from experiments.config.schema import seed_text
 from experiments.config.values import read_value
-from experiments.inspection.settings import Player, load_players, read_seed
+from experiments.inspection.settings import PolicySpec, load_policies, read_seed
 from experiments.inspection.stored_games import stored_games
 from experiments.storage.run_names import find_run
 from experiments.utils.text import printable
@@ -18,29 +18,42 @@ from experiments.utils.text import printable
 _ROWS = re.compile(r"[0-9]{7}(/.*)?")
 
 
-class Question(NamedTuple):
+class ExplainRequest(NamedTuple):
+    """What `drop7 explain` is to show.
+
+    Attributes:
+        position: The position, typed or taken from a stored game.
+        spec: The policy to ask.
+        results_dir: Where runs are looked for, and pages written.
+        source: For a stored move, the words that say where it is from.
+        played: For a stored move, its column.
+        by_this_policy: Whether `spec` is the policy that played the stored move.
+    """
+
     position: Position
-    player: Player
+    spec: PolicySpec
     results_dir: str
-    source: str = ""  # of a stored move
+    source: str = ""
     played: int | None = None
     by_this_policy: bool = False
 
     @property
     def heading(self) -> str:
-        return printable(f"{self.player.label} on {self.position}{self.source}")
+        """The first line of the output, which names the policy and the position."""
+        return printable(f"{self.spec.label} on {self.position}{self.source}")
 
     def remark(self, column: int) -> str:
-        """How a choice compares with the stored move."""
+        """Return a sentence that compares `column` with the stored move, if there is one."""
         if self.played is None:
             return ""
         if column == self.played:
             return f"The stored game played column {column} too."
-        changed = f"Today's {printable(self.player.label)} no longer makes the stored move. "
+        changed = f"Today's {printable(self.spec.label)} no longer makes the stored move. "
         return f"{changed * self.by_this_policy}The stored game played column {self.played}."
 
 
-def read_question(given: list[str]) -> Question:
+def read_request(given: list[str]) -> ExplainRequest:
+    """Return the request that the words `given` on the command line make."""
     stored = _names_a_game([word for word in given if "=" not in word or os.path.exists(word)])  # noqa: PTH110
     own = ["arm"] if stored else ["disc", "countdown"]
     words = sort_words(given, [*own, "results_dir"], ["policy", "candidate", "rules"])
@@ -48,12 +61,12 @@ def read_question(given: list[str]) -> Question:
     if stored:
         return _stored_move(words, results_dir)
     overrides = ["policy=champion", *words.overrides]
-    player = load_players(None, overrides, {"policy": "candidate"})["candidate"]
-    return Question(typed_position(words.plain, words.own), player, results_dir)
+    spec = load_policies(None, overrides, {"policy": "candidate"})["candidate"]
+    return ExplainRequest(typed_position(words.plain, words.own), spec, results_dir)
 
 
 def _names_a_game(words: list[str]) -> bool:
-    """RUN SEED MOVE, and not the rows of a board, even with a word missing or mistyped."""
+    """Tell RUN SEED MOVE from the rows of a board, even with a word missing or mistyped."""
     if len(words) > 1 and words[1].lower().startswith("0x") and len(words[1]) != len("8888888"):
         return True
     rows = sum(bool(_ROWS.fullmatch(word)) for word in words)
@@ -61,21 +74,21 @@ def _names_a_game(words: list[str]) -> bool:
     return three_others or any(os.path.isdir(word) for word in words[:1])  # noqa: PTH112
 
 
-def _stored_move(words: Words, results_dir: str) -> Question:
+def _stored_move(words: Words, results_dir: str) -> ExplainRequest:
     if len(words.plain) != 3:
         raise SettingError("explain", "a stored move is RUN SEED MOVE; see drop7 explain --help")
     run, seed = find_run(words.plain[0], results_dir), read_seed(words.plain[1])
     number, arm = read_value(int, words.plain[2], "move"), words.own.get("arm", "candidate")
     config = run.folder / "config.yaml"
-    as_played = load_players(config)
+    as_played = load_policies(config)
     check_choice("arm", arm, as_played)
     moves = stored_games(run, seed, as_played[arm])[arm].game.moves
     check_whole("move", number, 1, len(moves))
-    player = load_players(config, words.overrides, {"candidate": arm, "policy": arm}).get(arm)
-    if player is None:
+    spec = load_policies(config, words.overrides, {"candidate": arm, "policy": arm}).get(arm)
+    if spec is None:
         raise SettingError("policy", "needs the name of a policy, as in policy=fair")
     source = f", at move {number} of the {arm}'s game on {seed_text(seed)}"
     move = moves[number - 1]
-    return Question(
-        move.position, player, results_dir, source, move.column, player == as_played[arm]
+    return ExplainRequest(
+        move.position, spec, results_dir, source, move.column, spec == as_played[arm]
     )

@@ -16,29 +16,29 @@ function gainBars({gains, bounds}) {
   };
 }
 
-function opinionTable(opinion) {
-  const bar = gainBars(opinion), headers = opinion.figures.map(([header]) => element("th", "", header));
-  const rows = opinion.notes.map((note, column) => element(
-    "tr", column === opinion.column ? "chosen" : "",
+function explanationTable(explanation) {
+  const bar = gainBars(explanation), headers = explanation.figures.map(([header]) => element("th", "", header));
+  const rows = explanation.notes.map((note, column) => element(
+    "tr", column === explanation.column ? "chosen" : "",
     element("td", "", String(column)),
     element("td", "", bar(column)),
-    ...opinion.figures.map(([, cells]) => element("td", "", cells[column])),
+    ...explanation.figures.map(([, cells]) => element("td", "", cells[column])),
     element("td", "text", note),
   ));
   const head = element("tr", "", element("th", "", "col"), element("th"), ...headers, element("th"));
   return element("table", "", head, ...rows);
 }
 
-function opinionParts(arm, move, number) {
-  const {opinion} = move, parts = [];
-  let why = opinion ? opinion.why : `${arm.label} was not asked again at this move.`;
-  if (opinion && !move.asked) why = `No switch, so these are the values of the base, ${arm.base}. ${why}`;
-  else if (opinion && opinion.column !== move.column) {
+function explanationParts(arm, move, number) {
+  const {explanation} = move, parts = [];
+  let why = explanation ? explanation.why : `${arm.label} was not asked again at this move.`;
+  if (explanation && !move.asked) why = `No switch, so these are the values of the base, ${arm.base}. ${why}`;
+  else if (explanation && explanation.column !== move.column) {
     why = `The stored game played column ${move.column}, but today's ${arm.label} does not. ${why}`;
   }
   parts.push(element("p", "why", why));
-  if (opinion?.figures.length) {
-    parts.push(opinionTable(opinion), element("p", "muted", opinion.legend.join(" · ")));
+  if (explanation?.figures.length) {
+    parts.push(explanationTable(explanation), element("p", "muted", explanation.legend.join(" · ")));
   }
   if (!move.asked) {
     const command = `${DATA.command} ${number}${arm.name === "baseline" ? " arm=baseline" : ""}`;

@@ -1,4 +1,4 @@
-"""Asking a policy about positions: its column, its reasons, and the column of its base."""
+"""Asks a policy about single positions, and checks its answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,52 +12,70 @@ from drop7.position import Position
 from drop7.positions import Positions
 from drop7.rules import SIZE
 from experiments.errors import RunError
-from experiments.inspection.settings import Player
+from experiments.inspection.settings import PolicySpec
 from policies import Decision, Policy
 
 
 @dataclass(frozen=True)
-class Opinion:
-    player: Player
+class Choice:
+    """What a policy decided in one position: a row of a `Decision`, with its context.
+
+    Attributes:
+        spec: The policy.
+        position: The position.
+        column: The column chosen.
+        reasons: The policy's figures, by name and then by column. A column without one is absent.
+        base: What the base policy chose in the same position, if there is a base.
+    """
+
+    spec: PolicySpec
     position: Position
     column: int
-    reasons: dict[str, dict[int, float]]  # by name and column, only where there is a figure
-    base: "Opinion | None"
+    reasons: dict[str, dict[int, float]]
+    base: "Choice | None"
+
+    @property
+    def reference_column(self) -> int:
+        """The column that gains are measured from: the base's, or else the chosen one."""
+        return (self.base or self).column
 
     def reason(self, name: str) -> dict[int, float]:
+        """Return the figures called `name`, by column. A reason that is not given is empty."""
         return self.reasons.get(name, {})
 
 
-class Adviser:
-    """Builds its policy when it is first asked."""
+class InspectedPolicy:
+    """A policy and its base, built on first use. A fault in either becomes a `RunError`.
 
-    def __init__(self, player: Player) -> None:
-        self.player = player
-        self.base = Adviser(player.base) if player.base else None
+    Args:
+        spec: The policy to build.
+    """
+
+    def __init__(self, spec: PolicySpec) -> None:
+        self.spec = spec
+        self.base = InspectedPolicy(spec.base) if spec.base else None
 
     @cached_property
     def policy(self) -> Policy:
-        return self.player.settings.build(self.player.rules)
+        """The built policy."""
+        return self.spec.settings.build(self.spec.rules)
 
     def choose(self, position: Position) -> int:
+        """Return the policy's column in `position`, without the cost of its reasons."""
         return int(self._decide([position], reasons=False).columns[0])
 
-    def ask(self, positions: Sequence[Position]) -> list[Opinion]:
-        proposals = self.base.ask(positions) if self.base else None
+    def ask(self, positions: Sequence[Position]) -> list[Choice]:
+        """Return the policy's choice in each of the `positions`, with reasons and the base's."""
+        base_choices = self.base.ask(positions) if self.base else [None] * len(positions)
         decision = self._decide(positions, reasons=True)
+        rows = enumerate(zip(positions, decision.columns, base_choices, strict=True))
         return [
-            Opinion(
-                self.player,
-                position,
-                int(decision.columns[row]),
-                _reasons_at(decision, row),
-                proposals[row] if proposals else None,
-            )
-            for row, position in enumerate(positions)
+            Choice(self.spec, position, int(column), _reasons_at(decision, row), base)
+            for row, (position, column, base) in rows
         ]
 
     def _decide(self, positions: Sequence[Position], *, reasons: bool) -> Decision:
-        label, policy = self.player.label, self.policy
+        label, policy = self.spec.label, self.policy
         try:
             decision = policy.decide(Positions.of(positions), reasons=reasons)
         except (RunError, SettingError):
