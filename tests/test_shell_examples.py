@@ -45,7 +45,6 @@ NOT_RUN = {
     r"^drop7 reproduce all\b": "plays for half an hour",
     r"gate=million": "the protocol allows no shorter run; test_seeds.py goes through it",
     r"\bNAME\b|\./engine\b": "the reader has to supply a name or a program",
-    r"^drop7 plan results/findings/": "needs a clone",
 }
 # Added to each command that the pattern is found in. Of two values for a setting, the last counts.
 SCALED_DOWN = {

@@ -12,7 +12,7 @@ walk = SimpleNamespace(**runpy.run_path(str(PROJECT / "examples/cliff_walk.py"))
 
 def test_the_page_shows_what_the_example_prints(capsys):
     walk.main()
-    assert f"```text\n{capsys.readouterr().out}```" in (PROJECT / "docs/teaching.md").read_text()
+    assert f"```text\n{capsys.readouterr().out}```" in (PROJECT / "docs/how-it-works.md").read_text()
 
 
 @pytest.mark.parametrize("shared", [False, True])

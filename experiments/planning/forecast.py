@@ -23,7 +23,7 @@ from experiments.storage.game_store import GameStore
 from experiments.storage.rows import ArmRows, Rows, select
 from experiments.utils.nested import flatten
 
-# The prior, rounded from the runs under results/findings/. docs/planning.md gives their range.
+# The prior, rounded from the runs under results/findings/. docs/statistics.md gives their range.
 PRIOR_MEANS = {"score": 300_000, "moves": 90}
 PRIOR_SPREAD = 0.6  # one game's standard deviation over the mean; the arms are independent
 ADJUSTED_SPREAD = 0.6  # the share of that standard deviation that luck adjustment leaves
