@@ -9,12 +9,12 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from difflib import get_close_matches
 from importlib import import_module
 from typing import TextIO
 
 from drop7 import SettingError
 from experiments.errors import RunError
+from experiments.utils.spelling import suggest
 from experiments.utils.text import printable
 
 COMMANDS = {
@@ -87,9 +87,7 @@ def _dispatch(words: list[str]) -> int:
         print("drop7", version("drop7"))
         return 0
     if words[0] not in COMMANDS:
-        near = get_close_matches(words[0], COMMANDS, n=1)
-        hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(COMMANDS)}"
-        raise SettingError(words[0], f"is not a command; {hint}")
+        raise SettingError(words[0], f"is not a command; {suggest(words[0], COMMANDS)}")
     return import_module(f"experiments.cli.commands.{words[0]}").main(words[1:])
 
 

@@ -24,9 +24,10 @@ from omegaconf.basecontainer import BaseContainer
 from drop7.errors import SettingError
 from experiments.config.catalogue import names
 from experiments.config.schema import GROUPS, KINDS, Config, TrainConfig
-from experiments.config.values import listed_record, setting_types, shown, suggest, without_none
+from experiments.config.values import listed_record, setting_types, shown, without_none
 from experiments.gates import Gate
 from experiments.utils.conf_folder import CONF
+from experiments.utils.spelling import suggest
 from policies.user.settings import Target
 
 _HYDRA_STATE = (ConfigStore, GlobalHydra, JobRuntime, VersionBase)

@@ -18,8 +18,9 @@ from experiments.config.models import models_beside
 from experiments.config.overrides import MAX_VARIANTS, parse_overrides
 from experiments.config.resolve import Resolved, as_written, resolve, sharing_parts
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Config, Seeds, Tracking, seed_text
-from experiments.config.values import means_none, read_value, shown, suggest
+from experiments.config.values import means_none, read_value, shown
 from experiments.seeds import FIRST_FRESH
+from experiments.utils.spelling import suggest
 from policies.user.importing import forget_modules
 
 FORMAT = 1  # of config.yaml

@@ -19,15 +19,17 @@ from experiments.config.models import recorded_name
 from experiments.config.schema import GROUPS, KINDS
 from experiments.config.tape import Tape
 from experiments.config.values import (
+    TRUTH,
     listed_record,
     means_none,
     read_value,
     setting_types,
     shown,
-    suggest,
     without_none,
 )
-from experiments.gates import Gate, parse_gate, shipped_gate
+from experiments.gates import Gate, shipped_gate
+from experiments.gates.gate import GateSettings
+from experiments.utils.spelling import suggest
 from policies.learned.settings import UsesModel
 from policies.user.settings import UserCode
 
@@ -145,7 +147,9 @@ def _gate(layers: list[Any], setting: str) -> Resolved:
                 earlier = terms.get(name)
                 inner = earlier if isinstance(earlier, Mapping) else {}
                 terms[name] = {**inner, rest: value} if dot else value
-    gate = parse_gate(terms)
+    if (switch := TRUTH.get(str(terms.get("sequential")).lower())) is not None:
+        terms["sequential"] = {} if switch else None
+    gate = _record(GateSettings, [terms], setting).value.build()
     return Resolved(gate, gate.to_config())
 
 
@@ -158,7 +162,7 @@ def _record(settings: Any, layers: list[Any], setting: str, owner: str = "") -> 
         for key, value in sorted(_entries(layer, setting), key=_outermost_first):
             name, dot, rest = key.partition(".")
             if name not in given:
-                problem = f"is not a setting{owner}; {suggest(name, given, prefix)}"
+                problem = f"is not a setting{owner}; {suggest(name, given, prefix=prefix)}"
                 raise SettingError(prefix + name, problem)
             given[name].append({rest: value} if dot else value)
 

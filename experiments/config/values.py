@@ -5,9 +5,7 @@ So `name: no` stays text, and `games: "0X20"` is a number.
 
 import math
 import re
-from collections.abc import Iterable
 from dataclasses import is_dataclass
-from difflib import get_close_matches
 from numbers import Integral, Real
 from os import PathLike, fspath
 from types import NoneType, UnionType
@@ -20,10 +18,9 @@ from policies.user.settings import Target
 NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 NO_BREAK_SPACE_NAME = "a no-break space, U+00A0"
 
-_FEW = 8  # names that are worth listing even beside a suggestion
 _WHOLE = re.compile(r"[+-]?(0[xX][0-9a-fA-F_]{1,40}|[0-9][0-9_]{0,40})")
 _DECIMAL = re.compile(r"[+-]?((\d+\.\d*|\.\d+)(e[+-]?\d+)?|\d+e[+-]?\d+)", re.IGNORECASE)
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def setting_types(settings: type) -> dict[str, Any]:
@@ -66,16 +63,6 @@ def shown(value: object) -> str:
     return (text if len(text) <= 60 else text[:57] + "...") + note
 
 
-def suggest(name: str, valid: Iterable[str], prefix: str = "") -> str:
-    """The end of a message about an unknown name: the nearest valid one, or all of them."""
-    names = list(valid)
-    near = get_close_matches(name.lower(), names, n=1, cutoff=0.6)
-    choices = f"choices: {', '.join(names) or 'none'}"
-    if not near:
-        return choices
-    return f"did you mean {prefix}{near[0]}?" + (f" ({choices})" if len(names) <= _FEW else "")
-
-
 def read_value(wanted: Any, value: object, setting: str) -> Any:
     reader, description = _READERS[wanted]
     try:
@@ -104,7 +91,7 @@ def _real(value: object) -> float:
 
 
 def _truth(value: object) -> bool:
-    return _TRUTH[str(value).strip().lower()]
+    return TRUTH[str(value).strip().lower()]
 
 
 def _text(value: object) -> str:

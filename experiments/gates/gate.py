@@ -1,11 +1,9 @@
 """A gate: a name, conditions, and perhaps its own bootstrap or early stopping."""
 
-import contextlib
 import dataclasses
-import difflib
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -16,22 +14,21 @@ from experiments.gates.condition import Condition, parse_condition
 from experiments.gates.sequential import MIN_FIRST_LOOK, Sequential, check_repeatable
 from experiments.statistics.bootstrap import Bootstrap
 from experiments.statistics.summary import CONFIDENCE, statistic_names
+from experiments.utils.nested import flatten
+from experiments.utils.spelling import suggest
 
 MAX_NAME_LENGTH = 200
-_BOOTSTRAP_RANGES = {
-    "resamples": (100, 10_000_000),
-    "score_seed": (0, 2**32 - 1),
-    "moves_seed": (0, 2**32 - 1),
+_RANGES = {
+    "bootstrap.resamples": (100, 10_000_000),
+    "bootstrap.score_seed": (0, 2**32 - 1),
+    "bootstrap.moves_seed": (0, 2**32 - 1),
+    "sequential.first_look": (MIN_FIRST_LOOK, 10_000_000),
 }
-_SEQUENTIAL_RANGES = {"first_look": (MIN_FIRST_LOOK, 10_000_000)}
-_SWITCH = {"true": True, "yes": True, "on": True} | dict.fromkeys(
-    ("false", "no", "off", "none", "null"), False
-)
 
 
 @dataclass(frozen=True)
 class Gate:
-    """Made by `parse_gate`. `bootstrap` is None unless the gate fixes one or tests its bounds."""
+    """A checked gate. `bootstrap` is None unless the gate fixes one or tests its bounds."""
 
     name: str
     conditions: tuple[Condition, ...]
@@ -87,27 +84,44 @@ class Gate:
                     raise SettingError("gate.conditions", f"in '{condition}', {problem}")
 
 
-def parse_gate(config: Mapping[str, Any]) -> Gate:
-    """Read `{name: ..., conditions: [...], bootstrap: {...}, sequential: {...}}`, or refuse it."""
-    _check_keys("gate", config, ("name", "conditions", "bootstrap", "sequential"))
-    name, texts = config.get("name"), config.get("conditions")
-    if not isinstance(name, str) or not name.strip():
-        raise SettingError("gate.name", "a gate needs a name, as text, to be frozen under")
-    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
-        raise SettingError("gate.name", f"must be one line of at most {MAX_NAME_LENGTH} characters")
-    if isinstance(texts, str) or not isinstance(texts, Sequence) or not texts:
-        raise SettingError("gate.conditions", "must be a list, such as ['paired.lower > 0']")
-    conditions = tuple(map(parse_condition, texts))
+@dataclass(kw_only=True)
+class GateSettings:
+    """A gate as a config states it, with its conditions still as text."""
 
-    bootstrap = None
-    if config.get("bootstrap") is not None:
-        bootstrap = Bootstrap(**_numbers("gate.bootstrap", config["bootstrap"], _BOOTSTRAP_RANGES))
-    elif any("bootstrap_" in used for each in conditions for used in each.statistics):
-        bootstrap = Bootstrap()
-    sequential = _parse_sequential(config.get("sequential"))
-    if sequential:
-        check_repeatable(conditions)
-    return Gate(name.strip(), conditions, bootstrap, sequential)
+    name: str = ""
+    conditions: list[str] = dataclasses.field(default_factory=list)
+    bootstrap: Bootstrap | None = None
+    sequential: Sequential | None = None
+
+    def build(self) -> Gate:
+        """Return the gate, or raise `SettingError` for the setting at fault."""
+        if not self.name.strip():
+            raise SettingError("gate.name", "a gate needs a name, as text, to be frozen under")
+        if len(self.name) > MAX_NAME_LENGTH or not self.name.isprintable():
+            problem = f"must be one line of at most {MAX_NAME_LENGTH} characters"
+            raise SettingError("gate.name", problem)
+        if not self.conditions:
+            raise SettingError("gate.conditions", "must be a list, such as ['paired.lower > 0']")
+        conditions = tuple(map(parse_condition, self.conditions))
+        for setting, value in flatten(dataclasses.asdict(self)).items():
+            if setting in _RANGES:
+                check_whole(f"gate.{setting}", value, *_RANGES[setting])
+        if self.sequential:
+            check_repeatable(conditions)
+        resampled = any("bootstrap_" in used for each in conditions for used in each.statistics)
+        bootstrap = self.bootstrap or (Bootstrap() if resampled else None)
+        return Gate(self.name.strip(), conditions, bootstrap, self.sequential)
+
+
+def parse_gate(config: Mapping[str, Any]) -> Gate:
+    """Rebuild a gate from what `Gate.to_config` wrote. What users write goes to the resolver."""
+    terms = dict(config)
+    for key, record in (("bootstrap", Bootstrap), ("sequential", Sequential)):
+        given = terms.pop(key, None)
+        if given is True or isinstance(given, Mapping):
+            numbers = {} if given is True else given  # seeds are stored as hex text
+            terms[key] = record(**{name: int(str(text), 0) for name, text in numbers.items()})
+    return GateSettings(**terms).build()
 
 
 def digest(data: object) -> str:
@@ -123,33 +137,6 @@ def _testable(
     return statistic_names(candidate_counters, baseline_counters, adjusted=adjusted) + rules
 
 
-def _parse_sequential(config: Any) -> Sequential | None:
-    if (switch := _SWITCH.get(str(config).lower())) is not None:
-        return Sequential() if switch else None
-    return Sequential(**_numbers("gate.sequential", config, _SEQUENTIAL_RANGES))
-
-
-def _numbers(
-    setting: str, config: Mapping[str, Any], ranges: Mapping[str, tuple[int, int]]
-) -> dict[str, int]:
-    _check_keys(setting, config, ranges)
-    numbers = {}
-    for key, value in config.items():
-        with contextlib.suppress(ValueError):
-            value = int(str(value), 0)  # seeds come as hex text
-        check_whole(f"{setting}.{key}", value, *ranges[key])
-        numbers[key] = value
-    return numbers
-
-
-def _check_keys(setting: str, config: object, keys: Collection[str]) -> None:
-    if not isinstance(config, Mapping):
-        raise SettingError(setting, f"must be a mapping with the keys {', '.join(keys)}")
-    for key in config:
-        if key not in keys:
-            raise SettingError(f"{setting}.{key}", f"no such setting; {_suggestion(key, keys)}")
-
-
 def _why_missing(name: str, known: list[str]) -> str:
     arm, _, rest = name.partition(".")
     if arm in ("baseline", "paired") and "paired.games" not in known:
@@ -161,8 +148,4 @@ def _why_missing(name: str, known: list[str]) -> str:
     counts = any(each.startswith(f"{arm}.rollout.") for each in known)
     if arm in ("candidate", "baseline") and rest.startswith("rollout.") and not counts:
         return f"{name} needs a rollout policy as the {arm}"
-    return f"there is no statistic {name}; {_suggestion(name, known)}"
-
-
-def _suggestion(word: object, choices: Iterable[str]) -> str:
-    return f"did you mean {difflib.get_close_matches(str(word), choices, 1, cutoff=0)[0]}?"
+    return f"there is no statistic {name}; {suggest(name, known, cutoff=0)}"

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
 
 from drop7 import SettingError
@@ -17,6 +16,7 @@ from experiments.storage.run_folder import (
     run_folders,
     slug,
 )
+from experiments.utils.spelling import suggest
 
 # The two forms of id that the runner gives. A damaged run is still known by its folder's name.
 _SINGLE = re.compile(r"\d{8}-\d{6}-(?P<name>.+)-[0-9a-f]{6}")
@@ -114,8 +114,8 @@ def _hint(path: Path, results: Path) -> str:
         return f"; `drop7 run experiment={path.name}` plays it, and {clone}"
     folders = [*run_folders(results / "runs"), *run_folders(results / "findings")]
     known = {name for each in folders for name in (each.name, _name(each))}
-    if near := get_close_matches(path.name, sorted(known), n=1):
-        return f"; did you mean {near[0]}?"
+    if hint := suggest(path.name, sorted(known), otherwise=""):
+        return f"; {hint}"
     return "" if (results / "findings").is_dir() else f"; {clone}"
 
 

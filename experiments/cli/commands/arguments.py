@@ -9,6 +9,7 @@ from typing import NamedTuple, NoReturn
 
 from drop7 import SettingError
 from experiments.config.catalogue import names
+from experiments.utils.spelling import suggest
 from experiments.utils.text import printable
 
 RUN_HELP = """\
@@ -45,9 +46,44 @@ def warn(message: str) -> None:
     say(f"warning: {message}")
 
 
+class Words(NamedTuple):
+    """A command's words, sorted by `sort_words`."""
+
+    plain: list[str]  # all that is not SETTING=VALUE: files, runs, seeds
+    own: dict[str, str]  # the settings that the command reads itself
+    overrides: list[str]  # the settings that it passes on to the config
+
+
+def sort_words(
+    words: Iterable[str], own: Iterable[str] = (), passed_on: Iterable[str] | None = ()
+) -> Words:
+    """Sort a command's words, and refuse a setting that it does not take.
+
+    Args:
+        words: What is left of the command line after its options. A path may hold a `=`.
+        own: The settings that the command reads itself.
+        passed_on: The top-level settings that it passes on as overrides. None stands for all.
+    """
+    found = Words([], {}, [])
+    for word in words:
+        key, equals, value = word.partition("=")
+        section = key.partition(".")[0]
+        if not equals or os.path.exists(word):  # noqa: PTH110
+            found.plain.append(word)
+        elif key in own:
+            found.own[key] = value
+        elif passed_on is None or section in passed_on:
+            found.overrides.append(word)
+        else:
+            dotted = any(name.startswith(f"{section}.") for name in own)
+            choices = suggest(key if dotted else section, [*own, *passed_on])
+            raise SettingError(key or "''", f"is not a setting of this command; {choices}")
+    return found
+
+
 def file_and_overrides(words: list[str]) -> tuple[Path | None, list[str]]:
-    """The experiment file, if there is one, and the overrides. A file's path may hold a `=`."""
-    files = [word for word in words if "=" not in word or os.path.isfile(word)]  # noqa: PTH113
+    """Return the experiment file, if the words name one, and the overrides."""
+    files, _, overrides = sort_words(words, passed_on=None)
     for word in files:
         if word in names("experiment") and not Path(word).is_file():
             raise SettingError(word, f"is not a file; did you mean experiment={word}?")
@@ -56,29 +92,4 @@ def file_and_overrides(words: list[str]) -> tuple[Path | None, list[str]]:
     if len(files) > 1:
         problem = f"is not SETTING=VALUE, and {files[0]} is already taken as the experiment file"
         raise SettingError(files[1], problem)
-    return Path(files[0]) if files else None, [word for word in words if word not in files]
-
-
-class Words(NamedTuple):
-    plain: list[str]
-    own: dict[str, str]
-    overrides: list[str]
-
-
-def sort_words(words: Iterable[str], own: Iterable[str], passed_on: Iterable[str] = ()) -> Words:
-    """Settings are the command's `own`, or begin with a name that is `passed_on`."""
-    found = Words([], {}, [])
-    for word in words:
-        key, equals, value = word.partition("=")
-        if not equals or os.path.exists(word):  # noqa: PTH110
-            found.plain.append(word)
-        elif key in own:
-            found.own[key] = value
-        elif key.partition(".")[0] in passed_on:
-            found.overrides.append(word)
-        else:
-            from experiments.config.values import suggest  # loads NumPy, which --help must not
-
-            choices = suggest(key.partition(".")[0], [*own, *passed_on])
-            raise SettingError(key or "''", f"is not a setting of this command; {choices}")
-    return found
+    return Path(files[0]) if files else None, overrides

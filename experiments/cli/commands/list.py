@@ -4,12 +4,12 @@ import argparse
 import shutil
 import textwrap
 from collections.abc import Iterable
-from difflib import get_close_matches
 from itertools import takewhile
 
 from drop7 import SettingError
 from experiments.cli.commands.arguments import Parser
 from experiments.config import catalogue
+from experiments.utils.spelling import suggest
 
 _GROUPS = {  # by what a user types: the folder of conf/, and a command that uses one
     "policies": ("policy", "drop7 run candidate=NAME baseline=NAME"),
@@ -53,8 +53,7 @@ def _holding(name: str, titles: list[str]) -> list[str]:
     if found := [title for title in titles if name in names[title]]:
         return found
     known = [*titles, *(each for listed in names.values() for each in listed)]
-    near = get_close_matches(name.lower(), known, n=1)
-    hint = f"did you mean {near[0]}?" if near else "drop7 list shows them all"
+    hint = suggest(name, known, otherwise="drop7 list shows them all")
     raise SettingError(name, f"is not among the {', '.join(titles)}; {hint}")
 
 

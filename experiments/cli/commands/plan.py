@@ -8,7 +8,7 @@ from pathlib import Path
 
 from drop7 import SettingError
 from drop7.errors import check_whole
-from experiments.cli.commands.arguments import Parser, file_and_overrides
+from experiments.cli.commands.arguments import Parser, file_and_overrides, sort_words
 from experiments.seeds import refuse_reserved
 
 DEFAULT_PILOT, MAX_PILOT = 32, 100_000
@@ -84,7 +84,7 @@ def _sources(words: list[str]) -> tuple[Path | None, Path | None, list[str]]:
     from experiments.storage.run_folder import is_run
     from experiments.storage.run_names import find_run
 
-    named = [word for word in words if "=" not in word or os.path.exists(word)]  # noqa: PTH110
+    named = sort_words(words, passed_on=None).plain
     if not named or named[0].endswith((".yaml", ".yml")):
         return None, *file_and_overrides(words)
     if os.path.isfile(named[0]) and not is_run(Path(named[0]).parent):  # noqa: PTH113

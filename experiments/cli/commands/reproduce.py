@@ -2,13 +2,13 @@
 
 import argparse
 import shutil
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from drop7 import SettingError
 from drop7.errors import check_whole
 from experiments.cli.commands.arguments import RUNS_HELP, Parser, say, sort_words, warn
+from experiments.utils.spelling import suggest
 
 if TYPE_CHECKING:
     from experiments.config.load import Job
@@ -115,10 +115,8 @@ def _find(words: list[str], results_dir: str) -> list[Path]:
     try:
         return find_all(words, results_dir)
     except SettingError as error:
-        if near := get_close_matches(error.setting, finding_names(), n=1, cutoff=0.85):
-            raise SettingError(
-                error.setting, f"is not a finding; did you mean {near[0]}?"
-            ) from None
+        if hint := suggest(error.setting, finding_names(), otherwise="", cutoff=0.85):
+            raise SettingError(error.setting, f"is not a finding; {hint}") from None
         raise
 
 

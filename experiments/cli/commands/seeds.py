@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from drop7 import SettingError
 from drop7.errors import check_whole
-from experiments.cli.commands.arguments import Parser
+from experiments.cli.commands.arguments import Parser, sort_words
 from experiments.seeds import FINAL, PROTECTED, TAKEN
 
 if TYPE_CHECKING:
@@ -27,9 +27,8 @@ examples:
 
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_intermixed_args(argv)
-    for word in arguments.words:
-        if not word.startswith("results_dir="):
-            raise SettingError(word, "seeds takes only results_dir=PATH; for a block, --fresh N")
+    if plain := sort_words(arguments.words, ["results_dir"]).plain:
+        raise SettingError(plain[0], "seeds takes only results_dir=PATH; for a block, --fresh N")
     if arguments.note is not None and arguments.fresh is None:
         raise SettingError("--note", "describes a block, so it needs --fresh N")
 

@@ -54,7 +54,7 @@ class ExplainRequest(NamedTuple):
 
 def read_request(given: list[str]) -> ExplainRequest:
     """Return the request that the words `given` on the command line make."""
-    stored = _names_a_game([word for word in given if "=" not in word or os.path.exists(word)])  # noqa: PTH110
+    stored = _names_a_game(sort_words(given, passed_on=None).plain)
     own = ["arm"] if stored else ["disc", "countdown"]
     words = sort_words(given, [*own, "results_dir"], ["policy", "candidate", "rules"])
     results_dir = words.own.get("results_dir", "results")

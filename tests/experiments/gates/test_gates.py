@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from drop7 import Rules, SettingError
+from experiments.config.load import load_job
 from experiments.gates import judge, parse_gate, shipped_gate
 from experiments.gates.shipped import SHIPPED_HASHES
 from experiments.statistics.bootstrap import Bootstrap
@@ -163,7 +164,6 @@ def test_anything_but_one_comparison_is_refused(text):
         ({"name": " "}, "gate.name"),
         ({"name": "two\nlines"}, "gate.name"),
         ({"conditions": []}, "gate.conditions"),
-        ({"conditions": "paired.lower > 0"}, "gate.conditions"),
         ({"condition": []}, "gate.condition"),
         ({"bootstrap": 5}, "gate.bootstrap"),
         ({"bootstrap": {"resamples": 0}}, "gate.bootstrap.resamples"),
@@ -172,7 +172,7 @@ def test_anything_but_one_comparison_is_refused(text):
 )
 def test_a_malformed_gate_is_refused_by_setting(change, setting):
     with pytest.raises(SettingError) as refusal:
-        parse_gate({"name": "mine", "conditions": ["paired.lower > 0"]} | change)
+        load_job(settings={"gate": {"name": "mine", "conditions": ["paired.lower > 0"]} | change})
     assert refusal.value.setting == setting
 
 

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from drop7 import Rules, SettingError
+from experiments.config.load import load_job
 from experiments.gates import judge, parse_gate, shipped_gate, take_looks
 from experiments.statistics.summary import summarise
 from tests.experiments.published_games import arm
@@ -16,7 +17,8 @@ CLOSE = (*SEEDS, "gate.name=mine", "gate.conditions=[paired.lower>10000]", "gate
 
 
 def sequential(*conditions, setting=True):
-    return parse_gate({"name": "mine", "conditions": conditions, "sequential": setting})
+    gate = {"name": "mine", "conditions": conditions, "sequential": setting}
+    return load_job(settings={"gate": gate}).common.gate
 
 
 def stopped(differences, gate=GATE):
