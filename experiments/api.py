@@ -1,4 +1,4 @@
-"""The harness from Python."""
+"""Runs experiments, and reads saved runs, from Python."""
 
 import warnings
 from os import PathLike, fspath
@@ -66,14 +66,21 @@ def run_sweep(*overrides: str, file: AnyPath | None = None, **settings: Any) -> 
 
 
 def load_run(run: AnyPath, results_dir: AnyPath = "results") -> Run:
-    """A saved run, named as on the command line: by its folder, name, id or the start of that."""
+    """Return one saved run.
+
+    Args:
+        run: Its folder, its name, or its id or the start of that, as on the command line.
+        results_dir: Where runs are looked for.
+    """
     return find_run(fspath(run), fspath(results_dir))
 
 
 def load_runs(results_dir: AnyPath = "results", *, sweep: str | None = None) -> Runs:
-    """The runs saved in `results_dir`, in the order of their ids: all, or those of one sweep.
+    """Return saved runs, in the order of their ids. A damaged run is left out, with a warning.
 
-    `sweep` is a name, an id or the start of one. A damaged run is left out, with a warning.
+    Args:
+        results_dir: The folder that holds them.
+        sweep: Gives only one sweep's runs. It is the sweep's name, or its id or the start of that.
     """
     results = results_folder(fspath(results_dir))
     if not (results / "runs").is_dir():

@@ -53,6 +53,7 @@ examples:
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run the `drop7` command with the arguments `argv`, and return its exit status."""
     words = sys.argv[1:] if argv is None else argv
     _tune_process()
     with _stop_signals() as stopped:
@@ -114,7 +115,7 @@ def _status(error: BaseException) -> int:
 
 
 def _say(message: str) -> None:
-    """The last words. Output may itself go to a full disk, which must not change the status."""
+    """Print the final `message`. If that meets a full disk too, the status must not change."""
     with suppress(OSError):
         print(f"drop7: {message}", file=sys.stderr)
     for stream in (sys.stdout, sys.stderr):
@@ -129,7 +130,7 @@ def _discard(stream: TextIO) -> None:
 
 
 def _interrupted(error: BaseException) -> int:
-    """A command says how to go on by adding a note to the exception."""
+    """Report an interruption, with any notes on `error` that say how to carry on."""
     _say(" ".join(("interrupted.", *getattr(error, "__notes__", ()))))
     pool = sys.modules.get("experiments.playing.pool")
     if pool and any(each.name.startswith(pool.THREAD_NAME) for each in threading.enumerate()):

@@ -1,4 +1,4 @@
-"""A sweep's axes and the overrides share one layer, where neither may silently undo the other."""
+"""Refuses an override and a sweep axis that would silently undo each other."""
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
@@ -10,7 +10,10 @@ from experiments.config.resolve import as_written
 
 
 def check_clashes(fixed: Mapping[str, Any], axes: Mapping[str, list[Any]]) -> None:
-    """`candidate=a,b candidate.depth=2` is no clash, since neither name says a depth."""
+    """Raise `SettingError` if an axis of `axes` sets what another, or a `fixed` override, sets.
+
+    `candidate=a,b candidate.depth=2` is no clash, since neither name gives a depth.
+    """
     given = {key: [value] for key, value in fixed.items()} | dict(axes)
     sets = {
         key: {names for value in values for names in _settings(key, value)}

@@ -1,4 +1,4 @@
-"""Dotted settings, of which one kind has two spellings."""
+"""Splits a dotted setting into names, so that its two spellings compare equal."""
 
 from dataclasses import is_dataclass
 from functools import cache
@@ -11,9 +11,10 @@ Names = tuple[str, ...]
 
 
 def setting_names(key: str) -> Names:
-    """`candidate.policy=fair` says the same as `candidate=fair`, and likewise `tail.evaluator`.
+    """Return the names in the dotted `key`, less a last one that only repeats its group.
 
-    But `candidate.evaluator` is a setting of its own, since a candidate is no evaluator.
+    `candidate.policy=fair` says the same as `candidate=fair`. But `candidate.evaluator` is a
+    setting of its own, since a candidate is no evaluator.
     """
     names = tuple(key.split("."))
     return names[:-1] if names[-2:] in _chosen_by_name() else names

@@ -1,9 +1,9 @@
-"""Users' YAML, read as data: mappings, lists and text, with no tag or interpolation run.
+"""Reads YAML as plain data: mappings, lists and text. No tag or interpolation is run.
 
-Every scalar stays text, for `values` to read by the type of its setting.
+Every scalar stays text, so that `values` can read it by the type of its setting.
 """
 
-import codecs
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -34,15 +34,18 @@ _PLAIN_TAGS = {
 
 
 def read_file(path: Path) -> dict[str, Any]:
+    """Return the mapping that the YAML file at `path` holds, or raise `SettingError`."""
     source = str(path)
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise SettingError(source, f"is over the limit of {MAX_BYTES:,} bytes")
+        text = data.decode(json.detect_encoding(data))  # YAML allows the encodings that JSON does
     except OSError as error:
         raise SettingError(source, f"cannot be read: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise SettingError(source, f"is over the limit of {MAX_BYTES:,} bytes")
-    text = _decode(data, source)
+    except UnicodeDecodeError:
+        raise SettingError(source, "is not UTF-8 or UTF-16 text; save it as UTF-8") from None
     contents = read_yaml(text, source)
     if not isinstance(contents, dict):
         problem = "must hold settings, one a line, such as `candidate: fair`"
@@ -51,6 +54,7 @@ def read_file(path: Path) -> dict[str, Any]:
 
 
 def read_yaml(text: str, source: str) -> Any:
+    """Return the data that `text` holds. Errors name `source`, the file or setting it came from."""
     try:
         _check_nesting(text, source)
         root = yaml.compose(text, Loader=_LOADER)
@@ -64,27 +68,12 @@ def read_yaml(text: str, source: str) -> Any:
 
 
 def _hint(text: str) -> str:
-    """What pasting and editors leave behind, and YAML's own messages do not name."""
+    """Name what pasting or an editor left in `text`, which YAML's own messages do not."""
     for pattern, name in _STRAYS.items():
         if found := re.search(pattern, text, re.MULTILINE):
             line = text.count("\n", 0, found.start()) + 1
             return f"; line {line} has {name}"
     return ""
-
-
-def _decode(data: bytes, source: str) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in data[:2]:  # UTF-16 with no mark: YAML opens with an ASCII character
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        raise SettingError(source, "is not UTF-8 or UTF-16 text; save it as UTF-8") from None
 
 
 def _check_nesting(text: str, source: str) -> None:

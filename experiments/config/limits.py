@@ -8,7 +8,7 @@ MAX_IMAGINED_MOVES = 10**10  # for one real move: hours of the engine's time
 
 
 def check_work(settings: PolicySettings, setting: str) -> None:
-    """Rollouts within rollouts multiply, though each is within its own limits."""
+    """Refuse the policy `settings`, named `setting`, if its nested rollouts multiply past a limit."""
     if (moves := _imagined_moves(settings)) > MAX_IMAGINED_MOVES:
         raise SettingError(
             setting,
@@ -18,7 +18,7 @@ def check_work(settings: PolicySettings, setting: str) -> None:
 
 
 def _imagined_moves(settings: PolicySettings) -> int:
-    """Of the costliest pass of any rollout among its parts."""
+    """Return the simulated moves of the costliest pass of any rollout within `settings`."""
     costs = [1]
     for part in records(settings):
         if isinstance(part, RolloutSettings):

@@ -1,4 +1,4 @@
-"""Files that settings name: models, code and rounds. A user's own are copied into the run."""
+"""Finds the files that settings name (models, code and rounds), to copy them into a run."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -13,22 +13,24 @@ from policies.user.settings import IN_MEMORY, UserCode
 
 
 def model_users(value: Any) -> Iterator[UsesModel]:
+    """Yield each settings record within `value` that names a model."""
     return (record for record in records(value) if isinstance(record, UsesModel))
 
 
 def recorded_name(user: UsesModel) -> str:
-    """What config.yaml calls the model: no path of this machine."""
+    """Return what config.yaml calls the model of `user`: its shipped name, or its copy's."""
     shipped = user.model in shipped_models()
     return user.model if shipped else f"model-{user.loaded.hash[:12]}{SUFFIX}"
 
 
 def model_hashes(*settings: Any) -> dict[str, str]:
+    """Return the hash of each model that `settings` use, by its recorded name."""
     users = (user for each in settings for user in model_users(each))
     return {recorded_name(user): user.loaded.hash for user in users}
 
 
 def model_copies(settings: Any) -> dict[str, bytes]:
-    """The user's own files, by the flat file names that config.yaml gives them."""
+    """Return the user's own files that `settings` name, by their names in config.yaml."""
     own = {recorded_name(user): user.loaded for user in model_users(settings)}
     copies = {name: model.to_bytes() for name, model in own.items() if name.endswith(SUFFIX)}
     for tape in (part for part in records(settings) if isinstance(part, Tape)):
@@ -38,7 +40,7 @@ def model_copies(settings: Any) -> dict[str, bytes]:
 
 
 def models_beside(value: Any, folder: Path, setting: str = "") -> Any:
-    """An experiment file's settings, with each file beside it named by its path."""
+    """Return a file's settings, `value`, with relative paths taken from its `folder`."""
     if isinstance(value, Mapping):
         return {key: models_beside(item, folder, f"{setting}.{key}") for key, item in value.items()}
     if isinstance(value, list):

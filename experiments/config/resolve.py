@@ -39,6 +39,8 @@ _hints = cache(setting_types)
 
 
 class Resolved(NamedTuple):
+    """A checked setting, in two forms."""
+
     value: Any  # as the program uses it
     written: Any  # as a file would say it, with nothing left to a default
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 import policies
 from drop7.errors import SettingError, check_choice, check_finite, check_whole
@@ -29,11 +29,14 @@ _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[0-9A-Fa-f:.]+\]):(?P<port>[0-
 
 
 def seed_text(seed: int) -> str:
+    """Return `seed` as it is printed and stored: 0x and eight hex digits."""
     return f"0x{seed:08x}"
 
 
 @dataclass(frozen=True)
 class Seeds:
+    """A block of `games` consecutive seeds that begins at `start`. Each seed fixes one game's tape."""
+
     start: int
     games: int
 
@@ -49,11 +52,20 @@ class Seeds:
 
     @property
     def stop(self) -> int:
+        """The first seed after the block."""
         return self.start + self.games
 
 
 @dataclass(frozen=True)
 class Tracking:
+    """Whether and where runs are logged to MLflow.
+
+    Attributes:
+        enabled: Whether to log at all.
+        uri: MLflow's tracking URI. None means MLFLOW_TRACKING_URI, or a database in `results_dir`.
+        experiment: The name of the MLflow experiment.
+    """
+
     enabled: bool
     uri: str | None
     experiment: str
@@ -65,9 +77,17 @@ class Tracking:
 
 @dataclass(frozen=True)
 class Backend:
-    kind: str
-    address: str | None  # of a Dask scheduler
-    timeout: int  # seconds that a run waits while its cluster has no worker for it
+    """Where games are played.
+
+    Attributes:
+        kind: "local" plays on this machine's cores, and "dask" on a Dask cluster.
+        address: The Dask scheduler, as HOST:PORT.
+        timeout: How many seconds a run waits while its cluster has no worker for it.
+    """
+
+    kind: Literal["local", "dask"]
+    address: str | None
+    timeout: int
 
     def __post_init__(self) -> None:
         check_choice("kind", self.kind, ("local", "dask"))
@@ -121,6 +141,8 @@ def _check_command(workers: int | None, results_dir: str) -> None:
 
 @dataclass(frozen=True)
 class Config:
+    """Every setting of one run, checked. `conf/config.yaml` explains each and gives its default."""
+
     name: str | None
     notes: str
     tags: dict[str, str]
@@ -150,6 +172,7 @@ class Config:
 
     @property
     def arms(self) -> dict[str, policies.PolicySettings]:
+        """The policies that play, by arm: the candidate, and the baseline if there is one."""
         arms = {"candidate": self.candidate, "baseline": self.baseline}
         return {arm: settings for arm, settings in arms.items() if settings is not None}
 

@@ -7,7 +7,7 @@ import os
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from drop7.errors import SettingError, check_choice
 
@@ -22,8 +22,16 @@ MAX_ROUNDS = 10_000
 
 @dataclass(frozen=True)
 class Tape:
-    kind: str  # "seeded": a reveal is drawn when it happens; "hidden": it lies under its disc
-    rounds: list[str]  # scripted rounds, by file or by their name in the standard suite
+    """Where a run's discs and reveals come from.
+
+    Attributes:
+        kind: With "seeded", a gray disc's value is drawn when it is revealed. With "hidden", the
+            value lies under the disc from the start.
+        rounds: Scripted rounds to play, each a file or a name in the standard suite.
+    """
+
+    kind: Literal["seeded", "hidden"]
+    rounds: list[str]
 
     def __post_init__(self) -> None:
         check_choice("kind", self.kind, ("seeded", "hidden"))
@@ -42,6 +50,7 @@ class Tape:
 
     @cached_property
     def source(self) -> Tapes:
+        """The object that deals the games' discs and reveals."""
         from drop7.tapes import SEEDED
 
         if self.kind == "seeded":
@@ -51,6 +60,7 @@ class Tape:
         return RoundTapes(script for _, script in self.scripts) if self.rounds else HiddenTapes()
 
     def copies(self) -> dict[str, bytes]:
+        """Return the user's own round files, by the names that config.yaml gives them."""
         return {name: script.to_bytes() for name, script in self.scripts if name not in GAUNTLET}
 
 

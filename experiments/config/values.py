@@ -1,4 +1,4 @@
-"""Single values, read by the type that the setting has and never by how they look.
+"""Reads a single value by the type of its setting, and never by how it looks.
 
 So `name: no` stays text, and `games: "0X20"` is a number.
 """
@@ -24,7 +24,10 @@ TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "of
 
 
 def setting_types(settings: type) -> dict[str, Any]:
-    """The type that each field is read as. A `Literal` is text: its class checks the choice."""
+    """Return the type that each field of the class `settings` is read as.
+
+    A `Literal` is read as text, and the class checks the choice.
+    """
     return {name: _as_read(hint) for name, hint in get_type_hints(settings).items()}
 
 
@@ -52,11 +55,12 @@ def listed_record(annotation: Any) -> type | None:
 
 
 def means_none(value: object) -> bool:
+    """Return whether `value` is None, or the word "none" or "null" in any case."""
     return value is None or (isinstance(value, str) and value.lower() in ("none", "null"))
 
 
 def shown(value: object) -> str:
-    """A user's value, short and on one line."""
+    """Return `value` as an error message quotes it: short, and on one line."""
     text = "nothing" if value is None else repr(value)
     words = value if isinstance(value, str) else ""
     note = f" (which has {NO_BREAK_SPACE_NAME})" if NO_BREAK_SPACE in words else ""
@@ -64,6 +68,7 @@ def shown(value: object) -> str:
 
 
 def read_value(wanted: Any, value: object, setting: str) -> Any:
+    """Return `value` as the type `wanted`, or raise a `SettingError` that names `setting`."""
     reader, description = _READERS[wanted]
     try:
         return reader(value)
@@ -109,7 +114,7 @@ def _target(value: object) -> Any:
 
 
 def _argument(value: object) -> Any:
-    """For a user's own code, whose types are unknown: the one value that is read by its look."""
+    """Read an argument for a user's code by how it looks, since its type is unknown."""
     if isinstance(value, list | tuple):
         return [_argument(item) for item in value]
     if means_none(value):

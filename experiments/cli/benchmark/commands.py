@@ -21,6 +21,8 @@ _MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 @dataclass(frozen=True)
 class Cost:
+    """What one command cost, and what it printed."""
+
     wall: float  # seconds until the process ended
     cpu: float
     megabytes: float  # at the peak
@@ -29,7 +31,7 @@ class Cost:
 
 
 def run_python(*words: str, environment: Mapping[str, str] | None = None) -> Cost:
-    """`python -m WORDS` in an empty folder, so that nothing is reused and nothing is left."""
+    """Measure `python -m WORDS` in an empty folder, with the variables of `environment` added."""
     variables = {k: v for k, v in os.environ.items() if k != "MLFLOW_TRACKING_URI"}
     with tempfile.TemporaryDirectory() as name:
         folder, began, first_game = Path(name), time.monotonic(), None
@@ -58,10 +60,12 @@ def run_python(*words: str, environment: Mapping[str, str] | None = None) -> Cos
 
 
 def run_games(*overrides: str, environment: Mapping[str, str] | None = None) -> Cost:
+    """Measure a plain `drop7 run` with `overrides`, and the variables of `environment` added."""
     return run_python("experiments", "run", *PLAIN_RUN, *overrides, environment=environment)
 
 
 def peak_megabytes(usage: Any) -> float:
+    """Return the peak memory that `usage`, a result of `getrusage` or `wait4`, records."""
     return usage.ru_maxrss * _MAXRSS_BYTES / 1e6
 
 

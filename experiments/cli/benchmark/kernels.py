@@ -69,6 +69,7 @@ def _decisions(policy: Policy, positions: "drop7.Positions", batch: int, seconds
 
 
 def measure(seconds: float) -> dict[str, Timing]:
+    """Time the engine and each policy for about `seconds`, and return the timings by name."""
     positions = _sample_positions(BATCH)
     cases = {  # name: settings, positions, positions a call
         "d1": (FairSettings(depth=1), BATCH, BATCH),

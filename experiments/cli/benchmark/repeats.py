@@ -30,7 +30,10 @@ class Sample(NamedTuple):
 def compare(
     common: tuple[str, ...], first: str, second: str, seconds: float
 ) -> list[tuple[Sample, Sample]]:
-    """A run with each of two settings, for as many rounds as fit in `seconds`, and at least one."""
+    """Time runs with the override `first` and with `second` in turn, both on top of `common`.
+
+    Returns as many pairs as fit in `seconds`, and at least one.
+    """
     rounds = json.loads(run_python(__name__, str(seconds), first, second, *common).output)
     return [(Sample(*one), Sample(*other)) for one, other in rounds]
 

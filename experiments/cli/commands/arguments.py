@@ -21,7 +21,7 @@ RUNS_HELP = f"""\
 
 
 class Parser(argparse.ArgumentParser):
-    """Keeps the help's own line breaks, and reports misuse in one line like all bad input."""
+    """A command's parser. It keeps the help's line breaks, and reports misuse in one line."""
 
     def __init__(self, command: str, usage: str, description: str, epilog: str) -> None:
         super().__init__(
@@ -35,14 +35,17 @@ class Parser(argparse.ArgumentParser):
         self._command = command
 
     def error(self, message: str) -> NoReturn:
+        """Raise `message` as a `SettingError`, like all bad input."""
         raise SettingError(self._command, f"{message}; see {self.prog} --help")
 
 
 def say(line: str) -> None:
+    """Print `line` to standard error, with control characters spelt out."""
     print(printable(line), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
+    """Print `message` to standard error as a warning."""
     say(f"warning: {message}")
 
 

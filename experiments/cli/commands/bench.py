@@ -26,6 +26,7 @@ examples:
 
 
 def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     listing = "\n".join(f"  {name:<9}{section.__doc__}" for name, section in SECTIONS.items())
     parser = Parser("bench", "[SECTION ...]", _DESCRIPTION, _EPILOG.format(sections=listing))
     parser.add_argument("sections", nargs="*", help=argparse.SUPPRESS)

@@ -33,6 +33,7 @@ examples:
 
 
 def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     parser = Parser("list", f"[{'|'.join(_GROUPS)}] [NAME]", _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     words = parser.parse_args(argv).words

@@ -32,6 +32,7 @@ _AFTER_A_FOLDER = ("gate", "luck_adjust", "workers", "results_dir", "tracking")
 
 
 def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     arguments = _parser().parse_intermixed_args(argv)
     effect = None if arguments.effect is None else _positive("--effect", arguments.effect, "%")
     sd = None if arguments.sd is None else _positive("--sd", arguments.sd)

@@ -35,6 +35,7 @@ examples:
 
 
 def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     arguments = _parser().parse_intermixed_args(argv)
     file, overrides = file_and_overrides(arguments.words)
 

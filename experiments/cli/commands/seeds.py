@@ -26,6 +26,7 @@ examples:
 
 
 def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     arguments = _parser().parse_intermixed_args(argv)
     if plain := sort_words(arguments.words, ["results_dir"]).plain:
         raise SettingError(plain[0], "seeds takes only results_dir=PATH; for a block, --fresh N")

@@ -35,6 +35,7 @@ examples:
 
 
 def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     epilog = _EPILOG.format(methods=", ".join(names("method")))
     parser = Parser("train", "[FILE.yaml] [SETTING=VALUE ...]", _DESCRIPTION, epilog)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)

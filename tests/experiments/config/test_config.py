@@ -258,6 +258,8 @@ def test_rollouts_within_rollouts_are_refused_once_no_move_could_end():
 def test_a_sweep_is_refused_without_being_built(monkeypatch, words, sweep, message):
     built = []
     monkeypatch.setattr("experiments.config.load.check_work", lambda *arm: built.append(arm))
+    load_job(None, ["seeds.games=1,2,3"], multirun=True)
+    three_variants = len(built)
     with pytest.raises(SettingError, match=message):
         load_job(None, words.split(), multirun=True, settings={"sweep": sweep})
-    assert len(built) <= 4
+    assert len(built) - three_variants < three_variants

@@ -59,6 +59,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_a_run_inside_a_hydra_application_works_and_leaves_it_alone(tmp_path):
     (tmp_path / "conf").mkdir()
     (tmp_path / "conf/__init__.py").touch()  # a package, which hides ours
