@@ -8,7 +8,7 @@ MAX_IMAGINED_MOVES = 10**10  # for one real move: hours of the engine's time
 
 
 def check_work(settings: PolicySettings, setting: str) -> None:
-    """Refuse the policy `settings`, named `setting`, if its nested rollouts multiply past a limit."""
+    """Refuse the policy `settings`, named `setting`, if its nested rollouts cost too much."""
     if (moves := _imagined_moves(settings)) > MAX_IMAGINED_MOVES:
         raise SettingError(
             setting,

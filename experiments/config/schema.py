@@ -35,7 +35,7 @@ def seed_text(seed: int) -> str:
 
 @dataclass(frozen=True)
 class Seeds:
-    """A block of `games` consecutive seeds that begins at `start`. Each seed fixes one game's tape."""
+    """A block of `games` consecutive seeds from `start`. Each seed fixes one game's tape."""
 
     start: int
     games: int

@@ -1,3 +1,5 @@
+import pytest
+
 from experiments.cli.benchmark.commands import run_games, run_python
 from experiments.cli.benchmark.repeats import Sample, _rounds, compare
 
@@ -15,12 +17,14 @@ def test_each_setting_keeps_its_own_column_whichever_runs_first(monkeypatch):
     assert "".join(order[1:]) == "abbaab"
 
 
+@pytest.mark.slow
 def test_a_comparison_counts_the_moves_of_each_setting():
     common = "candidate=random", "rules.max_moves=3"
     ((few, many),) = compare(common, "seeds.games=2", "seeds.games=20", seconds=0)
     assert (few.moves, many.moves) == (6, 60)
 
 
+@pytest.mark.slow
 def test_only_a_command_that_stores_a_game_has_a_first_game():
     assert run_python("experiments", "--help").first_game is None
     assert run_games("candidate=random", "seeds.games=2").first_game is not None

@@ -24,6 +24,7 @@ def check_buildable(job):
     return statistic_names(counters["candidate"], counters.get("baseline"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", names("policy"))
 def test_every_policy_plays(run, name):
     done = run(*playable(name), "seeds.games=1", "rules.max_moves=2", "--json")
