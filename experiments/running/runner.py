@@ -70,7 +70,7 @@ def run_job(
         beside_games=job.common.workers != 1,
     ) as tracker:
         if runner.sweep_id:
-            tracker.begin_sweep(runner.sweep_id, job.name, job.swept)
+            tracker.begin_sweep(runner.sweep_id, job.name)
         results = []
         for result in runner.results(callback):
             results.append(result)
@@ -78,7 +78,7 @@ def run_job(
                 callback.all_finished(results)
                 callback.waiting_for_mlflow()
             if isinstance(result, Run):
-                tracker.log_run(result.folder)
+                tracker.log_folder(result.folder)
         return Outcome(results, tracker.finish(sum(isinstance(r, RunError) for r in results)))
 
 

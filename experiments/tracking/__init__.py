@@ -1,11 +1,19 @@
-"""MLflow, as a view of run folders. Importing this package does not import MLflow.
+"""Logs saved folders (runs, trainings) to MLflow, which is a view that they can rebuild.
 
-with Tracker(results_dir, uri=None, experiment="drop7", warn=show) as tracker:  # before the games
-    tracker.begin_sweep(sweep_id, name, swept_keys)  # for a sweep only
-    tracker.log_run(run_dir)                         # each finished folder, reused or not
-    link = tracker.finish(failed_variants=0)         # None if nothing could be logged
+Example:
+    with Tracker(results_dir, uri=None, experiment="drop7", warn=print) as tracker:
+        tracker.begin_sweep(sweep_id, name)  # for a sweep only
+        tracker.log_folder(run_dir)          # each finished folder
+        link = tracker.finish()              # None if nothing could be logged
 
-Print `link.url`, and that `link.command` (unless None) starts the UI behind it.
+MLflow takes seconds to import, so it runs in a process of its own. A folder travels like this:
+
+    tracker, sync   say what to log, in the command's process
+    connection      sends each call to MLflow's process, and watches that it makes progress
+    process         receives the calls
+    kinds           reads the folder into a `View`. Add a new kind of folder here
+    recorder        writes the view, once
+    mlflow_runs     finds, creates and closes runs through MLflow's client
 """
 
 from experiments.tracking.connection import Link

@@ -1,7 +1,7 @@
-"""A command's line to the process that runs MLflow.
+"""Starts the process that runs MLflow, sends it calls, and watches that it makes progress.
 
-On a thread, MLflow's seconds of importing would hold the GIL against the games, and a call that
-hangs could not be stopped.
+A thread would not do: MLflow's seconds of importing would hold the GIL against the games, and a
+call that hangs could not be stopped.
 """
 
 import contextlib
@@ -14,71 +14,71 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from experiments.tracking.store import (
-    PYTHON_MODULE,
-    locate_store,
-    mlflow_environment,
-    without_passwords,
-)
-from experiments.tracking.view import DEFAULT_PORT
+from experiments.tracking.store import PYTHON_MODULE, locate_store, mlflow_environment, redact
+from experiments.tracking.table import DEFAULT_PORT
 from experiments.utils.text import printable
 
 # The process is idle while it neither answers nor computes: it is stopped, or waits for another.
 _NOTICE_SECONDS = 5  # of idling, before the user is told
-_IDLE_SECONDS = 60  # before a command gives up; `drop7 sync` has the longer patience
+_IDLE_SECONDS = 60  # before a command gives up; `drop7 sync` waits for _ANSWER_SECONDS
 _BUSY_NOTICE_SECONDS = 30
-_PATIENCE_SECONDS = 300  # for one answer; a new database on a busy machine can take a minute
+_ANSWER_SECONDS = 300  # for one answer; a new database on a busy machine can take a minute
 _GRACE_SECONDS = 1.0  # to mark open runs as killed; failing that, the next command does
+
+Method = Literal["use_experiment", "begin_sweep", "log_folder", "end_sweep", "latest_page"]
 
 
 @dataclass(frozen=True)
 class Link:
+    """The address of a page in MLflow's UI."""
+
     url: str
     command: str | None  # starts the UI that `url` points at; None for a tracking server
 
 
 class Connection:
-    """Calls methods of a `Recorder`. The process starts with the first `send`.
+    """Calls the methods of a `Recorder` in another process, which starts with the first `send`.
 
-    No method raises for a fault. It goes to `on_fault`, once, and possibly on another thread.
-    Only `wait` and `ask` block, for a limited time, and a long wait is explained on stderr.
+    No method raises for a fault. Only `wait` and `ask` block, for a limited time, and they explain
+    a long wait on stderr.
+
+    Args:
+        results_dir: Holds the folders to log.
+        uri: MLflow's tracking URI, if the user gave one.
+        warn: Told of each fault once, possibly on another thread.
+        syncing: True for `drop7 sync`; see `Recorder`.
     """
 
     def __init__(
-        self,
-        results_dir: Path,
-        uri: str | None,
-        on_fault: Callable[[str], None],
-        *,
-        syncing: bool = False,
+        self, results_dir: Path, uri: str | None, warn: Callable[[str], None], syncing: bool = False
     ) -> None:
         self._results_dir, self._uri = Path(results_dir).absolute(), uri
         self.store = locate_store(self._results_dir, uri)
         self.faults: list[str] = []
         self.disk_full = False
-        self._on_fault = on_fault
+        self._warn = warn
         self._process: subprocess.Popen[str] | None = None
         self._answers: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
-        self._unsent: list[object] = [
-            {"results_dir": str(self._results_dir), "uri": uri, "syncing": syncing}
-        ]
+        self._unsent: list[object] = [[str(self._results_dir), uri, syncing]]
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        self._unanswered = 0
-        self._idle_seconds = 0
-        self._idle_limit = _PATIENCE_SECONDS if syncing else _IDLE_SECONDS
+        self._unanswered = self._idle_seconds = 0
+        self._idle_limit = _ANSWER_SECONDS if syncing else _IDLE_SECONDS
         self._waiting_for: str | None = None
         self._stopped = False
 
-    def queue(self, method: str, *arguments: object) -> None:
+    def queue(self, method: Method, *arguments: object) -> None:
+        """Keep a call until the next `send`."""
         self._unsent.append([method, arguments])
 
-    def ask(self, method: str, *arguments: object) -> Any:
+    def ask(self, method: Method, *arguments: object) -> Any:
+        """Make a call and return its result, or None after a fault."""
         self.queue(method, *arguments)
         return self.wait()
 
     def send(self) -> None:
+        """Send the queued calls, without waiting for their answers."""
         messages, self._unsent = self._unsent, []
         if self._stopped:
             return
@@ -92,9 +92,9 @@ class Connection:
         self._lines.put("".join(json.dumps(message) + "\n" for message in messages))
 
     def wait(self, *, only_while_working: bool = False) -> Any:
-        """Send all that is queued. Gives the result of the last call, or None after a fault.
+        """Send the queued calls, and return the result of the last one, or None after a fault.
 
-        With `only_while_working`, it returns early if the process is idle, and the calls stand.
+        With `only_while_working`, return early if the process is idle. The calls stay pending.
         """
         self.send()
         answer, silent, waited = None, 0, 0  # counted, since a clock runs on during Ctrl-Z
@@ -107,7 +107,7 @@ class Connection:
                 answer, silent, waited = None, silent + 1, waited + 1
                 self._idle_seconds += 1
                 self._explain_wait(waited, only_while_working)
-                if self._idle_seconds >= self._idle_limit or silent >= _PATIENCE_SECONDS:
+                if self._idle_seconds >= self._idle_limit or silent >= _ANSWER_SECONDS:
                     self._report(f"waited {silent} seconds in vain for {self._awaited}")
                     self.close()
                 continue
@@ -140,7 +140,7 @@ class Connection:
         print(printable(notice), file=sys.stderr, flush=True)
 
     def close(self) -> None:
-        """Stop at once. Runs that are still open are marked as killed."""
+        """Stop the process at once. Runs that are still open are marked as killed."""
         self._stopped = True
         if self._process is None:
             return
@@ -154,19 +154,18 @@ class Connection:
             self._lines.put(None)
 
     def link(self, path: str | None) -> Link | None:
-        if path is None:
-            return None
-        if self.store.is_server:
+        """Return the link to a path in the UI, or None if there is no path."""
+        if path and self.store.is_server:
             return Link(self.store.address + path, None)
-        return Link(f"http://127.0.0.1:{DEFAULT_PORT}{path}", self.command("ui"))
+        return Link(f"http://127.0.0.1:{DEFAULT_PORT}{path}", self.command("ui")) if path else None
 
-    def command(self, name: str) -> str:
-        """`drop7 NAME`, with the settings that lead it to these runs and this store."""
+    def command(self, name: Literal["ui", "sync"]) -> str:
+        """Return `drop7 NAME`, with the settings that lead it to these runs and this store."""
         words = ["drop7", name]
         if self._results_dir != Path("results").resolve():
             words.append(f"results_dir={self._results_dir}")
         if self._uri:
-            words.append(f"tracking.uri={without_passwords(self._uri)}")
+            words.append(f"tracking.uri={redact(self._uri)}")
         return shlex.join(words)
 
     def _start(self) -> subprocess.Popen[str]:
@@ -184,7 +183,7 @@ class Connection:
         return process
 
     def _write(self, process: subprocess.Popen[str]) -> None:
-        """On a thread, because the pipe to a process that does not read soon fills up."""
+        """Feed the process. This runs on a thread, because a full pipe blocks its writer."""
         assert process.stdin
         with contextlib.suppress(OSError), process.stdin as pipe:  # `_listen` reports its end
             for lines in iter(self._lines.get, None):
@@ -192,6 +191,7 @@ class Connection:
                 pipe.flush()
 
     def _listen(self, process: subprocess.Popen[str]) -> None:
+        """Read the process's answers and heartbeats, on a thread."""
         assert process.stdout
         try:
             answer: dict[str, Any] = {}
@@ -216,4 +216,4 @@ class Connection:
     def _report(self, fault: str) -> None:
         if fault not in self.faults:
             self.faults.append(fault)
-            self._on_fault(f"MLflow tracking to {self.store.address} failed: {fault}")
+            self._warn(f"MLflow tracking to {self.store.address} failed: {fault}")

@@ -1,4 +1,4 @@
-"""What must be done to MLflow's database that its client cannot do."""
+"""Creates and repairs MLflow's database by SQL, where its client has no call for the job."""
 
 import re
 import sqlite3
@@ -13,23 +13,23 @@ _OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key = '{KEY_TAG}')"
 
 
 def create(database: Path) -> None:
-    """A half-migrated database never opens again, so it gets its name only once it is whole."""
+    """Create a SQLite database under a temporary name, since a half-made one never opens again."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-    draft = database.with_name(f"{database.name}.new")
-    _remove(draft)
+    staged = database.with_name(f"{database.name}.new")
+    _remove(staged)
     _remove(database)  # the journal of a deleted database would be played into the new one
     try:
         artifacts = (database.parent / "mlartifacts").absolute().as_uri()
         # Disposing closes the file, and Windows cannot rename one that is open.
-        SqlAlchemyStore(sqlite_uri(draft), artifacts).engine.dispose()
-        draft.replace(database)
+        SqlAlchemyStore(sqlite_uri(staged), artifacts).engine.dispose()
+        staged.replace(database)
     finally:
-        _remove(draft)
+        _remove(staged)
 
 
 def follow_move(store: Store) -> None:
-    """MLflow keeps absolute paths. Those of drop7's experiments are pointed at this folder."""
+    """Point the absolute artifact paths of drop7's experiments at the store's present folder."""
     with closing(_connect(store)) as database, database:
         for experiment, old, new in _moved(database, store):
             for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
@@ -41,6 +41,7 @@ def follow_move(store: Store) -> None:
 
 
 def set_artifact_uri(store: Store, run_id: str, uri: str) -> None:
+    """Change where a run's artifacts are kept."""
     from sqlalchemy import NullPool, create_engine, text
 
     update = text("UPDATE runs SET artifact_uri = :uri WHERE run_uuid = :id")
@@ -48,8 +49,8 @@ def set_artifact_uri(store: Store, run_id: str, uri: str) -> None:
         connection.execute(update, {"uri": uri, "id": run_id})
 
 
-def may_need_mending(store: Store) -> bool:
-    """Whether it has moved, or has open runs, whose commands may be dead."""
+def may_need_repair(store: Store) -> bool:
+    """Say whether the database has moved, or has open runs, whose commands may be dead."""
     try:
         with closing(_connect(store)) as database:
             running = database.execute(f"SELECT 1 FROM runs WHERE status = 'RUNNING' AND {_OURS}")
@@ -59,7 +60,7 @@ def may_need_mending(store: Store) -> bool:
 
 
 def _moved(database: sqlite3.Connection, store: Store) -> list[tuple[int, str, str]]:
-    """Each experiment of drop7's whose files are said to be elsewhere: id, old root, new root."""
+    """List drop7's experiments whose artifacts are said to be elsewhere: id, old root, new root."""
     assert store.artifacts
     here = store.artifacts.as_uri()
     rows = database.execute(

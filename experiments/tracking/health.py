@@ -1,4 +1,4 @@
-"""Whether a store can be reached. MLflow itself would try for minutes before it said."""
+"""Checks quickly whether a store can be reached. MLflow itself would retry for minutes."""
 
 import getpass
 import os
@@ -11,7 +11,7 @@ _GATEWAY_ERRORS = (502, 503, 504)  # from a proxy with no server behind it
 
 
 def is_listening(address: str) -> bool:
-    """False if the server refuses connections or stays silent; MLflow reports other faults."""
+    """Say whether a server answers at all. Other faults are left for MLflow to report."""
     import requests
 
     insecure = os.environ.get("MLFLOW_TRACKING_INSECURE_TLS", "").lower() in ("true", "1")
@@ -30,16 +30,16 @@ def is_listening(address: str) -> bool:
 
 
 def check_database(uri: str) -> None:
-    """Raises the driver's own error if the database cannot be opened."""
+    """Connect to a database once, and raise the driver's own error if that fails."""
     from sqlalchemy import NullPool, create_engine
 
     create_engine(uri, poolclass=NullPool).connect().close()
 
 
 def with_typed_password(store: Store) -> str | None:
-    """The URI with a password from the keyboard, if the database asks for one that it lacks.
+    """Ask at the terminal for a password that the database wants, and return the URI with it.
 
-    The commands that drop7 prints never hold a password.
+    The commands that drop7 prints never hold a password. Returns None if none was asked for.
     """
     if not store.results_dir or not sys.stdin.isatty():
         return None

@@ -10,12 +10,13 @@ _KEY = 250
 
 
 def fit(text: str, limit: int) -> str:
+    """Cut text to `limit` characters, ending it with dots if it was longer."""
     text = text.replace("\0", "\N{REPLACEMENT CHARACTER}")  # PostgreSQL cannot store it
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def fit_key(key: str) -> str:
-    """Long keys that begin alike stay different."""
+    """Cut a key, and end it with a hash, so that long keys which begin alike stay different."""
     if len(key) <= _KEY:
         return key
     ending = f"_{short_key(key)}"
@@ -23,6 +24,7 @@ def fit_key(key: str) -> str:
 
 
 def fit_tags(tags: dict[str, str]) -> dict[str, str]:
+    """Cut the keys and values of tags."""
     return {
         fit_key(key): fit(value, NAME if key == "mlflow.runName" else TAG)
         for key, value in tags.items()

@@ -2,56 +2,61 @@
 
 A sweep, its variants and a training have the same names wherever they are run, so a name is not
 enough. A run is ours if it has our mark, or if it records the very games or laps of our folder.
-The second test finds runs after a move, and those that were logged before there were marks.
+The second test finds runs after a move, and those that were logged without a mark.
 """
 
 import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from mlflow.entities import Run
+from mlflow.entities import Run as MlflowRun
 
-from experiments.tracking import view
+from experiments.tracking.kinds import KINDS, read_view
+from experiments.tracking.view import View, short_key
 
 OWNER_TAG = "drop7.owner"
 
 
 class Owner:
-    """Its mark is the random id in `mlflow.id` and the folder's path, in which a copy differs."""
+    """Identifies one results_dir in a store.
+
+    Attributes:
+        mark: The `OWNER_TAG` of its runs. It hashes the random id in the file `mlflow.id`, and
+            the folder's path, which sets a copy apart from the original.
+    """
 
     def __init__(self, results_dir: Path) -> None:
         self._results_dir = results_dir
-        file = results_dir / "mlflow.id"
-        self._id = view.short_key(_read_or_make_id(file))
-        self.mark = f"{self._id} {view.short_key(str(results_dir.resolve()))}"
+        self._id = short_key(_read_or_make_id(results_dir / "mlflow.id"))
+        self.mark = f"{self._id} {short_key(str(results_dir.resolve()))}"
 
-    def marked(self, run: Run) -> bool:
+    def marked(self, run: MlflowRun) -> bool:
+        """Say whether the run has our mark."""
         return run.data.tags.get(OWNER_TAG) == self.mark
 
-    def owns_variant(self, run: Run, shown: view.RunView) -> bool:
-        return self.marked(run) or self._records(run, shown)
+    def owns(self, run: MlflowRun, view: View) -> bool:
+        """Say whether a run that has the view's identity was logged from our folder."""
+        return view.unique or self.marked(run) or self._records(run, view)
 
-    def has_folder_of(self, variant: Run) -> bool:
+    def has_folder_of(self, variant: MlflowRun) -> bool:
+        """Say whether one of our folders holds the work that a sweep's variant records."""
         name = Path(variant.data.tags.get("run", "")).name
-        with suppress(OSError, ValueError, KeyError, TypeError):  # it is missing or damaged
-            return self._records(variant, view.read_run(self._results_dir / "runs" / name))
+        for kind in KINDS:
+            with suppress(ValueError):  # it is missing or damaged
+                if view := read_view(self._results_dir / kind / name):
+                    return self._records(variant, view)
         return False
 
-    def owns_training(self, run: Run, shown: view.TrainingView) -> bool:
-        """Two trainings with the same settings differ only in their CPU seconds, if at all."""
+    def _records(self, run: MlflowRun, view: View) -> bool:
         logged = run.data.metrics.items()
-        same_lap = any(lap.items() <= logged for lap in shown.laps)
-        return self.marked(run) or (same_lap and not self._has_another_id(run))
-
-    def _records(self, run: Run, shown: view.RunView) -> bool:
-        if self._has_another_id(run) and not shown.metrics.items() <= run.data.metrics.items():
+        has_another_id = not run.data.tags.get(OWNER_TAG, self._id).startswith(self._id)
+        if view.steps:  # two trainings with the same settings differ only in CPU seconds, if at all
+            return not has_another_id and any(step.items() <= logged for step in view.steps)
+        if has_another_id and not view.metrics.items() <= logged:
             return False  # another folder's games ended in the same millisecond
         if run.info.status == "FINISHED":
-            return run.info.end_time == shown.end_ms
-        return run.info.start_time == shown.start_ms  # logging was cut off before it gave the end
-
-    def _has_another_id(self, run: Run) -> bool:
-        return not run.data.tags.get(OWNER_TAG, self._id).startswith(self._id)
+            return run.info.end_time == view.end_ms
+        return run.info.start_time == view.start_ms  # logging was cut off before it gave the end
 
 
 def _read_or_make_id(file: Path) -> str:

@@ -1,9 +1,9 @@
-"""The process behind a `Connection`: python -m experiments.tracking.process.
+"""Runs MLflow for a `Connection`: python -m experiments.tracking.process.
 
-It reads a line of JSON with the settings, then one `[method, arguments]` of `Recorder` a line. It
+It reads lines of JSON: `[results_dir, uri, syncing]`, then `[method, arguments]` of `Recorder`. It
 answers each line with `{"result": ...}` or `{"fault": ...}`, and stops at the end of its input,
 which also comes if the command is killed. In between it writes `{"working": true}` for each second
-in which it computes, and `{"waiting_for": ...}` when another command keeps it from the store.
+in which it computes, and `{"waiting_for": ...}` when another command holds the store's lock.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from experiments.tracking.health import check_database, is_listening
-from experiments.tracking.store import Store, locate_store, without_passwords
+from experiments.tracking.store import Store, locate_store, redact
 
 _SLOW_CALL_SECONDS = 1.0
 _WORKING_SHARE = 0.03  # of a core; polling a lock or a server takes less
@@ -29,11 +29,11 @@ _DISK_FULL = re.compile("disk is full|No space left|quota exceeded|File too larg
 
 
 def main() -> None:
+    """Open the store, then answer calls until the input ends or SIGTERM comes."""
     sys.stdout = sys.stderr  # MLflow prints links of its own
-    settings = json.loads(sys.stdin.readline())
-    results_dir = Path(settings["results_dir"])
-    store = locate_store(results_dir, settings["uri"])
-    threading.Thread(target=_show_work, daemon=True).start()
+    results_dir, uri, syncing = json.loads(sys.stdin.readline())
+    store = locate_store(Path(results_dir), uri)
+    threading.Thread(target=_send_heartbeats, daemon=True).start()
     _check_server(store)
     try:
         if store.results_dir:
@@ -41,12 +41,12 @@ def main() -> None:
         store.folder.mkdir(parents=True, exist_ok=True)
         os.chdir(store.folder)
         gc.disable()  # loading makes no garbage, and looking for some takes a seventh of its time
+        from experiments.tracking.mlflow_runs import open_runs
         from experiments.tracking.recorder import Recorder
-        from experiments.tracking.runs import open_runs
 
-        with _watching(store):
-            runs = open_runs(store, results_dir, lambda what: _answer(waiting_for=what))
-            recorder = Recorder(runs, settings["syncing"])
+        with _checking_health(store):
+            runs = open_runs(store, Path(results_dir), lambda what: _answer(waiting_for=what))
+            recorder = Recorder(runs, syncing)
     except Exception as error:
         _report(store, error)
         return
@@ -59,17 +59,17 @@ def main() -> None:
         for line in sys.stdin:
             method, arguments = json.loads(line)
             try:
-                with _watching(store):
+                with _checking_health(store):
                     _answer(result=recorder.call(method, arguments))
             except Exception as error:
                 _report(store, error)
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        with _watching(store):
+        with _checking_health(store):
             recorder.call("abandon", [])
 
 
-def _show_work() -> None:
+def _send_heartbeats() -> None:
     while True:
         before = time.process_time()
         time.sleep(1)
@@ -89,23 +89,21 @@ def _answer(**fields: Any) -> None:
 
 def _report(store: Store, error: Exception) -> None:
     _check_server(store)
-    text = without_passwords(" ".join(f"{type(error).__name__}: {error}".split()))
-    if store.database and _DISK_FULL.search(text):
-        _answer(fault="the disk is full", disk_full=True)
-    else:
-        _answer(fault=text[:600], disk_full=False)
+    text = redact(" ".join(f"{type(error).__name__}: {error}".split()))
+    disk_full = bool(store.database and _DISK_FULL.search(text))
+    _answer(fault="the disk is full" if disk_full else text[:600], disk_full=disk_full)
 
 
 def _check_server(store: Store, tries: int = 1) -> None:
-    """Ends the process if the server has gone, since every further call would wait in vain."""
+    """End the process if the server has gone, since every further call would wait in vain."""
     if store.is_server and not any(is_listening(store.address) for _ in range(tries)):
         _answer(fault="the server does not answer", disk_full=False)
         os._exit(0)
 
 
 @contextlib.contextmanager
-def _watching(store: Store) -> Iterator[None]:
-    """A call may take long, as an upload does, but only while the server shows that it lives."""
+def _checking_health(store: Store) -> Iterator[None]:
+    """Check the server's health during a slow call, such as an upload."""
     done = threading.Event()
 
     def watch() -> None:

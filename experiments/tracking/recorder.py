@@ -1,231 +1,204 @@
-"""Write folders to MLflow, once each. Importing this takes seconds; see `process.py`."""
+"""Writes saved folders to MLflow, once each. It imports MLflow, so only `process.py` loads it."""
 
 import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import Metric, Run
+from mlflow.entities import Run as MlflowRun
 
-from experiments.tracking import view
-from experiments.tracking.runs import Runs, is_deleted
-from experiments.tracking.view import KEY_TAG, Change
+from experiments.tracking import table
+from experiments.tracking.kinds import read_view
+from experiments.tracking.mlflow_runs import MlflowRuns, Texts, is_deleted
+from experiments.tracking.view import (
+    KEY_TAG,
+    NOTE_TAG,
+    PARENT_TAG,
+    Change,
+    Status,
+    View,
+    shared_params,
+    short_key,
+    sweep_description,
+)
 
-_CONTENT_TAG = "drop7.content"  # written last: says what the run holds, in full
+_CONTENT_TAG = "drop7.content"  # a hash of all that the run holds, written last
 _TABLE_TAG = "drop7.table"  # on a sweep's parent: what its variants have as their SWEEP_TAG
-_TRAINING_FILES = ("config.yaml", "laps.json", "model.npz")
 
 
 @dataclass
 class _Sweep:
-    key: str  # of its table
+    """The sweep that is being logged: its parent run, and the variants logged so far."""
+
+    table_key: str
     name: str
-    swept_keys: list[str]
-    run: Run
+    run: MlflowRun
     is_new: bool
-    variants: list[view.RunView] = field(default_factory=list)
+    variants: list[View] = field(default_factory=list)
 
 
 class Recorder:
-    """One command's writes.
+    """Does one command's writes to MLflow. A `Connection` calls its public methods by name.
 
-    `drop7 sync` plays nothing, so when `syncing` no run is opened. A folder then counts as logged
-    in whichever experiment it is, and a run that was deleted in the UI stays deleted.
+    Args:
+        runs: The store to write to.
+        syncing: True for `drop7 sync`, which plays nothing, and so opens no run. A folder then
+            counts as logged in whichever experiment it is, and a deleted run stays deleted.
     """
 
-    def __init__(self, runs: Runs, syncing: bool) -> None:
+    def __init__(self, runs: MlflowRuns, syncing: bool) -> None:
         self._runs, self._client, self._syncing = runs, runs.client, syncing
-        self._owner = runs.owner
         self._experiment = ""
         self._sweep: _Sweep | None = None
-        self._singles: list[view.RunView] = []
+        self._singles: list[View] = []
         self._page: str | None = None
 
     def call(self, method: str, arguments: list[Any]) -> Any:
-        with self._runs.turns.taking():
+        """Call a method of this class while holding the store's lock."""
+        with self._runs.lock.held():
             return getattr(self, method)(*arguments)
 
     def use_experiment(self, name: str) -> None:
+        """Choose the MLflow experiment of the runs that are created from now on."""
         self._experiment = name
 
     def latest_page(self) -> str | None:
-        """The path of the table, or the curves, last logged to."""
+        """Return the path of the table, or of the curves, last logged to."""
         return self._page
 
     def abandon(self) -> None:
-        """The command has gone. Whatever it left open is marked as killed."""
+        """Mark whatever the command left open as killed."""
         if not self._syncing:
             self.end_sweep("KILLED")
         self._runs.release_all()
 
-    def begin_sweep(self, sweep_id: str, name: str, swept_keys: list[str]) -> bool:
-        key, self._sweep = view.short_key(sweep_id), None
-        tags = {_TABLE_TAG: view.short_key(sweep_id, self._owner.mark)}
-        run, is_new = self._find_or_create(KEY_TAG, key, self._owns_sweep, name, tags, None)
-        self._sweep = _Sweep(run.data.tags.get(_TABLE_TAG, key), name, swept_keys, run, is_new)
+    def begin_sweep(self, sweep_id: str, name: str) -> bool:
+        """Find or create a sweep's parent run. Returns True, since a fault is answered by None."""
+        key, self._sweep = short_key(sweep_id), None
+        tags = {_TABLE_TAG: short_key(sweep_id, self._runs.owner.mark)}
+        parent = View(Path(), name, (KEY_TAG, key), config={}, params={})
+        run, is_new = self._find_or_create(parent, self._owns_sweep, tags, None)
+        self._sweep = _Sweep(run.data.tags.get(_TABLE_TAG, key), name, run, is_new)
         if not self._syncing:
             self._runs.hold(run.info.run_id)
         return True
 
-    def end_sweep(self, status: str | None) -> None:
-        """None: the folders do not tell whether the sweep was played to its end."""
+    def end_sweep(self, status: Status | None) -> None:
+        """Close the parent run and summarise its variants. None means that the end is unknown."""
         sweep, self._sweep = self._sweep, None
         if sweep is None or is_deleted(sweep.run):
             return
-        run = self._client.get_run(sweep.run.info.run_id)
+        run, variants = self._client.get_run(sweep.run.info.run_id), sweep.variants
+        is_whole = status == "FINISHED" or (sweep.is_new and not status)
         if not self._syncing:
             self._runs.release(run.info.run_id, status or "KILLED")
-        elif run.info.status == "KILLED" and (
-            status == "FINISHED" or (sweep.is_new and not status)
-        ):
-            end_ms = max((variant.end_ms for variant in sweep.variants), default=None)
+        elif run.info.status == "KILLED" and is_whole:
+            end_ms = max((each.end_ms for each in variants if each.end_ms), default=None)
             self._client.set_terminated(run.info.run_id, "FINISHED", end_ms)
-        if sweep.variants:
-            params = view.shared_params(sweep.variants, sweep.swept_keys)
-            note = {"mlflow.note.content": view.sweep_description(sweep.variants, sweep.swept_keys)}
-            self._runs.write(run, params, {"variants": len(sweep.variants)}, note)
+        if variants:
+            note = {NOTE_TAG: sweep_description(variants)}
+            self._runs.write(run, shared_params(variants), {"variants": len(variants)}, note)
 
-    def log_run(self, run_dir: str) -> Change:
-        folder, sweep = Path(run_dir), self._sweep
+    def log_folder(self, folder: str) -> Change:
+        """Log a saved folder of any kind, under the sweep's parent if a sweep has begun."""
+        sweep = self._sweep
         if sweep and is_deleted(sweep.run):
             return Change.DELETED
-        shown = view.read_run(folder, sweep.swept_keys if sweep else ())
-        tags = shown.tags | {"mlflow.runName": shown.name}
-        if sweep:
-            tags |= {view.SWEEP_TAG: sweep.key, "sweep": sweep.name}
-            tags |= {"mlflow.parentRunId": sweep.run.info.run_id}
-        run, is_new = self._find_or_create(
-            "run",
-            tags["run"],
-            lambda run: not sweep or self._owner.owns_variant(run, shown),  # else its id is random
-            shown.name,
-            tags,
-            shown.start_ms,
-        )
+        if (view := read_view(Path(folder))) is None:
+            return Change.UNCHANGED
+        tags = {table.SWEEP_TAG: sweep.table_key, "sweep": sweep.name} if sweep else {}
+        run, change = self._log(view, sweep.run if sweep else None, tags)
+        if change == Change.DELETED:
+            return change
+        if not view.steps:
+            (sweep.variants if sweep else self._singles).append(view)
+        if change != Change.UNCHANGED or not self._syncing:
+            info = run.info
+            curves = f"/#/experiments/{info.experiment_id}/runs/{info.run_id}/model-metrics"
+            self._page = curves if view.steps else self._save_table(info.experiment_id)
+        return change
+
+    def _log(self, view: View, parent: MlflowRun | None, tags: Texts) -> tuple[MlflowRun, Change]:
+        """Write what the view's run lacks, and then its children."""
+        tags = view.tags | tags | ({PARENT_TAG: parent.info.run_id} if parent else {})
+        is_ours = partial(self._runs.owner.owns, view=view)
+        run, is_new = self._find_or_create(view, is_ours, tags, parent)
         if is_deleted(run):
-            return Change.DELETED
-
-        files = view.files_of(folder)
-        content = _content(folder, files, tags, shown.metrics)
-        changed = not self._holds(run, content, folder, files)
-        if changed:
-            self._runs.write(run, shown.params, shown.metrics, tags)
-            self._complete(run, content, folder, files, shown.end_ms)
-        (sweep.variants if sweep else self._singles).append(shown)
-        if changed or not self._syncing:  # after every run, so that a long sweep can be watched
-            self._save_table(run.info.experiment_id)
-        return _change(is_new, changed)
-
-    def log_training(self, training_dir: str) -> Change:
-        folder = Path(training_dir)
-        shown = view.read_training(folder)
-        key = view.short_key(folder.name, shown.params)
-        run, is_new = self._find_or_create(
-            KEY_TAG,
-            key,
-            lambda run: self._owner.owns_training(run, shown),
-            shown.name,
-            {"training": folder.name},
-            None,
-        )
-        if is_deleted(run):
-            return Change.DELETED
-
-        run_id, now = run.info.run_id, int(1000 * time.time())
-        if not shown.finished and not self._syncing:
+            return run, Change.DELETED
+        run_id = run.info.run_id
+        if not view.finished and not self._syncing:
             self._runs.hold(run_id)
-        self._runs.write(run, shown.params, {}, {})
-        laps = shown.laps[int(run.data.metrics.get("lap", 0)) :]
-        for lap in laps:
-            points = [Metric(name, float(lap[name]), now, int(lap["lap"])) for name in lap]
-            self._client.log_batch(run_id, metrics=points, synchronous=True)
-        changed = bool(laps)
-        if shown.finished:
-            files = [Path(name) for name in _TRAINING_FILES]
-            content = _content(folder, files)
-            if not self._holds(run, content, folder, files):
-                self._complete(run, content, folder, files, None)
-                changed = True
-        if changed or not self._syncing:
-            self._page = f"/#/experiments/{run.info.experiment_id}/runs/{run_id}/model-metrics"
-        return _change(is_new, changed)
+        content = view.finished and _content_hash(view, tags)
+        stale = content and not self._is_complete(run, view, content)
+        if stale or not view.finished:
+            self._runs.write(run, view.params, view.metrics, tags)
+        new_steps = view.steps[int(run.data.metrics.get(view.step_metric, 0)) :]
+        for step in new_steps:
+            self._runs.write_step(run_id, step, int(step[view.step_metric]))
+        for child in view.children:
+            self._log(child, run, {})
+        if stale:
+            for file in view.files:
+                self._client.log_artifact(run_id, str(view.folder / file), _subfolder(file))
+            self._client.set_terminated(run_id, "FINISHED", view.end_ms)
+            self._client.set_tag(run_id, _CONTENT_TAG, content)
+        changed = Change.REFRESHED if stale or new_steps else Change.UNCHANGED
+        return run, Change.LOGGED if is_new else changed
 
     def _find_or_create(
-        self,
-        tag: str,
-        value: str,
-        is_ours: Callable[[Run], bool],
-        name: str,
-        tags: dict[str, str],
-        start_ms: int | None,
-    ) -> tuple[Run, bool]:
-        """Our run with this tag, and whether it is new. A deleted one only if there is no other."""
-        parent = self._sweep.run.info.experiment_id if self._sweep else None
-        if self._syncing and not parent:
-            within = self._runs.all_experiments()
-        else:
-            within = [parent or self._runs.experiment_id(self._experiment)]
-        ours = filter(is_ours, self._runs.tagged(within, tag, value, deleted=self._syncing))
+        self, view: View, owns: Callable[[MlflowRun], bool], tags: Texts, parent: MlflowRun | None
+    ) -> tuple[MlflowRun, bool]:
+        """Return our run for a view, and whether it is new. An active run beats a deleted one."""
+        runs, (tag, value) = self._runs, view.identity
+
+        def experiment() -> str:
+            return parent.info.experiment_id if parent else runs.experiment_id(self._experiment)
+
+        within = runs.all_experiments() if self._syncing and not parent else [experiment()]
+        ours = filter(owns, runs.tagged(within, tag, value, deleted=self._syncing))
         run = found = min(ours, key=is_deleted, default=None)
         if run is None:
-            tags = tags | {KEY_TAG: view.short_key(value), tag: value}
-            experiment = parent or self._runs.experiment_id(self._experiment)
-            run = self._runs.create(experiment, name, tags, start_ms)
-        self._runs.keep_artifacts_here(run)
+            tags = tags | {KEY_TAG: short_key(value), tag: value}
+            run = runs.create(experiment(), view.name, tags, view.start_ms)
+        runs.keep_artifacts_here(run)
         return run, found is None
 
-    def _owns_sweep(self, parent: Run) -> bool:
-        if self._owner.marked(parent):
-            return True
-        within, run_id = [parent.info.experiment_id], parent.info.run_id
-        variants = self._runs.tagged(within, "mlflow.parentRunId", run_id, deleted=True)
-        return any(map(self._owner.has_folder_of, variants))
+    def _owns_sweep(self, parent: MlflowRun) -> bool:
+        owner, info = self._runs.owner, parent.info
+        variants = self._runs.tagged([info.experiment_id], PARENT_TAG, info.run_id, deleted=True)
+        return owner.marked(parent) or any(map(owner.has_folder_of, variants))
 
-    def _holds(self, run: Run, content: str, folder: Path, files: list[Path]) -> bool:
-        """The copies are checked too, since a database can travel without them."""
+    def _is_complete(self, run: MlflowRun, view: View, content: str) -> bool:
+        """Check the run's hash, and its artifacts too, since a database can travel without them."""
         if run.data.tags.get(_CONTENT_TAG) != content or run.info.status != "FINISHED":
             return False
-        copies = {
-            Path(copy.path): copy.file_size
-            for inner in {_inner_folder(file) for file in files}
-            for copy in self._client.list_artifacts(run.info.run_id, inner)
+        sizes = {
+            Path(artifact.path): artifact.file_size
+            for subfolder in set(map(_subfolder, view.files))
+            for artifact in self._client.list_artifacts(run.info.run_id, subfolder)
         }
-        return all(copies.get(file) == (folder / file).stat().st_size for file in files)
+        return all(sizes.get(file) == (view.folder / file).stat().st_size for file in view.files)
 
-    def _complete(
-        self, run: Run, content: str, folder: Path, files: list[Path], end_ms: int | None
-    ) -> None:
-        run_id = run.info.run_id
-        for file in files:
-            self._client.log_artifact(run_id, str(folder / file), _inner_folder(file))
-        self._client.set_terminated(run_id, "FINISHED", end_ms)
-        self._client.set_tag(run_id, _CONTENT_TAG, content)
-
-    def _save_table(self, experiment_id: str) -> None:
+    def _save_table(self, experiment_id: str) -> str:
+        """Save the table after every run, so that a long sweep can be watched. Returns its path."""
         sweep = self._sweep
-        key, runs = (sweep.key, sweep.variants) if sweep else (view.ALL_RUNS, self._singles)
-        tags = {
-            f"mlflow.sharedViewState.{key}": view.table_state(runs, key if sweep else None),
-            view.LATEST_TABLE_TAG: f"{time.time():.3f} {key}",
-        }
-        for name, value in tags.items():
-            self._client.set_experiment_tag(experiment_id, name, value)
-        self._page = view.table_path(experiment_id, key)
+        key, views = (sweep.table_key, sweep.variants) if sweep else (table.ALL_RUNS, self._singles)
+        save = self._client.set_experiment_tag
+        save(experiment_id, f"mlflow.sharedViewState.{key}", table.table_state(views, key))
+        save(experiment_id, table.LATEST_TABLE_TAG, f"{time.time():.3f} {key}")
+        return table.table_path(experiment_id, key)
 
 
-def _content(folder: Path, files: list[Path], *shown: object) -> str:
+def _content_hash(view: View, tags: Texts) -> str:
     hashes = {}
-    for file in files:
-        with (folder / file).open("rb") as opened:
+    for file in view.files:
+        with (view.folder / file).open("rb") as opened:
             hashes[file.as_posix()] = hashlib.file_digest(opened, "sha256").hexdigest()
-    return view.short_key(hashes, shown)
+    return short_key(hashes, [tags, view.metrics])
 
 
-def _inner_folder(file: Path) -> str | None:
+def _subfolder(file: Path) -> str | None:
     return file.parent.as_posix() if file.parent.parts else None
-
-
-def _change(is_new: bool, changed: bool) -> Change:
-    return Change.LOGGED if is_new else Change.REFRESHED if changed else Change.UNCHANGED

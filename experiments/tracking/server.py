@@ -1,4 +1,4 @@
-"""A light MLflow UI on loopback: two processes, where `mlflow ui` starts sixteen."""
+"""Serves MLflow's UI on loopback, in two processes, where `mlflow ui` starts sixteen."""
 
 import contextlib
 import json
@@ -16,8 +16,8 @@ import psutil
 
 from drop7 import SettingError
 from experiments.errors import RunError
-from experiments.tracking.store import PYTHON_MODULE, Store, mlflow_environment, without_passwords
-from experiments.tracking.view import HOME_PATH, LATEST_TABLE_TAG, table_path
+from experiments.tracking.store import PYTHON_MODULE, Store, mlflow_environment, redact
+from experiments.tracking.table import HOME_PATH, LATEST_TABLE_TAG, table_path
 
 HOST = "127.0.0.1"
 _START_SECONDS = 300
@@ -25,13 +25,15 @@ _START_SECONDS = 300
 
 @dataclass(frozen=True)
 class Server:
+    """A running MLflow server."""
+
     address: str
     process: subprocess.Popen[bytes]
     log: IO[bytes]
     workers: list[psutil.Process] = field(default_factory=list)  # they can outlive their parent
 
     def latest_link(self) -> str:
-        """Wait for the server to answer. Gives the link to the table that was last logged to."""
+        """Wait for the server to answer, and return the link to the table last logged to."""
         deadline = time.monotonic() + _START_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
@@ -74,7 +76,7 @@ class Server:
         # A store with an older schema is refused here, with MLflow's advice on upgrading it.
         causes = [line for line in lines if "Exception: " in line or "Error: " in line]
         said = (causes or lines or ["it gave no reason"])[-1]
-        return RunError(f"the MLflow UI {what}: {without_passwords(said)}")
+        return RunError(f"the MLflow UI {what}: {redact(said)}")
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""The settings of the commands that only look after MLflow."""
+"""Reads the `KEY=VALUE` words of `drop7 ui` and `drop7 sync`."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from drop7.errors import SettingError, check_choice
 
 
 def read_settings(words: Iterable[str], *more: str) -> dict[str, str]:
-    """`results_dir`, `tracking.uri` and the keys in `more`. Empty text stands for "not given"."""
+    """Return `results_dir`, `tracking.uri` and the keys in `more`. Empty text means not given."""
     settings = {"results_dir": "results", "tracking.uri": ""} | dict.fromkeys(more, "")
     for word in words:
         key, _, value = word.partition("=")

@@ -1,4 +1,4 @@
-"""Where MLflow keeps its view, and how a process that imports MLflow must be started."""
+"""Locates the store, MLflow's database or server, and sets up processes that import MLflow."""
 
 import os
 import re
@@ -17,9 +17,10 @@ _QUERY_PASSWORD = re.compile(r"(?<=[?&])(?:\w*passw(?:or)?d|pwd|odbc_connect)=[^
 
 @dataclass(frozen=True)
 class Store:
-    """`uri` is for MLflow, in a process whose working directory is `folder`.
+    """Where MLflow keeps its runs: a SQLite file, another database, or a server.
 
-    A SQLite file is named relative to that folder, so no character of its path can upset a URI.
+    `uri` is valid in a process whose working directory is `folder`. A SQLite file is named relative
+    to that folder, so that no character of its path can upset the URI.
     """
 
     uri: str
@@ -29,22 +30,23 @@ class Store:
 
     @property
     def is_server(self) -> bool:
+        """Whether the store is reached over HTTP."""
         return self.uri.startswith(("http://", "https://"))
 
     @property
     def artifacts(self) -> Path | None:
-        """None for a server, which keeps them itself."""
-        home = self.folder if self.database else self.results_dir
-        return home / "mlartifacts" if home else None
+        """The folder that holds the artifacts, or None for a server, which keeps them itself."""
+        parent = self.folder if self.database else self.results_dir
+        return parent / "mlartifacts" if parent else None
 
     @property
     def address(self) -> str:
-        """For links and messages."""
-        return str(self.database or without_passwords(self.uri).rstrip("/"))
+        """The store's path or URI without any password, for links and messages."""
+        return str(self.database or redact(self.uri).rstrip("/"))
 
 
 def locate_store(results_dir: Path, uri: str | None) -> Store:
-    """`uri`, else MLFLOW_TRACKING_URI, else a SQLite file in `results_dir`."""
+    """Return the store at `uri`, else at MLFLOW_TRACKING_URI, else a file in `results_dir`."""
     uri = uri or os.environ.get("MLFLOW_TRACKING_URI")
     if not uri:
         database = Path(results_dir).absolute() / "mlflow.db"
@@ -58,21 +60,22 @@ def locate_store(results_dir: Path, uri: str | None) -> Store:
 
 
 def sqlite_uri(database: Path) -> str:
+    """Return the URI of a SQLite file, relative to its own folder."""
     return f"sqlite:///{quote(database.name)}"
 
 
-def without_passwords(text: str) -> str:
-    """A database's URI keeps the user's name, without which it would lead elsewhere."""
+def redact(text: str) -> str:
+    """Remove passwords and tokens from the URIs in a text. A database's user name stays."""
     text = _WEB_LOGIN.sub(r"\1", _DATABASE_PASSWORD.sub(r"\1@", text))
     text, found = _QUERY_PASSWORD.subn("", text)
     return text.rstrip("?&") if found else text
 
 
 def mlflow_environment() -> dict[str, str]:
-    """MLflow reads these as it is imported."""
-    patience = {  # its defaults block for four minutes on a server that has gone
+    """Return the environment for a process that imports MLflow: short timeouts, no telemetry."""
+    timeouts = {  # its defaults block for four minutes on a server that has gone
         "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
         "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
     }
     privacy = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
-    return patience | dict(os.environ) | privacy
+    return timeouts | dict(os.environ) | privacy

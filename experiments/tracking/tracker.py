@@ -1,7 +1,6 @@
-"""What a command that plays or trains tells MLflow."""
+"""The interface through which a command that plays or trains logs to MLflow."""
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -9,16 +8,16 @@ from experiments.errors import RunError
 from experiments.tracking.connection import Connection, Link
 
 
-def print_warning(message: str) -> None:
-    print(f"warning: {message}", file=sys.stderr)
-
-
 class Tracker:
-    """Logs finished folders, in a `with` block. A tracking fault goes to `warn`, and stops nothing.
+    """Logs saved folders to MLflow, inside a `with` block. A fault stops no game.
 
-    `warn` gets one line of plain text, possibly on another thread. With `beside_games=False`,
-    MLflow works only while a method of this class waits for it, so the two need one core in all.
-    Only `finish` waits for an MLflow that is stuck, and not for long: see `Connection`.
+    Args:
+        results_dir: Holds the folders, and the database unless `uri` names another.
+        uri: MLflow's tracking URI.
+        experiment: The name of the MLflow experiment.
+        warn: Given one line of plain text for each fault, possibly on another thread.
+        beside_games: If False, MLflow works only while a method of this class waits for it, so
+            that the command needs one core in all.
     """
 
     def __init__(
@@ -27,15 +26,13 @@ class Tracker:
         *,
         uri: str | None = None,
         experiment: str = "drop7",
-        warn: Callable[[str], None] = print_warning,
+        warn: Callable[[str], None],
         beside_games: bool = True,
     ) -> None:
         self._beside_games = beside_games
         self._mlflow = Connection(results_dir, uri, lambda fault: warn(f"{fault}. {self._advice}"))
-        self._advice = (
-            f"No result is lost; once this is mended, `{self._mlflow.command('sync')}` "
-            "logs what is missing."
-        )
+        sync = self._mlflow.command("sync")
+        self._advice = f"No result is lost; once this is mended, `{sync}` logs what is missing."
         self._mlflow.queue("use_experiment", experiment)
 
     def __enter__(self) -> Self:
@@ -50,25 +47,25 @@ class Tracker:
     def __exit__(self, *_: object) -> None:
         self._mlflow.close()
 
-    def begin_sweep(self, sweep_id: str, name: str, swept_keys: Sequence[str]) -> None:
-        """Runs logged from now on are its variants. The same id continues the same MLflow runs."""
-        self._mlflow.queue("begin_sweep", sweep_id, name, list(swept_keys))
+    def begin_sweep(self, sweep_id: str, name: str) -> None:
+        """Nest the folders logged from now on under a parent run. The same id continues it."""
+        self._mlflow.queue("begin_sweep", sweep_id, name)
         if self._beside_games:
             self._mlflow.send()
 
-    def log_run(self, run_dir: Path) -> None:
-        """Log a finished folder. Logging it again adds nothing."""
-        self._log("log_run", run_dir)
-
-    def log_training(self, folder: Path) -> None:
-        """Log the laps that a training has finished, if they are not logged yet."""
-        self._log("log_training", folder)
+    def log_folder(self, folder: Path) -> None:
+        """Log a saved folder of one of the `kinds`. Logging it again adds only what is new."""
+        self._mlflow.queue("log_folder", str(folder.absolute()))
+        if self._beside_games:
+            self._mlflow.send()
+        else:
+            self._mlflow.wait(only_while_working=True)
 
     def finish(self, failed_variants: int = 0) -> Link | None:
-        """Wait until all is logged, and stop. Gives the link to the results, if any.
+        """Wait until all is logged, for a limited time, and return the link to the results.
 
-        A full disk is raised here, after the games: it is the one fault that the next command's
-        games would not survive.
+        Raises:
+            RunError: The disk is full, which the next command's games would not survive.
         """
         self._mlflow.queue("end_sweep", "FAILED" if failed_variants else "FINISHED")
         path = self._mlflow.ask("latest_page")
@@ -76,10 +73,3 @@ class Tracker:
         if self._mlflow.disk_full:
             raise RunError(f"the disk of {self._mlflow.store.address} is full. {self._advice}")
         return self._mlflow.link(path)
-
-    def _log(self, method: str, folder: Path) -> None:
-        self._mlflow.queue(method, str(Path(folder).absolute()))
-        if self._beside_games:
-            self._mlflow.send()
-        else:
-            self._mlflow.wait(only_while_working=True)

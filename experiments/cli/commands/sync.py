@@ -5,12 +5,11 @@ from collections import Counter
 from contextlib import closing
 
 from drop7.errors import SettingError
-from experiments.cli.commands.arguments import Parser
+from experiments.cli.commands.arguments import Parser, warn
 from experiments.tracking.connection import Connection
 from experiments.tracking.health import with_typed_password
 from experiments.tracking.settings import read_settings
 from experiments.tracking.store import locate_store
-from experiments.tracking.tracker import print_warning
 from experiments.tracking.view import Change
 from experiments.utils.text import printable
 
@@ -32,6 +31,7 @@ examples:
 
 
 def main(argv: list[str]) -> int:
+    """Log what MLflow lacks. The exit status is 1 if anything could not be logged."""
     parser = Parser("sync", "[SETTING=VALUE ...]", _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     words = parser.parse_intermixed_args(argv).words
@@ -40,14 +40,12 @@ def main(argv: list[str]) -> int:
         raise SettingError("tracking.enabled", "must be true, or there is nothing to sync to")
 
     from experiments.storage.run_folder import results_folder
+    from experiments.tracking.kinds import KINDS
     from experiments.tracking.sync import sync
 
     results_dir = results_folder(settings["results_dir"])
-    if not any((results_dir / kind).is_dir() for kind in ("runs", "models")):
+    if not any((results_dir / kind).is_dir() for kind in KINDS):
         raise SettingError("results_dir", f"{results_dir} holds no runs/ and no models/")
-
-    def warn(message: str) -> None:
-        print_warning(printable(message))
 
     counts: Counter[Change] = Counter()
     uri = settings["tracking.uri"]

@@ -94,8 +94,8 @@ def _train(job: "TrainJob", folder: "TrainingFolder", display: "TrainingDisplay"
                 continue
             display.lap(report)
             if tracker:
-                tracker.log_training(folder.path)
+                tracker.log_folder(folder.path)
         if tracker is None:
             return None
-        tracker.log_training(folder.path)  # all of it, if it was finished before this command
+        tracker.log_folder(folder.path)  # all of it, if it was finished before this command
         return tracker.finish()

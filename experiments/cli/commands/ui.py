@@ -6,15 +6,14 @@ from contextlib import closing
 from pathlib import Path
 
 from drop7.errors import SettingError, check_whole
-from experiments.cli.commands.arguments import Parser
+from experiments.cli.commands.arguments import Parser, warn
 from experiments.tracking.connection import Connection
-from experiments.tracking.database import may_need_mending
+from experiments.tracking.database import may_need_repair
 from experiments.tracking.health import check_database, with_typed_password
 from experiments.tracking.server import serve
 from experiments.tracking.settings import read_settings
-from experiments.tracking.store import Store, locate_store, without_passwords
-from experiments.tracking.tracker import print_warning
-from experiments.tracking.view import DEFAULT_PORT, HOME_PATH
+from experiments.tracking.store import Store, locate_store, redact
+from experiments.tracking.table import DEFAULT_PORT, HOME_PATH
 from experiments.utils.text import printable
 
 _DESCRIPTION = "Serve the MLflow UI on this machine only, and print the link to the latest results."
@@ -26,13 +25,12 @@ examples:
 
 
 def main(argv: list[str]) -> int:
+    """Serve the UI until Ctrl-C, and return the exit status."""
     arguments = _parser().parse_intermixed_args(argv)
     check_whole("--port", arguments.port, 0, 65_535)
     settings = read_settings(arguments.words)
-    results_dir, uri = (
-        Path(settings["results_dir"]).expanduser().resolve(),
-        settings["tracking.uri"],
-    )
+    uri = settings["tracking.uri"]
+    results_dir = Path(settings["results_dir"]).expanduser().resolve()
     store = locate_store(results_dir, uri)
     if store.is_server:
         print(f"Runs go to a server, which has its own UI:\n{printable(store.address)}{HOME_PATH}")
@@ -51,9 +49,9 @@ def main(argv: list[str]) -> int:
         if sys.platform != "win32":
             signal.signal(signal.SIGHUP, signal.default_int_handler)
         print(f"Starting the MLflow UI on {printable(store.address)} ...", flush=True)
-        if store.database and may_need_mending(store):
-            with closing(Connection(results_dir, uri, print_warning)) as mlflow:
-                mlflow.wait()  # opening the store mends it
+        if store.database and may_need_repair(store):
+            with closing(Connection(results_dir, uri, warn)) as mlflow:
+                mlflow.wait()  # opening the store repairs it
         print(f"Open {server.latest_link()}\nCtrl-C stops it.", flush=True)
         server.wait()
     return 0
@@ -63,23 +61,14 @@ def _check_database(store: Store) -> None:
     try:
         check_database(store.uri)
     except Exception as error:  # each driver has errors of its own, and may be missing
-        said = without_passwords(str(error).partition("\n")[0])
+        said = redact(str(error).partition("\n")[0])
         raise SettingError("tracking.uri", f"cannot open {store.address}: {said}") from None
 
 
 def _parser() -> Parser:
     parser = Parser("ui", "[SETTING=VALUE ...] [--port N]", _DESCRIPTION, _EPILOG)
-    parser.add_argument(
-        "words",
-        nargs="*",
-        metavar="SETTING=VALUE",
-        help="results_dir=PATH or tracking.uri=URI, as given to `drop7 run`",
-    )
-    parser.add_argument(
-        "--port",
-        type=int,
-        default=DEFAULT_PORT,
-        metavar="N",
-        help="default %(default)s; 0 takes any free port",
-    )
+    settings = "results_dir=PATH or tracking.uri=URI, as given to `drop7 run`"
+    parser.add_argument("words", nargs="*", metavar="SETTING=VALUE", help=settings)
+    port = "default %(default)s; 0 takes any free port"
+    parser.add_argument("--port", type=int, default=DEFAULT_PORT, metavar="N", help=port)
     return parser

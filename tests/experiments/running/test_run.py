@@ -15,7 +15,7 @@ from drop7 import SettingError
 from experiments import cli
 from experiments.config.schema import RESERVED_TAGS
 from experiments.storage import run_folder
-from experiments.tracking import view
+from experiments.tracking.kinds import run_view
 from policies import CentreSettings, FairSettings, RandomSettings
 
 ROLLOUT = ("candidate=rollout", "candidate.tapes=7", "candidate.horizon=2", "rules.max_moves=12")
@@ -287,9 +287,13 @@ def test_a_run_folder_given_as_the_file_points_to_its_config(run):
 
 def test_mlflow_gets_a_swept_seed_as_a_number_and_only_reserved_tags(run):
     summary = run("-m", "seeds.start=0x10,0x20", "gate=better", "--json").summaries[0]
-    shown = view.read_run(Path(summary["run_dir"]), ["seeds.start"])
+    shown = run_view(Path(summary["run_dir"]))
     assert shown.metrics["setting/seeds.start"] == 16
-    assert set(shown.tags) - set(RESERVED_TAGS) == {"mlflow.note.content", "caveats"}
+    assert set(shown.tags) - set(RESERVED_TAGS) == {
+        "mlflow.note.content",
+        "mlflow.runName",
+        "caveats",
+    }
 
 
 @pytest.mark.parametrize(

@@ -13,15 +13,15 @@ import pytest
 import yaml
 
 from experiments import cli
-from experiments.tracking import database
+from experiments.tracking import database, kinds
 from experiments.tracking.store import Store, locate_store, mlflow_environment
 from experiments.tracking.sync import sync
-from experiments.tracking.view import Change
+from experiments.tracking.view import Change, View
 from tests.experiments.mlflow_tables import stored_runs
 from tests.formats import SAMPLES
 
 QUICK = ("candidate=random", "baseline=centre", "seeds.games=4", "tracking.enabled=false")
-pytestmark = pytest.mark.filterwarnings("ignore:The ``noload`` loader")  # MLflow's own
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The ``noload`` loader")]
 
 
 class Direct:
@@ -30,8 +30,8 @@ class Direct:
     def __init__(self, results, *, syncing=True, as_server=None):
         from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
+        from experiments.tracking.mlflow_runs import open_runs
         from experiments.tracking.recorder import Recorder
-        from experiments.tracking.runs import open_runs
 
         _artifact_repos_cache.clear()  # a process of its own would start without it
         file = (as_server or results) / "mlflow.db"
@@ -48,9 +48,9 @@ class Direct:
         pass
 
     def die(self):
-        """As a kill does, this frees the claims and tells MLflow nothing."""
-        for claim in self.runs._held.values():
-            claim.close()
+        """As a kill does, this frees the locks and tells MLflow nothing."""
+        for lock in self.runs._held.values():
+            lock.close()
 
 
 def synced(results, experiment=None, warn=pytest.fail):
@@ -60,7 +60,7 @@ def synced(results, experiment=None, warn=pytest.fail):
 def playing_sweep(results, **where):
     command = Direct(results, syncing=False, **where)
     command.ask("use_experiment", "drop7")
-    command.ask("begin_sweep", "an-id", "live", ["seeds.start"])
+    command.ask("begin_sweep", "an-id", "live")
     return command
 
 
@@ -126,8 +126,8 @@ def test_what_a_command_logged_is_not_logged_again_in_any_experiment(results):
     first = min(results.glob("runs/sweep-*"))
     command = Direct(results, syncing=False)
     command.ask("use_experiment", "theirs")
-    command.ask("begin_sweep", first.name.partition("-1-")[0], "sweep", ["seeds.start"])
-    command.ask("log_run", str(first))
+    command.ask("begin_sweep", first.name.partition("-1-")[0], "sweep")
+    command.ask("log_folder", str(first))
     assert synced(results, "other") == [Change.LOGGED] * 3 + [Change.UNCHANGED]
     statuses = [run["status"] for run in stored_runs(results, "theirs")]
     assert statuses == ["RUNNING", "FINISHED", "FINISHED"]
@@ -158,14 +158,14 @@ def test_a_copied_folder_gets_its_own_files_and_leaves_the_original_alone(result
     original = {file: file.stat().st_mtime_ns for file in results.rglob("*")}
     copy = results.with_name("a copy é")
     shutil.copytree(results, copy, ignore=shutil.ignore_patterns(*left_behind))
-    assert database.may_need_mending(Store("", copy, copy / "mlflow.db"))
+    assert database.may_need_repair(Store("", copy, copy / "mlflow.db"))
     assert Change.LOGGED not in synced(copy)
     [run], [folder] = stored_runs(copy), copy.glob("runs/*-single-*")
     assert artifacts(run).is_relative_to(copy)
     assert (artifacts(run) / "games.csv").read_bytes() == (folder / "games.csv").read_bytes()
     assert str(folder) in run["tags"]["mlflow.note.content"]
     assert {file: file.stat().st_mtime_ns for file in results.rglob("*")} == original
-    assert not database.may_need_mending(Store("", copy, copy / "mlflow.db"))
+    assert not database.may_need_repair(Store("", copy, copy / "mlflow.db"))
 
 
 def test_a_run_whose_files_have_changed_is_refreshed_in_place(results):
@@ -201,14 +201,14 @@ def test_a_folder_that_cannot_be_read_is_named_and_stops_no_other(results):
     config.write_text(config.read_text().replace("format: 1", "format: 98"))
     warnings = []
     assert synced(results, warn=warnings.append) == [Change.LOGGED] * 2 + [Change.FAILED] * 2
-    assert "has format 99" in warnings[0] and "has format 98" in warnings[1]
+    assert "has format 98" in warnings[0] and "has format 99" in warnings[1]
 
 
 def test_open_runs_are_closed_once_their_commands_are_dead_and_not_before(results):
     sweep, again = playing_sweep(results), playing_sweep(results)
     training = Direct(results, syncing=False)
     training.ask("use_experiment", "drop7")
-    training.ask("log_training", str(*results.glob("models/td-*")))
+    training.ask("log_folder", str(*results.glob("models/td-*")))
     client = training.runs.client
     client.create_run(client.get_experiment_by_name("drop7").experiment_id, run_name="a user's")
     again.ask("abandon")
@@ -224,7 +224,7 @@ def test_open_runs_are_closed_once_their_commands_are_dead_and_not_before(result
 
 def test_on_a_server_a_results_dir_answers_only_for_its_own_commands(results, tmp_path):
     mine, theirs = tmp_path / "mine", tmp_path / "theirs"
-    commands = [playing_sweep(home, as_server=results) for home in (mine, theirs)]
+    commands = [playing_sweep(folder, as_server=results) for folder in (mine, theirs)]
     commands[0].ask("abandon")
     Direct(mine, as_server=results)
     assert [run["status"] for run in stored_runs(results)] == ["KILLED", "RUNNING"]
@@ -307,18 +307,39 @@ def test_long_text_is_cut_to_what_any_database_takes(results, monkeypatch):
 
 def test_in_a_shared_database_each_folder_keeps_its_own_artifacts(results, server):
     """With a query, a SQLite URI takes the path of PostgreSQL's."""
+    from experiments.tracking.mlflow_runs import open_runs
     from experiments.tracking.recorder import Recorder
-    from experiments.tracking.runs import open_runs
 
     folders = [results, played_again(results, "other")]
     for folder in folders:
         store = locate_store(folder, f"sqlite:///{server}/mlflow.db?timeout=9")
         recorder = Recorder(open_runs(store, folder), syncing=True)
         recorder.use_experiment("drop7")
-        recorder.log_training(str(*folder.glob("models/td-*")))
+        recorder.log_folder(str(*folder.glob("models/td-*")))
     for folder, run in zip(folders, stored_runs(server), strict=True):
         assert artifacts(run).is_relative_to(folder / "mlartifacts")
     assert [file.name for file in server.iterdir()] == ["mlflow.db"]
+
+
+def test_a_new_kind_of_folder_needs_only_a_view(tmp_path, unlogged, monkeypatch):
+    def study_view(folder):
+        trials = [
+            View(folder, f"trial {n}", ("trial", f"{folder.name}-{n}"), {}, {}, {"gain": n})
+            for n in (1, 2)
+        ]
+        params, files = kinds.as_params({"tune": {"budget": 5}}), kinds.files_in(folder)
+        return View(folder, "study", ("run", folder.name), {}, params, files=files, children=trials)
+
+    monkeypatch.setitem(kinds.KINDS, "studies", kinds.Kind(study_view, "config"))
+    shutil.copy(unlogged / "mlflow.db", tmp_path)
+    (tmp_path / "studies/one").mkdir(parents=True)
+    (tmp_path / "studies/one/page.html").write_text("a page")
+    assert [synced(tmp_path), synced(tmp_path)] == [[Change.LOGGED], [Change.UNCHANGED]]
+    study, *trials = stored_runs(tmp_path)
+    assert study["params"] == {"tune.budget": "5"}
+    assert (artifacts(study) / "page.html").read_text() == "a page"
+    assert [trial["latest_metrics"] for trial in trials] == [{"gain": 1}, {"gain": 2}]
+    assert {trial["tags"]["mlflow.parentRunId"] for trial in trials} == {study["id"]}
 
 
 def test_a_new_database_is_closed_before_it_is_renamed(unlogged):

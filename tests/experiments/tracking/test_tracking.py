@@ -22,21 +22,24 @@ from experiments.cli.commands import ui
 from experiments.gates import UNGATED, judge, shipped_gate
 from experiments.statistics.summary import summarise
 from experiments.tracking import Tracker, connection, view
+from experiments.tracking.kinds import run_view
 from experiments.tracking.server import serve
 from experiments.tracking.store import locate_store, mlflow_environment
-from experiments.tracking.turns import Turns
+from experiments.tracking.store_lock import StoreLock
 from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.published_games import arm
 
 GAINS = {7: 1111, 21: -2222, 49: 3333}  # by tapes
-SWEPT = ["candidate.tapes"]
+pytestmark = pytest.mark.slow
 
 
-def write_run(results, tapes, **labels):
+def write_run(results, tapes, swept=("candidate.tapes",), **labels):
     folder = results / "runs" / f"run-{tapes}"
     folder.mkdir(parents=True, exist_ok=True)
     config = {
+        "format": 1,
         "name": "mine",
+        "rules": {},
         "candidate": {"policy": "rollout", "tapes": tapes, "horizon": 4},
         "baseline": {"policy": "fair", "depth": 1},
         "seeds": {"start": "0x00000001", "games": 2},
@@ -44,18 +47,19 @@ def write_run(results, tapes, **labels):
     summary = summarise(arm([9000 + GAINS[tapes]] * 2, rollout_switches=[1, 2]), arm([9000] * 2))
     summary |= UNGATED | judge(shipped_gate("better"), summary)
     summary |= {"started": "2026-01-02T03:04:05+00:00", "wall_seconds": 1.5}
-    summary |= {"preregistered": True, "attempt": 1}
+    summary |= {"preregistered": True, "attempt": 1, "format": 1, "seeds": config["seeds"]}
+    summary["sweep"] = {"id": "it's-an-id", "varied": dict.fromkeys(swept)} if swept else None
     (folder / "config.yaml").write_text(yaml.safe_dump(config | labels))
     (folder / "summary.json").write_text(json.dumps(summary))
     (folder / "games.csv").write_text("arm,seed,score\n")
     return folder
 
 
-def log_sweep(results, tapes=GAINS, **settings):
-    with Tracker(results, **settings) as tracker:
-        tracker.begin_sweep("it's-an-id", "tapes", SWEPT)
+def log_sweep(results, tapes=GAINS, warn=pytest.fail, **settings):
+    with Tracker(results, warn=warn, **settings) as tracker:
+        tracker.begin_sweep("it's-an-id", "tapes")
         for count in tapes:
-            tracker.log_run(write_run(results, count))
+            tracker.log_folder(write_run(results, count))
         return tracker.finish()
 
 
@@ -88,9 +92,9 @@ def results(tmp_path_factory):
     warnings = []
     with Tracker(results, warn=warnings.append) as a, Tracker(results, warn=warnings.append) as b:
         for tracker, part in ((a, folders[:2]), (b, folders[1:])):
-            tracker.begin_sweep("it's-an-id", "tapes", SWEPT)
+            tracker.begin_sweep("it's-an-id", "tapes")
             for folder in part:
-                tracker.log_run(folder)
+                tracker.log_folder(folder)
         links = [a.finish(), b.finish()]
     assert (warnings, links[0]) == ([], links[1])
     return results
@@ -145,7 +149,7 @@ def test_a_description_has_the_saved_caveats_and_says_which_difference_is_which(
     summary["caveats"] = [{"kind": "censored", "text": "cut short"}, {"kind": "b", "text": "odd"}]
     summary["paired"]["adjusted"] = {"score_diff": -5}
     (folder / "summary.json").write_text(json.dumps(summary))
-    tags = view.read_run(folder).tags
+    tags = run_view(folder).tags
     kept = [tags[key] for key in ("caveats", "_caveats", "__caveats")]
     assert kept == ["censored,b", "mine", "mine too"]
     assert [line.strip() for line in tags["mlflow.note.content"].splitlines()[:6]] == [
@@ -237,7 +241,7 @@ def test_a_stopped_mlflow_is_named_holds_up_no_game_and_is_given_up(results, mon
         stopped.send_signal(signal.SIGSTOP)
         tracker._beside_games = False
         for _ in range(2000):  # more than a pipe holds
-            tracker.log_run(folder)
+            tracker.log_folder(folder)
         assert warnings == []
         assert tracker.finish() is None
     playing, waiting = capsys.readouterr().err.splitlines()
@@ -251,7 +255,7 @@ def test_a_stopped_mlflow_is_named_holds_up_no_game_and_is_given_up(results, mon
 def test_the_next_command_names_the_process_that_holds_the_store(results, monkeypatch, capsys):
     monkeypatch.setattr(connection, "_NOTICE_SECONDS", 1)
     warnings = []
-    holding = Turns(results, pytest.fail).taking()
+    holding = StoreLock(results, pytest.fail).held()
     with holding, Tracker(results, experiment="never", warn=warnings.append) as tracker:
         eventually(lambda: tracker._mlflow._waiting_for)
         tracker._mlflow._idle_limit = 3
@@ -268,9 +272,9 @@ def test_an_interrupted_sweep_is_marked_killed_and_then_continued(results, monke
     def statuses():
         return [run["status"] for run in stored_runs(results, "stopped")]
 
-    with Tracker(results, experiment="stopped", beside_games=False) as tracker:
-        tracker.begin_sweep("it's-an-id", "tapes", SWEPT)
-        tracker.log_run(write_run(results, 7))
+    with Tracker(results, experiment="stopped", warn=pytest.fail, beside_games=False) as tracker:
+        tracker.begin_sweep("it's-an-id", "tapes")
+        tracker.log_folder(write_run(results, 7))
         assert statuses() == ["RUNNING", "FINISHED"]
     assert statuses() == ["KILLED", "FINISHED"]
     printed = log_sweep(results, experiment="stopped")
@@ -280,11 +284,11 @@ def test_an_interrupted_sweep_is_marked_killed_and_then_continued(results, monke
 
 def test_a_bad_folder_costs_a_warning_and_odd_labels_cost_nothing(results):
     tags = {"who@where": "me", "..": "dots", "verdict": "pass", "mlflow.runName": "other"}
-    folder = write_run(results.parent, 21, name="[b]'x'", tags=tags, notes="![](x)\r# big")
+    folder = write_run(results.parent, 21, (), name="[b]'x'", tags=tags, notes="![](x)\r# big")
     warnings = []
     with Tracker(results, experiment="single", warn=warnings.append) as tracker:
-        for run_dir in (results / "missing", folder, folder):
-            tracker.log_run(run_dir)
+        for run_dir in (results / "runs/missing", folder, folder):
+            tracker.log_folder(run_dir)
         assert tracker.finish().url.endswith("viewStateShareKey=runs")
     [warning], [run] = warnings, stored_runs(results, "single")
     assert "missing" in warning
@@ -338,7 +342,7 @@ def test_a_server_that_falls_silent_during_a_call_is_given_up(tmp_path, monkeypa
 
 def test_ctrl_c_while_the_database_is_made_leaves_neither_it_nor_a_process(tmp_path, monkeypatch):
     monkeypatch.setattr(connection, "_GRACE_SECONDS", 120)
-    with pytest.raises(KeyboardInterrupt), Tracker(tmp_path) as tracker:
+    with pytest.raises(KeyboardInterrupt), Tracker(tmp_path, warn=pytest.fail) as tracker:
         eventually((tmp_path / "mlflow.db.new").exists)
         raise KeyboardInterrupt
     assert tracker._mlflow._process.returncode == -signal.SIGTERM  # at once, and not by force
@@ -346,9 +350,10 @@ def test_ctrl_c_while_the_database_is_made_leaves_neither_it_nor_a_process(tmp_p
 
 
 def test_a_swept_policy_names_its_variant_and_leaves_the_parent(tmp_path):
-    run = view.read_run(write_run(tmp_path, 7), ["candidate", "baseline.depth"])
+    run = run_view(write_run(tmp_path, 7, ["candidate", "baseline.depth"]))
     assert run.name == "candidate=rollout baseline.depth=1"
-    assert set(view.shared_params([run], ["candidate", "baseline.depth"])) == {
+    assert set(view.shared_params([run])) == {
+        "format",
         "baseline.policy",
         "seeds.start",
         "seeds.games",

@@ -1,4 +1,4 @@
-"""The lock by which commands take turns at a store. Whoever waits for it can name its holder."""
+"""The lock that lets one command at a time write to a store."""
 
 import os
 import socket
@@ -9,15 +9,21 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 
-class Turns:
-    """`on_wait` is told what is waited for, and is given None when the wait is over."""
+class StoreLock:
+    """A file lock that can name the process which holds it.
 
-    def __init__(self, home: Path, on_wait: Callable[[str | None], None]) -> None:
-        self._lock, self._on_wait = FileLock(home / "mlflow.lock"), on_wait
-        self._holder = home / ".mlflow-holder"  # not the lock's own file, which Windows would hide
+    Args:
+        folder: Where the lock's file lies.
+        on_wait: Told each second what is being waited for, and given None when the wait is over.
+    """
+
+    def __init__(self, folder: Path, on_wait: Callable[[str | None], None]) -> None:
+        self._lock, self._on_wait = FileLock(folder / "mlflow.lock"), on_wait
+        self._holder = folder / ".mlflow-holder"  # Windows hides a locked file's contents
 
     @contextmanager
-    def taking(self) -> Iterator[None]:
+    def held(self) -> Iterator[None]:
+        """Hold the lock for the length of a `with` block, waiting for it as long as it takes."""
         self._acquire()
         try:
             with suppress(OSError):  # the name is only a courtesy

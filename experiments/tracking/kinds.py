@@ -1,0 +1,168 @@
+"""Reads each kind of saved folder into the `View` that MLflow shows of it.
+
+To log a new kind, write a function that returns its view, and add it to `KINDS`. Then
+`Tracker.log_folder` and `drop7 sync` both handle it.
+"""
+
+import json
+import re
+import shlex
+import textwrap
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from drop7.errors import SettingError, refuse_newer
+from experiments.config.load import FORMAT
+from experiments.gates.caveats import caveats_of
+from experiments.storage.run_folder import Run, read_run
+from experiments.tracking.view import KEY_TAG, NOTE_TAG, View, as_literal_markdown, short_key
+from experiments.utils.nested import flatten
+
+
+class Kind(NamedTuple):
+    """One kind of saved folder."""
+
+    view: Callable[[Path], View | None]  # None while there is nothing to show
+    defaults: str  # the file in conf/ that names its default MLflow experiment
+
+
+def read_view(folder: Path) -> View | None:
+    """Read a folder by the kind that its parent's name gives, or raise a `SettingError`."""
+    try:
+        return KINDS[folder.parent.name].view(folder)
+    except (OSError, yaml.YAMLError, json.JSONDecodeError, AttributeError, KeyError, TypeError):
+        raise SettingError(str(folder), "has a missing or damaged file") from None
+
+
+def run_view(folder: Path) -> View:
+    """Show a run. A variant of a sweep is named by its swept settings."""
+    run = read_run(folder)
+    config, summary = run.config, run.summary
+    refuse_newer("results_dir", folder / "config.yaml", config["format"], FORMAT)
+    settings = flatten({k: v for k, v in config.items() if k not in ("name", "notes", "tags")})
+    started = datetime.fromisoformat(summary["started"]).timestamp()
+    view = View(
+        folder,
+        config.get("name") or folder.name,
+        ("run", re.sub(r"[^\w .-]", "_", folder.name)),
+        config,
+        as_params(settings),
+        files=files_in(folder),
+        start_ms=round(1000 * started),
+        end_ms=round(1000 * (started + summary["wall_seconds"])),
+        unique=not summary.get("sweep"),
+        sweep=summary.get("sweep") or {},
+    )
+    swept = view.swept_params
+    variant = [f"{key.removeprefix('candidate.')}={view.params[swept[key]]}" for key in swept]
+    name = " ".join(variant) or view.name
+
+    blocks = flatten({key: summary.get(key) for key in ("candidate", "baseline", "paired")})
+    metrics = {key.replace(".", "/", 1): value for key, value in blocks.items()}
+    metrics |= {key: summary.get(key) for key in ("games_played", "games_reused")}
+    metrics |= {f"setting/{param}": settings[param] for param in swept.values()}
+    if "seeds.start" in swept:  # a number, which the config writes in hex
+        metrics["setting/seeds.start"] = int(view.params["seeds.start"], 0)
+    metrics = {key: value for key, value in metrics.items() if type(value) in (int, float)}
+
+    caveats = [f"  caveat: {caveat.text}" for caveat in caveats_of(summary)]
+    tags = _run_tags(run, config) | {"run": view.identity[1], "mlflow.runName": name}
+    tags[NOTE_TAG] = _description(run, config, caveats)
+    verdict = "; ".join([f"verdict {summary['verdict']}", *_differences(run)])
+    return replace(view, name=name, metrics=metrics, tags=tags, outcome=[verdict, *caveats])
+
+
+def training_view(folder: Path) -> View | None:
+    """Show a training as curves with a point for each lap, once its first lap is over."""
+    if not (folder / "laps.json").exists():
+        return None
+    config = yaml.safe_load((folder / "config.yaml").read_bytes())
+    refuse_newer("results_dir", folder / "config.yaml", config["format"], FORMAT)
+    laps = json.loads((folder / "laps.json").read_bytes())
+    params = as_params({k: v for k, v in config.items() if k not in ("name", "tracking")})
+    return View(
+        folder,
+        config["name"],
+        (KEY_TAG, short_key(folder.name, params)),
+        config,
+        params,
+        tags={"training": folder.name},
+        files=[Path("config.yaml"), Path("laps.json"), Path("model.npz")],
+        steps=laps,
+        step_metric="lap",
+        finished=len(laps) == config["laps"],
+    )
+
+
+# By the folder in results_dir that holds them. `drop7 sync` links to the last one that it logs.
+KINDS = {"models": Kind(training_view, "train"), "runs": Kind(run_view, "config")}
+
+
+def as_params(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Flatten nested settings into dotted keys, with each value as text."""
+    return {key: _text(value) for key, value in flatten(settings).items()}
+
+
+def files_in(folder: Path) -> list[Path]:
+    """List a folder's files, relative to it, without hidden files or Python's caches."""
+    files = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    return [f for f in files if not any(part.startswith((".", "__pycache__")) for part in f.parts)]
+
+
+def _run_tags(run: Run, config: dict[str, Any]) -> dict[str, str]:
+    summary = run.summary
+    tags = {_tag_key(key): _text(value) for key, value in (config.get("tags") or {}).items()}
+    _set_aside(tags, "caveats")  # an older config was free to use the name
+    tags["caveats"] = ",".join(dict.fromkeys(caveat.kind for caveat in caveats_of(summary)))
+    for key in ("verdict", "preregistered", "attempt", "underpowered"):
+        tags[key] = _text(summary[key])
+    if summary.get("reproduction_of"):
+        tags["reproduction_of"] = summary["reproduction_of"]
+    if summary.get("gate"):
+        tags |= {"gate": summary["gate"]["name"], "gate_hash": summary["gate"]["hash"]}
+    return tags
+
+
+def _description(run: Run, config: dict[str, Any], caveats: list[str]) -> str:
+    gate = run.summary.get("gate")
+    lines = [f"Gate {gate['name']}: {run.summary['verdict']}" if gate else "No gate", *caveats]
+    lines += [f"  {_condition(result)}" for result in (gate["conditions"] if gate else [])]
+    lines += map(str.capitalize, _differences(run))
+    lines += ["To play it again:", f"  drop7 reproduce {shlex.quote(str(run.folder))}"]
+    notes = (config.get("notes") or "").splitlines()
+    return as_literal_markdown([*lines, *map(textwrap.fill, notes)])  # the page wraps no lines
+
+
+def _condition(result: Mapping[str, Any]) -> str:
+    condition, seen = result["condition"], result["seen"]
+    outcome = {True: "holds", False: "fails", None: "undecided"}[result["holds"]]
+    scale = ", adjusted" if ".adjusted." in condition else ", raw" if "paired." in condition else ""
+    return f"{outcome}: {condition}" + ("" if seen is None else f" (saw {seen:,.8g}{scale})")
+
+
+def _differences(run: Run) -> list[str]:
+    paired = run.summary.get("paired") or {}
+    blocks = {"raw": paired, "adjusted": paired.get("adjusted")}
+    return [f"{scale} difference {b['score_diff']:+,.0f}" for scale, b in blocks.items() if b]
+
+
+def _set_aside(tags: dict[str, str], key: str) -> None:
+    """Free a name by putting `_` before the user's tag that has it."""
+    if key in tags:
+        _set_aside(tags, f"_{key}")
+        tags[f"_{key}"] = tags.pop(key)
+
+
+def _tag_key(key: str) -> str:
+    """Make a user's key safe: MLflow refuses a batch for one odd key, and reserves `mlflow.`."""
+    key = re.sub(r"[^\w .-]|^\.", "_", str(key))[:200] or "_"
+    return f"_{key}" if key.startswith(("mlflow.", "drop7.")) else key
+
+
+def _text(value: object) -> str:
+    return "none" if value is None else value if isinstance(value, str) else json.dumps(value)
