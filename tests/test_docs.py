@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from docs import make_api
+from experiments import cli
+
 PROJECT = Path(__file__).parents[1]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 
@@ -12,6 +15,7 @@ def python_of(page):
     return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(python_of, PAGES)), ids=lambda page: page.name)
 def test_a_pages_python_runs(page, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
@@ -19,10 +23,77 @@ def test_a_pages_python_runs(page, capsys, monkeypatch, tmp_path):
     assert capsys.readouterr().out
 
 
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def resolves(target, folder, page=None):
+    """Whether the file exists, and has the heading that GitHub would make the #anchor from."""
+    path, _, anchor = target.partition("#")
+    file = folder / path if path else page
+    if not (anchor and file.exists()):
+        return file.exists()
+    headings = re.findall(r"^#+ (.*)", prose_of(file), re.MULTILINE)
+    return anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def links_of(page):
+    return re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', prose_of(page))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_links_only_to_files_that_exist(page):
-    targets = re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]+)', page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_a_page_links_only_to_files_and_headings_that_exist(page):
+    assert [link for link in links_of(page) if not resolves(link, page.parent, page)] == []
+
+
+def test_a_link_to_a_missing_page_or_heading_does_not_resolve():
+    links = "docs/rules.md#chance", "docs/rules.md#chances", "docs/rule.md#chance", "docs/rule.md"
+    assert [resolves(link, PROJECT) for link in links] == [True, False, False, False]
+
+
+def test_the_source_names_only_pages_that_exist():
+    """In comments, configs, templates and the messages that drop7 prints."""
+    named = {
+        (str(file.relative_to(PROJECT)), link)
+        for folder in ("drop7", "policies", "experiments", "conf", "examples", "docs")
+        for file in (PROJECT / folder).rglob("*")
+        if file.suffix in (".py", ".yaml", ".html", ".js")
+        for link in re.findall(r"\bdocs/[\w/-]+\.\w+(?:#[\w-]+)?", file.read_text())
+    }
+    assert named
+    assert [(file, link) for file, link in named if not resolves(link, PROJECT)] == []
+
+
+def test_the_index_lists_every_page():
+    index = PROJECT / "docs/README.md"
+    assert {page.name for page in PAGES} - {index.name, *links_of(index)} == set()
+
+
+def test_the_api_reference_is_what_the_docstrings_say():
+    is_current = (PROJECT / "docs/api.md").read_text(encoding="utf-8") == make_api.page()
+    assert is_current, "docs/api.md is out of date. Write it again with: python docs/make_api.py"
+
+
+def test_the_readmes_results_are_those_of_the_manual():
+    results = re.findall(r"[+-]?[\d,]+ ± [\d,]*\d", (PROJECT / "README.md").read_text())
+    manual = "".join(
+        (PROJECT / "docs" / page).read_text() for page in ("policies.md", "findings.md")
+    )
+    assert results
+    assert [result for result in results if result not in manual] == []
+
+
+@pytest.mark.slow
+def test_the_diagram_shows_the_decision_that_its_page_explains(capsys):
+    page = (PROJECT / "docs/how-it-works.md").read_text()
+    assert (
+        cli.main([*re.search(r"^drop7 (explain .*)", page, re.MULTILINE)[1].split(), "--json"]) == 0
+    )
+    decision = json.loads(capsys.readouterr().out)
+    assert (decision["base_column"], decision["column"]) == (4, 5)
+    values, bound = decision["reasons"]["values"], decision["reasons"]["bounds"][5]
+    diagram = (PROJECT / "docs/decision.svg").read_text()
+    assert all(f"{each:,.0f}<" in diagram for each in (*values, values[5] - values[4], bound))
 
 
 def test_the_table_of_policies_names_each_and_gives_the_scores_of_its_run():
