@@ -122,6 +122,7 @@ def follow(capfd, monkeypatch, tmp_path):
     return followed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if shell_of(page.read_text())], ids=lambda page: page.name
 )
@@ -132,6 +133,7 @@ def test_a_pages_shell_examples_run(follow, page):
     follow(commands, text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["--help", *cli.COMMANDS])
 def test_the_examples_in_a_commands_help_run(follow, capfd, name):
     assert cli.main([name, "--help"]) == 0
@@ -142,6 +144,7 @@ def test_the_examples_in_a_commands_help_run(follow, capfd, name):
     follow(commands)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "failure"),
     [

@@ -10,6 +10,7 @@ PROJECT = Path(__file__).parents[1]
 walk = SimpleNamespace(**runpy.run_path(str(PROJECT / "examples/cliff_walk.py")))
 
 
+@pytest.mark.slow
 def test_the_page_shows_what_the_example_prints(capsys):
     walk.main()
     assert f"```text\n{capsys.readouterr().out}```" in (PROJECT / "docs/how-it-works.md").read_text()
