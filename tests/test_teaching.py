@@ -13,7 +13,9 @@ walk = SimpleNamespace(**runpy.run_path(str(PROJECT / "examples/cliff_walk.py"))
 @pytest.mark.slow
 def test_the_page_shows_what_the_example_prints(capsys):
     walk.main()
-    assert f"```text\n{capsys.readouterr().out}```" in (PROJECT / "docs/how-it-works.md").read_text()
+    assert (
+        f"```text\n{capsys.readouterr().out}```" in (PROJECT / "docs/how-it-works.md").read_text()
+    )
 
 
 @pytest.mark.parametrize("shared", [False, True])
