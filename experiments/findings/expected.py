@@ -1,9 +1,9 @@
-"""What a fresh run has to match: a published finding, or a saved run."""
+"""Reads what a fresh run has to match, from a published finding or from a saved run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 
@@ -12,7 +12,7 @@ from experiments.statistics.summary import ADJUSTED, COUNTER_GROUPS
 from experiments.storage.run_folder import Run
 from experiments.utils.nested import flatten
 
-Games = dict[tuple[str, str], dict[str, str]]  # cells of games.csv, by arm and seed
+GameCells = dict[tuple[str, str], dict[str, str]]  # cells of games.csv, by arm and seed
 
 _PUBLISHED = files("experiments.findings") / "published"
 _TIMINGS = ("seconds", "ms_per_move")
@@ -21,29 +21,33 @@ _BLOCKS = ("candidate", "baseline", "paired", "seeds", "rules", "gate")
 
 @dataclass(frozen=True)
 class Expected:
-    source: str  # "published" or "saved"
+    """The metrics and the games that a reproduction must give."""
+
+    source: Literal["published", "saved"]
     # By path in summary.json. A number given as text was rounded to the decimals that it shows.
-    figures: dict[str, Any]
-    games: Games
+    metrics: dict[str, Any]
+    games: GameCells
     note: str = ""
-    first: int | None = None  # only the games on this many seeds are expected, and no figure
+    first: int | None = None  # only the games on this many seeds are expected, and no metric
 
     def on_first(self, seeds: range, *, adjusted: bool) -> "Expected":
-        """The games on a run's first seeds, with their luck-adjusted scores or without."""
+        """Keep only the games on these seeds, with their luck-adjusted scores or without."""
         wanted = set(map(seed_text, seeds))
         games = {
             key: {name: cell for name, cell in cells.items() if adjusted or name != ADJUSTED}
             for key, cells in self.games.items()
             if key[1] in wanted
         }
-        return replace(self, figures={}, games=games, note="", first=len(seeds))
+        return replace(self, metrics={}, games=games, note="", first=len(seeds))
 
 
 def finding_names() -> list[str]:
+    """List the names of the published findings."""
     return sorted(file.name.removesuffix(".yaml") for file in _PUBLISHED.iterdir())
 
 
 def published(name: str) -> Expected:
+    """Read what a published finding expects."""
     contents = _read_finding(name)
     games = {
         (arm, seed): cells
@@ -54,18 +58,19 @@ def published(name: str) -> Expected:
 
 
 def claim(name: str) -> str:
+    """Give the sentence that sums up a published finding."""
     return _read_finding(name)["claim"]
 
 
 def saved(run: Run) -> Expected:
-    """What the run holds, so that a figure or column added by a later version is no fault."""
+    """Expect what a saved run holds. A metric or column that a later version adds is no fault."""
     absent = dict.fromkeys(_counter_columns(run.summary), "absent")
-    games = {key: absent | cells for key, cells in games_of(run).items()}
-    return Expected("saved", repeatable_figures(run.summary), games)
+    games = {key: absent | cells for key, cells in game_cells(run).items()}
+    return Expected("saved", repeatable_metrics(run.summary), games)
 
 
 def _counter_columns(summary: Mapping[str, Any]) -> list[str]:
-    """The columns of games.csv that a summary's totals were made from."""
+    """List the columns of games.csv that a summary's totals were made from."""
     return [
         prefix + name
         for arm in ("candidate", "baseline")
@@ -75,29 +80,30 @@ def _counter_columns(summary: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def repeatable_figures(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """By dotted path, all of a summary that follows from the run's config alone."""
+def repeatable_metrics(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """Pick, by dotted path, all of a summary that follows from the run's config alone."""
     blocks = {name: summary[name] for name in _BLOCKS if isinstance(summary.get(name), dict)}
-    figures = {name: "present" if blocks.get(name) else "absent" for name in _BLOCKS}
-    figures |= flatten(blocks | {name: summary.get(name) for name in ("verdict", "underpowered")})
+    metrics = {name: "present" if blocks.get(name) else "absent" for name in _BLOCKS}
+    metrics |= flatten(blocks | {name: summary.get(name) for name in ("verdict", "underpowered")})
     if "gate" in blocks:
-        figures |= _condition_figures(figures.get("gate.conditions"))
-    return {path: value for path, value in figures.items() if not path.endswith(_TIMINGS)}
+        metrics |= _condition_metrics(metrics.get("gate.conditions"))
+    return {path: value for path, value in metrics.items() if not path.endswith(_TIMINGS)}
 
 
-def _condition_figures(results: Any) -> dict[str, Any]:
+def _condition_metrics(results: Any) -> dict[str, Any]:
     results = results if isinstance(results, list) else []
-    figures: dict[str, Any] = {"gate.conditions": len(results)}
+    metrics: dict[str, Any] = {"gate.conditions": len(results)}
     for number, result in enumerate(results, 1):
         result = result if isinstance(result, dict) else {}
         words = str(result.get("condition")).split()
         timed = any(word.endswith(_TIMINGS) for word in words)
-        for key in ("condition", "comparison", "holds", *(() if timed else ("needed", "seen"))):
-            figures[f"gate.conditions.{number}.{key}"] = result.get(key)
-    return figures
+        for key in ("condition", "result", "holds", *(() if timed else ("needed", "seen"))):
+            metrics[f"gate.conditions.{number}.{key}"] = result.get(key)
+    return metrics
 
 
-def games_of(run: Run) -> Games:
+def game_cells(run: Run) -> GameCells:
+    """Read a run's games.csv as text, without the timings."""
     table = run.cells().drop(columns="seconds")
     names, rows = list(map(str, table)), table.to_numpy().tolist()
     games = (dict(zip(names, row, strict=True)) for row in rows)
@@ -105,5 +111,5 @@ def games_of(run: Run) -> Games:
 
 
 def _read_finding(name: str) -> dict[str, Any]:
-    """Every value as text, so that 50.00 keeps its decimals and a seed its hex."""
+    """Read every value as text, so that 50.00 keeps its decimals and a seed its hex."""
     return yaml.load((_PUBLISHED / f"{name}.yaml").read_bytes(), yaml.BaseLoader)

@@ -1,1 +1,1 @@
-"""Finished runs for a person to read: one run's report.html, and several runs compared."""
+"""Presents finished runs: one run's report.html, and the comparison of several."""

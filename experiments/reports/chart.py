@@ -1,6 +1,6 @@
-"""Charts as inline SVG. A plotting library would cost every run seconds of CPU to import.
+"""Draws charts as inline SVG, since a plotting library would add seconds of CPU to every run.
 
-A mark's `style` is a list of classes from templates/figures.css.
+A mark's `style` is a list of classes from templates/report.css.
 """
 
 import math
@@ -20,6 +20,8 @@ _LONGEST_NAME = 26
 
 @dataclass(frozen=True)
 class Axis:
+    """The label and the scale of one axis."""
+
     label: str = ""
     log: bool = False
     whole: bool = False  # no ticks between integers
@@ -37,7 +39,7 @@ class _Mark(NamedTuple):
 
 @dataclass
 class Chart:
-    """The axes fit whatever is drawn."""
+    """A chart to which marks are added. Its axes fit whatever is drawn."""
 
     title: str
     x: Axis
@@ -48,24 +50,30 @@ class Chart:
     _marks: list[_Mark] = field(default_factory=list)
 
     def line(self, xs: ArrayLike, ys: ArrayLike, style: str) -> None:
+        """Add a line through the points."""
         self._marks.append(_Mark(np.array(xs, float), np.array(ys, float), f"line {style}"))
 
     def band(self, xs: ArrayLike, lows: ArrayLike, highs: ArrayLike, style: str) -> None:
+        """Shade the area between two curves."""
         there_and_back = np.append(xs, np.flip(xs)), np.append(lows, np.flip(highs))
         self._marks.append(_Mark(*there_and_back, f"band {style}"))
 
     def bins(self, edges: np.ndarray, heights: np.ndarray, style: str) -> None:
+        """Add a histogram, which has one more edge than it has heights."""
         outline = np.pad(heights.repeat(2), 1)
         self._marks.append(_Mark(edges.repeat(2), outline, f"bins {style}"))
 
     def dot(self, x: float, y: float, style: str, tip: str, text: str = "") -> None:
+        """Add a dot, with a `tip` for the pointer and an optional `text` beside it."""
         self._marks.append(_Mark(np.array([x]), np.array([y]), f"dot {style}", tip, text))
 
     def rule(self, *, x: float | None = None, y: float | None = None, style: str = "zero") -> None:
+        """Add a straight line right across the chart, at one `x` or at one `y`."""
         xs, ys = (np.array([] if at is None else [at]) for at in (x, y))
         self._marks.append(_Mark(xs, ys, f"line {style}"))
 
     def svg(self) -> Markup:
+        """Draw the chart as an `<svg>` element."""
         y = _Scale(self.y, [mark.ys for mark in self._marks], self.height - _BOTTOM, _TOP)
         left = _LETTER * max(len(text) for _, text in y.ticks) + (30 if self.y.label else 10)
         x = _Scale(self.x, [mark.xs for mark in self._marks], left, _WIDTH - _RIGHT)
@@ -77,7 +85,7 @@ class Chart:
         )
 
     def _texts(self, x: "_Scale", y: "_Scale") -> Iterator[str]:
-        """Each beside its dot, or lower if that place is taken."""
+        """Place each text beside its dot, or lower if that place is taken."""
         taken: list[tuple[float, float, float]] = []
         for mark in sorted((each for each in self._marks if each.text), key=lambda m: -m.ys[0]):
             text, across, down = _clipped(mark.text), x(mark.xs)[0], y(mark.ys)[0] + 4
@@ -102,7 +110,7 @@ class Chart:
 
 
 class _Scale:
-    """From values to the pixels between `start` and `end`."""
+    """Maps an axis's values to the pixels between `start` and `end`."""
 
     def __init__(self, axis: Axis, values: list[np.ndarray], start: int, end: int) -> None:
         self.start, self.end, self._log = start, end, axis.log
@@ -147,7 +155,7 @@ class _Scale:
 
 
 def round_step(least: float, *, whole: bool = False) -> float:
-    """The smallest of ..., 1, 2, 5, 10, ... that is no less."""
+    """Round up to the next of ..., 0.5, 1, 2, 5, 10, ...; to 1 at least if `whole`."""
     least = max(least, 1) if whole else least
     power = 10.0 ** math.floor(math.log10(least))
     return next(first * power for first in (1, 2, 5, 10) if first * power >= least)

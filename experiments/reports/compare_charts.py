@@ -1,34 +1,31 @@
-"""The charts of several runs."""
+"""Describes the charts that compare several runs."""
 
 from collections import defaultdict
 from typing import Any
 
+from experiments.config.load import policy_label
 from experiments.reports.chart import Axis, Chart
-from experiments.reports.lineup import Entry, Lineup, settings_label, short
+from experiments.reports.ranking import RankedRun, Ranking, settings_label, short_name
 from experiments.statistics.summary import Estimate
 from experiments.utils.text import number
 
-_COLOURS = 6  # series0 and so on, in figures.css
+_COLOURS = 6  # series0 and so on, in report.css
 _MOST_NAMED = 24  # runs, beyond which names would cover one another
 _MOST_SETTINGS = 4  # runs that are no sweep and differ in more are no study of any of them
 
 
-def quantity(lineup: Lineup, *, of_effect: bool = True) -> str:
-    what = "difference from the baseline" if of_effect and lineup.on_difference else "mean score"
-    return f"luck-adjusted {what}" if lineup.adjusted else f"raw {what}"
-
-
-def ranking_chart(lineup: Lineup) -> Chart:
-    shown = lineup.entries[:_MOST_NAMED]
+def ranking_chart(ranking: Ranking) -> Chart:
+    """Chart the effect of each of the best runs, with its bounds."""
+    shown = ranking.entries[:_MOST_NAMED]
     names = [f"#{place} {entry.label}" for place, entry in enumerate(shown, 1)]
     chart = Chart(
-        "The runs in order" if shown == lineup.entries else f"The first {len(shown)} runs",
-        Axis(quantity(lineup)),
+        "The runs in order" if shown == ranking.entries else f"The first {len(shown)} runs",
+        Axis(ranking.quantity()),
         Axis(names=names[::-1]),
         "With the bounds of the table above.",
         height=max(150, 60 + 24 * len(shown)),
     )
-    if lineup.on_difference:
+    if ranking.on_difference:
         chart.rule(x=0)
     for height, entry in enumerate(reversed(shown)):
         effect = entry.effect
@@ -38,46 +35,48 @@ def ranking_chart(lineup: Lineup) -> Chart:
     return chart
 
 
-def cost_chart(lineup: Lineup) -> Chart | None:
-    """Every candidate, and each baseline once."""
+def cost_chart(ranking: Ranking) -> Chart | None:
+    """Chart mean score against CPU time, for every candidate and for each baseline once."""
     chart = Chart(
         "Strength against cost",
         Axis("CPU ms a move", log=True),
-        Axis(quantity(lineup, of_effect=False)),
+        Axis(ranking.quantity(of_effect=False)),
         "One-sided 95% bounds. A time is that of the machine that played the games.",
     )
     baselines = set()
-    for place, entry in enumerate(lineup.entries, 1):
-        for arm, strength in entry.strengths.items():
-            cost, policy = entry.run.summary[arm]["ms_per_move"], entry.policies[arm]
-            if not cost or (arm == "baseline" and (policy, strength) in baselines):
+    for place, entry in enumerate(ranking.entries, 1):
+        for arm, strength in entry.scores.items():
+            cost = entry.run.summary[arm]["ms_per_move"]
+            if not cost or (arm == "baseline" and strength in baselines):
                 continue
+            name, text = entry.label, f"#{place}"
             if arm == "baseline":
-                baselines.add((policy, strength))
-            name, text = (policy, policy) if arm == "baseline" else (entry.label, f"#{place}")
+                baselines.add(strength)
+                name = text = policy_label(entry.run.config[arm])
             tip = f"{name}: {number(strength.mean)} at {cost:.3g} ms"
             _whiskered(chart, cost, strength, arm, tip, text if place <= _MOST_NAMED else "")
             chart.legend[arm] = arm
     return chart if chart.legend else None
 
 
-def setting_charts(lineup: Lineup) -> list[Chart]:
-    settings = list(lineup.entries[0].settings)
-    if not lineup.sweep and len(settings) > _MOST_SETTINGS:
+def setting_charts(ranking: Ranking) -> list[Chart]:
+    """Chart the effect against each setting that varies."""
+    settings = list(ranking.entries[0].settings)
+    if not ranking.sweep and len(settings) > _MOST_SETTINGS:
         return []
-    return [_setting_chart(lineup, setting) for setting in settings]
+    return [_setting_chart(ranking, setting) for setting in settings]
 
 
-def _setting_chart(lineup: Lineup, setting: str) -> Chart:
-    in_order = sorted(lineup.entries, key=lambda entry: entry.run.folder.name)
+def _setting_chart(ranking: Ranking, setting: str) -> Chart:
+    in_order = sorted(ranking.entries, key=lambda entry: entry.run.folder.name)
     axis, places = _setting_axis(setting, [entry.settings[setting] for entry in in_order])
-    series: dict[str, list[tuple[float, Entry]]] = defaultdict(list)
+    series: dict[str, list[tuple[float, RankedRun]]] = defaultdict(list)
     for place, entry in zip(places, in_order, strict=True):
         others = {key: value for key, value in entry.settings.items() if key != setting}
         series[settings_label(others)].append((place, entry))
 
-    chart = Chart(f"Effect against {short(setting)}", axis, Axis(quantity(lineup)))
-    if lineup.on_difference:
+    chart = Chart(f"Effect against {short_name(setting)}", axis, Axis(ranking.quantity()))
+    if ranking.on_difference:
         chart.rule(y=0)
     for index, (label, points) in enumerate(series.items()):
         colour = f"series{index % _COLOURS}"
@@ -93,7 +92,7 @@ def _setting_chart(lineup: Lineup, setting: str) -> Chart:
 
 
 def _setting_axis(setting: str, values: list[Any]) -> tuple[Axis, list[float]]:
-    """And where each value stands on it."""
+    """Make the axis for a setting, and say where each of its values stands on it."""
     if all(type(value) in (int, float) for value in values):
         wide = min(values) > 0 and max(values) >= 16 * min(values)
         return Axis(setting, log=wide, ticks=sorted(set(values))), values

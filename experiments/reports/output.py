@@ -1,4 +1,4 @@
-"""Where a page goes."""
+"""Chooses where a page goes, and writes it."""
 
 from pathlib import Path
 
@@ -8,7 +8,13 @@ from experiments.utils.text import printable
 
 
 def page_path(given: Path | None, results_dir: str, name: str) -> Path:
-    """Checked before the work is done. Only a page is ever overwritten."""
+    """Check `--out` before any work is done, so that only a page is ever overwritten.
+
+    Args:
+        given: The file or folder that the user named, if any.
+        results_dir: Its `pages` folder is the default.
+        name: The file's name, unless the user gave one.
+    """
     if given is None:
         return results_folder(results_dir) / "pages" / name
     path = given.expanduser().resolve()
@@ -20,7 +26,7 @@ def page_path(given: Path | None, results_dir: str, name: str) -> Path:
 
 
 def write_page(path: Path, page: str) -> str:
-    """Gives the line that tells the user."""
+    """Write a page, and return the line that tells the user where it is."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page, encoding="utf-8")

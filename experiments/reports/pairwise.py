@@ -1,4 +1,4 @@
-"""One run's candidate against another's: game by game where they played the same games."""
+"""Compares one run's candidate with another's, game by game where they played the same games."""
 
 import math
 from functools import lru_cache
@@ -7,35 +7,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.reports.lineup import Entry, Lineup
+from experiments.reports.ranking import RankedRun, Ranking
 from experiments.statistics.summary import ADJUSTED, CONFIDENCE, bounds_among, estimate
-from experiments.storage.saved import reading
 
 ALL_PAIRS_UP_TO = 6  # runs; with more, the first is set against each of the others
 
 
 class Contrast(NamedTuple):
-    """The candidate of the run at one place in the lineup, less that of a later one."""
+    """The difference between the candidates at two places of a ranking, the higher one first."""
 
     places: tuple[int, int]
     mean: float
     bounds: tuple[float | None, float | None]
-    joint_lower: float | None  # holds for every pair of the lineup at once, in either order
+    joint_lower: float | None  # holds for every pair of the ranking at once, in either order
     record: tuple[int, int, int] | None = None  # wins, ties and losses in raw score, if paired
     unpaired: str = ""  # why
 
 
-def contrasts(lineup: Lineup) -> list[Contrast]:
-    entries, count = lineup.entries, len(lineup.entries)
+def contrasts(ranking: Ranking) -> list[Contrast]:
+    """Compare every pair of a few runs, or the best of many with each of the others."""
+    entries, count = ranking.entries, len(ranking.entries)
     ordered_pairs = count * (count - 1)
 
     @lru_cache(ALL_PAIRS_UP_TO)
     def scores(place: int) -> np.ndarray:
-        """[raw or compared, seed]"""
-        run = entries[place].run
-        with reading(run):
-            rows = run.rows()["candidate"]
-        return np.stack([rows["score"], rows[ADJUSTED if lineup.adjusted else "score"]])
+        """Read a candidate's scores, as `[raw or compared, seed]`."""
+        rows = entries[place].run.rows()["candidate"]
+        return np.stack([rows["score"], rows[ADJUSTED if ranking.adjusted else "score"]])
 
     def on(seeds: range, place: int) -> np.ndarray:
         return scores(place)[:, seeds.start - entries[place].seeds.start :][:, : len(seeds)]
@@ -62,11 +60,13 @@ def _paired(places: tuple[int, int], differences: np.ndarray, among: int) -> Con
     return Contrast(places, gap.mean, (gap.lower, gap.upper), joint, record)
 
 
-def _unpaired(places: tuple[int, int], a: Entry, b: Entry, among: int, why: str) -> Contrast:
-    """Welch's bounds, which take the two means as independent."""
+def _unpaired(
+    places: tuple[int, int], a: RankedRun, b: RankedRun, among: int, why: str
+) -> Contrast:
+    """Compare two runs by Welch's bounds, which take the two means as independent."""
     from scipy.special import stdtrit
 
-    means = [(entry.strengths["candidate"], len(entry.seeds)) for entry in (a, b)]
+    means = [(entry.scores["candidate"], len(entry.seeds)) for entry in (a, b)]
     gap = means[0][0].mean - means[1][0].mean
     parts = [(each.sd**2 / games, games) for each, games in means if each.sd is not None]
     variance = sum(part for part, _ in parts)

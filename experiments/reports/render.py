@@ -1,4 +1,4 @@
-"""Filling a template. Everything is escaped, so a user's text stays text."""
+"""Fills in the HTML templates of every page."""
 
 from functools import cache
 from typing import Any
@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
 def render(template: str, **values: Any) -> str:
+    """Fill in a file of `templates/`. Every value is escaped, so a user's text stays text."""
     return _environment().get_template(template).render(values)
 
 

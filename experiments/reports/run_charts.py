@@ -1,4 +1,4 @@
-"""The charts of one run. Games are binned or thinned, so a chart's size does not grow with them."""
+"""Describes the charts of one run. Games are binned or thinned, so that a chart stays small."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,20 +10,21 @@ from experiments.statistics.summary import ADJUSTED, bounds_among
 from experiments.storage.rows import Rows
 from experiments.utils.text import number
 
-Games = Mapping[str, Rows]  # by arm
+GamesByArm = Mapping[str, Rows]
 
 _POINTS = 160  # of a curve, at most
 _SCORES = {"score": "raw", ADJUSTED: "adjusted"}  # the colour of each column
 _LEGEND = {"raw": "raw", "luck-adjusted": "adjusted"}
 
 
-def outcome(games: Games, column: str = "score") -> np.ndarray:
-    """By seed, what the run estimates the mean of: a difference, or the one arm's score."""
+def outcome(games: GamesByArm, column: str = "score") -> np.ndarray:
+    """Give each seed's difference between the arms, or the one arm's score."""
     values = games["candidate"][column].astype(np.int64)
     return values - games["baseline"][column] if "baseline" in games else values
 
 
 def bounds_chart(summary: Mapping[str, Any]) -> Chart:
+    """Chart the mean with each kind of bound that the run has."""
     paired = summary["paired"]
     block, mean = (paired, "score_diff") if paired else (summary["candidate"], "mean_score")
     rows = [("raw, Student t", block, "", "raw")]
@@ -41,14 +42,15 @@ def bounds_chart(summary: Mapping[str, Any]) -> Chart:
     )
     if paired:
         chart.rule(x=0)
-    for place, (name, figures, prefix, colour) in enumerate(rows):
-        if (lower := figures[prefix + "lower"]) is not None:
-            chart.line([lower, figures[prefix + "upper"]], [place, place], f"{colour} thick")
-        chart.dot(figures[mean], place, colour, f"{name}: {number(figures[mean])}")
+    for place, (name, metrics, prefix, colour) in enumerate(rows):
+        if (lower := metrics[prefix + "lower"]) is not None:
+            chart.line([lower, metrics[prefix + "upper"]], [place, place], f"{colour} thick")
+        chart.dot(metrics[mean], place, colour, f"{name}: {number(metrics[mean])}")
     return chart
 
 
-def differences_chart(games: Games) -> Chart:
+def differences_chart(games: GamesByArm) -> Chart:
+    """Chart a histogram of the paired differences, with wins and losses apart."""
     differences = outcome(games)
     edges = _edges(differences)
     chart = Chart(
@@ -68,7 +70,8 @@ def differences_chart(games: Games) -> Chart:
     return chart
 
 
-def scores_chart(games: Games) -> Chart:
+def scores_chart(games: GamesByArm) -> Chart:
+    """Chart a histogram of each arm's scores."""
     edges = _edges(np.concatenate([rows["score"] for rows in games.values()]))
     chart = Chart("Scores", Axis("score"), Axis("games", whole=True), legend=_arms(games))
     chart.note = "A dashed line marks the mean."
@@ -79,7 +82,7 @@ def scores_chart(games: Games) -> Chart:
 
 
 def survival(moves: np.ndarray, censored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Some numbers of moves, and the share of games not lost after each.
+    """Give some numbers of moves, and the share of games not lost after each.
 
     Games are censored only at the cap on moves, so this is also the Kaplan-Meier estimate.
     """
@@ -91,7 +94,8 @@ def survival(moves: np.ndarray, censored: np.ndarray) -> tuple[np.ndarray, np.nd
     return steps, 1 - np.searchsorted(lost, steps, side="right") / len(moves)
 
 
-def survival_chart(games: Games) -> Chart:
+def survival_chart(games: GamesByArm) -> Chart:
+    """Chart the share of each arm's games that are still going after so many moves."""
     chart = Chart("Survival", Axis("moves", whole=True), Axis("games still going, %"))
     chart.legend = _arms(games)
     chart.rule(y=0, style="grid")
@@ -108,9 +112,11 @@ def survival_chart(games: Games) -> Chart:
 
 
 def running_estimate(values: np.ndarray) -> np.ndarray:
-    """[point, (games, mean, lower, upper)] over the first so many values, of two or more.
+    """Estimate the mean from ever more of the values, of which there are two or more.
 
-    The first few are left out: their bounds would dwarf the rest.
+    Returns:
+        `[point, (games, mean, lower, upper)]`. The first few games make no point, since their
+        bounds would dwarf the rest.
     """
     first = max(2, min(len(values) // 2, 4), len(values) // 25)
     counts = np.unique(np.linspace(first, len(values), _POINTS).round().astype(np.int64))
@@ -121,7 +127,8 @@ def running_estimate(values: np.ndarray) -> np.ndarray:
     return np.array([(count, mean, *bounds_among(mean, sd, count)) for count, mean, sd in points])
 
 
-def accumulation_chart(games: Games) -> Chart | None:
+def accumulation_chart(games: GamesByArm) -> Chart | None:
+    """Chart the estimate and its bounds as games accumulate. None for under three games."""
     if len(games["candidate"]["score"]) < 3:
         return None
     chart = Chart(
@@ -146,7 +153,7 @@ def _quantity(paired: bool) -> str:
     return "mean score difference" if paired else "mean score"
 
 
-def _arms(games: Games) -> dict[str, str]:
+def _arms(games: GamesByArm) -> dict[str, str]:
     return {arm: arm for arm in games} if len(games) > 1 else {}
 
 

@@ -1,4 +1,4 @@
-"""The words around a verdict, which the terminal and the pages share."""
+"""Puts a verdict into words, for both the terminal and the pages."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -7,13 +7,28 @@ from experiments.gates import Gate
 from experiments.gates.caveats import caveats_of
 from experiments.gates.power import PILOT_GAMES, games_to_resolve, seen_targets
 from experiments.utils.nested import flatten
+from experiments.utils.text import figure
 
 Summary = Mapping[str, Any]
 
+_MARKS = {True: ("holds", "pass"), False: ("fails", "fail"), None: ("undecided", "inconclusive")}
+
+
+def condition_rows(gate: Summary) -> Iterator[tuple[str, ...]]:
+    """Yield each condition, what it needed and saw, a word for the result, and that verdict."""
+    for each in gate["conditions"]:
+        needed = f"{each['comparison']} {figure(each['needed'])}"
+        yield each["condition"], needed, figure(each["seen"]), *_MARKS[each["holds"]]
+
+
+def sequential_stop(summary: Summary) -> Summary:
+    """Give the record of where a sequential gate stopped a run. It is empty for other runs."""
+    return (summary["gate"] or {}).get("sequential", {})
+
 
 def remarks(gate: Gate, summary: Summary) -> Iterator[str]:
-    """Where a sequential run stopped, and how many games an underpowered one needs."""
-    if stop := summary["gate"].get("sequential"):
+    """Say where a sequential run stopped, and how many games an underpowered one needs."""
+    if stop := sequential_stop(summary):
         looks, games = stop["looks"], stop["stopped_at"]
         yield (
             f"Stopped at look {looks.index(games) + 1} of {len(looks)}, after {games:,} of "
@@ -28,12 +43,12 @@ def remarks(gate: Gate, summary: Summary) -> Iterator[str]:
 
 
 def starred_verdict(summary: Summary) -> str:
-    """The verdict for a table's cell, with a star if it has caveats."""
+    """Give the verdict for a table's cell, with a star if it has caveats."""
     return summary["verdict"] + ("*" if caveats_of(summary) else "")
 
 
 def caveat_notes(summaries: Sequence[Summary]) -> list[str]:
-    """The footnotes of a table of runs: each kind of caveat behind a starred verdict."""
+    """Write the footnotes of a table of runs: one for each kind of caveat behind a star."""
     texts: dict[str, list[str]] = {}
     for summary in summaries:
         for kind, text in caveats_of(summary):

@@ -1,4 +1,4 @@
-"""`drop7 compare`: runs, or a sweep, side by side."""
+"""`drop7 compare`: rank runs, or a sweep's variants, and write a page that compares them."""
 
 import argparse
 from pathlib import Path
@@ -19,6 +19,7 @@ examples, after `drop7 run experiment=quickstart` and `drop7 run -m experiment=t
 
 
 def main(argv: list[str]) -> int:
+    """Run the command, and return its exit status."""
     usage = "RUN | SWEEP ... [results_dir=PATH] [--raw] [--out FILE]"
     parser = Parser("compare", usage, _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
@@ -28,11 +29,12 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: in results_dir/pages")
     arguments = parser.parse_intermixed_args(argv)
 
-    from experiments.cli.terminal.console import show
-    from experiments.reports.compare_page import compare_page, pairs_table, ranking_table
-    from experiments.reports.lineup import line_up
+    from experiments.cli.terminal.console import print_table
+    from experiments.reports.compare_page import compare_page
+    from experiments.reports.compare_tables import pairs_table, ranking_table
     from experiments.reports.output import page_path, write_page
     from experiments.reports.pairwise import contrasts
+    from experiments.reports.ranking import rank_runs
     from experiments.storage.run_folder import read_runs, read_whole_run
     from experiments.storage.run_names import find_all
 
@@ -41,11 +43,11 @@ def main(argv: list[str]) -> int:
         parser.error("needs runs or a sweep")
     results_dir = words.own.get("results_dir", "results")
     runs = read_runs(find_all(words.plain, results_dir), warn, read_whole_run)
-    lineup = line_up(runs, raw=arguments.raw)
-    path = page_path(arguments.out, results_dir, f"compare-{lineup.key}.html")
-    ranking, pairs = ranking_table(lineup), pairs_table(lineup, contrasts(lineup))
-    show(ranking)
+    ranking = rank_runs(runs, raw=arguments.raw)
+    path = page_path(arguments.out, results_dir, f"compare-{ranking.key}.html")
+    pairs = pairs_table(ranking, contrasts(ranking))
+    print_table(ranking_table(ranking))
     if pairs.rows:
-        show(pairs)
-    print(write_page(path, compare_page(lineup, ranking, pairs)))
+        print_table(pairs)
+    print(write_page(path, compare_page(ranking, pairs)))
     return 0

@@ -22,6 +22,7 @@ examples, after `drop7 run experiment=quickstart` and `drop7 run -m experiment=t
 
 
 def main(argv: list[str]) -> int:
+    """Run the command, and return its exit status."""
     parser = Parser("report", "RUN | SWEEP ... [SETTING=VALUE ...]", _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args(argv)

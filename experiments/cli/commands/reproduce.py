@@ -36,6 +36,8 @@ _SETTINGS = ("workers", "tracking")
 
 
 class _Target(NamedTuple):
+    """One job to play again, with what is expected of it."""
+
     name: str
     job: "Job"
     expected: "Expected"
@@ -43,6 +45,7 @@ class _Target(NamedTuple):
 
 
 def main(argv: list[str]) -> int:
+    """Run the command, and return 1 if anything differs."""
     arguments = _parser().parse_intermixed_args(argv)
     words = sort_words(arguments.words, ["results_dir"], _SETTINGS)
     if arguments.games is not None:
@@ -108,7 +111,7 @@ def _list_findings() -> None:
 
 
 def _find(words: list[str], results_dir: str) -> list[Path]:
-    """As any command finds runs, except that a misspelt finding is pointed out."""
+    """Find runs as any command does, but point out a misspelt finding."""
     from experiments.findings.expected import finding_names
     from experiments.storage.run_names import find_all
 
@@ -121,7 +124,7 @@ def _find(words: list[str], results_dir: str) -> list[Path]:
 
 
 def _readable(folder: Path) -> "Run":
-    """Refuses a file that is cut short. A game that was altered shows later, as a difference."""
+    """Read a run, and refuse a file that is cut short. An altered game shows as a difference."""
     from experiments.storage.run_folder import read_run
 
     run = read_run(folder)
@@ -130,7 +133,7 @@ def _readable(folder: Path) -> "Run":
 
 
 def _target(source: "str | Run", overrides: list[str], games: int | None) -> _Target:
-    """What to play for a finding or a saved run, and what to expect of it."""
+    """Work out what to play for a finding or a saved run, and what to expect of it."""
     from experiments.config.load import load_job
     from experiments.findings.expected import published, saved
 
@@ -164,23 +167,23 @@ def _check_copies(copies: list[Path]) -> None:
 
 def _reproduce(target: _Target, save: Path | None) -> bool:
     from experiments.cli.terminal.callback import TerminalCallback
-    from experiments.cli.terminal.comparison import comparison_report
     from experiments.cli.terminal.console import make_console
+    from experiments.cli.terminal.reproduction import reproduction_report
     from experiments.errors import RunError
-    from experiments.findings.compare import compare
+    from experiments.findings.check import check_run
     from experiments.running.runner import run_job
 
     # A saved run keeps the verdict of its day. One that names no version is of the first.
-    version = target.expected.figures.get("gate.rules_version", 1)
+    version = target.expected.metrics.get("gate.rules_version", 1)
     with TerminalCallback(target.job) as callback:
         outcome = run_job(target.job, callback, reproduction_of=target.name, rules_version=version)
     callback.conclude(outcome)
     (run,) = outcome.results
     if isinstance(run, RunError):
         return False
-    comparison = compare(target.expected, run)
-    report = comparison_report(target.name, target.expected, comparison)
+    result = check_run(target.expected, run)
+    report = reproduction_report(target.name, target.expected, result)
     make_console().print("", *report, "", sep="\n")
-    if save and not comparison.differences:
+    if save and not result.differences:
         shutil.copytree(run.folder, save / target.name)
-    return not comparison.differences
+    return not result.differences

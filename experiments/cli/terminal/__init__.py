@@ -1,1 +1,1 @@
-"""What the commands show: progress on standard error, and results on standard output."""
+"""Prints what the commands show: progress on standard error, and results on standard output."""

@@ -1,19 +1,19 @@
-"""Rich consoles and tables, in one style."""
-
-from typing import Literal
+"""Makes Rich consoles and tables, in one style."""
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from experiments.reports.table import DataTable
 from experiments.utils.text import printable
 
+VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
 _PIPE_WIDTH = 200  # a file or a pipe has no edge to wrap at
 
 
 def make_console(*, stderr: bool = False) -> Console:
-    """Markup is off throughout, so a name such as `[red]` is only ever text."""
+    """Make a console with markup off, so that a name such as `[red]` is only ever text."""
     console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
@@ -21,19 +21,24 @@ def make_console(*, stderr: bool = False) -> Console:
 
 
 def make_table(*headers: str, labels: int = 1) -> Table:
-    """The first `labels` columns are words, and the rest figures."""
+    """Make an empty table. The first `labels` columns hold words, and the rest hold numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, header in enumerate(headers):
-        justify: Literal["left", "right"] = "left" if index < labels else "right"
-        table.add_column(header, justify=justify, overflow="fold")
+        table.add_column(header, justify="left" if index < labels else "right", overflow="fold")
     return table
 
 
-def show(sheet: DataTable) -> None:
-    """Print a table of text, with its notes below it."""
-    table = make_table(*map(printable, sheet.headers), labels=sheet.labels)
-    for row in sheet.rows:
-        table.add_row(*map(printable, row))
+def rich_table(source: DataTable) -> Table:
+    """Convert a table for the terminal, without its notes. A row's closing verdict is coloured."""
+    table = make_table(*map(printable, source.headers), labels=source.labels)
+    for row in source.rows:
+        *cells, last = map(printable, row)
+        table.add_row(*cells, Text(last, VERDICT_STYLES.get(last.rstrip("*"), "")))
+    return table
+
+
+def print_table(table: DataTable) -> None:
+    """Print a table, with its notes below it."""
     console = make_console()
-    console.print(table)
-    console.print(*map(printable, sheet.notes), "", sep="\n", style="dim")
+    console.print(rich_table(table))
+    console.print(*map(printable, table.notes), "", sep="\n", style="dim")

@@ -1,4 +1,4 @@
-"""A plan, for a person to read."""
+"""Prints a plan: how many games an experiment needs, and how long they take."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -17,6 +17,7 @@ Plan = Mapping[str, Any]
 
 
 def plan_report(config: Config, plan: Plan) -> Iterator[RenderableType]:
+    """Yield the lines and the table that `drop7 plan` prints."""
     paired, games = plan["statistic"].startswith("paired."), plan["games"]
     sources = {
         "given": "as given",

@@ -1,4 +1,4 @@
-"""Prints the short result of one run. Its report.html has every other figure and counter."""
+"""Prints the short result of one run. Its report.html has every other metric and counter."""
 
 from collections.abc import Iterator
 
@@ -6,52 +6,39 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from experiments.cli.terminal.console import make_table
-from experiments.cli.terminal.verdict import caveat_lines, gate_report
+from experiments.cli.terminal.console import VERDICT_STYLES, make_table, rich_table
 from experiments.config.load import Variant, policy_label
-from experiments.reports.verdict import Summary
+from experiments.gates.caveats import caveats_of
+from experiments.reports.run_tables import estimates_table
+from experiments.reports.verdict import Summary, condition_rows, remarks
 from experiments.utils.text import count, number, printable
 
 
 def run_result(variant: Variant, summary: Summary) -> Iterator[RenderableType]:
     """Yield the lines and tables that say how each policy did, and what the gate made of it."""
-    seeds = summary["seeds"]
+    seeds, gate = summary["seeds"], variant.config.gate
     scope = (
         f": {count(seeds['games'], 'seed')} from {seeds['start']}; "
         f"{count(summary['games_played'], 'game')} played, {summary['games_reused']:,} reused"
     )
     yield from (Text.assemble((printable(summary["name"]), "bold"), scope), "")
-    yield from (_policies(variant, summary), "", _estimates(summary))
+    yield from (_policies(variant, summary), "", rich_table(estimates_table(summary, brief=True)))
     yield from (Text("\n".join(_notes(summary)), "dim"), "")
-    if variant.config.gate:
-        yield from (*gate_report(variant.config.gate, summary), "")
-    elif caveats := caveat_lines(summary):
-        yield from caveats
+    if gate:
+        yield from (_conditions(summary["gate"]), "", _verdict(summary))
+    caveats = caveats_of(summary)
+    yield from (Text(f"Caveat: {printable(each.text)}.", "yellow") for each in caveats)
+    yield from remarks(gate, summary) if gate else ()
+    if gate or caveats:
         yield ""
 
 
 def _policies(variant: Variant, summary: Summary) -> Table:
     table = make_table("", "policy", "mean score", "mean moves", "CPU ms a move", labels=2)
+    decimals = {"mean_score": 0, "mean_moves": 1, "ms_per_move": 3}
     for arm in variant.config.arms:
-        block = summary[arm]
-        table.add_row(
-            arm,
-            printable(policy_label(variant.written[arm])),
-            number(block["mean_score"]),
-            number(block["mean_moves"], 1),
-            number(block["ms_per_move"], 3),
-        )
-    return table
-
-
-def _estimates(summary: Summary) -> Table:
-    paired = summary["paired"]
-    block, mean = (paired, "score_diff") if paired else (summary["candidate"], "mean_score")
-    table = make_table("candidate - baseline" if paired else "candidate", "mean", "lower", "upper")
-    for label, metrics in (("raw score", block), ("luck-adjusted score", block.get("adjusted"))):
-        if metrics:
-            cells = (number(metrics[key], signed=bool(paired)) for key in (mean, "lower", "upper"))
-            table.add_row(label, *cells)
+        cells = (number(summary[arm][metric], places) for metric, places in decimals.items())
+        table.add_row(arm, printable(policy_label(variant.written[arm])), *cells)
     return table
 
 
@@ -65,3 +52,18 @@ def _notes(summary: Summary) -> Iterator[str]:
     censored = sum(summary[arm]["censored"] for arm in ("candidate", "baseline") if summary[arm])
     if censored:
         yield f"{count(censored, 'game')} stopped unfinished at rules.max_moves (censored)."
+
+
+def _conditions(gate: Summary) -> Table:
+    table = make_table(f"gate {printable(gate['name'])}", "needed", "seen", "")
+    for *cells, word, verdict in condition_rows(gate):
+        table.add_row(*cells, Text(word, VERDICT_STYLES[verdict]))
+    return table
+
+
+def _verdict(summary: Summary) -> Text:
+    verdict, original = summary["verdict"], summary.get("reproduction_of")
+    note = f"a reproduction of {original}" if original else f"attempt {summary['attempt']}"
+    note = f"preregistered; {note}" if summary["preregistered"] else note
+    word = verdict.upper(), VERDICT_STYLES[verdict]
+    return Text.assemble("Verdict: ", word, f" ({printable(note)})")

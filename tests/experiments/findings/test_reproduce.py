@@ -7,7 +7,7 @@ import pytest
 
 from experiments.config.load import load_job
 from experiments.findings import expected
-from experiments.findings.compare import compare
+from experiments.findings.check import check_run
 from experiments.storage.run_folder import read_run
 
 COMMITTED = [
@@ -38,8 +38,8 @@ def test_rollout_pi_comes_out_as_published_and_can_be_kept(command):
     assert round(kept.summary["paired"]["score_ratio"], 4) == 1.0697
 
     published = expected.published("rollout_pi")
-    last_digit_off = published.figures | {"paired.score_ratio": "1.0696", "verdict": "pass"}
-    assert compare(dataclasses.replace(published, figures=last_digit_off), kept).differences == 2
+    last_digit_off = published.metrics | {"paired.score_ratio": "1.0696", "verdict": "pass"}
+    assert check_run(dataclasses.replace(published, metrics=last_digit_off), kept).differences == 2
     assert command("reproduce", "rollout_pi", "--save", "kept").status == 2
 
 
@@ -48,7 +48,7 @@ def test_a_committed_finding_is_its_experiment_and_matches_the_publication(confi
     name = config.parent.name
     luck = ["luck.discs=0.8", "luck.reveals=0.85", "luck.baseline=1"]  # unused, but on record
     assert load_job(config, luck) == load_job(None, [f"experiment={name}", *luck])
-    assert compare(expected.published(name), read_run(config.parent)).differences == 0
+    assert check_run(expected.published(name), read_run(config.parent)).differences == 0
 
 
 def test_a_saved_run_is_played_afresh(command, saved):

@@ -1,4 +1,4 @@
-"""Expected against measured, figure by figure and game by game."""
+"""Checks a fresh run against what was expected of it, metric by metric and game by game."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from experiments.findings.expected import Expected, games_of, repeatable_figures
+from experiments.findings.expected import Expected, game_cells, repeatable_metrics
 from experiments.storage.run_folder import Run
 from experiments.utils.nested import flatten
 
@@ -14,7 +14,9 @@ _DECIMAL = re.compile(r"-?\d+(\.\d+)?")
 
 
 @dataclass(frozen=True)
-class FigureCheck:
+class MetricCheck:
+    """One metric as expected and as measured. `path` is its dotted path in summary.json."""
+
     path: str
     expected: Any
     measured: Any
@@ -23,6 +25,8 @@ class FigureCheck:
 
 @dataclass(frozen=True)
 class GameCheck:
+    """One game's cells of games.csv, as expected and as measured."""
+
     arm: str
     seed: str
     expected: dict[str, str]  # empty if the game is missing on that side
@@ -30,37 +34,42 @@ class GameCheck:
 
     @property
     def differing(self) -> list[str]:
+        """The columns that differ, or `missing` if one side lacks the game."""
         if not self.expected or not self.measured:
             return ["missing"]
         return [name for name, cell in self.expected.items() if self.measured.get(name) != cell]
 
 
 @dataclass(frozen=True)
-class Comparison:
-    figures: list[FigureCheck]
+class RunCheck:
+    """The checks of all of a run's metrics and games."""
+
+    metrics: list[MetricCheck]
     games: list[GameCheck]
 
     @property
     def differences(self) -> int:
-        figures = sum(not each.same for each in self.figures)
-        return figures + sum(bool(each.differing) for each in self.games)
+        """How many metrics and games differ."""
+        metrics = sum(not each.same for each in self.metrics)
+        return metrics + sum(bool(each.differing) for each in self.games)
 
 
-def compare(expected: Expected, run: Run) -> Comparison:
-    measured = flatten(run.summary) | repeatable_figures(run.summary)
-    figures = [
-        FigureCheck(path, value, measured.get(path), _same(value, measured.get(path)))
-        for path, value in expected.figures.items()
+def check_run(expected: Expected, run: Run) -> RunCheck:
+    """Check a fresh run against a published finding or a saved run."""
+    measured = flatten(run.summary) | repeatable_metrics(run.summary)
+    metrics = [
+        MetricCheck(path, value, measured.get(path), _same(value, measured.get(path)))
+        for path, value in expected.metrics.items()
     ]
-    played = games_of(run)
+    played = game_cells(run)
     # A saved run has to list every game. A finding lists the ones that are known.
     keys = expected.games | (played if expected.source == "saved" else {})
     games = [GameCheck(*key, expected.games.get(key, {}), played.get(key, {})) for key in keys]
-    return Comparison(figures, games)
+    return RunCheck(metrics, games)
 
 
 def decimals(expected: Any) -> int | None:
-    """The places that a published number was rounded to; None for anything else."""
+    """Count the decimals that a published number was rounded to. None for anything else."""
     if isinstance(expected, str) and _DECIMAL.fullmatch(expected):
         return len(expected.partition(".")[2])
     return None

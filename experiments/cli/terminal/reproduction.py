@@ -1,13 +1,12 @@
-"""The tables of `drop7 reproduce`."""
+"""Prints the result of `drop7 reproduce`: expected against measured."""
 
 from collections.abc import Iterator
 
 from rich.console import RenderableType
 from rich.text import Text
 
-from experiments.cli.terminal.console import make_table
-from experiments.cli.terminal.verdict import VERDICT_STYLES
-from experiments.findings.compare import Comparison, FigureCheck, GameCheck, decimals
+from experiments.cli.terminal.console import VERDICT_STYLES, make_table
+from experiments.findings.check import GameCheck, MetricCheck, RunCheck, decimals
 from experiments.findings.expected import Expected
 from experiments.utils.text import count, figure, number, printable
 
@@ -15,10 +14,11 @@ MAX_GAME_ROWS = 128  # with more games than this, only those that differ are lis
 _SAME = Text("same", VERDICT_STYLES["pass"])
 
 
-def comparison_report(
-    name: str, expected: Expected, comparison: Comparison
+def reproduction_report(
+    name: str, expected: Expected, result: RunCheck
 ) -> Iterator[RenderableType]:
-    games = comparison.games
+    """Yield the tables of games and metrics, and then the line that says whether they match."""
+    games = result.games
     if len(games) > MAX_GAME_ROWS:
         games = [game for game in games if game.differing][:MAX_GAME_ROWS]
     if games:
@@ -28,23 +28,23 @@ def comparison_report(
             table.add_row(*_game_cells(game))
         yield from (table, "")
 
-    # A saved run has some eighty figures, and all follow from its games.
-    figures = [each for each in comparison.figures if expected.source != "saved" or not each.same]
-    if figures:
+    # A saved run has some eighty metrics, and all follow from its games.
+    metrics = [each for each in result.metrics if expected.source != "saved" or not each.same]
+    if metrics:
         table = make_table("figure", expected.source, "measured", "")
-        for check in figures:
-            table.add_row(*_figure_cells(check))
+        for check in metrics:
+            table.add_row(*_metric_cells(check))
         yield from (table, "")
     if expected.note:
         yield Text(expected.note, "dim")
 
-    checked = count(len(comparison.games), "game")
+    checked = count(len(result.games), "game")
     if expected.first is None:
-        checked = f"{len(comparison.figures):,} figures and {checked}"
+        checked = f"{len(result.metrics):,} figures and {checked}"
     else:
         seeds = count(expected.first, "seed")
         yield Text(f"Partial: {seeds} from the start. No statistic or verdict was compared.", "dim")
-    if wrong := comparison.differences:
+    if wrong := result.differences:
         line, verdict = f"NOT REPRODUCED: {wrong:,} of {checked} differ", "fail"
     elif expected.first is None:
         line, verdict = f"reproduced: all {checked} match", "pass"
@@ -62,7 +62,7 @@ def _game_cells(game: GameCheck) -> list[str | Text]:
     return [printable(game.arm), printable(game.seed), *results, mark]
 
 
-def _figure_cells(check: FigureCheck) -> list[str | Text]:
+def _metric_cells(check: MetricCheck) -> list[str | Text]:
     places = decimals(check.expected)
     if places is not None and isinstance(check.measured, int | float):
         cells = [number(float(check.expected), places), number(check.measured, places)]

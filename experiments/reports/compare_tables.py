@@ -1,0 +1,110 @@
+"""Builds the tables that compare runs, for the terminal and for the compare page."""
+
+from experiments.reports.pairwise import ALL_PAIRS_UP_TO, Contrast
+from experiments.reports.ranking import Ranking, short_name
+from experiments.reports.table import DataTable
+from experiments.reports.verdict import caveat_notes, sequential_stop, starred_verdict
+from experiments.utils.text import number, score_kind
+
+
+def ranking_table(ranking: Ranking) -> DataTable:
+    """Tabulate a ranking, with each run under its place and label."""
+    entries, kind = ranking.entries, score_kind(ranking.adjusted)
+    columns = {
+        "": [f"#{place + 1}" for place in range(len(entries))],
+        "run": [entry.label for entry in entries],
+        "games": [number(len(entry.seeds)) for entry in entries],
+        f"{kind} score": [number(entry.scores["candidate"].mean) for entry in entries],
+    }
+    return _table(ranking, [*columns.items(), *_effect_columns(ranking)], labels=2)
+
+
+def sweep_table(ranking: Ranking) -> DataTable:
+    """Tabulate the ranking of a sweep, with a column for each swept setting."""
+    entries = ranking.entries
+    settings = [
+        (short_name(key), [str(entry.settings[key]) for entry in entries])
+        for key in entries[0].settings
+    ]
+    summaries = [entry.run.summary for entry in entries]
+    columns = [("raw score", [number(each["candidate"]["mean_score"]) for each in summaries])]
+    if ranking.adjusted:
+        columns += [("adjusted score", [number(each.scores["candidate"].mean) for each in entries])]
+    columns += _effect_columns(ranking)
+    if ranking.on_difference:
+        records = ["{wins}-{ties}-{losses}".format_map(each["paired"] or {}) for each in summaries]
+        columns += [("W-T-L", records)]
+    return _table(ranking, settings + columns, labels=len(settings))
+
+
+def ranking_notes(ranking: Ranking) -> list[str]:
+    """List what a reader must know to read a ranking, the caveats of its verdicts included."""
+    summaries = [entry.run.summary for entry in ranking.entries]
+    rules = {entry.rules for entry in ranking.entries}
+    censored = any(each["candidate"]["censored"] for each in summaries)
+    afterwards = any(each.get("adjusted_afterwards") for each in summaries)
+    stops = filter(None, map(sequential_stop, summaries))
+    stopped = any(stop["stopped_at"] < stop["looks"][-1] for stop in stops)
+    notes = {
+        f"Lower and upper are one-sided 95% bounds on the {ranking.quantity()}.": True,
+        f"They allow for picking the best of {ranking.tried:,}.": ranking.tried > 1,
+        "Some adjustment was added after its games were seen.": ranking.adjusted and afterwards,
+        "The runs' rules or tapes differ, so their scores are not alike.": len(rules) > 1,
+        "Some games were censored at the cap on moves.": censored,
+        "Some runs stopped early, which tends to overstate their effects.": stopped,
+        "A verdict is of its run alone, by its own gate.": any(e["gate"] for e in summaries),
+    }
+    return [note for note, due in notes.items() if due] + caveat_notes(summaries)
+
+
+def conclusion(ranking: Ranking) -> str:
+    """Say in a sentence whether the best run of a sweep is shown to beat its baseline."""
+    among, lower = f"allowing for {ranking.tried:,} variants", ranking.entries[0].effect.lower
+    if not ranking.on_difference:
+        return "The best of several looks better than it is."
+    if lower is not None and lower > 0:
+        return f"The best beats its baseline, {among}, though its lead may be overstated."
+    return f"The best is not shown to beat its baseline, {among}."
+
+
+def pairs_table(ranking: Ranking, contrasts: list[Contrast]) -> DataTable:
+    """Tabulate the differences between the candidates of a ranking's runs."""
+    rows = [
+        [
+            "#{} - #{}".format(*(place + 1 for place in each.places)),
+            f"{sum(each.record):,} paired" if each.record else f"unpaired: {each.unpaired}",
+            *(number(x, signed=True) for x in (each.mean, *each.bounds, each.joint_lower)),
+            "-".join(map(str, each.record or "-")),
+        ]
+        for each in contrasts
+    ]
+    notes = {
+        "Lower and upper are one-sided 95% bounds for that pair alone.": True,
+        "Joint lower holds for all pairs at once, so a lead is established if it is above 0.": True,
+        "Differences are luck-adjusted, and W-T-L counts raw scores.": ranking.adjusted,
+        "Unpaired bounds are Welch's, from the two means.": any(c.unpaired for c in contrasts),
+        "Only #1 is set against each of the others.": len(ranking.entries) > ALL_PAIRS_UP_TO,
+    }
+    difference = f"{score_kind(ranking.adjusted)} difference"
+    headers = ["candidates", "games", difference, "lower", "upper", "joint lower", "W-T-L"]
+    return DataTable(headers, rows, 2, [note for note, due in notes.items() if due])
+
+
+def _effect_columns(ranking: Ranking) -> list[tuple[str, list[str]]]:
+    signed = ranking.on_difference
+    fields = {f"{score_kind(ranking.adjusted)} difference": "mean"} if signed else {}
+    return [
+        (header, [number(getattr(each.effect, field), signed=signed) for each in ranking.entries])
+        for header, field in (fields | {"lower": "lower", "upper": "upper"}).items()
+    ]
+
+
+def _table(ranking: Ranking, columns: list[tuple[str, list[str]]], labels: int) -> DataTable:
+    """Add each run's cost and verdict to the columns, and the notes below them."""
+    rows = [
+        [*cells, number(summary["candidate"]["ms_per_move"], 3), starred_verdict(summary)]
+        for entry, *cells in zip(ranking.entries, *(each for _, each in columns), strict=True)
+        for summary in [entry.run.summary]
+    ]
+    headers = [*(header for header, _ in columns), "ms/move", "verdict"]
+    return DataTable(headers, rows, labels, ranking_notes(ranking))

@@ -1,0 +1,149 @@
+"""Ranks runs, best first, with bounds that allow for picking the best of several."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from drop7.rules import Rules
+from experiments.gates.gate import digest
+from experiments.reports.verdict import Summary, sequential_stop
+from experiments.statistics.summary import CONFIDENCE, Estimate, bounds_among
+from experiments.storage.run_folder import Run, slug
+from experiments.utils.nested import flatten
+
+
+@dataclass(frozen=True)
+class RankedRun:
+    """One run of a ranking. Its estimates are of luck-adjusted scores if the ranking's are.
+
+    Attributes:
+        run: The saved run.
+        label: What tells it from the other runs.
+        settings: Its value of each setting that differs among the runs.
+        scores: The mean score of each arm, with bounds for that mean alone.
+        effect: What it is ranked on, with bounds that hold for all the runs at once.
+    """
+
+    run: Run
+    label: str
+    settings: dict[str, Any]
+    scores: dict[str, Estimate]
+    effect: Estimate
+
+    @property
+    def seeds(self) -> range:
+        """The seeds that the run played."""
+        first = int(self.run.summary["seeds"]["start"], 16)
+        return range(first, first + self.run.summary["candidate"]["games"])
+
+    @property
+    def rules(self) -> tuple[Rules, str]:
+        """The rules and the kind of tape. Runs that share them play the same game on a seed."""
+        return Rules(**self.run.summary["rules"]), self.run.summary.get("tape", "seeded")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Runs in order, as the terminal and the compare page both show them.
+
+    Attributes:
+        entries: The runs, best first.
+        sweep: The sweep's id, if all the runs belong to one.
+        tried: How many runs the bounds allow for. A sweep's missing variants count too.
+        adjusted: Whether the scores are luck-adjusted.
+        on_difference: Whether an effect is the difference from the baseline, or the mean score.
+    """
+
+    entries: list[RankedRun]
+    sweep: str | None
+    tried: int
+    adjusted: bool
+    on_difference: bool
+
+    @property
+    def key(self) -> str:
+        """A part of a file's name, which is the same for the same runs."""
+        names = sorted(entry.run.folder.name for entry in self.entries)
+        return f"{slug(self.sweep or names[0])}-{digest([names, self.adjusted])[:6]}"
+
+    def quantity(self, *, of_effect: bool = True) -> str:
+        """Say in words what the effects measure, or else what the arms' scores do."""
+        what = "difference from the baseline" if of_effect and self.on_difference else "mean score"
+        return f"luck-adjusted {what}" if self.adjusted else f"raw {what}"
+
+
+def rank_runs(runs: Sequence[Run], *, raw: bool = False) -> Ranking:
+    """Rank runs by their difference from the baseline, or by mean score if they share none.
+
+    Args:
+        runs: One run or more. For the variants of one sweep, only the summaries are read.
+        raw: Use raw scores even if every run has luck-adjusted ones.
+    """
+    sweeps: list[Summary] = [run.summary.get("sweep") or {} for run in runs]
+    sweep = sweeps[0].get("id") if len({each.get("id") for each in sweeps}) == 1 else None
+    adjusted = not raw and all("adjusted" in run.summary["candidate"] for run in runs)
+    on_difference = all(run.summary["paired"] for run in runs)
+    if sweep:
+        tried, settings = max(len(runs), sweeps[0]["variants"]), [each["varied"] for each in sweeps]
+    else:
+        configs = [run.config for run in runs]
+        tried, settings = len(runs), _differing(configs)
+        # Gains over different baselines rank nothing, unless a sweep set out to vary the baseline.
+        on_difference &= all(each.get("baseline") == configs[0].get("baseline") for each in configs)
+
+    entries = []
+    for run, label, own in zip(runs, _labels(runs, sweep), settings, strict=True):
+        summary: Summary = run.summary
+        arms = filter(summary.get, ("candidate", "baseline"))
+        scores = {arm: _estimate(summary[arm], adjusted) for arm in arms}
+        confidence = sequential_stop(summary).get("confidence", CONFIDENCE)
+        block = summary["paired" if on_difference else "candidate"]
+        effect = _estimate(block, adjusted, tried, confidence)
+        entries.append(RankedRun(run, label, own, scores, effect))
+    entries.sort(key=lambda entry: -entry.effect.mean)
+    return Ranking(entries, sweep, tried, adjusted, on_difference)
+
+
+def short_name(setting: str) -> str:
+    """Shorten a setting's name for a label: `candidate.depth` becomes `depth`."""
+    return setting.removeprefix("candidate.")
+
+
+def settings_label(settings: Mapping[str, Any]) -> str:
+    """Write settings as a label, such as `tapes=14 horizon=2`."""
+    return " ".join(f"{short_name(key)}={value}" for key, value in settings.items())
+
+
+def _estimate(
+    block: Summary, adjusted: bool, among: int = 1, confidence: float = CONFIDENCE
+) -> Estimate:
+    metrics = block["adjusted"] if adjusted else block
+    mean, sd = metrics["score_diff" if "score_diff" in metrics else "mean_score"], metrics["sd"]
+    if sd is None:
+        return Estimate(mean)
+    return Estimate(mean, sd, *bounds_among(mean, sd, block["games"], among, confidence))
+
+
+def _differing(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Find the settings in which runs of one candidate policy differ. Unlike policies have none."""
+    played = [flatten({name: each[name] for name in ("candidate", "rules")}) for each in configs]
+    shared = [key for key in played[0] if all(key in each for each in played)]
+    keys = [key for key in shared if any(each[key] != played[0][key] for each in played)]
+    keys = [] if "candidate.policy" in keys else keys
+    return [{key: each[key] for key in keys} for each in played]
+
+
+def _labels(runs: Sequence[Run], sweep: str | None) -> list[str]:
+    """Label variants by their settings, and other runs by name. A repeat goes by its folder."""
+
+    def label(run: Run) -> str:
+        name, own = str(run.summary.get("name")), run.summary.get("sweep")
+        varied = settings_label(own["varied"]) if own else ""
+        return varied if sweep else f"{name} {varied}".strip()
+
+    labels = list(map(label, runs))
+    for fallback in ([run.folder.name for run in runs], [str(run.folder) for run in runs]):
+        counts = Counter(labels)
+        labels = [a if counts[a] == 1 else b for a, b in zip(labels, fallback, strict=True)]
+    return labels
