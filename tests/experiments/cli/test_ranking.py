@@ -33,6 +33,7 @@ def test_the_ranking_widens_its_bounds_by_the_number_of_variants(run):
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 @pytest.mark.parametrize("folder", ["it's a $HOME, [x]=1", "two\nlines"])
+@pytest.mark.slow
 def test_a_shell_runs_the_offered_command_and_it_confirms_the_winner_afresh(command, folder):
     Path("sweep.yaml").write_text(SWEEP)
     words = ("run", "sweep.yaml", f"results_dir={folder}", "tracking.enabled=false")
@@ -49,6 +50,7 @@ def test_a_shell_runs_the_offered_command_and_it_confirms_the_winner_afresh(comm
     assert Path(again["run_dir"]).parent == Path(best["run_dir"]).parent
 
 
+@pytest.mark.slow
 def test_a_winner_with_a_gate_is_confirmed_under_it(run, command):
     sweep = ("-m", "candidate.salt=1,2", "gate=better_sequential", "seeds.games=64")
     (again,) = command(*shlex.split(offered(run(*sweep)))[1:], "--json").summaries

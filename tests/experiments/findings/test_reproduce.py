@@ -30,6 +30,7 @@ def test_with_no_arguments_the_findings_are_listed(command):
         assert name in done.out
 
 
+@pytest.mark.slow
 def test_rollout_pi_comes_out_as_published_and_can_be_kept(command):
     done = command("reproduce", "rollout_pi", OFFLINE, "--save", "kept")
     assert done.status == 0, done.out
@@ -119,6 +120,7 @@ def edit_summary(folder, edit):
         lambda summary: summary["rules"].update(level_bonus=7000),
     ],
 )
+@pytest.mark.slow
 def test_a_changed_claim_in_the_summary_is_a_difference(command, saved, edit):
     edit_summary(saved, edit)
     done = command("reproduce", saved, OFFLINE)
@@ -141,6 +143,7 @@ def test_a_gate_on_speed_reproduces_although_the_timing_differs(command, run):
     assert command("reproduce", run(*gate, "--json").summaries[0]["run_dir"], OFFLINE).status == 0
 
 
+@pytest.mark.slow
 def test_a_reproduction_is_judged_without_the_ledger_and_itself_reproduces(command, run):
     (first,) = run("gate.name=mine", "gate.conditions=[paired.lower > 0]", "--json").summaries
     run("gate.name=mine", "gate.conditions=[paired.lower > 1]", "results_dir=other")
@@ -158,5 +161,6 @@ def test_a_reproduction_is_judged_without_the_ledger_and_itself_reproduces(comma
     assert "frozen" not in Path("new/ledger.jsonl").read_text()
 
 
+@pytest.mark.slow
 def test_a_run_with_a_rollout_policy_reproduces(command):
     assert command("reproduce", COMMITTED[0].parents[1] / "rollout_pi", OFFLINE).status == 0

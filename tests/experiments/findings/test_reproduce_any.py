@@ -60,6 +60,7 @@ def alter(folder, row, column):
 
 
 @pytest.mark.parametrize("name", POLICIES)
+@pytest.mark.slow
 def test_every_shipped_policy_reproduces_in_either_arm(save, reproduces, name):
     other = POLICIES[POLICIES.index(name) - 1]
     baseline = [word.replace("candidate", "baseline", 1) for word in playable(other)]
@@ -78,11 +79,13 @@ def test_every_shipped_policy_reproduces_in_either_arm(save, reproduces, name):
     ],
     ids=" ".join,
 )
+@pytest.mark.slow
 def test_a_rollout_reproduces_on_every_tape_and_with_luck_adjustment(save, reproduces, words):
     assert "reproduced: all" in reproduces(save(*ROLLOUT, *words), "workers=2")
 
 
 @pytest.mark.parametrize("adjusted", ["never", "in the run", "afterwards"])
+@pytest.mark.slow
 def test_a_run_that_stopped_early_reproduces(command, save, reproduces, adjusted):
     luck = f"luck_adjust={adjusted == 'in the run'}"
     folder = save(*ROLLOUT, "rules.max_moves=40", "seeds.games=256", EARLY, luck)
@@ -95,6 +98,7 @@ def test_a_run_that_stopped_early_reproduces(command, save, reproduces, adjusted
 
 
 @pytest.mark.parametrize(("counter", "column"), [("looks", "counter_"), ("switches", "rollout_")])
+@pytest.mark.slow
 def test_a_users_code_reproduces_from_the_runs_own_copy(command, save, reproduces, counter, column):
     Path("mine.py").write_text(COUNTING.format(counter=counter))
     shutil.copy(EXAMPLES / "my_policy.py", "other.py")
@@ -135,6 +139,7 @@ def test_a_long_game_keeps_its_columns_when_luck_adjustment_rewrites_the_file(tm
 
 
 @pytest.mark.parametrize("name", ["rollout_gain", "early_rollout_256", "expert"])
+@pytest.mark.slow
 def test_a_shipped_finding_reproduces_on_its_first_seed(reproduces, name):
     assert "reproduced in part" in reproduces(FINDINGS / name, "--games", 1)
 
@@ -157,6 +162,7 @@ def test_asking_for_all_of_the_games_or_more_is_a_whole_reproduction(command, sa
     assert statuses == [0, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_published_finding_reproduces_in_part(reproduces):
     assert "no difference in 2 games" in reproduces("rollout_pi", "--games", 1)
 

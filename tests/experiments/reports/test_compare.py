@@ -69,6 +69,7 @@ def test_adjusted_runs_are_compared_on_adjusted_scores_unless_asked(command):
         assert ("luck-adjusted" in done.out) == (not flags)
 
 
+@pytest.mark.slow
 def test_a_sweep_is_ranked_allowing_for_its_size_and_drawn_by_setting(made, command, open_page):
     axes = ("candidate=random,centre", "rules.level_bonus=1000,4000,16000,64000")
     folders = made("-m", "name=grid", *axes)
@@ -96,6 +97,7 @@ def test_a_prefix_of_two_sweeps_is_refused(made, command):
     assert "#4" in command("compare", "grid-a", "grid-b").out
 
 
+@pytest.mark.slow
 def test_names_stay_text_and_runs_of_one_game_compare(made, command, open_page):
     name = "<img src=x>[red]\x1b[2J"
     folders = made(f"name={name}", "seeds.games=1") + made("seeds.games=1", "baseline=none")

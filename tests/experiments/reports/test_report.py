@@ -44,6 +44,7 @@ def games_of(folder, arm):
         return [row for row in csv.DictReader(file) if row["arm"] == arm]
 
 
+@pytest.mark.slow
 def test_a_report_opens_with_the_verdict_and_agrees_with_the_games(command, open_page, tmp_path):
     folder = shutil.copytree(FINDINGS / "rollout_gain", tmp_path / "gain")
     assert command("report", folder).status == 0
@@ -86,6 +87,7 @@ def test_every_shape_of_run_has_a_report_that_rebuilds_the_same(made, command, w
     assert contents(folder) == before
 
 
+@pytest.mark.slow
 def test_a_users_words_stay_text_and_the_commands_run(made, command, open_page):
     odd = "it's $HOME; <b>"
     folder = made(f"name={MARKUP}", f"notes={MARKUP}", f"tags.a={MARKUP}", f"results_dir={odd}")
@@ -169,6 +171,7 @@ def test_a_dot_stands_at_the_ticks_that_name_its_values(log):
     assert re.search(rf'd="M\d+,{y}H\d+"/><text[^>]*>20k<', svg)
 
 
+@pytest.mark.slow
 def test_adjustment_added_afterwards_is_that_of_an_adjusted_run_and_keeps_the_verdict(
     made, command
 ):
@@ -189,6 +192,7 @@ def test_adjustment_added_afterwards_is_that_of_an_adjusted_run_and_keeps_the_ve
     assert contents(folder) == adjusted
 
 
+@pytest.mark.slow
 def test_a_run_reproduces_wherever_a_new_adjustment_is_cut_off(made, command, monkeypatch):
     folder = made("luck_adjust=true", "seeds.games=2")
     model = Path(__file__).parents[3] / "policies/learned/weights/value_v1.npz"
@@ -213,6 +217,7 @@ def test_a_run_reproduces_wherever_a_new_adjustment_is_cut_off(made, command, mo
         assert games_of(Path(state), "candidate") == games_of(folder, "candidate")
 
 
+@pytest.mark.slow
 def test_an_adjustment_that_a_gate_was_judged_on_is_never_replaced(made, command):
     free, judged = made(), made("gate=better_adjusted", "luck_adjust=true")
     before = contents(free), contents(judged)
@@ -245,6 +250,7 @@ def test_bad_input_is_named_and_changes_nothing(made, command, words, damage, pr
     assert contents(folder) == before
 
 
+@pytest.mark.slow
 def test_a_run_that_stopped_early_says_so_and_can_still_be_adjusted(made, command):
     gate = "gate={name: soon, conditions: [paired.upper < 0], sequential: {first_look: 32}}"
     folder = made("candidate=centre", "baseline=random", "seeds.games=256", gate)
