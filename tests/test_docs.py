@@ -1,5 +1,6 @@
 import json
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,25 @@ def test_the_source_names_only_pages_that_exist():
 def test_the_index_lists_every_page():
     index = PROJECT / "docs/README.md"
     assert {page.name for page in PAGES} - {index.name, *links_of(index)} == set()
+
+
+def test_the_architecture_names_only_paths_that_exist():
+    paths = re.findall(
+        r"`(?:python )?([\w.-]*/[\w./-]*)`", prose_of(PROJECT / "docs/architecture.md")
+    )
+    assert len(paths) > 50
+    assert [path for path in paths if not (PROJECT / path).exists()] == []
+
+
+@pytest.mark.parametrize("package", ["experiments", "policies"])
+def test_the_architecture_has_the_layers_that_are_enforced(package):
+    linter = tomllib.loads((PROJECT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    (contract,) = (each for each in linter["contracts"] if each.get("containers") == [package])
+    page = prose_of(PROJECT / "docs/architecture.md")
+    rows = page.partition(f"| In `{package}/` |")[2].partition("\n\n")[0].splitlines()[2:]
+    shown = [set(re.findall(r"\w+", row.split("|")[1])) for row in rows]
+    enforced = [set(re.findall(r"\w+", layer)) for layer in contract["layers"]]
+    assert shown == enforced, "update the table of layers in docs/architecture.md"
 
 
 def test_the_api_reference_is_what_the_docstrings_say():
