@@ -6,17 +6,14 @@ check_names(gates), ledger.check(gate)         # write nothing: validate a whole
 frozen = ledger.freeze(gate, plan, candidate_has_games=...)
 games = take_looks(gate, planned, rules, ...)  # summarise(..., gate.bootstrap); add `rules`
 summary |= judge(gate, summary, planned) | ledger.record_verdict(frozen)
-
-A run without a gate takes `summary |= UNGATED`.
 """
 
 from experiments.gates.gate import Gate, parse_gate
 from experiments.gates.ledger import Frozen, Ledger, RunPlan, check_names
 from experiments.gates.shipped import shipped_gate
-from experiments.gates.verdict import UNGATED, judge, take_looks
+from experiments.gates.verdict import judge, take_looks
 
 __all__ = [
-    "UNGATED",
     "Frozen",
     "Gate",
     "Ledger",

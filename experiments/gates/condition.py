@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 from drop7 import SettingError
 
@@ -25,6 +25,16 @@ _OPERAND = rf"\s*(?:({_STATISTIC})|({_NUMBER}))\s*"
 _CONDITION = re.compile(rf"{_OPERAND}([<>]=?|==){_OPERAND}", re.ASCII)
 
 
+class ConditionResult(TypedDict):
+    """How a condition fared. `holds` is None if a side is undefined, or the games cannot tell."""
+
+    condition: str
+    seen: float | None
+    comparison: str
+    needed: float | None
+    holds: bool | None
+
+
 @dataclass(frozen=True)
 class Condition:
     """`statistic comparison bar`, where the bar is a number or another statistic."""
@@ -41,8 +51,8 @@ class Condition:
     def statistics(self) -> list[str]:
         return [name for name in (self.statistic, self.bar) if isinstance(name, str)]
 
-    def test(self, figures: Mapping[str, Any]) -> dict[str, Any]:
-        """What was needed, what was seen, and whether it holds (None if a side is undefined)."""
+    def test(self, figures: Mapping[str, Any]) -> ConditionResult:
+        """Test the condition on `figures`, which holds statistics by dotted path."""
         seen = figures[self.statistic]
         needed = figures[self.bar] if isinstance(self.bar, str) else self.bar
         defined = seen is not None and needed is not None

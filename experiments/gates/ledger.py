@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from filelock import FileLock
 
@@ -59,6 +59,14 @@ class Frozen:
     seeds_played: bool  # whether any policy had played them
     stored_chunks: int | None  # the size of the game store; None if the first release froze it
     place: int  # how many entries come before it
+
+
+class Preregistration(TypedDict):
+    """The part of a run's summary that the ledger decides."""
+
+    preregistered: bool
+    attempt: int | None  # how many runs have tried this gate; None for a reproduction
+    frozen: NotRequired[dict[str, str]]  # the hash and the time of its entry
 
 
 class Attempt(NamedTuple):
@@ -199,12 +207,11 @@ class Ledger:
         sweep: Iterable[Frozen] = (),
         verdict: str | None = None,
         doubt: str | None = None,
-    ) -> dict[str, Any]:
-        """Count this run as judged; gives the summary's `preregistered`, `attempt` and `frozen`.
+    ) -> Preregistration:
+        """Record a run's `verdict`, and count it as an attempt at its gate.
 
         Its whole `sweep` counts at once, or a winner that came first would read as a first try.
-        `doubt` says why its games show that it was not preregistered after all. The answer has
-        the first doubt that was ever recorded of this run, under that key.
+        `doubt` says why its games show that it was not preregistered after all.
         """
         tries = {each.hash for each in (frozen, *sweep) if each.gate_name == frozen.gate_name}
         with self.locked():
@@ -216,13 +223,15 @@ class Ledger:
                     verdict=verdict,
                     doubt=doubt,
                 )
-        doubt = self._doubt(self._frozen[frozen.hash])
         return {
-            "preregistered": not doubt,
-            "doubt": doubt,
+            "preregistered": not self.doubt_of(frozen),
             "attempt": len(self._judged[frozen.gate_name].keys() | tries),
             "frozen": {"hash": frozen.hash, "time": frozen.time},
         }
+
+    def doubt_of(self, frozen: Frozen) -> str | None:
+        """Return the first reason ever recorded why this run is not preregistered, if any."""
+        return self._doubt(self._frozen[frozen.hash])
 
     def attempts(self) -> list[Attempt]:
         self._read()

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from drop7 import SettingError
-from experiments.gates.condition import Condition
+from experiments.gates.condition import Condition, ConditionResult
 from experiments.gates.measure import measure_of
 from experiments.statistics.summary import CONFIDENCE, bounds_among
 
@@ -47,7 +47,7 @@ def check_repeatable(conditions: Iterable[Condition]) -> None:
 
 def result_at_look(
     condition: Condition, figures: Mapping[str, Any], confidence: float, *, last: bool
-) -> dict[str, Any]:
+) -> ConditionResult:
     """As `Condition.test`, with wider bounds. `holds` is None while the bar lies between them."""
     measure = measure_of(condition.statistic)
     if measure is None:

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
 from drop7 import Rules
-from experiments.gates.condition import Condition
+from experiments.gates.condition import Condition, ConditionResult
 from experiments.gates.gate import Gate
 from experiments.gates.measure import bounded_by
 from experiments.gates.power import is_underpowered
@@ -17,48 +16,70 @@ from experiments.statistics.bootstrap import Bootstrap
 from experiments.statistics.summary import summarise
 from experiments.utils.nested import flatten
 
-UNGATED: Mapping[str, Any] = MappingProxyType(
-    {"verdict": "none", "underpowered": False, "gate": None}
-)
 # Of the rules that turn figures into a verdict. A saved run is reproduced under its own version.
 # 2 added that a paired bound decides nothing if it rests on a few pairs.
 RULES_VERSION = 2
 MIN_DIFFERING_PAIRS = 10
 _Arms = dict[str, dict[str, np.ndarray]]
 
+Verdict = Literal["pass", "fail", "inconclusive", "none"]
+
+
+class GateResult(TypedDict):
+    """A gate as a run met it. `sequential` has its `looks`, `stopped_at` and `confidence`."""
+
+    name: str
+    hash: str
+    rules_version: NotRequired[int]
+    conditions: list[ConditionResult]
+    sequential: NotRequired[dict[str, Any]]
+
+
+class Judgement(TypedDict):
+    """The part of a run's summary that its gate decides."""
+
+    verdict: Verdict
+    underpowered: bool
+    gate: GateResult | None
+
 
 def judge(
-    gate: Gate,
+    gate: Gate | None,
     summary: Mapping[str, Any],
     planned: int | None = None,
     rules_version: int = RULES_VERSION,
-) -> dict[str, Any]:
-    """The summary's `verdict`, `underpowered` and `gate` (name, hash and each condition's result).
+) -> Judgement:
+    """Test each condition of a `gate`, and give the verdict; without a gate it is "none".
 
     `summary` holds the blocks of `statistics.summarise`, and `rules` as a mapping. `planned` is
     the run's `seeds.games`, if a sequential gate may have stopped short of it.
     """
+    if gate is None:
+        return {"verdict": "none", "underpowered": False, "gate": None}
     figures = flatten(summary)
     games = figures["candidate.games"]
     planned = planned or games
-    record: dict[str, Any] = {"name": gate.name, "hash": gate.hash, "rules_version": rules_version}
+    looks = gate.looks(planned)
+    results = [
+        result_at_look(condition, figures, looks[games], last=games == planned)
+        if gate.sequential
+        else condition.test(figures)
+        for condition in gate.conditions
+    ]
+    for condition, result in zip(gate.conditions, results, strict=True):
+        if rules_version >= 2 and rests_on_few_pairs(condition, figures):
+            result["holds"] = None
+    record = GateResult(
+        name=gate.name, hash=gate.hash, rules_version=rules_version, conditions=results
+    )
     if gate.sequential:
-        looks = gate.looks(planned)
-        results = [
-            result_at_look(condition, figures, looks[games], last=games == planned)
-            for condition in gate.conditions
-        ]
         stop = {"looks": list(looks), "stopped_at": games, "confidence": looks[games]}
-        record |= {"conditions": results, "sequential": stop}
-    else:
-        record["conditions"] = [condition.test(figures) for condition in gate.conditions]
-    if rules_version >= 2:
-        for condition, result in zip(gate.conditions, record["conditions"], strict=True):
-            if rests_on_few_pairs(condition, figures):
-                result["holds"] = None
-    outcomes = {result["holds"] for result in record["conditions"]}
+        record["sequential"] = stop
+    outcomes = {result["holds"] for result in results}
     # One failed condition settles it, whatever the undefined ones might have been.
-    verdict = "fail" if False in outcomes else "inconclusive" if None in outcomes else "pass"
+    verdict: Verdict = (
+        "fail" if False in outcomes else "inconclusive" if None in outcomes else "pass"
+    )
     underpowered = is_underpowered(gate, figures, planned)
     return {"verdict": verdict, "underpowered": underpowered, "gate": record}
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from filelock import FileLock
 from joblib import cpu_count
@@ -16,7 +16,7 @@ from drop7.errors import IllegalMove
 from experiments.config.load import Variant, load_job
 from experiments.config.models import model_copies, model_hashes, models_beside
 from experiments.reports.run_page import run_page
-from experiments.statistics.summary import ADJUSTED, summarise
+from experiments.statistics.summary import ADJUSTED, Statistics, summarise
 from experiments.storage.rows import Rows
 from experiments.storage.run_folder import (
     REPORT,
@@ -26,18 +26,13 @@ from experiments.storage.run_folder import (
     replace_file,
     summary_text,
 )
-from experiments.storage.saved import reading
 from experiments.utils.provenance import code_provenance
-
-_BLOCKS = ("candidate", "baseline", "paired")
 
 
 def rebuild_report(folder: Path) -> Run:
     with _lock(folder):
         run = read_run(folder)
-        with reading(run):
-            page = run_page(folder, run.config, run.rows(), run.summary)
-        replace_file(folder / REPORT, [page])
+        replace_file(folder / REPORT, [run_page(folder, run.config, run.rows(), run.summary)])
     return run
 
 
@@ -48,9 +43,8 @@ def plan_adjustment(run: Run, overrides: list[str]) -> Variant | None:
     given = {key: config[key] for key in ("rules", "tape", "luck") if key in config}
     settings = models_beside(given, run.folder) | {"luck_adjust": True}
     wanted, own = (load_job(None, each, settings=settings).variants[0] for each in (overrides, []))
-    with reading(run):
-        adjusted = "adjusted" in run.summary["candidate"]
-        swept = (run.summary.get("sweep") or {}).get("varied", {})
+    adjusted = "adjusted" in run.summary["candidate"]
+    swept = sweep["varied"] if (sweep := run.summary["sweep"]) else {}
     if adjusted and wanted.written["luck"] == own.written["luck"]:
         return None
     if ".adjusted." in json.dumps(config.get("gate")):
@@ -70,20 +64,28 @@ def add_adjustment(folder: Path, wanted: Variant) -> None:
     """
     with _lock(folder):
         run = read_run(folder)
-        with reading(run):
-            games = _adjusted_games(run, wanted)
-            plain = _without_adjustment(run.summary)
-            adjusted = _with_adjustment(plain, games, wanted)
+        games, summary = _adjusted_games(run, wanted), run.summary
+        blocks = list(filter(None, (summary["candidate"], summary["baseline"], summary["paired"])))
+        summary.pop("adjusted_afterwards", None)
+        for block in blocks:
+            block.pop("adjusted", None)
         config = run.config | {"luck_adjust": True, "luck": wanted.written["luck"]}
         table = folder / "games.csv"
-        replace_file(folder / "summary.json", [summary_text(plain)])
+        replace_file(folder / "summary.json", [summary_text(summary)])
         if ADJUSTED in next(_cells(table)):
             replace_file(table, _lines(table, None))
         for name, content in model_copies(wanted.config.luck).items():
             replace_file(folder / name, [content])
         replace_file(folder / "config.yaml", [config_text(config)])
         replace_file(table, _lines(table, games))
-        replace_file(folder / "summary.json", [summary_text(adjusted)])
+        # Only the adjusted figures are new. The verdict and all that it rests on stay as they are.
+        fresh = summarise(games["candidate"], games.get("baseline"))
+        for block, new in zip(blocks, filter(None, fresh.values()), strict=True):
+            block["adjusted"] = cast(Statistics, new)["adjusted"]
+        time, models = datetime.now(UTC), model_hashes(wanted.config.luck)
+        added = {"time": time.isoformat(timespec="seconds"), **code_provenance(), "models": models}
+        summary["adjusted_afterwards"] = added
+        replace_file(folder / "summary.json", [summary_text(summary)])
 
 
 def _adjusted_games(run: Run, wanted: Variant) -> dict[str, Rows]:
@@ -100,29 +102,6 @@ def _adjusted_games(run: Run, wanted: Variant) -> dict[str, Rows]:
             file = str(run.folder / "games.csv")
             raise SettingError(file, f"has games that cannot be replayed: {error}") from None
     return games
-
-
-def _without_adjustment(summary: Mapping[str, Any]) -> dict[str, Any]:
-    def without(block: Mapping[str, Any], key: str) -> dict[str, Any]:
-        return {name: value for name, value in block.items() if name != key}
-
-    blocks = {name: without(summary[name], "adjusted") for name in _BLOCKS if summary[name]}
-    return without(summary, "adjusted_afterwards") | blocks
-
-
-def _with_adjustment(
-    summary: dict[str, Any], games: Mapping[str, Rows], wanted: Variant
-) -> dict[str, Any]:
-    """Only the adjusted figures are new. The verdict and all that it rests on stay as they are."""
-    fresh = summarise(games["candidate"], games.get("baseline"))
-    blocks = {
-        name: summary[name] | {"adjusted": block["adjusted"]}
-        for name, block in fresh.items()
-        if block
-    }
-    time = datetime.now(UTC).isoformat(timespec="seconds")
-    added = {"time": time, **code_provenance(), "models": model_hashes(wanted.config.luck)}
-    return summary | blocks | {"adjusted_afterwards": added}
 
 
 def _lines(table: Path, games: Mapping[str, Rows] | None) -> Iterator[str]:

@@ -14,6 +14,7 @@ from experiments.config.schema import Config, Seeds
 from experiments.gates import Frozen, Ledger, RunPlan, check_names
 from experiments.gates.caveats import SEEDS_PLAYED, Caveat, not_preregistered
 from experiments.gates.gate import digest
+from experiments.gates.ledger import Preregistration
 from experiments.running.protocol import check_stage
 from experiments.running.seen_games import EarlierGames
 from experiments.seeds import SeedBlock
@@ -105,9 +106,7 @@ class Registration:
                 )
                 self._frozen.append(frozen)
 
-    def record(
-        self, index: int, verdict: str, candidate: Rows
-    ) -> tuple[dict[str, Any], list[Caveat]]:
+    def record(self, index: int, verdict: str, games: Rows) -> tuple[Preregistration, list[Caveat]]:
         """Record a variant's verdict. Gives the ledger's part of its summary, and its caveats."""
         config, frozen = self._configs[index], self._frozen[index]
         if frozen is None:
@@ -115,10 +114,10 @@ class Registration:
         reason = frozen.doubt
         if not reason and not self.ledger.is_judged(frozen):
             player = self.fingerprints[index]["candidate"].player
-            played = Seeds(config.seeds.start, len(candidate["seed"]))
-            reason = self._earlier.why_seen(frozen, player, played, candidate)
+            played = Seeds(config.seeds.start, len(games["seed"]))
+            reason = self._earlier.why_seen(frozen, player, played, games)
         record = self.ledger.record_verdict(frozen, filter(None, self._frozen), verdict, reason)
-        if reason := record.pop("doubt"):
+        if reason := self.ledger.doubt_of(frozen):
             return record, [not_preregistered(reason)]
         return record, [SEEDS_PLAYED] if frozen.seeds_played else []
 

@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from joblib import cpu_count
 
@@ -16,7 +15,7 @@ from experiments.config.load import Job, Variant
 from experiments.config.models import model_copies, model_hashes
 from experiments.config.schema import Config, Seeds
 from experiments.errors import RunError
-from experiments.gates import UNGATED, judge, take_looks
+from experiments.gates import judge, take_looks
 from experiments.gates.caveats import impure, statistical_caveats
 from experiments.gates.gate import digest
 from experiments.gates.verdict import RULES_VERSION
@@ -29,7 +28,16 @@ from experiments.statistics.summary import ADJUSTED, summarise
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import Rows, join
-from experiments.storage.run_folder import REPORT, Run, reopen, results_folder, slug, write_run
+from experiments.storage.run_folder import (
+    FORMAT,
+    REPORT,
+    Run,
+    reopen,
+    results_folder,
+    slug,
+    write_run,
+)
+from experiments.storage.summary import Summary, SweepPlace
 from experiments.storage.user_code import may_reuse, user_code_parts
 from experiments.tracking import Link, Tracker
 from experiments.utils.provenance import code_provenance
@@ -143,34 +151,13 @@ class _Runner:
         folder = self.results_dir / "runs" / self._name_run(index, variant)
         if earlier := reopen(folder, callback.warn):  # from an earlier go at this sweep
             total = len(config.arms) * earlier.summary["candidate"]["games"]
-            counts = {"games_played": 0, "games_reused": total}
-            return replace(earlier, summary=earlier.summary | counts)
+            return Run(folder, earlier.summary | {"games_played": 0, "games_reused": total})
 
-        began, started = monotonic(), datetime.now(UTC)
+        started = datetime.now(UTC)
         fingerprints = self._fingerprints[index]
         self._warn_if_underpowered(config, fingerprints, callback)
         games, reused = self._play(config, fingerprints, callback)
-        played = len(games["candidate"]["score"])  # a sequential gate may have stopped early
-        bootstrap = config.gate.bootstrap if config.gate else None
-        figures: dict[str, Any] = summarise(games["candidate"], games.get("baseline"), bootstrap)
-        figures |= {"seeds": variant.written["seeds"] | {"games": played}}
-        figures |= {"rules": asdict(config.rules), "tape": config.tape.source.key}
-        sweep = {"id": self.sweep_id, "varied": variant.varied, "variants": len(self._job.variants)}
-        summary = {
-            "id": folder.name,
-            "name": config.name,
-            **self._verdict(index, figures, games, callback),
-            "reproduction_of": self._reproduction_of,
-            **figures,
-            "sweep": sweep if self.sweep_id else None,
-            "games_played": len(games) * played - reused,
-            "games_reused": reused,
-            "started": started.isoformat(timespec="seconds"),
-            "wall_seconds": round(monotonic() - began, 3),
-            "provenance": code_provenance()
-            | {"fingerprints": {arm: each.games for arm, each in fingerprints.items()}}
-            | {"models": model_hashes(*config.arms.values(), config.luck_adjust and config.luck)},
-        }
+        summary = self._summarise(index, folder.name, games, reused, started, callback)
         files = model_copies(config)
         try:
             from experiments.reports.run_page import run_page
@@ -180,18 +167,50 @@ class _Runner:
             callback.warn(f"{folder.name} is saved without its {REPORT}: {error!r}")
         return write_run(folder, variant.written, games, summary, files)
 
-    def _verdict(
-        self, index: int, figures: dict[str, Any], games: dict[str, Rows], callback: Callback
-    ) -> dict[str, Any]:
-        """The summary's verdict, with the ledger's word on it and its caveats."""
-        config = self._job.variants[index].config
-        judged = dict(UNGATED)
-        if config.gate:
-            judged = judge(config.gate, figures, config.seeds.games, self._rules_version)
-        record, caveats = self._registration.record(index, judged["verdict"], games["candidate"])
+    def _summarise(
+        self,
+        index: int,
+        run_id: str,
+        games: dict[str, Rows],
+        reused: int,
+        started: datetime,
+        callback: Callback,
+    ) -> Summary:
+        """Judge a variant's games, record the verdict in the ledger, and build its summary."""
+        variant, fingerprints = self._job.variants[index], self._fingerprints[index]
+        config, gate = variant.config, variant.config.gate
+        played = len(games["candidate"]["score"])  # a sequential gate may have stopped early
+        blocks = summarise(games["candidate"], games.get("baseline"), gate and gate.bootstrap)
+        figures = {**blocks, "rules": asdict(config.rules)}
+        judged = judge(gate, figures, config.seeds.games, self._rules_version)
+        entry, caveats = self._registration.record(index, judged["verdict"], games["candidate"])
         caveats += map(impure, impure_arms(config, games, callback.warn))
-        caveats += statistical_caveats(figures | judged)
-        return judged | record | {"caveats": [caveat._asdict() for caveat in caveats]}
+        caveats += statistical_caveats({**figures, **judged})
+        sweep = None
+        if self.sweep_id:
+            count = len(self._job.variants)
+            sweep = SweepPlace(id=self.sweep_id, varied=variant.varied, variants=count)
+        return {
+            "format": FORMAT,
+            "id": run_id,
+            "name": variant.written["name"],
+            **judged,
+            **entry,
+            "caveats": [caveat._asdict() for caveat in caveats],
+            "reproduction_of": self._reproduction_of,
+            **blocks,
+            "seeds": {"start": variant.written["seeds"]["start"], "games": played},
+            "rules": asdict(config.rules),
+            "tape": config.tape.source.key,
+            "sweep": sweep,
+            "games_played": len(games) * played - reused,
+            "games_reused": reused,
+            "started": started.isoformat(timespec="seconds"),
+            "wall_seconds": round((datetime.now(UTC) - started).total_seconds(), 3),
+            "provenance": code_provenance()
+            | {"fingerprints": {arm: each.games for arm, each in fingerprints.items()}}
+            | {"models": model_hashes(*config.arms.values(), config.luck_adjust and config.luck)},
+        }
 
     def _warn_if_underpowered(
         self, config: Config, fingerprints: Fingerprints, callback: Callback

@@ -5,7 +5,7 @@ Every bound is one-sided at 95%. A statistic that these games do not define is N
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from experiments.utils.nested import flatten
 
 # One arm's games: a column of games.csv by name, one entry a game, in seed order.
 Columns = Mapping[str, np.ndarray]
-SeedBlock = dict[str, Any]
+# A block of statistics by name. Which it has depends on the policy's counters and on luck
+# adjustment; `statistic_names` lists them.
+Statistics = dict[str, Any]
 
 REQUIRED_COLUMNS = ("score", "moves", "censored", "clears", "reveals", "max_chain", "seconds")
 ADJUSTED = "adjusted_score"  # the column that luck adjustment adds
@@ -25,6 +27,14 @@ COUNTER_GROUPS = {"rollout": COUNTER_PREFIX, "counters": "counter_"}
 CONFIDENCE = 0.95
 POWER = 0.8
 BOOTSTRAP_MAX_GAMES = 5_000
+
+
+class Blocks(TypedDict):
+    """The statistics of each arm and of their differences. Two are None without a baseline."""
+
+    candidate: Statistics
+    baseline: Statistics | None
+    paired: Statistics | None
 
 
 class Estimate(NamedTuple):
@@ -106,7 +116,7 @@ def is_counter(column: str) -> bool:
 
 def summarise(
     candidate: Columns, baseline: Columns | None = None, bootstrap: Bootstrap | None = None
-) -> dict[str, SeedBlock | None]:
+) -> Blocks:
     """The three blocks; with one arm, `baseline` and `paired` are None.
 
     Both arms hold the same seeds in the same order. Pass the gate's `bootstrap`, if it has one.
@@ -136,7 +146,8 @@ def summarise(
             blocks[name] |= {f"{prefix}_lower": lower, f"{prefix}_upper": upper}
     for block in blocks.values():
         block["bootstrap_resamples"] = resamples
-    return {name: blocks.get(name) for name in ("candidate", "baseline", "paired")}
+    other, paired = blocks.get("baseline"), blocks.get("paired")
+    return Blocks(candidate=blocks["candidate"], baseline=other, paired=paired)
 
 
 def statistic_names(
@@ -170,11 +181,11 @@ def _default_bootstrap(games: int) -> Bootstrap:
     return Bootstrap() if games <= 256 else Bootstrap(resamples=2_000)
 
 
-def _arm_block(games: Columns) -> SeedBlock:
+def _arm_block(games: Columns) -> Statistics:
     scores, moves = games["score"], games["moves"]
     score, lifetime = estimate(scores), estimate(moves)
     total_moves = int(moves.sum())
-    block: SeedBlock = {
+    block: Statistics = {
         "games": len(scores),
         "mean_score": score.mean,
         "median_score": float(np.median(scores)),
@@ -196,7 +207,7 @@ def _arm_block(games: Columns) -> SeedBlock:
     }
     if ADJUSTED in games:
         block["adjusted"] = _adjusted_block("mean_score", games[ADJUSTED], scores)
-    counters: SeedBlock = {
+    counters: Statistics = {
         name.partition("_")[2]: int(column.sum())
         for name, column in games.items()
         if is_counter(name)
@@ -206,7 +217,7 @@ def _arm_block(games: Columns) -> SeedBlock:
     return block | ({counter_group(counters): counters} if counters else {})
 
 
-def _paired_block(candidate: Columns, baseline: Columns) -> SeedBlock:
+def _paired_block(candidate: Columns, baseline: Columns) -> Statistics:
     scores = _difference(candidate, baseline, "score")
     moves = _difference(candidate, baseline, "moves")
     score, lifetime = estimate(scores), estimate(moves)
@@ -248,7 +259,7 @@ def _paired_block(candidate: Columns, baseline: Columns) -> SeedBlock:
     }
 
 
-def _adjusted_block(mean: str, adjusted: np.ndarray, raw: np.ndarray) -> SeedBlock:
+def _adjusted_block(mean: str, adjusted: np.ndarray, raw: np.ndarray) -> Statistics:
     """`luck` is raw less adjusted. Its true mean is 0, so its bounds check the adjustment."""
     score, luck = estimate(adjusted), estimate(raw - adjusted)
     return {
@@ -261,7 +272,7 @@ def _adjusted_block(mean: str, adjusted: np.ndarray, raw: np.ndarray) -> SeedBlo
     }
 
 
-def _spread(of: Estimate, prefix: str = "") -> SeedBlock:
+def _spread(of: Estimate, prefix: str = "") -> Statistics:
     return {
         f"{prefix}sd": of.sd,
         f"{prefix}lower": of.lower,

@@ -18,6 +18,7 @@ from drop7 import SettingError
 from drop7.errors import refuse_newer
 from experiments.statistics.summary import ADJUSTED, REQUIRED_COLUMNS, is_counter
 from experiments.storage.rows import TALLIES, Rows, select
+from experiments.storage.summary import Summary, faults
 from experiments.utils.staging import staging_folder
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ FORMAT = 1  # of summary.json and games.csv
 REPORT = "report.html"
 _ROWS_PER_WRITE = 8192
 _CONFIG_HEADER = "# Every setting of one run. To repeat it: drop7 run config.yaml\n"
+_FIRST_SETTINGS = {"candidate", "baseline", "seeds", "rules"}
 # Every games.csv has had these. Not `rows.TALLIES`, which may grow.
 _FIRST_COLUMNS = (
     *("arm", "seed", "score", "moves", "censored", "rises", "board_clears"),
@@ -43,7 +45,7 @@ class Run:
     """A finished run."""
 
     folder: Path
-    summary: dict[str, Any]
+    summary: Summary
 
     @property
     def config(self) -> dict[str, Any]:
@@ -55,7 +57,7 @@ class Run:
             raise damaged(file, f"cannot be read: {error.strerror}") from None
         except (yaml.YAMLError, ValueError):
             config = None
-        if not isinstance(config, dict) or not {"candidate", "seeds", "rules"} <= config.keys():
+        if not isinstance(config, dict) or not config.keys() >= _FIRST_SETTINGS:
             raise damaged(file, "is not the config of a run")
         return config
 
@@ -93,8 +95,8 @@ class Run:
         return games
 
     def _arms(self) -> dict[str, dict[str, Any]]:
-        arms = ("candidate", "baseline")
-        return {arm: self.summary[arm] for arm in arms if self.summary.get(arm)}
+        arms = {"candidate": self.summary["candidate"], "baseline": self.summary["baseline"]}
+        return {arm: block for arm, block in arms.items() if block}
 
     def _table(self, needed: Iterable[str], **options: Any) -> "pd.DataFrame":
         import pandas as pd
@@ -188,14 +190,11 @@ def read_run(folder: Path) -> Run:
     except (ValueError, KeyError, TypeError):
         raise damaged(file, "is not the summary of a run") from None
     refuse_newer("run", file, version, FORMAT)
-    run = Run(folder, summary)
-    try:
-        int(summary["seeds"]["start"], 16)
-        for block in (summary["candidate"], *run._arms().values()):
-            math.isfinite(block["games"] * block["mean_score"])
-    except (ValueError, KeyError, TypeError):
-        raise damaged(file, "lacks the seeds or the scores of a run") from None
-    return run
+    if (path := next(faults(summary), None)) is not None:
+        raise damaged(file, f"lacks a valid {path}")
+    if not re.fullmatch("0x[0-9a-f]{8}", summary["seeds"]["start"]):
+        raise damaged(file, "lacks a valid seeds.start")
+    return Run(folder, summary)
 
 
 def read_whole_run(folder: Path) -> Run:
@@ -248,7 +247,7 @@ def write_run(
     folder: Path,
     config: Mapping[str, Any],
     games: Mapping[str, Rows],
-    summary: Mapping[str, Any],
+    summary: Summary,
     other_files: Mapping[str, bytes] = {},
 ) -> Run:
     """Write a run's folder. If another command has just written it, that one is returned.
@@ -275,8 +274,8 @@ def config_text(config: Mapping[str, Any]) -> str:
     return _CONFIG_HEADER + yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
 
 
-def summary_text(summary: Mapping[str, Any]) -> str:
-    return json.dumps({"format": FORMAT, **summary}, indent=2, allow_nan=False) + "\n"
+def summary_text(summary: Summary) -> str:
+    return json.dumps(summary, indent=2, allow_nan=False) + "\n"
 
 
 def replace_file(path: Path, pieces: Iterable[str | bytes]) -> None:

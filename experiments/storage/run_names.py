@@ -88,12 +88,10 @@ def _named(word: str, runs: list[Path]) -> list[Path]:
         try:
             summary = read_run(folder).summary
         except DamagedRun:
-            summary = {}
-        if word in (short, summary.get("name", word)):
-            if summary.get("reproduction_of"):
-                reproductions.append(folder)
-            else:
-                originals.append(folder)
+            originals.append(folder)
+        else:
+            if word in (short, summary["name"]):
+                (reproductions if summary["reproduction_of"] else originals).append(folder)
     return originals or reproductions
 
 
