@@ -132,7 +132,7 @@ def _discard(stream: TextIO) -> None:
 def _interrupted(error: BaseException) -> int:
     """Report an interruption, with any notes on `error` that say how to carry on."""
     _say(" ".join(("interrupted.", *getattr(error, "__notes__", ()))))
-    pool = sys.modules.get("experiments.playing.pool")
+    pool = sys.modules.get("experiments.workers.pool")
     if pool and any(each.name.startswith(pool.THREAD_NAME) for each in threading.enumerate()):
         # A worker is inside a kernel, and the interpreter's clean-up would free its memory.
         os._exit(INTERRUPTED)

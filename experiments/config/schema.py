@@ -10,6 +10,7 @@ from drop7.errors import SettingError, check_choice, check_finite, check_whole
 from drop7.rules import Rules
 from experiments.config.tape import Tape
 from experiments.gates import Gate
+from experiments.seeds import SeedBlock
 from experiments.utils.nested import records
 from policies.learned.settings import UsesModel
 from policies.learned.training.settings import METHOD_KINDS, MethodSettings, TrainingSettings
@@ -54,6 +55,11 @@ class Seeds:
     def stop(self) -> int:
         """The first seed after the block."""
         return self.start + self.games
+
+    @property
+    def block(self) -> SeedBlock:
+        """The same seeds, as the ledger knows them."""
+        return SeedBlock(self.start, self.games)
 
 
 @dataclass(frozen=True)

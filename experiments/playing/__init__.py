@@ -1,1 +1,1 @@
-"""Playing many games on many cores. `pool.play` is the way in, with a local or a cluster's crew."""
+"""Plays a run's games on the workers, and adjusts their scores for luck. Start at `collect`."""

@@ -12,34 +12,31 @@ from experiments.config.schema import seed_text
 from experiments.errors import RunError
 from experiments.statistics.summary import COUNTER_PREFIX, counter_column
 from experiments.storage.rows import TALLIES, Rows, select
+from experiments.workers.worker import POLICY_FAULTS
 from policies import Decision, Policy
-
-POLICY_FAULTS = (Exception, SystemExit)
 
 
 def raised(arm: str, error: BaseException) -> str:
+    """Say what an arm's policy raised."""
     return f"the {arm} raised {type(error).__name__}: {error}"
 
 
 @dataclass(frozen=True)
 class GameSource:
-    """All that makes a game of a seed. Workers never see it: a batch carries its own games."""
+    """The rules and the tapes: all that makes a game of a seed."""
 
     rules: drop7.Rules
     tapes: Tapes = SEEDED
 
-    def new_games(self) -> "drop7.Games":
-        return drop7.Games(self.rules, self.tapes)
-
 
 class Batch:
-    """Holds no policy, so any worker can take it over between two moves."""
+    """Some games of one `arm`. It holds no policy, so any worker can take over between moves."""
 
     def __init__(self, arm: str, source: GameSource) -> None:
         self.arm = arm
         self.seconds_a_move = 0.0  # of CPU, for each game on the latest move
         self.unsaved = 0.0  # seconds of CPU since the last `so_far`
-        self._games = source.new_games()
+        self._games = drop7.Games(source.rules, source.tapes)
         self._seconds = np.zeros(0)  # of CPU, for each game in play
         self._counts: dict[str, np.ndarray] = {}
 
@@ -47,15 +44,17 @@ class Batch:
         return len(self._seconds)
 
     @property
-    def at_stake(self) -> float:
+    def at_risk(self) -> float:
         """The seconds of work that a kill would lose."""
         return float(self._seconds.sum())
 
     @property
     def positions(self) -> "drop7.Positions":
+        """The position of each game in play."""
         return self._games.positions
 
     def start(self, seeds: np.ndarray) -> None:
+        """Add a new game for each of the `seeds`."""
         if len(seeds):
             self._games.start(seeds)
             self._seconds = np.concatenate((self._seconds, np.zeros(len(seeds))))

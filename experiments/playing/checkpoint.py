@@ -8,15 +8,15 @@ import zipfile
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from experiments.storage.rows import Rows, join, select
+from experiments.storage.rows import Rows, join, npz_bytes, select
+from experiments.utils.files import replace_file
 
 
 class Checkpoint:
-    """Of one arm. `games` are as `Batch.so_far` gives them."""
+    """Saves one arm's unfinished `games`, as `Batch.so_far` gives them, in the file at `path`."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -24,13 +24,14 @@ class Checkpoint:
         self.games: Rows = {}
 
     def load(self, seeds: np.ndarray) -> None:
+        """Read the saved games that have one of these `seeds`."""
         faults = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile)
         with suppress(*faults), self._path.open("rb") as file:
             games = dict(np.load(file, allow_pickle=False))
             self.games = select(games, np.isin(games["seed"], seeds))
 
     def note(self, games: Rows) -> None:
-        """From any thread."""
+        """Keep a batch's `games` for the next `save`. Any thread may call this."""
         self._noted.append(games)
 
     def save(self, finished: Rows | None) -> None:
@@ -46,11 +47,4 @@ class Checkpoint:
             if not self.games:
                 self._path.unlink()
             elif newest_first:
-                self._write()
-
-    def _write(self) -> None:
-        self._path.parent.mkdir(exist_ok=True)
-        draft, arrays = self._path.with_suffix(".draft"), dict[str, Any](self.games)
-        with draft.open("wb") as file:
-            np.savez(file, **arrays)
-        draft.replace(self._path)
+                replace_file(self._path, [npz_bytes(self.games)])

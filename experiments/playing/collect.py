@@ -4,17 +4,15 @@ from collections.abc import Mapping
 from time import monotonic
 
 import numpy as np
-from joblib import cpu_count
 
 from experiments.config.schema import Config, seed_text
 from experiments.errors import RunError
 from experiments.gates import Ledger
 from experiments.playing.batch import GameSource
 from experiments.playing.checkpoint import Checkpoint
-from experiments.playing.local import LocalCrew
-from experiments.playing.pool import Crew, Report, play
+from experiments.playing.game_pool import GamePool, Report
+from experiments.workers.backends import backend_of
 from experiments.playing.progress import Callback, Progress
-from experiments.seeds import SeedBlock
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import ArmRows, Rows
@@ -28,13 +26,21 @@ def collect_games(
     ledger: Ledger,
     callback: Callback,
 ) -> tuple[dict[str, Rows], int]:
-    """Each arm's rows in seed order, and how many of them came from the store."""
+    """Return each arm's games in seed order, and how many of them came from the store.
+
+    Args:
+        config: The arms, the seeds, and where to play.
+        fingerprints: The name of each arm's games in the store.
+        store: Gives the games that it has, and receives the others as they end.
+        ledger: Is told which policies have seen the seeds.
+        callback: Is told of progress.
+    """
     stored = _StoredGames(config, fingerprints, store, callback)
 
     arms = {arm: ArmRows(config.seeds) for arm in config.arms}
     if config.reuse:
         arms |= stored.take()
-    meter, block = _Meter(arms), SeedBlock(config.seeds.start, config.seeds.games)
+    meter, block = _Meter(arms), config.seeds.block
 
     def keep(finished: dict[str, Rows], moves: int) -> None:
         for arm, rows in finished.items():
@@ -79,17 +85,10 @@ def _play(
     report: Report,
     checkpoints: Mapping[str, Checkpoint] = {},
 ) -> None:
-    if any(map(len, seeds.values())):
-        source = GameSource(config.rules, config.tape.source)
-        play(_crew(config, callback), seeds, source, report, checkpoints, callback.warn)
-
-
-def _crew(config: Config, callback: Callback) -> Crew:
-    if config.backend.kind == "dask":
-        from experiments.playing.cluster import ClusterCrew
-
-        return ClusterCrew(config, callback.warn)
-    return LocalCrew(config.arms, config.rules, config.workers or cpu_count())
+    source = GameSource(config.rules, config.tape.source)
+    pool = GamePool(config.arms, seeds, source, report, checkpoints)
+    if pool.size:
+        pool.run(backend_of(config, callback.warn), callback.warn)
 
 
 class _StoredGames:
@@ -103,7 +102,7 @@ class _StoredGames:
         callback: Callback,
     ) -> None:
         self._settings, self._fingerprints = config.arms, fingerprints
-        self._store, self._watcher = store, callback
+        self._store, self._callback = store, callback
         self._newest_chunk = store.newest_chunk()
         self._arms = {
             arm: ArmRows(config.seeds) for arm, each in config.arms.items() if may_reuse(each)
@@ -132,7 +131,7 @@ class _StoredGames:
     def _retire(self, arm: str, seed: int) -> None:
         self._store.retire(self._fingerprints[arm], self._newest_chunk)
         del self._arms[arm]
-        self._watcher.warn(
+        self._callback.warn(
             f"THE GAME STORE DISAGREES with the {arm}'s fresh game on seed {seed_text(seed)}. "
             f"This policy's older games stay in {self._store.path}, but are never reused again. "
             f"Distrust earlier runs with the fingerprint {self._fingerprints[arm].games}, "
@@ -141,6 +140,8 @@ class _StoredGames:
 
 
 class _Meter:
+    """Works out the `Progress` of some arms' games."""
+
     def __init__(self, arms: dict[str, ArmRows]) -> None:
         self._arms = arms
         self.reused = {arm: games.count for arm, games in arms.items()}

@@ -17,7 +17,7 @@ from drop7.rules import SIZE, Rules
 from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
 from drop7.tapes import SEEDED, Tapes, as_seeds
 from experiments.config.schema import Config, Luck
-from experiments.playing.pool import THREAD_NAME
+from experiments.workers.pool import THREAD_NAME
 from experiments.statistics.cross_fitting import cross_fitted
 from experiments.storage.rows import Rows
 from policies.bounds import tape_mean

@@ -13,7 +13,7 @@ TRIAL_SECONDS = 1.0  # no search is timed that is expected to take longer
 def estimate_move_seconds(
     settings: PolicySettings, rules: drop7.Rules, position: "drop7.Positions"
 ) -> float | None:
-    """CPU seconds, if each further level multiplies the time as the last timed one did.
+    """Estimate a move's CPU seconds, if each level multiplies them as the last timed one did.
 
     None for a policy that is no search, or that holds a user's code, which may never return.
     """

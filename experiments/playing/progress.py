@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a run's games have come."""
+
     done: int  # seeds, counted in the arm that is behind
     total: int
     moves: int  # played by this command, in unfinished games too
@@ -24,9 +26,10 @@ class Progress:
 
 
 class Callback:
-    """Silent but for warnings. Subclasses show the rest."""
+    """Receives a job's events. This one is silent but for warnings; subclasses show the rest."""
 
-    def started(self, variant: Variant, index: int, count: int) -> None: ...
+    def started(self, variant: Variant, index: int, count: int) -> None:
+        """Work begins on a `variant`, which is number `index`, from 0, of `count`."""
 
     def looking(self, before: int, after: int) -> None:
         """A sequential gate goes on to `after` seeds. Progress covers those beyond `before`."""
@@ -34,18 +37,24 @@ class Callback:
     def forecast(self, message: str) -> None:
         """The run may have too few games for its gate. Only its result can tell for sure."""
 
-    def advanced(self, progress: Progress) -> None: ...
+    def advanced(self, progress: Progress) -> None:
+        """Called about once a second while games are played."""
 
-    def adjusting(self) -> None: ...
+    def adjusting(self) -> None:
+        """An arm's scores are being adjusted for luck."""
 
-    def finished(self, variant: Variant, run: "Run") -> None: ...
+    def finished(self, variant: Variant, run: "Run") -> None:
+        """A variant's `run` has been saved."""
 
-    def failed(self, variant: Variant, error: RunError) -> None: ...
+    def failed(self, variant: Variant, error: RunError) -> None:
+        """A variant could not be finished. The job goes on with the next."""
 
     def all_finished(self, results: "list[Run | RunError]") -> None:
         """Every variant has a result, though MLflow may not have it yet."""
 
-    def waiting_for_mlflow(self) -> None: ...
+    def waiting_for_mlflow(self) -> None:
+        """All that is left is to log the runs."""
 
     def warn(self, message: str) -> None:
+        """Tell the user of something that does not stop the job."""
         warnings.warn(message, stacklevel=1)

@@ -19,12 +19,10 @@ import drop7
 from drop7 import SettingError
 from drop7.rules import SIZE
 from experiments.config.schema import Config
-from experiments.playing.batch import POLICY_FAULTS, GameSource
-from experiments.playing.forked import CAN_FORK, ForkedWorker
-from experiments.playing.spawned import SpawnedWorker
-from experiments.playing.waits import Waits
-from experiments.playing.worker import NoAnswer
-from experiments.storage.rows import Rows
+from experiments.errors import RunError
+from experiments.workers.local import start_process
+from experiments.workers.waits import Waits
+from experiments.storage.rows import Rows, select
 from experiments.storage.user_code import user_code_parts
 from policies import Policy, PolicySettings, RandomSettings
 from policies.user.importing import forget_modules
@@ -51,7 +49,7 @@ def refuse_impure(config: Config, warn: Warn) -> None:
         is_late = _timer(PROBE_LIMIT_SECONDS)
         try:
             contradiction = _in_worker(probe, is_late)
-        except _Failed:
+        except RunError:
             if is_late():
                 warn(
                     f"the {arm} was too slow to check in {PROBE_LIMIT_SECONDS:g} s whether its "
@@ -67,7 +65,7 @@ def refuse_impure(config: Config, warn: Warn) -> None:
 
 
 def impure_arms(config: Config, games: dict[str, Rows], warn: Warn) -> list[str]:
-    """The arms with a user's code that choose differently when asked again about their games."""
+    """List the arms with a user's code that choose otherwise when asked again about `games`."""
     impure, waits = [], Waits()
 
     def is_unwanted() -> bool:
@@ -78,7 +76,7 @@ def impure_arms(config: Config, games: dict[str, Rows], warn: Warn) -> list[str]
     for arm, settings in config.arms.items():
         if not user_code_parts(settings):
             continue
-        sample = _sample_moves(GameSource(config.rules, config.tape.source), games[arm])
+        sample = _sample_moves(config, games[arm])
         check = partial(_repeats, settings, config.rules, *sample)
         message = f"waited {{}} for the {arm} to decide a sample of its moves again"
         try:
@@ -86,7 +84,7 @@ def impure_arms(config: Config, games: dict[str, Rows], warn: Warn) -> list[str]
                 repeats = _in_worker(check, is_unwanted)
             if not repeats:
                 impure.append(arm)
-        except _Failed as failure:
+        except RunError as failure:
             warn(f"could not check that the {arm} repeats its moves: {failure}")
     return impure
 
@@ -135,20 +133,15 @@ def _answers(part: Any, positions: "drop7.Positions") -> np.ndarray:
     return np.broadcast_to(part.values(shown), (SIZE, len(shown))).T
 
 
-def _sample_moves(source: GameSource, rows: Rows) -> tuple["drop7.Positions", np.ndarray]:
+def _sample_moves(config: Config, rows: Rows) -> tuple["drop7.Positions", np.ndarray]:
     """Positions from games all over the run, and the column that was played in each."""
-    chosen = _shuffled(len(rows["seed"]))[:SAMPLE_GAMES]
-    played = dict(zip(rows["seed"][chosen].tolist(), rows["columns"][chosen], strict=True))
-    games, seen, columns = source.new_games(), [], []
-    games.start(rows["seed"][chosen])
-    while len(games):
-        move = int(games.moves[0])
-        seen.append(games.positions.packed)
-        columns.append([int(played[seed][move]) for seed in games.seeds.tolist()])
-        games.play(columns[-1])
-    packed = np.concatenate(seen)
+    from drop7.replaying import replay
+
+    games = select(rows, _shuffled(len(rows["seed"]))[:SAMPLE_GAMES])
+    moves = list(replay(games["seed"], games["columns"], config.rules, config.tape.source))
+    packed = np.concatenate([move.positions.packed for move in moves])
     kept = _shuffled(len(packed))[:SAMPLE_POSITIONS]
-    return drop7.Positions(packed[kept]), np.concatenate(columns)[kept]
+    return drop7.Positions(packed[kept]), np.concatenate([move.columns for move in moves])[kept]
 
 
 def _repeats(
@@ -175,32 +168,19 @@ def _growing_batches(count: int) -> Iterator[np.ndarray]:
         done = 2 * done + 2
 
 
-class _Failed(Exception):
-    """A check raised, crashed its worker, or was given up."""
-
-
 def _in_worker(check: Callable[[], Any], unwanted: Callable[[], bool]) -> Any:
-    start = ForkedWorker if CAN_FORK else SpawnedWorker
+    """Raises `RunError` if the check raises, crashes its worker, or is given up."""
     with (
         tempfile.TemporaryDirectory(prefix="drop7-", ignore_cleanup_errors=True) as folder,
-        closing(start(partial(_run_check, check))) as worker,
+        closing(start_process(partial(_run_check, check))) as worker,
     ):
-        try:
-            result = worker.ask(folder, unwanted)
-        except NoAnswer:
-            raise _Failed("its worker process died") from None
-    if isinstance(result, _Failed):
-        raise result
-    return result
+        return worker.ask(folder, unwanted)
 
 
 def _run_check(check: Callable[[], Any], folder: str) -> Any:
     tempfile.tempdir = folder  # a worker is killed, and so cleans nothing up
     faulthandler.disable()  # a crash is for the run to report
-    try:
-        return check()
-    except POLICY_FAULTS as error:
-        return _Failed(f"{type(error).__name__}: {error}")
+    return check()
 
 
 def _timer(seconds: float) -> Callable[[], bool]:

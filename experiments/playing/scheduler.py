@@ -15,16 +15,16 @@ from threading import Condition
 import numpy as np
 
 from experiments.playing.batch import Batch, GameSource
-from experiments.playing.players import Turn
+from experiments.playing.batch_player import TimeSlice
 from experiments.storage.rows import Rows, select
 
 # A batch's move should take this long, to dwarf the Python around it: a rollout pays for that
 # on every step of its horizon.
 MOVE_SECONDS = 0.25
-STAKE_SECONDS = 10.0  # a worker's work in unfinished games that no checkpoint holds
-LEAST_SHARE = 0.1  # of that stake, for the cheaper arm
+RISK_SECONDS = 10.0  # a worker's work in unfinished games that no checkpoint holds
+LEAST_SHARE = 0.1  # of that risk, for the cheaper arm
 MAX_BATCH = 4096
-GROWTH = 16  # a batch grows by no more than this on the evidence of one turn
+GROWTH = 16  # a batch grows by no more than this on the evidence of one time slice
 SPLIT_SECONDS = 1e-3  # a quicker move is mostly Python, which each half would pay in full
 
 _IDLE, _CLOSED = range(2)
@@ -55,9 +55,9 @@ class _Queue:
     def seconds_a_game(self) -> float:
         return max(self._seconds, 1e-9) / max(self._finished, 1)
 
-    def take(self, playing: int, workers: int, stake: float) -> np.ndarray:
-        """The seeds that fill up a batch of `playing` games, which may hold `stake` seconds."""
-        affordable = stake / self.seconds_a_game
+    def take(self, playing: int, workers: int, limit: float) -> np.ndarray:
+        """The seeds that fill up a batch of `playing` games, which may hold `limit` seconds."""
+        affordable = limit / self.seconds_a_game
         doubt = 1 + 2 / max(self._finished, 1)  # a few games say little
         size = max(1, int(min(self._batch_size, affordable / doubt)))
         # The last few start early, or they would be played while the other cores stand idle.
@@ -68,9 +68,9 @@ class _Queue:
         self.unstarted -= len(seeds)
         return seeds
 
-    def record(self, turn: Turn) -> None:
-        self._seconds += turn.seconds
-        if rows := turn.ended:
+    def record(self, done: TimeSlice) -> None:
+        self._seconds += done.seconds
+        if rows := done.ended:
             # Only whole games tell a move's cost: a trigger makes the openings nearly free.
             size = MOVE_SECONDS * rows["moves"].sum() / max(rows["seconds"].sum(), 1e-9)
             self._batch_size = max(1, int(min(size, GROWTH * self._batch_size, MAX_BATCH)))
@@ -78,7 +78,13 @@ class _Queue:
 
 
 class Scheduler:
-    """Workers may join and leave at any time. `resumed` has each checkpointed arm's games."""
+    """Hands out batches to workers, which may join and leave at any time.
+
+    Args:
+        seeds: The seeds that each arm has to play.
+        source: The rules and the tapes.
+        resumed: For each arm that has a checkpoint, the unfinished games in it.
+    """
 
     def __init__(
         self, seeds: Mapping[str, np.ndarray], source: GameSource, resumed: Mapping[str, Rows] = {}
@@ -96,26 +102,30 @@ class Scheduler:
                 self._resume(arm, games)
 
     def wants_back(self, batch: Batch) -> bool:
-        """Whether a turn should end at once. A forked copy may ask this, and nothing else."""
+        """Whether a time slice should end at once. A forked copy may ask this, and nothing else."""
         return bool(self._flags[_CLOSED] or (self._flags[_IDLE] and _is_worth_splitting(batch)))
 
     @property
     def unfinished(self) -> int:
+        """The number of games that have not ended, started or not."""
         return sum(queue.unfinished for queue in self._queues.values())
 
     def join(self) -> None:
+        """Count one more worker."""
         with self._changed:
             self._workers += 1
 
     def leave(self, unplayed: Batch | None) -> None:
+        """Count one worker less, and take back the batch that it held."""
         with self._changed:
             self._workers -= 1
             self._hand_in(unplayed)
 
-    def record(self, turn: Turn) -> None:
+    def record(self, done: TimeSlice) -> None:
+        """Learn from a time slice what its arm's moves and games cost."""
         with self._changed:
-            self.moves += turn.moves
-            self._queues[turn.batch.arm].record(turn)
+            self.moves += done.moves
+            self._queues[done.batch.arm].record(done)
 
     def swap(self, batch: Batch | None) -> Batch | None:
         """Hand in a batch for the next to play, refilled. Waits for one; None means all is over."""
@@ -130,7 +140,7 @@ class Scheduler:
             return None
 
     def close(self) -> None:
-        """End every turn, hand out nothing more, and release the workers that wait."""
+        """End every time slice, hand out nothing more, and release the workers that wait."""
         with self._changed:
             self._flags[_CLOSED] = True
             self._changed.notify_all()
@@ -148,7 +158,7 @@ class Scheduler:
             self._waiting.append(batch)
             self._queues[arm].batches += 1
 
-    def _stakes(self) -> dict[str, float]:
+    def _risk_limits(self) -> dict[str, float]:
         """The seconds that a batch of each arm may hold."""
         costs = {
             arm: queue.seconds_a_game
@@ -156,7 +166,7 @@ class Scheduler:
             if queue.progress < 1 and not queue.is_checkpointed
         }
         return dict.fromkeys(self._queues, inf) | {
-            arm: STAKE_SECONDS * max(cost / sum(costs.values()), LEAST_SHARE)
+            arm: RISK_SECONDS * max(cost / sum(costs.values()), LEAST_SHARE)
             for arm, cost in costs.items()
         }
 
@@ -170,10 +180,10 @@ class Scheduler:
         self._changed.notify_all()
 
     def _choose(self) -> Batch | None:
-        stakes = self._stakes()
-        if over := [each for each in self._waiting if each.at_stake > stakes[each.arm]]:
+        limits = self._risk_limits()
+        if over := [each for each in self._waiting if each.at_risk > limits[each.arm]]:
             # The dearest to its end, so that two long games never grow side by side.
-            return self._withdraw(max(over, key=lambda each: each.at_stake))
+            return self._withdraw(max(over, key=lambda each: each.at_risk))
         # The arm that is behind goes first, so that pairs complete; in it, the longest wait.
         for arm, queue in sorted(self._queues.items(), key=lambda each: each[1].progress):
             if queue.unstarted and queue.batches < self._workers:
@@ -189,9 +199,9 @@ class Scheduler:
         return batch
 
     def _hand_out(self, batch: Batch) -> Batch:
-        queue, stake = self._queues[batch.arm], self._stakes()[batch.arm]
-        if batch.at_stake <= stake and queue.batches <= self._workers:
-            batch.start(queue.take(len(batch), self._workers, stake))
+        queue, limit = self._queues[batch.arm], self._risk_limits()[batch.arm]
+        if batch.at_risk <= limit and queue.batches <= self._workers:
+            batch.start(queue.take(len(batch), self._workers, limit))
         all_started = not any(each.unstarted for each in self._queues.values())
         if all_started and self._batches < self._workers and _is_worth_splitting(batch):
             queue.batches += 1

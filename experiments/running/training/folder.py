@@ -18,7 +18,7 @@ from joblib import cpu_count
 from experiments.config.models import model_copies, model_hashes
 from experiments.errors import RunError
 from experiments.gates.gate import digest
-from experiments.playing.pool import THREAD_NAME
+from experiments.workers.pool import THREAD_NAME
 from experiments.running.training.config import TrainJob
 from experiments.storage.run_folder import replace_file, slug
 from policies.learned.model import Model

@@ -10,7 +10,7 @@ from drop7 import SettingError
 from experiments.config.load import load_job
 from experiments.playing import pool, purity
 from experiments.playing.batch import GameSource
-from experiments.playing.local import LocalCrew
+from experiments.workers.local import LocalCrew
 from experiments.storage.rows import ArmRows
 from policies import PythonSettings
 

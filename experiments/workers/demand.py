@@ -15,6 +15,8 @@ MOST_NEW_THREADS = 256  # asked for at a time
 
 
 class Demand:
+    """The placeholder tasks of one `client`."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._placeholders: list[Future] = []

@@ -13,13 +13,13 @@ from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from experiments.playing.worker import POLL_SECONDS, Handler, NoAnswer, print_to_stderr
+from experiments.workers.worker import POLL_SECONDS, Handler, NoAnswer, answer, print_to_stderr, unwrap
 
 _handle: Handler  # set in the worker
 
 
 class SpawnedWorker:
-    """`handle` is pickled, with any function or class of a Python session that it holds."""
+    """Calls `handle` in a new process. It is pickled, with any function of a session that it holds."""
 
     def __init__(self, handle: Handler) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="drop7-", ignore_cleanup_errors=True)
@@ -28,26 +28,23 @@ class SpawnedWorker:
         self._executor = ProcessPoolExecutor(1, initializer=_install, initargs=arguments)
         self._started = self._executor.submit(os.getpid)
 
-    @property
-    def pid(self) -> int:
-        """0 until the process has started."""
+    def whereabouts(self) -> str:
         is_up = self._started.done() and not self._started.exception()
-        return self._started.result() if is_up else 0
+        return f"in worker process {self._started.result()}" if is_up else "in a new process"
 
     def ask(self, request: Any, unwanted: Callable[[], bool] = lambda: False) -> Any:
+        """Wait for the answer. Raises `NoAnswer` if the process dies, or once it is `unwanted`."""
         with suppress(BrokenExecutor, CancelledError, RuntimeError):  # the last, once it is closed
-            answer = self._executor.submit(_answer, request)
-            while not (answer.done() or unwanted()):
-                wait([answer], POLL_SECONDS)
-            if answer.done():
-                return answer.result()
+            future = self._executor.submit(_answer, request)
+            while not (future.done() or unwanted()):
+                wait([future], POLL_SECONDS)
+            if future.done():
+                return unwrap(future.result())
         self.close()
-        raise NoAnswer
-
-    def is_stopped(self) -> bool:
-        return False
+        raise NoAnswer("its worker process died")
 
     def close(self) -> None:
+        """Kill the process, and remove its temporary files."""
         self._executor.shutdown(kill_workers=True)
         self._lifeline.close()
         self._folder.cleanup()
@@ -70,4 +67,4 @@ def _die_with(lifeline: Connection) -> None:
 
 
 def _answer(request: Any) -> Any:
-    return _handle(request)
+    return answer(_handle, request)

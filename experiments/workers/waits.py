@@ -21,7 +21,7 @@ class Waits:
 
     @contextmanager
     def waiting(self, subject: str, describe: Describe) -> Iterator[None]:
-        """Waits on one subject share their warnings, so that 64 slow workers make one line."""
+        """Note a wait. Those on one `subject` share their warnings, so 64 slow workers make one."""
         token = object()
         self._current[token] = subject, monotonic(), describe
         try:
@@ -30,6 +30,7 @@ class Waits:
             del self._current[token]
 
     def overdue(self) -> Iterator[str]:
+        """Yield a warning for each subject that has been waited for too long."""
         for subject, began, describe in self._current.copy().values():
             seconds = monotonic() - max(began, last_compiled())  # compiling has its own message
             if seconds > self._patience.get(subject, SILENT_SECONDS):
@@ -38,6 +39,7 @@ class Waits:
 
 
 def duration(seconds: float) -> str:
+    """Write a length of time roughly, as in "3 hours"."""
     for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:,.0f} {unit}"

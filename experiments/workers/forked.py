@@ -18,16 +18,14 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
 
-from experiments.playing.worker import POLL_SECONDS, Handler, NoAnswer, print_to_stderr
-
-CAN_FORK = sys.platform == "linux"  # elsewhere, system libraries do not survive a fork
+from experiments.workers.worker import POLL_SECONDS, Handler, NoAnswer, answer, print_to_stderr, unwrap
 
 # A copy holds the lifelines of older ones, and so must never hold a younger one's.
 _one_at_a_time = threading.Lock()
 
 
 class ForkedWorker:
-    """`handle` is called in the copy, which leads a process group with all that a policy starts."""
+    """Calls `handle` in a copy, which leads a process group with all that a policy starts."""
 
     def __init__(self, handle: Handler) -> None:
         with _one_at_a_time:
@@ -50,28 +48,32 @@ class ForkedWorker:
             watched.close()
 
     def ask(self, request: Any, unwanted: Callable[[], bool] = lambda: False) -> Any:
+        """Wait for the answer. Raises `NoAnswer` if the copy dies, or once it is `unwanted`."""
         with suppress(EOFError, OSError, pickle.UnpicklingError):
             self._pipe.send(request)
             while not self._pipe.poll(POLL_SECONDS):
                 if self._has_died() or unwanted():
                     break
             else:
-                return self._pipe.recv()
+                return unwrap(self._pipe.recv())
         if not self._lifeline.closed:
             _kill(self.pid)
-        raise NoAnswer
+        raise NoAnswer("its worker process died")
 
     def close(self) -> None:
+        """Kill the copy, and any program that it started."""
         if not self._lifeline.closed:
             _kill(self.pid)
             self._lifeline.close()
             with suppress(ChildProcessError):
                 os.waitpid(self.pid, 0)
 
-    def is_stopped(self) -> bool:
+    def whereabouts(self) -> str:
+        place = f"in worker process {self.pid}"
         with suppress(ChildProcessError):
-            return os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
-        return False
+            if os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT):
+                return f"{place}, which is stopped; `kill -CONT {self.pid}` resumes it"
+        return place
 
     def _has_died(self) -> bool:
         """The pipe does not tell, if a process that the policy forked holds it open."""
@@ -88,7 +90,7 @@ def _die_with(lifeline: Connection) -> None:
     """Have Linux itself kill this group once the other end closes, whatever a policy is doing."""
     import fcntl
 
-    with suppress(OSError):  # in a sandbox that lacks this, the copy ends after its turn
+    with suppress(OSError):  # in a sandbox that lacks this, the copy ends after its request
         fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
         fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
@@ -101,7 +103,7 @@ def _serve(pipe: Connection, handle: Handler) -> None:
     _inherited = sys.stdout, sys.stderr  # kept, or they would be flushed
     print_to_stderr()
     while True:
-        answer = handle(pipe.recv())
+        answered = answer(handle, pipe.recv())
         with suppress(OSError, ValueError):
             sys.stderr.flush()
-        pipe.send(answer)
+        pipe.send(answered)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def source_hashes() -> dict[str, str]:
-    """Of every module as it is on disk now, by a name such as drop7/engine.py."""
+    """Hash every module as it is on disk now, by a name such as drop7/engine.py."""
     hashes = {}
     for package in ("drop7", "policies", "experiments"):
         folder = Path(import_module(package).__path__[0])
