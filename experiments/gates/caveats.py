@@ -27,10 +27,12 @@ SEEDS_PLAYED = Caveat("seeds_played", "these seeds had been played before, by ot
 
 
 def not_preregistered(reason: str) -> Caveat:
+    """Make the caveat of a run that is not preregistered, for this `reason`."""
     return Caveat("not_preregistered", f"not preregistered: {reason}")
 
 
 def impure(arm: str) -> Caveat:
+    """Make the caveat of an `arm` whose policy does not repeat its choices."""
     problem = "choices depend on earlier calls, so its games do not repeat"
     return Caveat("impure", f"the {arm}'s {problem}")
 
@@ -75,4 +77,4 @@ def _holds_with_skew(condition: Condition, figures: Mapping[str, Any]) -> bool:
             mean, sd, games = figures[measure.mean], figures[measure.sd], figures["candidate.games"]
             lower, upper = hall_bounds(mean, sd, skewness, games, confidence)
             corrected[name] = lower if name.endswith("lower") else upper
-    return not corrected or condition.test({**figures, **corrected})["holds"]
+    return not corrected or bool(condition.test({**figures, **corrected})["holds"])

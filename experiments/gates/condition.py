@@ -49,6 +49,7 @@ class Condition:
 
     @property
     def statistics(self) -> list[str]:
+        """The one or two statistics that it names."""
         return [name for name in (self.statistic, self.bar) if isinstance(name, str)]
 
     def test(self, figures: Mapping[str, Any]) -> ConditionResult:
@@ -66,6 +67,8 @@ class Condition:
 
 
 def parse_condition(text: object) -> Condition:
+    """Read a condition from `text`, or raise `SettingError`."""
+
     def refusal(problem: str) -> SettingError:
         return SettingError("gate.conditions", f"{text!r} {problem}")
 

@@ -1,8 +1,6 @@
 """A gate: a name, conditions, and perhaps its own bootstrap or early stopping."""
 
 import dataclasses
-import hashlib
-import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +12,7 @@ from experiments.gates.condition import Condition, parse_condition
 from experiments.gates.sequential import MIN_FIRST_LOOK, Sequential, check_repeatable
 from experiments.statistics.bootstrap import Bootstrap
 from experiments.statistics.summary import CONFIDENCE, statistic_names
+from experiments.utils.hashing import digest
 from experiments.utils.nested import flatten
 from experiments.utils.spelling import suggest
 
@@ -50,7 +49,7 @@ class Gate:
 
     @property
     def hash(self) -> str:
-        """Changes with the gate's meaning, and not with spacing or the order of conditions.
+        """A hash of the gate's meaning, whatever its spacing and the order of its conditions.
 
         A setting added to gates later must stay out of `to_config` while it is unused, or every
         frozen gate would look changed.
@@ -63,6 +62,7 @@ class Gate:
         return self.sequential.looks(planned) if self.sequential else {planned: CONFIDENCE}
 
     def check_games(self, planned: int) -> None:
+        """Refuse a run whose `planned` games end before the first look."""
         if self.sequential and planned < (first := self.sequential.first_look):
             problem = f"is {planned}, and the first look of gate {self.name} is at {first:,} games"
             raise SettingError("seeds.games", problem)
@@ -122,11 +122,6 @@ def parse_gate(config: Mapping[str, Any]) -> Gate:
             numbers = {} if given is True else given  # seeds are stored as hex text
             terms[key] = record(**{name: int(str(text), 0) for name, text in numbers.items()})
     return GateSettings(**terms).build()
-
-
-def digest(data: object) -> str:
-    """SHA-256 of plain data, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
 @cache

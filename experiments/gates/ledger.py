@@ -18,10 +18,11 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 from filelock import FileLock
 
 from drop7 import SettingError
-from experiments.gates.gate import Gate, digest
+from experiments.gates.gate import Gate
 from experiments.gates.ledger_file import Entry, LedgerFile
 from experiments.gates.shipped import SHIPPED_HASHES
 from experiments.seeds import TAKEN, SeedBlock, first_fresh, role_of
+from experiments.utils.hashing import digest
 
 CANDIDATE_SEEN = "the candidate had played these seeds"
 _ADVICE = "a changed gate needs a new gate.name"
@@ -41,10 +42,12 @@ class RunPlan:
     player: str | None = None  # the candidate's settings alone; implied, so no part of the hash
 
     def recorded(self) -> dict[str, Any]:
+        """Return the plan as the ledger stores and hashes it."""
         unused = ["player", *(key for key in ("luck", "revision") if not getattr(self, key))]
         return {key: value for key, value in asdict(self).items() if key not in unused}
 
     def hash_under(self, gate: Gate) -> str:
+        """Return the hash that names this plan together with a `gate`."""
         return digest({"gate": gate.hash, "plan": self.recorded()})
 
 
@@ -82,6 +85,8 @@ class Attempt(NamedTuple):
 
 
 class SeedUse(NamedTuple):
+    """A block of seeds that has been played or handed out."""
+
     block: SeedBlock
     played: bool  # or else only handed out
     time: str  # of its first entry
@@ -112,9 +117,8 @@ class Ledger:
         self._uses: dict[SeedBlock, SeedUse] = {}
         self._played: set[tuple[SeedBlock, str]] = set()
         self._handed_out: dict[tuple[int, str], Entry] = {}  # by games and note
-        self._seen: dict[SeedBlock, dict[str | None, int]] = defaultdict(
-            dict
-        )  # each player's place
+        # For each block, the place in the ledger at which each policy's settings first played it.
+        self._seen: dict[SeedBlock, dict[str | None, int]] = defaultdict(dict)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -198,6 +202,7 @@ class Ledger:
         )
 
     def is_judged(self, frozen: Frozen) -> bool:
+        """Whether this run already has a verdict."""
         self._read()
         return frozen.hash in self._judged[frozen.gate_name]
 
@@ -234,6 +239,7 @@ class Ledger:
         return self._doubt(self._frozen[frozen.hash])
 
     def attempts(self) -> list[Attempt]:
+        """List every frozen run, oldest first."""
         self._read()
         return [
             Attempt(
@@ -254,6 +260,7 @@ class Ledger:
         return list(self._uses.values())
 
     def is_fresh(self, block: SeedBlock) -> bool:
+        """Whether none of these seeds is taken, or has been played here."""
         played = [use.block for use in self.seed_uses() if use.played]
         return not any(map(block.overlaps, (*TAKEN, *played, *self._seen)))
 
@@ -287,7 +294,7 @@ class Ledger:
                 self._append("seen", first_seed=block.start, games=block.games, player=player)
 
     def hand_out(self, games: int, note: str, *, once: bool = False) -> SeedBlock:
-        """A block that was never played or handed out; with `once`, this note's earlier one."""
+        """Give a block never played or handed out; with `once`, this `note`'s earlier one."""
         with self.locked():
             self._read()
             if once and (games, note) in self._handed_out:

@@ -15,25 +15,31 @@ class Measure(NamedTuple):
 
     @property
     def paired(self) -> bool:
+        """Whether it is a difference between the arms."""
         return self.block == "paired"
 
     @property
     def mean(self) -> str:
+        """The path of the mean."""
         return self._path(f"{self.quantity}_diff" if self.paired else f"mean_{self.quantity}")
 
     @property
     def ratio(self) -> str:
+        """The path of the candidate's mean over the baseline's."""
         return self._path(f"{self.quantity}_ratio")
 
     @property
     def sd(self) -> str:
+        """The path of the standard deviation."""
         return self.spread("sd")
 
     def spread(self, name: str) -> str:
+        """Return the path of the figure called `name` about this mean, such as "lower"."""
         return self._path(_PREFIXES[self.quantity] + name)
 
     @property
     def bounds(self) -> list[str]:
+        """The paths of all its bounds."""
         return list(map(self.spread, _BOUNDS))
 
     def _path(self, name: str) -> str:
@@ -41,7 +47,7 @@ class Measure(NamedTuple):
 
 
 def measure_of(statistic: str) -> Measure | None:
-    """None unless the statistic is a mean, a bound on one, or a ratio of two."""
+    """Return the mean that a `statistic` is, bounds, or is a ratio of; or else None."""
     for quantity in _PREFIXES:
         measure = Measure(statistic.partition(".")[0], quantity, ".adjusted." in statistic)
         if statistic in (measure.mean, measure.ratio, *measure.bounds):

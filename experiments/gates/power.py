@@ -28,18 +28,19 @@ class EffectTarget(NamedTuple):
 
     @property
     def effect(self) -> float:
-        """A result far from its bar needs fewer games than the effect asked for does."""
+        """The effect to be resolved: the one asked for, or the gap to the bar if that is larger."""
         return max(self.asked, abs(self.gap))
 
 
 class Question(NamedTuple):
-    """On which side of a bar does a mean lie?"""
+    """What a condition asks: on which side of a bar a mean lies."""
 
     measure: Measure
     bar: float = 0.0
     is_ratio: bool = False  # the bar is the candidate's mean over the baseline's
 
     def target(self, figures: Mapping[str, Any]) -> EffectTarget:
+        """Work out from `figures`, by dotted path, how hard the question is."""
         measure, bar = self.measure, self.bar
         seen = figures[measure.mean]
         if measure.paired:
@@ -54,12 +55,13 @@ class Question(NamedTuple):
 
 
 def questions(gate: Gate, *, paired: bool) -> list[Question]:
-    """A paired gate with no condition on a mean (one on wins, say) asks about the score."""
+    """List what a gate asks about means. A paired gate that names none asks about the score."""
     found = list(filter(None, map(_question, gate.conditions)))
     return found or ([Question(Measure("paired"))] if paired else [])
 
 
 def seen_targets(gate: Gate, figures: Mapping[str, Any]) -> list[EffectTarget]:
+    """Work out how hard each of a gate's questions is, from a run's `figures`."""
     return [each.target(figures) for each in questions(gate, paired="paired.games" in figures)]
 
 
@@ -72,7 +74,7 @@ def is_underpowered(gate: Gate, figures: Mapping[str, Any], planned: int) -> boo
 
 
 def smallest_effect(sd: float, games: int, gate: Gate | None, power: float = POWER) -> float:
-    """Only a sequential gate's last look is counted on; the earlier ones add a little power."""
+    """Return the least effect that `games` find. Only the last look of a gate is counted on."""
     return detectable(sd, games, gate.looks(games)[games] if gate else CONFIDENCE, power)
 
 
@@ -84,12 +86,13 @@ def games_needed(sd: float, effect: float, gate: Gate | None, power: float = POW
 
 
 def games_to_resolve(gate: Gate, targets: Iterable[EffectTarget]) -> int:
+    """Return the games that a `gate` needs for the hardest of its `targets`."""
     needs = (games_needed(target.sd, target.effect, gate) for target in targets)
     return max([PILOT_GAMES + 1, fewest_games(gate), *needs])
 
 
 def fewest_games(gate: Gate) -> int:
-    """With fewer, the gate cannot pass whatever is played."""
+    """Return the fewest games with which a `gate` can pass."""
     needs = [gate.sequential.first_look if gate.sequential else 1]
     for condition in gate.conditions:
         bar, comparison = condition.bar, condition.comparison
@@ -100,7 +103,7 @@ def fewest_games(gate: Gate) -> int:
 
 
 def most_games(gate: Gate) -> int | None:
-    """With more, the gate cannot pass. None if it sets no such limit."""
+    """Return the most games with which a `gate` can pass, or None if it sets no limit."""
     limits = [
         math.ceil(each.bar) - 1 if each.comparison == "<" else math.floor(each.bar)
         for each in gate.conditions

@@ -15,7 +15,7 @@ MIN_FIRST_LOOK = 32  # with fewer games, a t bound is too much at the mercy of s
 
 @dataclass(frozen=True, kw_only=True)
 class Sequential:
-    """Frozen verdicts rest on this schedule. Another one must be a new setting."""
+    """The schedule of looks. Frozen verdicts rest on it, so another must be a new setting."""
 
     first_look: int = MIN_FIRST_LOOK
 

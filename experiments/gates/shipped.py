@@ -33,6 +33,7 @@ SHIPPED_HASHES = {
 
 @cache
 def shipped_gate(name: str) -> Gate:
+    """Read the gate of conf/gate/ that has this `name`."""
     if name not in SHIPPED_HASHES:
         raise SettingError("gate", f"no gate {name!r}; there are {', '.join(SHIPPED_HASHES)}")
     return parse_gate(yaml.safe_load((CONF / "gate" / f"{name}.yaml").read_bytes()))

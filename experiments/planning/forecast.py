@@ -15,7 +15,6 @@ from experiments.gates.power import (
     questions,
     smallest_effect,
 )
-from experiments.seeds import SeedBlock
 from experiments.statistics.bootstrap import Bootstrap
 from experiments.statistics.summary import summarise
 from experiments.storage.fingerprint import Fingerprint
@@ -67,7 +66,7 @@ def stored_sample(
 ) -> dict[str, Rows]:
     """Stored games of both arms on the same seeds, or else of one arm, or else none."""
     latest = [use.block for use in ledger.seed_uses() if use.played][-_BLOCKS_SEARCHED:]
-    own = SeedBlock(config.seeds.start, config.seeds.games)
+    own = config.seeds.block
     blocks = dict.fromkeys((each.start, each.games) for each in (own, *latest))
     samples = [
         _sample(Seeds(start, min(games, _MAX_SAMPLE)), fingerprints, store)
@@ -77,11 +76,12 @@ def stored_sample(
 
 
 def sample_size(sample: Mapping[str, Rows]) -> int:
+    """Count the seeds that every arm of a `sample` has played."""
     return min((len(rows["score"]) for rows in sample.values()), default=0)
 
 
 def sample_figures(sample: Mapping[str, Rows]) -> dict[str, Any]:
-    """As in a summary, by dotted path. Empty if the games are too few to go by."""
+    """Summarise a `sample` by dotted path. Empty if the games are too few to go by."""
     if sample_size(sample) < MIN_SAMPLE:
         return {}
     arm = "candidate" if "candidate" in sample else "baseline"
@@ -91,7 +91,7 @@ def sample_figures(sample: Mapping[str, Rows]) -> dict[str, Any]:
 
 
 def expected_target(question: Question, figures: Mapping[str, Any]) -> EffectTarget:
-    """With the prior standing in for whatever the figures lack."""
+    """Work out how hard a `question` is, with the prior for whatever the `figures` lack."""
     measure = question.measure
     if measure.sd in figures:
         return question.target(figures)

@@ -27,12 +27,12 @@ Sample = dict[str, Rows]  # by arm, on the same seeds
 def play_pilot(
     variant: Variant, fingerprints: Mapping[str, Fingerprint], games: int, callback: Callback
 ) -> Sample:
-    """Never on the experiment's seeds, which would cost it its preregistration."""
+    """Play some `games` of a variant, on other seeds than its own, which must stay unseen."""
     config = variant.config
     if config.tape.rounds:
         raise SettingError("tape.rounds", "a pilot needs other games than these; use tape=hidden")
     block = SeedBlock(PILOTS.start, games)
-    if block.overlaps(SeedBlock(config.seeds.start, config.seeds.games)):
+    if block.overlaps(config.seeds.block):
         block = SeedBlock(config.seeds.stop, games)
     folder = results_folder(config.results_dir)
     ledger = Ledger(folder)
@@ -45,6 +45,7 @@ def play_pilot(
 
 
 def stored_pilot(config: Config, fingerprints: Mapping[str, Fingerprint]) -> Sample:
+    """Return the stored games of a config's policies, if there are enough to go by."""
     folder = results_folder(config.results_dir)
     if not folder.exists():
         return {}
@@ -52,6 +53,7 @@ def stored_pilot(config: Config, fingerprints: Mapping[str, Fingerprint]) -> Sam
 
 
 def saved_pilot(folder: Path) -> Sample:
+    """Return the games of the run in `folder`."""
     return read_run(folder).rows(with_columns=True)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from joblib import cpu_count
 
@@ -30,12 +30,16 @@ _FREEDOM_A_GAME = 1 / 3
 
 
 class Effect(NamedTuple):
+    """The size of the difference that an experiment should find."""
+
     size: float
     is_share: bool  # of the baseline's mean or of the bar, and not in points
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
+    """What the user has fixed of a plan: the effect, the standard deviation and the power."""
+
     effect: Effect | None = None  # default: what the gate asks for, or more if the pilot shows it
     sd: float | None = None
     power: float = POWER
@@ -45,13 +49,13 @@ class _Goal(NamedTuple):
     question: Question
     target: EffectTarget
     effect: float
-    source: str  # of the effect
+    source: Literal["given", "pilot", "asked"]  # of the effect
 
 
 def planned_games(
     sd: float, effect: float, gate: Gate | None, power: float = POWER, pilot: int = 0
 ) -> int:
-    """`pilot` is the games that `sd` was measured on. The fewer, the more are added to the plan."""
+    """Return the games that find an `effect`: more if `sd` is from only a few `pilot` games."""
     if pilot:
         from scipy.special import nctdtrit, ndtri
 
@@ -62,7 +66,7 @@ def planned_games(
 
 
 def make_plan(config: Config, sample: Sample, request: Request) -> dict[str, Any]:
-    """As `drop7 plan --json` prints it. Times are None unless the sample has every arm."""
+    """Make the plan that `drop7 plan --json` prints. Times need a `sample` of every arm."""
     luck_seconds = 0.0
     if config.luck_adjust and sample:
         sample, luck_seconds = adjust_for_luck(sample, config)

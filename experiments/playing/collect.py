@@ -11,12 +11,12 @@ from experiments.gates import Ledger
 from experiments.playing.batch import GameSource
 from experiments.playing.checkpoint import Checkpoint
 from experiments.playing.game_pool import GamePool, Report
-from experiments.workers.backends import backend_of
 from experiments.playing.progress import Callback, Progress
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import ArmRows, Rows
 from experiments.storage.user_code import may_reuse, user_code_parts
+from experiments.workers.backends import backend_of
 
 
 def collect_games(

@@ -17,9 +17,9 @@ from drop7.rules import SIZE, Rules
 from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
 from drop7.tapes import SEEDED, Tapes, as_seeds
 from experiments.config.schema import Config, Luck
-from experiments.workers.pool import THREAD_NAME
 from experiments.statistics.cross_fitting import cross_fitted
 from experiments.storage.rows import Rows
+from experiments.workers.pool import THREAD_NAME
 from policies.bounds import tape_mean
 from policies.learned.evaluator import LearnedValue, search_over
 

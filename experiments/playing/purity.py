@@ -20,10 +20,10 @@ from drop7 import SettingError
 from drop7.rules import SIZE
 from experiments.config.schema import Config
 from experiments.errors import RunError
-from experiments.workers.local import start_process
-from experiments.workers.waits import Waits
 from experiments.storage.rows import Rows, select
 from experiments.storage.user_code import user_code_parts
+from experiments.workers.local import start_process
+from experiments.workers.waits import Waits
 from policies import Policy, PolicySettings, RandomSettings
 from policies.user.importing import forget_modules
 

@@ -9,7 +9,7 @@ from experiments.storage.run_folder import Run, results_folder
 
 
 def confirming_command(winner: Run, config: Config) -> str:
-    """The same each time for one winner, or asking again would be a second try."""
+    """Return the command that tests a sweep's `winner`. Asking again gives the same seeds."""
     folder = results_folder(config.results_dir)
     block = Ledger(folder).hand_out(
         config.seeds.games, f"confirming {winner.folder.name}", once=True

@@ -30,7 +30,7 @@ def check_stage(
     reproducing: bool,
 ) -> None:
     """Refuse reserved seeds, and a qualifying run, unless this is the protocol's next step."""
-    block = SeedBlock(config.seeds.start, config.seeds.games)
+    block = config.seeds.block
     gate = config.gate.name if config.gate else None
     reserved = reserved_range(block)
     if not reserved and (gate != QUALIFY_GATE or reproducing):

@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
@@ -18,18 +17,14 @@ from experiments.config.models import model_copies, model_hashes, models_beside
 from experiments.reports.run_page import run_page
 from experiments.statistics.summary import ADJUSTED, Statistics, summarise
 from experiments.storage.rows import Rows
-from experiments.storage.run_folder import (
-    REPORT,
-    Run,
-    config_text,
-    read_run,
-    replace_file,
-    summary_text,
-)
+from experiments.storage.run_folder import REPORT, Run, config_text, read_run
+from experiments.storage.run_writing import summary_text
+from experiments.utils.files import replace_file
 from experiments.utils.provenance import code_provenance
 
 
 def rebuild_report(folder: Path) -> Run:
+    """Write report.html anew for the run in `folder`."""
     with _lock(folder):
         run = read_run(folder)
         replace_file(folder / REPORT, [run_page(folder, run.config, run.rows(), run.summary)])
@@ -57,10 +52,11 @@ def plan_adjustment(run: Run, overrides: list[str]) -> Variant | None:
 
 
 def add_adjustment(folder: Path, wanted: Variant) -> None:
-    """One file is replaced at a time, in an order that leaves a run that reproduces throughout.
+    """Adjust the scores of the run in `folder` for luck, with the settings that are `wanted`.
 
-    A run reproduces if its config gives all that its games and summary hold. So an earlier
-    adjustment leaves those two before the config changes, and the new one enters them after.
+    One file is replaced at a time, in an order that leaves a run that reproduces throughout: an
+    earlier adjustment leaves the games and the summary before the config changes, and the new one
+    enters them after.
     """
     with _lock(folder):
         run = read_run(folder)
@@ -70,14 +66,18 @@ def add_adjustment(folder: Path, wanted: Variant) -> None:
         for block in blocks:
             block.pop("adjusted", None)
         config = run.config | {"luck_adjust": True, "luck": wanted.written["luck"]}
-        table = folder / "games.csv"
+        table, cells = folder / "games.csv", run.cells()
         replace_file(folder / "summary.json", [summary_text(summary)])
-        if ADJUSTED in next(_cells(table)):
-            replace_file(table, _lines(table, None))
+        if ADJUSTED in cells:
+            del cells[ADJUSTED]
+            replace_file(table, [cells.to_csv(index=False, lineterminator="\n")])
         for name, content in model_copies(wanted.config.luck).items():
             replace_file(folder / name, [content])
         replace_file(folder / "config.yaml", [config_text(config)])
-        replace_file(table, _lines(table, games))
+        cells.insert(list(cells).index("columns") + 1, ADJUSTED, 0)
+        for arm, rows in games.items():
+            cells.loc[cells["arm"] == arm, ADJUSTED] = rows[ADJUSTED]
+        replace_file(table, [cells.to_csv(index=False, lineterminator="\n")])
         # Only the adjusted figures are new. The verdict and all that it rests on stay as they are.
         fresh = summarise(games["candidate"], games.get("baseline"))
         for block, new in zip(blocks, filter(None, fresh.values()), strict=True):
@@ -102,28 +102,6 @@ def _adjusted_games(run: Run, wanted: Variant) -> dict[str, Rows]:
             file = str(run.folder / "games.csv")
             raise SettingError(file, f"has games that cannot be replayed: {error}") from None
     return games
-
-
-def _lines(table: Path, games: Mapping[str, Rows] | None) -> Iterator[str]:
-    """games.csv with the adjusted scores of `games` put in, or with its own taken out."""
-    cells = _cells(table)
-    header = next(cells)
-    arm = header.index("arm")
-    if games is None:
-        at = header.index(ADJUSTED)
-        yield ",".join(header[:at] + header[at + 1 :]) + "\n"
-        yield from (",".join(row[:at] + row[at + 1 :]) + "\n" for row in cells)
-        return
-    at = header.index("columns") + 1
-    scores = {name: map(str, rows[ADJUSTED].tolist()) for name, rows in games.items()}
-    yield ",".join([*header[:at], ADJUSTED, *header[at:]]) + "\n"
-    yield from (",".join([*row[:at], next(scores[row[arm]]), *row[at:]]) + "\n" for row in cells)
-
-
-def _cells(table: Path) -> Iterator[list[str]]:
-    """A file that `Run` has checked, a line at a time. No cell holds a comma."""
-    with table.open(encoding="utf-8-sig") as file:
-        yield from (line.rstrip("\n").split(",") for line in file if line.strip())
 
 
 def _lock(folder: Path) -> FileLock:

@@ -11,10 +11,9 @@ from typing import Any
 from drop7 import Rules
 from experiments.config.load import Job
 from experiments.config.schema import Config, Seeds
-from experiments.gates import Frozen, Ledger, RunPlan, check_names
+from experiments.gates import Ledger
 from experiments.gates.caveats import SEEDS_PLAYED, Caveat, not_preregistered
-from experiments.gates.gate import digest
-from experiments.gates.ledger import Preregistration
+from experiments.gates.ledger import Frozen, Preregistration, RunPlan, check_names
 from experiments.running.protocol import check_stage
 from experiments.running.seen_games import EarlierGames
 from experiments.seeds import SeedBlock
@@ -22,6 +21,7 @@ from experiments.storage.fingerprint import Fingerprint, code_hash, fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import Rows
 from experiments.storage.user_code import may_reuse, user_code_parts
+from experiments.utils.hashing import digest
 
 Fingerprints = dict[str, Fingerprint]  # by arm
 
@@ -106,7 +106,7 @@ class Registration:
                 )
                 self._frozen.append(frozen)
 
-    def record(self, index: int, verdict: str, games: Rows) -> tuple[Preregistration, list[Caveat]]:
+    def record(self, index: int, verdict: str, rows: Rows) -> tuple[Preregistration, list[Caveat]]:
         """Record a variant's verdict. Gives the ledger's part of its summary, and its caveats."""
         config, frozen = self._configs[index], self._frozen[index]
         if frozen is None:
@@ -114,8 +114,8 @@ class Registration:
         reason = frozen.doubt
         if not reason and not self.ledger.is_judged(frozen):
             player = self.fingerprints[index]["candidate"].player
-            played = Seeds(config.seeds.start, len(games["seed"]))
-            reason = self._earlier.why_seen(frozen, player, played, games)
+            played = Seeds(config.seeds.start, len(rows["seed"]))
+            reason = self._earlier.why_seen(frozen, player, played, rows)
         record = self.ledger.record_verdict(frozen, filter(None, self._frozen), verdict, reason)
         if reason := self.ledger.doubt_of(frozen):
             return record, [not_preregistered(reason)]
@@ -133,7 +133,7 @@ class Registration:
         return replace(job, variants=variants)
 
     def _record_played(self, config: Config) -> None:
-        block = SeedBlock(config.seeds.start, config.seeds.games)
+        block = config.seeds.block
         if not self._reproducing:
             self.ledger.record_played(block, f"run {self.job.name}")
         elif any(self.ledger.is_fresh(SeedBlock(end, 1)) for end in (block.start, block.stop - 1)):

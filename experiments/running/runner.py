@@ -17,7 +17,6 @@ from experiments.config.schema import Config, Seeds
 from experiments.errors import RunError
 from experiments.gates import judge, take_looks
 from experiments.gates.caveats import impure, statistical_caveats
-from experiments.gates.gate import digest
 from experiments.gates.verdict import RULES_VERSION
 from experiments.planning.forecast import power_forecast, power_warning
 from experiments.playing.collect import check_user_code, collect_games
@@ -40,6 +39,7 @@ from experiments.storage.run_folder import (
 from experiments.storage.summary import Summary, SweepPlace
 from experiments.storage.user_code import may_reuse, user_code_parts
 from experiments.tracking import Link, Tracker
+from experiments.utils.hashing import digest
 from experiments.utils.provenance import code_provenance
 
 if TYPE_CHECKING:
@@ -48,6 +48,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a job came to."""
+
     results: list[Run | RunError]  # for each variant
     link: Link | None  # to the runs in MLflow
 
@@ -59,7 +61,7 @@ def run_job(
     reproduction_of: str | None = None,
     rules_version: int = RULES_VERSION,
 ) -> Outcome:
-    """A variant that fails is reported in the outcome, and does not stop the others.
+    """Play, judge and save each variant of a `job`. One that fails does not stop the others.
 
     A reproduction tests nothing new, so it is no attempt at its gate. It is judged by the
     `rules_version` of the original.
@@ -180,7 +182,8 @@ class _Runner:
         variant, fingerprints = self._job.variants[index], self._fingerprints[index]
         config, gate = variant.config, variant.config.gate
         played = len(games["candidate"]["score"])  # a sequential gate may have stopped early
-        blocks = summarise(games["candidate"], games.get("baseline"), gate and gate.bootstrap)
+        bootstrap = gate.bootstrap if gate else None
+        blocks = summarise(games["candidate"], games.get("baseline"), bootstrap)
         figures = {**blocks, "rules": asdict(config.rules)}
         judged = judge(gate, figures, config.seeds.games, self._rules_version)
         entry, caveats = self._registration.record(index, judged["verdict"], games["candidate"])

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from experiments.config.schema import Seeds
-from experiments.gates import Frozen, Ledger
+from experiments.gates.ledger import Frozen, Ledger
 from experiments.seeds import SeedBlock
 from experiments.storage.game_store import Chunk, GameStore
 from experiments.storage.rows import Rows
@@ -40,7 +40,7 @@ class EarlierGames:
         """
         if frozen.stored_chunks is None or not frozen.seeds_played:
             return None
-        block = SeedBlock(seeds.start, seeds.games)
+        block = seeds.block
         recorded = self._ledger.seen_before(frozen, block)
         players = {each for each, _ in recorded}
         policies: dict[str, list[Chunk]] = defaultdict(list)

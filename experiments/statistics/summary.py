@@ -101,7 +101,7 @@ def detectable(
 
 
 def counter_group(counters: Collection[str]) -> str:
-    """A policy that counts triggers or switches is a rollout policy."""
+    """Return where a summary totals these `counters`. Only rollouts have triggers or switches."""
     return "rollout" if "triggers" in counters or "switches" in counters else "counters"
 
 
@@ -111,13 +111,14 @@ def counter_column(name: str, counters: Collection[str]) -> str:
 
 
 def is_counter(column: str) -> bool:
+    """Whether a `column` of games.csv holds one of a policy's counters."""
     return column.startswith(tuple(COUNTER_GROUPS.values()))
 
 
 def summarise(
     candidate: Columns, baseline: Columns | None = None, bootstrap: Bootstrap | None = None
 ) -> Blocks:
-    """The three blocks; with one arm, `baseline` and `paired` are None.
+    """Compute the statistics of each arm's games, and of their differences seed by seed.
 
     Both arms hold the same seeds in the same order. Pass the gate's `bootstrap`, if it has one.
     """

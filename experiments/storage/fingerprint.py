@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-import json
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, fields, is_dataclass
@@ -17,6 +16,7 @@ import drop7
 from drop7.lazy import IMPORTED_AT
 from drop7.tapes import SEEDED, Tapes
 from experiments.errors import RunError
+from experiments.utils.hashing import digest
 from experiments.utils.nested import records
 from policies import PolicySettings
 from policies.learned.settings import UsesModel
@@ -28,6 +28,8 @@ PLAYING_PACKAGES = ("drop7", "policies")
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """The two hashes that name a policy's stored games."""
+
     games: str  # of the rules, tapes, settings and source: equal means the same games
     # Of the settings alone. Whoever has seen this player on a seed has looked at that seed, even
     # if it was under another move cap or before the code was edited.
@@ -47,7 +49,7 @@ def fingerprint(settings: PolicySettings, rules: drop7.Rules, tapes: Tapes = SEE
     everything = {"rules": asdict(rules), "tapes": tapes.key, "player": player, "source": sources}
     if snapshots := _snapshots(settings):
         everything["user"] = [snapshot.hash for snapshot in snapshots]
-    return Fingerprint(games=_hash(everything), player=_hash(player))
+    return Fingerprint(games=digest(everything)[:32], player=digest(player)[:32])
 
 
 def playing_modules(settings: PolicySettings) -> set[str]:
@@ -65,7 +67,7 @@ def _snapshots(settings: PolicySettings) -> list[Snapshot]:
 
 def code_hash(module: str) -> str:
     """Hash a `module`'s code, and all that it imports from the playing packages."""
-    return _hash({name: _source_hash(name) for name in _with_imports([module])})
+    return digest({name: _source_hash(name) for name in _with_imports([module])})[:32]
 
 
 def _with_imports(waiting: list[str]) -> set[str]:
@@ -89,10 +91,6 @@ def _describe(value: Any) -> Any:
     if isinstance(value, UserCode):
         members["target"] = [value.snapshot and value.snapshot.outline, value.name]
     return {type(value).__name__: members}
-
-
-def _hash(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _check_unedited(file: Path) -> None:

@@ -13,7 +13,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from experiments.config.schema import Seeds
 from experiments.errors import RunError
 from experiments.seeds import SeedBlock
 from experiments.storage.fingerprint import Fingerprint
-from experiments.storage.rows import Rows
+from experiments.storage.rows import Rows, npz_bytes
 
 FORMAT = 1
 LOCK_WAIT_SECONDS = 120
@@ -57,6 +57,7 @@ class Chunk(NamedTuple):
 
     @property
     def is_damaged(self) -> bool:
+        """Whether it was set aside as damaged."""
         return self.fingerprint.startswith(_DAMAGED)
 
 
@@ -74,13 +75,14 @@ class GameStore:
         self.is_from_first_release = not application
 
     def add(self, fingerprint: Fingerprint, rows: Rows) -> None:
+        """Store finished games, as one chunk."""
         first, last = int(rows["seed"].min()), int(rows["seed"].max())
         chunk = (fingerprint.games, fingerprint.player, first, last, _pack(rows))
         with self._connect() as database:
             database.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?)", chunk)
 
     def read(self, fingerprint: Fingerprint, seeds: Seeds) -> Iterator[Rows]:
-        """The chunks that may hold these seeds, oldest first. Chunks can repeat a seed."""
+        """Yield a policy's chunks that may hold these seeds, oldest first. A seed can repeat."""
         chunks = self._chunks(seeds, "fingerprint = ? AND", fingerprint.games)
         return filter(None, map(self.games_of, chunks))
 
@@ -106,6 +108,7 @@ class GameStore:
         return None
 
     def newest_chunk(self) -> int:
+        """Return the number of the last chunk, or 0 if there is none."""
         with self._connect() as database:
             return database.execute("SELECT coalesce(max(rowid), 0) FROM chunks").fetchone()[0]
 
@@ -118,6 +121,7 @@ class GameStore:
             )
 
     def retired_chunks(self, fingerprint: Fingerprint) -> int:
+        """Count this policy's chunks that are no longer served."""
         with self._connect() as database:
             query = "SELECT count(*) FROM chunks WHERE fingerprint = ?"
             return database.execute(query, (_RETIRED + fingerprint.games,)).fetchone()[0]
@@ -165,10 +169,7 @@ class GameStore:
 
 def _pack(rows: Rows) -> bytes:
     played = np.frombuffer("\n".join(rows["columns"].tolist()).encode(), np.uint8)
-    arrays: dict[str, Any] = rows | {"columns": played}
-    archive = io.BytesIO()
-    np.savez(archive, **arrays)
-    return archive.getvalue()
+    return npz_bytes(rows | {"columns": played})
 
 
 def _unpack(data: bytes) -> Rows | None:

@@ -1,6 +1,8 @@
 """Finished games, held as columns so that no step of the harness handles them one by one."""
 
+import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +15,20 @@ TALLIES = ("score", "moves", "censored", "rises", "board_clears", "clears", "rev
 
 
 def join(parts: Sequence[Rows]) -> Rows:
+    """Put the games of several `parts` one after another."""
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def select(rows: Rows, chosen: np.ndarray | slice) -> Rows:
+    """Keep the `chosen` games."""
     return {name: column[chosen] for name, column in rows.items()}
+
+
+def npz_bytes(rows: Rows) -> bytes:
+    """Return the columns as a NumPy .npz archive."""
+    archive = io.BytesIO()
+    np.savez(archive, **dict[str, Any](rows))
+    return archive.getvalue()
 
 
 class ArmRows:
@@ -51,6 +62,7 @@ class ArmRows:
         return rows["seed"][differs & self.done[places]]
 
     def missing_seeds(self) -> np.ndarray:
+        """Return the seeds that have no game yet."""
         return (np.flatnonzero(~self.done) + self.seeds.start).astype(np.uint32)
 
     def unbroken(self) -> int:

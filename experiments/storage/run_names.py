@@ -24,7 +24,7 @@ _VARIANT = re.compile(r"(?P<sweep>(?P<name>.+?)-[0-9a-f]{10})-\d+-.+")
 
 
 def find_folders(word: str, results_dir: str | Path) -> list[Path]:
-    """The folder of the run that a word names, or the folders of the sweep that it names.
+    """Return the folder of the run that a `word` names, or the folders of its sweep.
 
     The first that fits is taken: a run's folder or a file in it, an id, a finding in
     `results_dir/findings`, the name of a run or sweep, and the start of an id.
@@ -47,7 +47,7 @@ def find_folders(word: str, results_dir: str | Path) -> list[Path]:
 
 
 def find_run(word: str, results_dir: str | Path) -> Run:
-    """The one run that a word names."""
+    """Read the one run that a `word` names."""
     folders = find_folders(word, results_dir)
     if len(folders) > 1:
         problem = f"is a sweep of {len(folders):,} runs, and one is needed"
@@ -56,12 +56,12 @@ def find_run(word: str, results_dir: str | Path) -> Run:
 
 
 def find_all(words: Iterable[str], results_dir: str | Path) -> list[Path]:
-    """The folders that several words name, each once."""
+    """Return the folders that several `words` name, each once."""
     return list(dict.fromkeys(each for word in words for each in find_folders(word, results_dir)))
 
 
 def find_sweep(word: str, results: Path) -> list[Path]:
-    """The folders of a sweep, by its name, its id or the start of that."""
+    """Return the folders of the sweep that a `word` names: by name, id, or the start of that."""
     variants = [each for each in run_folders(results / "runs") if _VARIANT.fullmatch(each.name)]
     if word and (found := _matching(word, variants)):
         return found
@@ -83,7 +83,9 @@ def _matching(word: str, runs: list[Path]) -> list[Path]:
 
 def _named(word: str, runs: list[Path]) -> list[Path]:
     """A reproduction has its original's name, and answers to it only in the original's absence."""
-    originals, reproductions, short = [], [], slug(word)
+    short = slug(word)
+    originals: list[Path] = []
+    reproductions: list[Path] = []
     for folder in (each for each in runs if _name(each) == short):
         try:
             summary = read_run(folder).summary

@@ -3,6 +3,7 @@
 A key that is `NotRequired` is missing from the runs of some earlier version, or from some runs.
 """
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from types import UnionType
@@ -57,6 +58,8 @@ def faults(summary: Any) -> Iterator[str]:
     Take only the first, since the later checks rest on the earlier ones.
     """
     yield from mismatches(summary, Summary)
+    if not re.fullmatch("0x[0-9a-f]+", summary["seeds"]["start"]):
+        yield "seeds.start"
     for path in _first_statistics():
         block, _, name = path.partition(".")
         if summary[block] is not None:

@@ -5,6 +5,7 @@ from policies.policy import ExternalCode, PolicySettings
 
 
 def user_code_parts(settings: PolicySettings) -> list[ExternalCode]:
+    """List the parts of a policy's `settings` that run a user's code or an outside program."""
     return [record for record in records(settings) if isinstance(record, ExternalCode)]
 
 

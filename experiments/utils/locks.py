@@ -1,7 +1,7 @@
 """Tells the work of a live process from what a killed one left behind.
 
-A claim is a locked file. The system frees the lock however the process ends, and a copy of the
-file is not locked, so neither process ids nor clocks are trusted.
+A process holds a name by locking a file. The system frees the lock however the process ends, and a
+copy of the file is not locked, so neither process ids nor clocks are trusted.
 """
 
 import uuid
@@ -13,16 +13,18 @@ from filelock import FileLock, Timeout
 
 
 class ProcessLocks:
+    """The names that processes hold, as files in `folder`."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._turn = FileLock(folder / "turn.lock")  # a new claim is unlocked for an instant
+        self._guard = FileLock(folder / "turn.lock")  # a new file is unlocked for an instant
 
     @contextmanager
     def holding(self, name: str) -> Iterator[None]:
-        """Several processes can hold one name."""
+        """Hold a `name` for as long as the block runs. Several processes can hold one name."""
         path = self._folder / f"{name}.{uuid.uuid4().hex}.claim"
         lock = FileLock(path)
-        with self._turn:
+        with self._guard:
             lock.acquire()
         try:
             yield
@@ -31,9 +33,9 @@ class ProcessLocks:
             path.unlink(missing_ok=True)
 
     def live(self) -> set[str]:
-        """The names that some process holds. Dead claims are removed."""
+        """The names that some process holds. Files of dead processes are removed."""
         names = set()
-        with self._turn:
+        with self._guard:
             for path in list(self._folder.glob("*.claim")):
                 try:
                     with FileLock(path, timeout=0):

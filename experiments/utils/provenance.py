@@ -14,6 +14,7 @@ _PACKAGES = ("drop7", "policies", "experiments", "conf")
 
 @cache
 def code_provenance() -> dict[str, Any]:
+    """Return the version and commit of drop7, and the versions of Python, NumPy and Numba."""
     return {
         "version": metadata.version("drop7"),
         **_commit(),

@@ -13,19 +13,19 @@ from experiments.utils.locks import ProcessLocks
 def staging_folder(results_dir: Path) -> Iterator[Path]:
     """An empty folder, removed at the end unless it was renamed.
 
-    Drafts of commands that were killed are removed first, so their space can be used.
+    The folders of commands that were killed are removed first, so their space can be used.
     """
-    drafts, name = results_dir / ".drafts", uuid.uuid4().hex
-    claims = ProcessLocks(drafts)
-    with claims.holding(name):
-        # Listed before asking who lives: a draft is claimed before it is made.
-        folders = [each for each in drafts.iterdir() if each.is_dir()]
-        live = claims.live()
+    parent, name = results_dir / ".drafts", uuid.uuid4().hex
+    locks = ProcessLocks(parent)
+    with locks.holding(name):
+        # Listed before asking who lives: a folder is locked before it is made.
+        folders = [each for each in parent.iterdir() if each.is_dir()]
+        live = locks.live()
         for folder in folders:
             if folder.name not in live:
                 shutil.rmtree(folder, ignore_errors=True)
         try:
-            (drafts / name).mkdir()
-            yield drafts / name
+            (parent / name).mkdir()
+            yield parent / name
         finally:
-            shutil.rmtree(drafts / name, ignore_errors=True)
+            shutil.rmtree(parent / name, ignore_errors=True)

@@ -2,16 +2,17 @@
 
 
 def printable(text: str) -> str:
-    """On one line, with control characters spelt out so that they cannot drive the terminal."""
+    """Put `text` on one line, spelling out control characters, which could drive a terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def number(value: float | None, decimals: int = 0, *, signed: bool = False) -> str:
+    """Write a number with commas between thousands, or "-" for None."""
     return "-" if value is None else f"{value:{'+' if signed else ''},.{decimals}f}"
 
 
 def figure(value: float | None) -> str:
-    """For a statistic of any scale."""
+    """Write a statistic of any scale."""
     if value is None:
         return "undefined"
     if value == int(value):
@@ -20,11 +21,13 @@ def figure(value: float | None) -> str:
 
 
 def count(amount: int, noun: str) -> str:
+    """Write an `amount` of a `noun`, as in "1,024 games"."""
     plural = "es" if noun.endswith("ch") else "s"
     return f"{amount:,} {noun}{'' if amount == 1 else plural}"
 
 
 def clock(seconds: float) -> str:
+    """Write `seconds` as hours:minutes:seconds."""
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 

@@ -56,8 +56,7 @@ class DaskBackend:
                 progress, unfinished = pool.counts()
                 self._check_progress(progress)
                 self._start_workers(payload, threads, pool)
-                demand.update(len(self._remotes), min(self._most_workers, unfinished)
-                )
+                demand.update(len(self._remotes), min(self._most_workers, unfinished))
                 self._check_available(threads, started=progress > 0)
                 pool.stop.wait(POLL_SECONDS)
             self._remove_gone(threads)  # for the last refusals

@@ -18,7 +18,14 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
 
-from experiments.workers.worker import POLL_SECONDS, Handler, NoAnswer, answer, print_to_stderr, unwrap
+from experiments.workers.worker import (
+    POLL_SECONDS,
+    Handler,
+    NoAnswer,
+    answer,
+    print_to_stderr,
+    unwrap,
+)
 
 # A copy holds the lifelines of older ones, and so must never hold a younger one's.
 _one_at_a_time = threading.Lock()

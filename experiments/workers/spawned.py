@@ -13,7 +13,14 @@ from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from experiments.workers.worker import POLL_SECONDS, Handler, NoAnswer, answer, print_to_stderr, unwrap
+from experiments.workers.worker import (
+    POLL_SECONDS,
+    Handler,
+    NoAnswer,
+    answer,
+    print_to_stderr,
+    unwrap,
+)
 
 _handle: Handler  # set in the worker
 

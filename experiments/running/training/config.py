@@ -18,11 +18,14 @@ from policies.learned.training.settings import TrainingSettings
 
 
 class TrainJob(NamedTuple):
+    """One training, with its settings checked."""
+
     config: TrainConfig
     written: dict[str, Any]  # its config.yaml: the name, and all that determines the weights
 
 
 def load_training(file: Path | None, overrides: Iterable[str]) -> TrainJob:
+    """Lay `file` and `overrides` over the defaults of `drop7 train`."""
     given = models_beside(read_file(file), file.parent) if file else {}
     check_format(given.pop("format", None))
     fixed, _ = parse_overrides(overrides, multirun=False)

@@ -17,10 +17,11 @@ from joblib import cpu_count
 
 from experiments.config.models import model_copies, model_hashes
 from experiments.errors import RunError
-from experiments.gates.gate import digest
-from experiments.workers.pool import THREAD_NAME
 from experiments.running.training.config import TrainJob
-from experiments.storage.run_folder import replace_file, slug
+from experiments.storage.run_folder import slug
+from experiments.utils.files import replace_file
+from experiments.utils.hashing import digest
+from experiments.workers.pool import THREAD_NAME
 from policies.learned.model import Model
 from policies.learned.training.loop import Trainer
 from policies.learned.training.state import State
@@ -30,7 +31,7 @@ _CONFIG_HEADER = "# Every setting of one training. To repeat it: drop7 train con
 
 
 class TrainingFolder:
-    """Named after its settings, so that the same command carries on in it."""
+    """Trains a `job` in a folder named after its settings, so that the same command carries on."""
 
     def __init__(self, job: TrainJob, results_dir: Path) -> None:
         self._job = job
@@ -47,8 +48,8 @@ class TrainingFolder:
         pool = ThreadPoolExecutor(self._job.config.workers or cpu_count(), THREAD_NAME)
         try:
             with FileLock(self.path.with_name(f".{self.path.name}.lock"), timeout=0):
-                for draft in self.path.glob(".*.draft"):  # of a command that was killed
-                    draft.unlink()
+                for staged in self.path.glob(".*.draft"):  # of a command that was killed
+                    staged.unlink()
                 self._write_config()
                 self._write_results()
                 saved_at = monotonic()

@@ -13,11 +13,12 @@ import pytest
 
 import drop7
 from experiments import RunError
-from experiments.playing import local, pool, scheduler
+from experiments.playing import game_pool, scheduler
 from experiments.playing.batch import Batch, GameSource
+from experiments.playing.batch_player import BatchPlayer, TimeSlice
 from experiments.playing.checkpoint import Checkpoint
-from experiments.playing.players import Turn
 from experiments.storage.rows import join, select
+from experiments.workers import local
 from policies import Decision, Policy, PolicySettings, RandomSettings
 
 RULES = drop7.Rules()
@@ -56,8 +57,9 @@ def play(settings, seeds=SEEDS, workers=2, reported=None, **checkpoints):
     def report(finished, moves):
         reported.extend(finished.values())
 
-    crew = local.LocalCrew({"candidate": settings}, RULES, workers)
-    pool.play(crew, {"candidate": seeds}, SOURCE, report, checkpoints)
+    arms = {"candidate": settings}
+    pool = game_pool.GamePool(arms, {"candidate": seeds}, SOURCE, report, checkpoints)
+    pool.run(local.LocalBackend(workers), print)
     rows = join(reported)
     return select(rows, np.argsort(rows["seed"]))
 
@@ -70,9 +72,11 @@ def played_alone(seed):
     return int(over.score[0]), over.columns[0]
 
 
-@pytest.mark.parametrize(("workers", "turn", "largest"), [(1, 0.1, 4096), (3, 0, 5), (2, 0.1, 1)])
-def test_every_game_is_played_once_as_it_would_be_alone(monkeypatch, workers, turn, largest):
-    monkeypatch.setattr(local, "TURN_SECONDS", turn)
+@pytest.mark.parametrize(
+    ("workers", "seconds", "largest"), [(1, 0.1, 4096), (3, 0, 5), (2, 0.1, 1)]
+)
+def test_every_game_is_played_once_as_it_would_be_alone(monkeypatch, workers, seconds, largest):
+    monkeypatch.setattr(local, "SLICE_SECONDS", seconds)
     monkeypatch.setattr(scheduler, "MAX_BATCH", largest)
     seeds = SEEDS[-60:]
     monkeypatch.setattr(scheduler, "SPLIT_SECONDS", 0)
@@ -182,8 +186,8 @@ def test_a_dead_worker_stops_the_run_and_leaves_no_process(either_start, tmp_pat
 
 @pytest.mark.parametrize("damaged", [False, True])
 def test_unfinished_games_go_on_from_their_checkpoint(monkeypatch, tmp_path, damaged):
-    monkeypatch.setattr(local, "TURN_SECONDS", 0)
-    monkeypatch.setattr(pool, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(local, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(game_pool, "CHECKPOINT_SECONDS", 0)
     seeds, file, reported, decided = SEEDS[:40], tmp_path / "saved.npz", [], []
 
     def count(positions, columns):
@@ -205,22 +209,22 @@ def test_unfinished_games_go_on_from_their_checkpoint(monkeypatch, tmp_path, dam
     checkpoint.load(missing)
     rows = play(CountingSettings(meddle=count), missing, 1, reported, candidate=checkpoint)
     check_played_as_alone(rows, seeds)
-    rehearsals = 4
-    assert (sum(decided) == rows["moves"].sum() + rehearsals) != damaged
+    warm_ups = 4
+    assert (sum(decided) == rows["moves"].sum() + warm_ups) != damaged
     assert not file.exists()
 
 
 def scheduler_for(workers, **seeds):
-    turns = scheduler.Scheduler(seeds, SOURCE)
+    queue = scheduler.Scheduler(seeds, SOURCE)
     for _ in range(workers):
-        turns.join()
-    return turns
+        queue.join()
+    return queue
 
 
 def finished(games, seconds_a_move, arm="candidate", length=20):
     moves = np.full(games, length)
     rows = {"seed": np.zeros(games), "moves": moves, "seconds": moves * seconds_a_move}
-    return Turn(Batch(arm, SOURCE), rows, moves.sum(), rows["seconds"].sum())
+    return TimeSlice(Batch(arm, SOURCE), rows, moves.sum(), rows["seconds"].sum())
 
 
 @pytest.mark.parametrize(
@@ -228,12 +232,12 @@ def finished(games, seconds_a_move, arm="candidate", length=20):
     [(5e-6, 20, 4096), (5e-3, 20, 50), (5e-3, 200, 10), (1, 20, 1)],
 )
 def test_batches_size_themselves_by_the_cost_of_finished_games(seconds_a_move, length, size):
-    turns = scheduler_for(1, candidate=np.arange(10_000, dtype=np.uint32))
-    batch = turns.swap(None)
+    queue = scheduler_for(1, candidate=np.arange(10_000, dtype=np.uint32))
+    batch = queue.swap(None)
     assert len(batch) == 1
     for _ in range(8):
-        turns.record(finished(100, seconds_a_move, length=length))
-    assert len(turns.swap(batch)) == pytest.approx(size, rel=0.11)
+        queue.record(finished(100, seconds_a_move, length=length))
+    assert len(queue.swap(batch)) == pytest.approx(size, rel=0.11)
 
 
 @pytest.mark.parametrize("costs", [(0.01, 1e-5), (0.02, 0.02), (1.0, 1.0)])
@@ -242,7 +246,7 @@ def test_a_worker_risks_about_ten_seconds_or_one_game(monkeypatch, costs):
     cost, now = dict(zip(("candidate", "baseline"), costs, strict=True)), [0.0]
     monkeypatch.setattr(scheduler, "MOVE_SECONDS", 100)  # binds first in games as short as these
     monkeypatch.setattr("experiments.playing.batch.thread_time", lambda: now[0])
-    monkeypatch.setattr("experiments.playing.players.monotonic", lambda: now[0])
+    monkeypatch.setattr("experiments.playing.batch_player.monotonic", lambda: now[0])
 
     def charging(seconds):
         def meddle(positions, columns):
@@ -251,15 +255,15 @@ def test_a_worker_risks_about_ten_seconds_or_one_game(monkeypatch, costs):
 
         return CountingSettings(meddle=meddle)
 
-    player = local.Player({arm: charging(each) for arm, each in cost.items()}, RULES, 0.5)
+    player = BatchPlayer({arm: charging(each) for arm, each in cost.items()}, RULES, 0.5)
     seeds = SEEDS[: 8 if costs[0] == 1 else 200]
-    turns, batch = scheduler_for(1, **dict.fromkeys(cost, seeds)), None
+    queue, batch = scheduler_for(1, **dict.fromkeys(cost, seeds)), None
     at_risk = peak = longest = 0
-    while (batch := turns.swap(batch)) is not None:
-        turns.record(turn := player.take_turn(batch))
-        at_risk += turn.moves * cost[batch.arm]
-        if turn.ended:
-            saved = turn.ended["moves"] * cost[batch.arm]
+    while (batch := queue.swap(batch)) is not None:
+        queue.record(done := player(batch))
+        at_risk += done.moves * cost[batch.arm]
+        if done.ended:
+            saved = done.ended["moves"] * cost[batch.arm]
             at_risk, longest = at_risk - saved.sum(), max(longest, saved.max())
         peak = max(peak, at_risk)
     assert at_risk == pytest.approx(0, abs=1e-6)
@@ -267,67 +271,67 @@ def test_a_worker_risks_about_ten_seconds_or_one_game(monkeypatch, costs):
 
 
 def test_the_arm_that_is_behind_plays_next():
-    turns = scheduler_for(1, candidate=SEEDS, baseline=SEEDS)
-    turns.record(finished(10, 1))
-    batch = turns.swap(None)
+    queue = scheduler_for(1, candidate=SEEDS, baseline=SEEDS)
+    queue.record(finished(10, 1))
+    batch = queue.swap(None)
     assert batch.arm == "baseline"
-    turns.record(finished(11, 1, "baseline"))
-    assert turns.swap(batch).arm == "candidate"
+    queue.record(finished(11, 1, "baseline"))
+    assert queue.swap(batch).arm == "candidate"
 
 
 @pytest.mark.parametrize(("seconds_a_move", "games"), [(0.3, 2), (1, 1)])
 def test_the_last_game_starts_early_unless_games_are_long(seconds_a_move, games):
-    turns = scheduler_for(2, candidate=SEEDS[:3])
-    first, second = turns.swap(None), turns.swap(None)
+    queue = scheduler_for(2, candidate=SEEDS[:3])
+    first, second = queue.swap(None), queue.swap(None)
     assert (len(first), len(second)) == (1, 1)
-    turns.record(finished(1, seconds_a_move))
-    assert len(turns.swap(first)) == games
+    queue.record(finished(1, seconds_a_move))
+    assert len(queue.swap(first)) == games
 
 
 def test_the_batch_of_a_worker_that_leaves_goes_to_another():
-    turns = scheduler_for(2, candidate=SEEDS)
-    orphan, kept = turns.swap(None), turns.swap(None)
-    turns.leave(orphan)
-    assert turns.swap(kept) is orphan
+    queue = scheduler_for(2, candidate=SEEDS)
+    orphan, kept = queue.swap(None), queue.swap(None)
+    queue.leave(orphan)
+    assert queue.swap(kept) is orphan
 
 
 def one_worker_with_every_game_left(seconds_a_move):
     """A scheduler for two, a batch of six games, and the other worker's batch, played out."""
-    turns = scheduler_for(2, candidate=SEEDS[:12])
-    turns.record(finished(1, 1e-6))
-    full, spent = turns.swap(None), turns.swap(None)
+    queue = scheduler_for(2, candidate=SEEDS[:12])
+    queue.record(finished(1, 1e-6))
+    full, spent = queue.swap(None), queue.swap(None)
     while len(spent):
         spent.move(RandomSettings().build(RULES))
     full.seconds_a_move = seconds_a_move
-    return turns, full, spent
+    return queue, full, spent
 
 
 def test_a_worker_with_nothing_left_gets_half_of_the_games_of_another():
-    turns, full, spent = one_worker_with_every_game_left(0.01)
-    assert not turns.wants_back(full)
-    with ThreadPoolExecutor(1) as other, closing(turns):
-        given = other.submit(turns.swap, spent)
+    queue, full, spent = one_worker_with_every_game_left(0.01)
+    assert not queue.wants_back(full)
+    with ThreadPoolExecutor(1) as other, closing(queue):
+        given = other.submit(queue.swap, spent)
         deadline = time.monotonic() + 60
-        while not turns.wants_back(full):
+        while not queue.wants_back(full):
             assert time.monotonic() < deadline
             time.sleep(0.001)
-        kept = turns.swap(full)
+        kept = queue.swap(full)
         assert (len(kept), len(given.result(60))) == (3, 3)
-        assert not turns.wants_back(kept)
+        assert not queue.wants_back(kept)
 
 
 def test_a_batch_that_is_mostly_python_stays_whole_and_closing_frees_the_idle_worker():
-    turns, full, spent = one_worker_with_every_game_left(1e-6)
-    with ThreadPoolExecutor(1) as other, closing(turns):
-        given = other.submit(turns.swap, spent)
+    queue, full, spent = one_worker_with_every_game_left(1e-6)
+    with ThreadPoolExecutor(1) as other, closing(queue):
+        given = other.submit(queue.swap, spent)
         deadline = time.monotonic() + 60
-        while not turns._idle:
+        while not queue._idle:
             assert time.monotonic() < deadline
             time.sleep(0.001)
-        assert not turns.wants_back(full)
-        assert len(turns.swap(full)) == 6
+        assert not queue.wants_back(full)
+        assert len(queue.swap(full)) == 6
     assert given.result() is None
-    assert turns.wants_back(full)
+    assert queue.wants_back(full)
 
 
 def test_games_split_off_in_mid_play_end_as_they_would_alone():
@@ -348,11 +352,12 @@ def test_games_split_off_in_mid_play_end_as_they_would_alone():
     check_played_as_alone(select(rows, np.argsort(rows["seed"])), seeds)
 
 
-def test_no_kernel_is_loaded_after_the_rehearsal():
+def test_no_kernel_is_loaded_after_the_warm_up():
     script = """
 import sys, numba, numpy as np, drop7
 from experiments.config.load import load_job
-from experiments.playing import batch, local, pool
+from experiments.playing import batch, batch_player, game_pool
+from experiments.workers.local import LocalBackend
 
 def loaded():
     ours = [each for name, each in sys.modules.items() if name.startswith(("drop7.", "policies."))]
@@ -360,18 +365,19 @@ def loaded():
     kernels = [each for each in values if isinstance(each, numba.core.dispatcher.Dispatcher)]
     return {(each.__name__, len(each.signatures)) for each in kernels if each.signatures}
 
-def prepare(*arguments, prepare=local.Player.prepare):
+def prepare(*arguments, prepare=batch_player.BatchPlayer.prepare):
     policy = prepare(*arguments)
-    rehearsed.append(loaded())
+    warmed.append(loaded())
     return policy
 
-local.Player.prepare, rehearsed = prepare, []
+batch_player.BatchPlayer.prepare, warmed = prepare, []
 words = "=rollout .base=centre .trigger=4 .tapes=7 .horizon=8".split()
 config = load_job(None, ["candidate" + word for word in words] + ["baseline=none"]).common
 seeds = {"candidate": np.arange(4, dtype=np.uint32)}
 rules = drop7.Rules(max_moves=20)
-pool.play(local.LocalCrew(config.arms, rules, 1), seeds, batch.GameSource(rules), lambda *_: None)
-print(len(rehearsed[0]) > 0, sorted(loaded() - rehearsed[0]))
+pool = game_pool.GamePool(config.arms, seeds, batch.GameSource(rules), lambda *_: None)
+pool.run(LocalBackend(1), print)
+print(len(warmed[0]) > 0, sorted(loaded() - warmed[0]))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "True []\n", done.stderr

@@ -8,10 +8,11 @@ import pytest
 
 from drop7 import SettingError
 from experiments.config.load import load_job
-from experiments.playing import pool, purity
+from experiments.playing import purity
 from experiments.playing.batch import GameSource
-from experiments.workers.local import LocalCrew
+from experiments.playing.game_pool import GamePool
 from experiments.storage.rows import ArmRows
+from experiments.workers import local
 from policies import PythonSettings
 
 MINE = {"policy": "python", "target": "mine.py:pick"}
@@ -72,7 +73,7 @@ def played(config):
 
     seeds = {arm: each.missing_seeds() for arm, each in arms.items()}
     source = GameSource(config.rules, config.tape.source)
-    pool.play(LocalCrew(config.arms, config.rules, 1), seeds, source, report)
+    GamePool(config.arms, seeds, source, report).run(local.LocalBackend(1), print)
     return {arm: each.rows for arm, each in arms.items()}
 
 
@@ -126,9 +127,9 @@ def test_a_policy_that_turns_impure_late_passes_the_probe_and_is_named_after_the
     assert purity.impure_arms(config, played(config), pytest.fail) == ["candidate"]
 
 
-@pytest.mark.parametrize("can_fork", {False, purity.CAN_FORK})
+@pytest.mark.parametrize("can_fork", {False, local.CAN_FORK})
 def test_the_probe_leaves_the_state_of_this_process_alone(monkeypatch, can_fork):
-    monkeypatch.setattr(purity, "CAN_FORK", can_fork)
+    monkeypatch.setattr(local, "CAN_FORK", can_fork)
     calls = []
 
     def pick(position):

@@ -13,7 +13,9 @@ from experiments.reports import run_charts, run_page
 from experiments.reports.chart import Axis, Chart
 from experiments.running import rebuild
 from experiments.statistics.summary import REQUIRED_COLUMNS, summarise
-from experiments.storage.run_folder import read_run, replace_file, write_run
+from experiments.storage.run_folder import read_run
+from experiments.storage.run_writing import write_run
+from experiments.utils.files import replace_file
 
 FINDINGS = Path(__file__).parents[3] / "results" / "findings"
 MARKUP = "<img src=x onerror=alert(1)></title>{{ 7*7 }} & co"

@@ -184,7 +184,7 @@ STOPPED_RUN = """
 import os, sys
 from experiments import cli
 from experiments.storage import game_store as store
-from experiments.playing import pool
+from experiments.workers import pool
 
 def add_then_stop(*arguments, add=store.GameStore.add):
     add(*arguments)

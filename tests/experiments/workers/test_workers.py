@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from experiments.cli.terminal.callback import TerminalCallback
-from experiments.playing import waits
+from experiments.workers import waits
 from policies import PythonSettings
 from tests.experiments.processes import games_of, is_running, started, stuck_run, wait_for
 
@@ -116,7 +116,7 @@ def pick(position):
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_very_deep_search_says_how_long_a_move_takes(tmp_path, workers):
     code = (
-        "import sys; from experiments import cli; from experiments.playing import waits;"
+        "import sys; from experiments import cli; from experiments.workers import waits;"
         "waits.SILENT_SECONDS = 1; cli.main(sys.argv[1:])"
     )
     deep = "candidate=fair", "candidate.depth=5", "candidate.strata=49", "baseline=none"

@@ -17,7 +17,7 @@ from drop7 import SettingError
 from experiments import run_experiment
 from experiments.cli.terminal.callback import TerminalCallback
 from experiments.config import schema
-from experiments.playing import waits
+from experiments.workers import waits
 from policies import PythonSettings
 from policies.learned.model import Model, load_model
 from tests.experiments.processes import ROOT, games_of, is_running, started, stuck_run, wait_for
