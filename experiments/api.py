@@ -99,11 +99,11 @@ def _run(job: Job) -> Runs:
 
 
 def _varied(run: Run) -> dict[str, Any]:
-    return (run.summary.get("sweep") or {}).get("varied", {})
+    return run.summary["sweep"]["varied"] if run.summary["sweep"] else {}
 
 
 def _figures(run: Run) -> dict[str, Any]:
     """A block that a run lacks, such as `paired` with one arm, makes no column."""
     left_out = ("id", "format", "provenance")
     kept = {k: v for k, v in run.summary.items() if v is not None and k not in left_out}
-    return kept | ({"sweep": kept["sweep"]["id"]} if "sweep" in kept else {})
+    return kept | ({"sweep": run.summary["sweep"]["id"]} if run.summary["sweep"] else {})

@@ -46,7 +46,7 @@ def cost_chart(ranking: Ranking) -> Chart | None:
     baselines = set()
     for place, entry in enumerate(ranking.entries, 1):
         for arm, strength in entry.scores.items():
-            cost = entry.run.summary[arm]["ms_per_move"]
+            cost = entry.run.arms[arm]["ms_per_move"]
             if not cost or (arm == "baseline" and strength in baselines):
                 continue
             name, text = entry.label, f"#{place}"

@@ -27,15 +27,8 @@ from experiments.statistics.summary import ADJUSTED, summarise
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import Rows, join
-from experiments.storage.run_folder import (
-    FORMAT,
-    REPORT,
-    Run,
-    reopen,
-    results_folder,
-    slug,
-    write_run,
-)
+from experiments.storage.run_folder import FORMAT, REPORT, Run, results_folder, slug
+from experiments.storage.run_writing import reopen, write_run
 from experiments.storage.summary import Summary, SweepPlace
 from experiments.storage.user_code import may_reuse, user_code_parts
 from experiments.tracking import Link, Tracker

@@ -82,7 +82,7 @@ class Run:
         wanted = {*kinds, *_FIRST_COLUMNS}
         table = self._table(kinds, usecols=wanted.__contains__, dtype=kinds, na_filter=False)
         games: dict[str, Rows] = {}
-        for arm, block in self._arms().items():
+        for arm, block in self.arms.items():
             own = table[table["arm"] == arm]
             games[arm] = rows = {name: own[name].to_numpy() for name in kinds}
             seeds = int(self.summary["seeds"]["start"], 16) + np.arange(block["games"])
@@ -96,7 +96,9 @@ class Run:
                 rows["columns"] = np.array(digits, object)
         return games
 
-    def _arms(self) -> dict[str, dict[str, Any]]:
+    @property
+    def arms(self) -> dict[str, dict[str, Any]]:
+        """The statistics of each arm that played, by "candidate" and "baseline"."""
         arms = {"candidate": self.summary["candidate"], "baseline": self.summary["baseline"]}
         return {arm: block for arm, block in arms.items() if block}
 
@@ -116,7 +118,7 @@ class Run:
             raise damaged(file, f"is not the games of a run: {str(error).strip()}") from None
         if missing := [name for name in (*_FIRST_COLUMNS, *needed) if name not in table]:
             raise damaged(file, f"lacks the column {missing[0]}")
-        for arm, block in self._arms().items():
+        for arm, block in self.arms.items():
             if (count := int((table["arm"] == arm).sum())) != block["games"]:
                 problem = f"has {count:,} of the {arm}'s games, and summary.json {block['games']:,}"
                 raise damaged(file, problem)

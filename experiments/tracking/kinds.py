@@ -56,7 +56,7 @@ def run_view(folder: Path) -> View:
         start_ms=round(1000 * started),
         end_ms=round(1000 * (started + summary["wall_seconds"])),
         unique=not summary.get("sweep"),
-        sweep=summary.get("sweep") or {},
+        sweep=dict(summary["sweep"] or {}),
     )
     swept = view.swept_params
     variant = [f"{key.removeprefix('candidate.')}={view.params[swept[key]]}" for key in swept]
@@ -120,10 +120,10 @@ def _run_tags(run: Run, config: dict[str, Any]) -> dict[str, str]:
     _set_aside(tags, "caveats")  # an older config was free to use the name
     tags["caveats"] = ",".join(dict.fromkeys(caveat.kind for caveat in caveats_of(summary)))
     for key in ("verdict", "preregistered", "attempt", "underpowered"):
-        tags[key] = _text(summary[key])
-    if summary.get("reproduction_of"):
+        tags[key] = _text(summary.get(key))
+    if summary["reproduction_of"]:
         tags["reproduction_of"] = summary["reproduction_of"]
-    if summary.get("gate"):
+    if summary["gate"]:
         tags |= {"gate": summary["gate"]["name"], "gate_hash": summary["gate"]["hash"]}
     return tags
 

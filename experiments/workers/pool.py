@@ -62,7 +62,7 @@ class Pool(ABC):
         """Return a count that grows while work gets done, and how many pieces are unfinished."""
 
     def run(self, backend: Backend, warn: Callable[[str], None]) -> None:
-        """Do the work on `backend`, and `warn` of long waits. What is finished is always reported."""
+        """Do the work on `backend`, and `warn` of long waits. Finished work is always reported."""
         stopped = threading.Event()
 
         def run_backend() -> None:

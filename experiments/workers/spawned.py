@@ -26,7 +26,7 @@ _handle: Handler  # set in the worker
 
 
 class SpawnedWorker:
-    """Calls `handle` in a new process. It is pickled, with any function of a session that it holds."""
+    """Calls `handle` in a new process, to which it is pickled with the functions that it holds."""
 
     def __init__(self, handle: Handler) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="drop7-", ignore_cleanup_errors=True)
