@@ -1,4 +1,4 @@
-"""A user's function or class as a policy or an evaluator, with every answer checked."""
+"""Wraps a user's function or class as a policy or an evaluator, and checks every answer."""
 
 import inspect
 import re
@@ -17,18 +17,19 @@ from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 from policies.evaluators.evaluator import Evaluator
 from policies.policy import Decision, Policy
-from policies.user.importing import explain, import_snapshot
+from policies.user.importing import describe_error, import_snapshot
 from policies.user.snapshot import Snapshot
 
 _COUNTER = re.compile(r"[a-z][a-z0-9_]*")
 
 
 class UserCodeError(RuntimeError):
-    """A user's code raised, or gave an answer that cannot be used."""
+    """Raised when a user's code raises, or gives an answer that cannot be used."""
 
 
 def find_target(snapshot: Snapshot, name: str) -> Callable[..., Any]:
-    with _blamed(partial(SettingError, "target")):
+    """Import a `snapshot`, and return its function or class of this `name`."""
+    with _reported_as(partial(SettingError, "target")):
         module = import_snapshot(snapshot)
     found = {key: each for key, each in vars(module).items() if callable(each)}
     if name not in found:
@@ -42,6 +43,8 @@ def find_target(snapshot: Snapshot, name: str) -> Callable[..., Any]:
 
 
 class _Adapter:
+    """Binds a `target` function, or builds a `target` subclass of `base`, with the `args`."""
+
     def __init__(
         self, target: Callable[..., Any], base: type, args: dict[str, Any], rules: Rules
     ) -> None:
@@ -51,7 +54,7 @@ class _Adapter:
             problem = f"must be a function, or a subclass of policies.{base.__name__}"
             raise SettingError("target", f"{self._label} {problem}")
         keywords = self._keywords(target, args, rules)
-        with _blamed(partial(SettingError, "target"), self._source):
+        with _reported_as(partial(SettingError, "target"), self._source):
             self._inner: Any = target(**keywords) if self._is_class else partial(target, **keywords)
 
     def _keywords(
@@ -79,6 +82,8 @@ class _Adapter:
 
 
 class UserPolicy(_Adapter, Policy):
+    """Plays a user's `Policy` class, or their function from one `Position` to a column."""
+
     def __init__(self, target: Callable[..., Any], args: dict[str, Any], rules: Rules) -> None:
         super().__init__(target, Policy, args, rules)
         self.counters = self._inner.counters if self._is_class else ()
@@ -90,7 +95,7 @@ class UserPolicy(_Adapter, Policy):
     def choose(self, positions: Positions) -> np.ndarray:
         if not len(positions):
             return np.empty(0, np.int8)
-        with _blamed(UserCodeError, self._source):
+        with _reported_as(UserCodeError, self._source):
             if self._is_class:
                 answer = self._inner.choose(_copy(positions))
             else:
@@ -101,7 +106,7 @@ class UserPolicy(_Adapter, Policy):
     def decide(self, positions: Positions, *, reasons: bool = False) -> Decision:
         if not (self._is_class and (reasons or self.counters)):
             return Decision(self.choose(positions))
-        with _blamed(UserCodeError, self._source):
+        with _reported_as(UserCodeError, self._source):
             decision = self._inner.decide(_copy(positions), reasons=reasons)
             columns, given = decision.columns, decision.reasons
             counts = {name: np.asarray(decision.counters[name]) for name in self.counters}
@@ -130,6 +135,8 @@ class UserPolicy(_Adapter, Policy):
 
 
 class UserEvaluator(_Adapter, Evaluator):
+    """Values boards by a user's `Evaluator` class, or by their function of one `Position`."""
+
     def __init__(
         self, target: Callable[..., Any], args: dict[str, Any], rules: Rules, death: float | None
     ) -> None:
@@ -148,7 +155,7 @@ class UserEvaluator(_Adapter, Evaluator):
         count = len(boards)
         if not count:
             return np.empty(0)
-        with _blamed(UserCodeError, self._source):
+        with _reported_as(UserCodeError, self._source):
             answer = self._inner.values(_copy(boards)) if self._is_class else self._each(boards)
             values = np.asarray(answer)
         if values.shape not in ((count,), (SIZE, count)):
@@ -171,15 +178,16 @@ def _is_finite(value: object) -> bool:
 
 
 @contextmanager
-def _blamed(fault: Callable[[str], Exception], source: str | None = None) -> Iterator[None]:
+def _reported_as(fault: Callable[[str], Exception], source: str | None = None) -> Iterator[None]:
+    """Turn any error in this block into a `fault` that names the line of the user's code."""
     try:
         yield
     except (Exception, SystemExit) as error:
-        raise fault(explain(error, source)) from error
+        raise fault(describe_error(error, source)) from error
 
 
 def _describe(target: Any) -> tuple[str, str | None]:
-    """Its name with its place, and its file."""
+    """Return a label for messages, such as "pick (mine.py, line 3)", and the target's file."""
     name = getattr(target, "__name__", type(target).__name__)
     method = getattr(target, "choose", None) or getattr(target, "values", target)
     code = getattr(method, "__code__", None)
@@ -190,7 +198,7 @@ def _describe(target: Any) -> tuple[str, str | None]:
 
 
 def _copy(positions: Positions) -> Positions:
-    """So that writing to them cannot change a search or a rollout."""
+    """Copy `positions`, so that code that writes to them cannot change a search or a rollout."""
     return Positions(positions.packed.copy())
 
 

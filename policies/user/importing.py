@@ -1,8 +1,9 @@
-"""Runs a snapshot as a package of its own, from a fresh temporary folder.
+"""Imports a snapshot of a user's files as a package of its own, from a fresh temporary folder.
 
-So no module or bytecode of an earlier edit can be met, `sys.path` is left alone, and two files of
-one name cannot clash. Its `import helper` is turned into an import from that package. The package
-and its numba cache are named after the snapshot's hash, so another process loads what it compiled.
+That keeps out the modules and bytecode of earlier edits, leaves `sys.path` alone, and lets two
+files have the same name. An `import helper` in the user's file becomes an import from that package.
+The package and its numba cache are named after the snapshot's hash, so that one process can load
+what another has compiled.
 """
 
 import builtins
@@ -29,6 +30,7 @@ _folders: list[TemporaryDirectory[str]] = []  # kept, since a function may read 
 
 
 def import_snapshot(snapshot: Snapshot) -> ModuleType:
+    """Return the `snapshot`'s main module, which is run the first time that it is asked for."""
     with _lock:
         if snapshot.hash not in _current:
             _current[snapshot.hash] = _Package(snapshot)
@@ -36,13 +38,13 @@ def import_snapshot(snapshot: Snapshot) -> ModuleType:
 
 
 def forget_modules() -> None:
-    """From now on each file is run anew, as in a new process: what it read may have changed."""
+    """Make the next import of each snapshot run its files again, as a new process would."""
     with _lock:
         _current.clear()
 
 
-def explain(error: BaseException, source: str | None = None) -> str:
-    """The innermost line of a snapshot, or of `source`, that led to an error; and its cause."""
+def describe_error(error: BaseException, source: str | None = None) -> str:
+    """Describe an `error`, with the innermost line of a snapshot or of `source` that led to it."""
     cause = f"{type(error).__name__}: {error}"
     place = ""
     for frame, line in traceback.walk_tb(error.__traceback__):
@@ -64,6 +66,8 @@ def _package_of(module: str) -> "_Package | None":
 
 
 class _Package:
+    """A snapshot's files, written to a temporary folder and registered as a package."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         from drop7.caching import cache_in
 
@@ -103,7 +107,7 @@ class _Package:
 
 
 def _numba_cache(snapshot: Snapshot, temporary: Path) -> Path:
-    """A lasting folder, unless the snapshot may compile in code that no hash covers."""
+    """Choose the cache's folder: a `temporary` one if the snapshot uses code that is not hashed."""
     from drop7.caching import cache_folder
 
     used = (drop7, sys.modules["policies"]) if snapshot.libraries & {"drop7", "policies"} else ()
@@ -113,6 +117,8 @@ def _numba_cache(snapshot: Snapshot, temporary: Path) -> Path:
 
 
 class _Finder:
+    """Loads a snapshot's modules with their package's own `__import__` and `print`."""
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path) if _package_of(name) else None
         if spec and isinstance(spec.loader, SourceFileLoader):
@@ -127,5 +133,5 @@ class _Loader(SourceFileLoader):
 
 
 def _print(*values: object, file: Any = None, **options: Any) -> None:
-    """To standard error, since standard output may be JSON or a D7P conversation."""
+    """Print to standard error, since standard output may be JSON or a D7P conversation."""
     print(*values, file=file or sys.stderr, **options)

@@ -18,16 +18,25 @@ IN_MEMORY = "<python>"  # in place of the file, for a target that was given as a
 
 @dataclass(kw_only=True)
 class UserCode(ExternalCode):
+    """The settings of any part that is a function or a class in a user's Python file.
+
+    Attributes:
+        target: "FILE.py:NAME". From Python, it may also be the function or class itself.
+        args: Keyword arguments for the function or class.
+        data: Other files that the code reads, by their paths from its folder. They are hashed and
+            saved with it.
+    """
+
     target: Target = ""
-    args: dict[str, Any] = field(default_factory=dict)  # keywords for the class or function
-    data: list[str] = field(default_factory=list)  # files beside it that it reads
+    args: dict[str, Any] = field(default_factory=dict)
+    data: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         from policies.user.snapshot import take_snapshot
 
         if "rules" in self.args:
             raise SettingError("args.rules", "is given by drop7, to a target that takes it")
-        # Read once, so that a file that changes during a run cannot change its player.
+        # Read once, so that a file that changes during a run cannot change its policy.
         self.snapshot: Snapshot | None = None
         if not isinstance(self.target, str):
             self.name = getattr(self.target, "__name__", type(self.target).__name__)
@@ -43,11 +52,12 @@ class UserCode(ExternalCode):
 
     @property
     def reusable(self) -> bool:
+        """Whether the snapshot holds all the code that could be edited, so games can be reused."""
         return self.snapshot is not None and self.snapshot.is_complete
 
     @property
     def recorded_target(self) -> str:
-        """What config.yaml calls it: no path of this machine."""
+        """The target as a run's config.yaml names it: the saved copy, not the original's path."""
         return f"{self.snapshot.saved_name if self.snapshot else IN_MEMORY}:{self.name}"
 
     def _find(self) -> Any:
@@ -58,9 +68,10 @@ class UserCode(ExternalCode):
 
 @dataclass(kw_only=True)
 class PythonSettings(UserCode, PolicySettings):
-    """A `Policy` class, or a function from one `Position` to a column."""
+    """A user's policy: a `Policy` class, or a function from one `Position` to a column."""
 
     def build(self, rules: Rules) -> Policy:
+        """Run the user's file, and make its policy for these `rules`."""
         from policies.user.adapters import UserPolicy
 
         return UserPolicy(self._find(), self.args, rules)
@@ -68,9 +79,13 @@ class PythonSettings(UserCode, PolicySettings):
 
 @dataclass(kw_only=True)
 class PythonValueSettings(UserCode, EvaluatorSettings):
-    """An `Evaluator` class, or a function from one `Position` to its value."""
+    """A user's evaluator: an `Evaluator` class, or a function from one `Position` to its value.
 
-    death_value: float | None = None  # None: the class's own
+    Attributes:
+        death_value: What a finished game is worth. None takes the class's own `death_value`.
+    """
+
+    death_value: float | None = None
 
     def __post_init__(self) -> None:
         if self.death_value is not None:
@@ -78,6 +93,7 @@ class PythonValueSettings(UserCode, EvaluatorSettings):
         super().__post_init__()
 
     def build(self, rules: Rules) -> Evaluator:
+        """Run the user's file, and make its evaluator for these `rules`."""
         from policies.user.adapters import UserEvaluator
 
         return UserEvaluator(self._find(), self.args, rules, self.death_value)

@@ -1,4 +1,4 @@
-"""A user's file and its local imports, read once. These bytes are what is hashed, run and saved."""
+"""Reads a user's file and its local imports once. Those bytes are then hashed, run and saved."""
 
 import ast
 import hashlib
@@ -26,11 +26,19 @@ _INSTALLED = {"site-packages", "dist-packages"}
 
 @dataclass(frozen=True)
 class Snapshot:
-    module: str  # of the file that the user named
-    files: dict[str, bytes]  # by path from that file's folder
+    """A copy in memory of a user's files.
+
+    Attributes:
+        module: The module name of the file that the user named.
+        files: Each file's content, by its path from that file's folder.
+    """
+
+    module: str
+    files: dict[str, bytes]
 
     @cached_property
     def hash(self) -> str:
+        """A hash of every byte."""
         return _digest(self.module, self.files)
 
     @cached_property
@@ -41,6 +49,7 @@ class Snapshot:
 
     @cached_property
     def local_names(self) -> set[str]:
+        """The top-level names that are imported from the snapshot itself."""
         tops = {name.partition("/")[0].removesuffix(".py") for name, _ in self._sources()}
         return tops - _NEVER_LOCAL
 
@@ -58,9 +67,11 @@ class Snapshot:
 
     @property
     def saved_name(self) -> str:
+        """The name of its copy in a run folder."""
         return f"{self.module}-{self.hash[:12]}{'.py' if len(self.files) == 1 else '.zip'}"
 
     def to_bytes(self) -> bytes:
+        """Return the content of that copy: the only file, or a zip archive of several."""
         if len(self.files) == 1:
             return self.files[f"{self.module}.py"]
         packed = io.BytesIO()
@@ -74,9 +85,9 @@ class Snapshot:
 
 
 def take_snapshot(file: str, data: Iterable[str]) -> Snapshot:
-    """From a .py file, or from the .zip that a run saved. `data` are more files beside it."""
+    """Read a .py `file` with its local imports and the `data` files, or a .zip that a run saved."""
     path = Path(os.path.expanduser(file))  # noqa: PTH111 (this one never raises)
-    # Less the hash of a saved copy, so that the copy is the same player as the original.
+    # A saved copy's name ends in a hash. Drop it, so that the copy has the original's fingerprint.
     stem = re.sub(r"-[0-9a-f]{12}$", "", path.stem)
     module = re.sub(r"\W", "_", stem)[:64]
     if path.suffix == ".zip":
@@ -148,7 +159,7 @@ def _local_files(folder: Path, name: str, text: bytes) -> Iterator[str]:
 
 
 def _imports(name: str, text: bytes) -> Iterator[tuple[list[str], bool]]:
-    """Each import's dotted names from the top folder, and whether it was written as relative."""
+    """Yield each import's dotted names from the top folder, and whether it was relative."""
     package = name.split("/")[:-1]
     for node in ast.walk(_parse(name, text)):
         if isinstance(node, ast.Import):
