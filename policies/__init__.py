@@ -22,6 +22,7 @@ from policies.rollout.setting_groups import (
     ReplaySettings,
     StageSettings,
     SwitchSettings,
+    TriggerSettings,
 )
 from policies.rollout.settings import RolloutSettings
 from policies.search.settings import FairSettings, SearchSettings
@@ -59,6 +60,7 @@ __all__ = [
     "SearchSettings",
     "StageSettings",
     "SwitchSettings",
+    "TriggerSettings",
 ]
 
 # The kinds that a config can name. A new kind needs a line here, and a file in `conf/`.

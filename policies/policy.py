@@ -92,6 +92,11 @@ class ExternalCode:
     """Marks the settings of a part that drop7 does not ship, and so cannot vouch for."""
 
     @property
+    def in_use(self) -> bool:
+        """Whether these settings name any such code."""
+        return True
+
+    @property
     def reusable(self) -> bool:
         """Whether these settings tell one version of that code from another."""
         return True

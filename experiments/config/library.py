@@ -28,6 +28,7 @@ from experiments.config.values import listed_record, setting_types, shown, witho
 from experiments.gates import Gate
 from experiments.utils.conf_folder import CONF
 from experiments.utils.spelling import suggest
+from policies import PolicySettings
 from policies.user.settings import Target
 
 _HYDRA_STATE = (ConfigStore, GlobalHydra, JobRuntime, VersionBase)
@@ -122,6 +123,8 @@ def _schema(settings: type, **fixed: str) -> type:
         inner, optional = without_none(annotation)
         if inner in GROUPS or inner in (Gate, Target) or listed_record(inner):
             annotation = Any
+        elif inner == dict[str, PolicySettings]:
+            annotation = dict[str, Any]
         elif isinstance(inner, type) and is_dataclass(inner):
             annotation = _schema(inner) | None if optional else _schema(inner)
         members.append((member.name, annotation, field(default=MISSING)))

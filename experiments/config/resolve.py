@@ -89,6 +89,8 @@ def _resolve(annotation: Any, layers: list[Any], setting: str) -> Resolved:
         return _record(wanted, layers, setting)
     if item := listed_record(wanted):
         return _record_list(item, layers, setting)
+    if get_origin(wanted) is dict and get_args(wanted)[1] in GROUPS:
+        return _named_parts(get_args(wanted)[1], layers, setting)
     value = _leaf(wanted, layers, setting)
     return Resolved(value, value)
 
@@ -210,6 +212,18 @@ def _record_list(settings: type, layers: list[Any], setting: str) -> Resolved:
             items[int(index)].append({rest: value} if dot else value)
     parts = [resolve(settings, item, f"{setting}.{index}") for index, item in enumerate(items)]
     return Resolved([part.value for part in parts], [part.written for part in parts])
+
+
+def _named_parts(settings: type, layers: list[Any], setting: str) -> Resolved:
+    """Policies under the user's own keys, as in `policies.guide=fair policies.guide.depth=2`."""
+    given: dict[str, list[Any]] = {}
+    for layer in layers:
+        for key, value in sorted(_entries(layer or {}, setting), key=_outermost_first):
+            name, dot, rest = key.partition(".")
+            given.setdefault(name, []).append({rest: value} if dot else value)
+    parts = {name: resolve(settings, said, f"{setting}.{name}") for name, said in given.items()}
+    values = {name: part.value for name, part in parts.items()}
+    return Resolved(values, {name: part.written for name, part in parts.items()})
 
 
 def _outermost_first(entry: tuple[str, Any]) -> int:

@@ -172,7 +172,7 @@ class Config:
             if key in RESERVED_TAGS:
                 raise SettingError(f"tags.{key}", "is a tag that drop7 sets; choose another name")
         for arm, settings in self.arms.items() if self.backend.kind == "dask" else ():
-            if any(isinstance(part, UserCode) and not part.snapshot for part in records(settings)):
+            if any(isinstance(part, UserCode) and part.in_memory for part in records(settings)):
                 problem = "an object cannot be sent to a cluster; give its target as FILE.py:NAME"
                 raise SettingError(arm, problem)
 

@@ -19,6 +19,7 @@ _TESTS = {
     "downside": "it loses badly on too many tapes",
     "finished": "some rollouts reached the horizon before they ended",
     "rank": "it was not among the best few of an early stage",
+    "rule": "your switch rule chose another column",
 }
 
 
@@ -150,6 +151,8 @@ def _why(choice: Choice, gains: dict[int, float]) -> str:
     if not choice.spec.is_triggered(choice.position):
         trigger = choice.spec.trigger
         return f"No column is {trigger} high, so {proposal} is played without rollouts."
+    if getattr(choice.spec.settings, "trigger_rule", None) and not choice.reasons:
+        return f"Your trigger is off, so {proposal} is played without rollouts."
     return f"No challenger passes every test, so {proposal} stands."
 
 
@@ -175,7 +178,8 @@ def _why_best(choice: Choice, gains: dict[int, float]) -> str:
 
 def _legend(choice: Choice, gains: dict[int, float]) -> list[str]:
     lines = [f"gain: the value less that of column {choice.reference_column}"] if gains else []
-    if choice.base and choice.reason("bounds"):
+    is_users = getattr(getattr(choice.spec.settings, "switch", None), "in_use", False)
+    if choice.base and choice.reason("bounds") and not is_users:
         needed = _amount(choice, _threshold(choice))
         lines.append(f"bound: the gain's lower confidence bound, which must exceed {needed}")
     if any(_eliminated(choice, column) for column in range(SIZE)):

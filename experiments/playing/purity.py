@@ -22,9 +22,10 @@ from experiments.config.schema import Config
 from experiments.errors import RunError
 from experiments.storage.rows import Rows, select
 from experiments.storage.user_code import user_code_parts
+from experiments.utils.nested import records
 from experiments.workers.local import start_process
 from experiments.workers.waits import Waits
-from policies import Policy, PolicySettings, RandomSettings
+from policies import EvaluatorSettings, Policy, PolicySettings, RandomSettings, RolloutSettings
 from policies.user.importing import forget_modules
 
 PROBE_POSITIONS = 24  # each is asked about three times
@@ -33,6 +34,7 @@ SAMPLE_GAMES = 16
 SAMPLE_POSITIONS = 256
 ASKING_SECONDS = 2.0  # a check begins no further batch of positions after this long
 ROUNDING = 1e-4  # of an evaluator's largest value: a matrix product rounds by the batch's size
+_ANSWERS = ("column", "a count of imagined moves of")
 
 Warn = Callable[[str], None]
 
@@ -43,7 +45,7 @@ def refuse_impure(config: Config, warn: Warn) -> None:
     Any other fault of that code is left for the run to report, with its seed.
     """
     for arm, settings in config.arms.items():
-        if not (parts := user_code_parts(settings)):
+        if not (parts := _parts_to_ask(settings)):
             continue
         probe = partial(_find_contradiction, parts, config.rules, _probe_positions())
         is_late = _timer(PROBE_LIMIT_SECONDS)
@@ -89,6 +91,14 @@ def impure_arms(config: Config, games: dict[str, Rows], warn: Warn) -> list[str]
     return impure
 
 
+def _parts_to_ask(settings: PolicySettings) -> list[Any]:
+    """A user's policies and evaluators; then the rollouts that give a user's rules their input."""
+    kinds = PolicySettings, EvaluatorSettings
+    alone = [part for part in user_code_parts(settings) if isinstance(part, kinds)]
+    rollouts = [part for part in records(settings) if isinstance(part, RolloutSettings)]
+    return [*alone, *(each for each in reversed(rollouts) if each.user_rules)]
+
+
 def _probe_positions() -> "drop7.Positions":
     """Positions from all stages of random games, the same for every run."""
     rules = drop7.Rules()
@@ -118,15 +128,26 @@ def _find_contradiction(
                     allowed = 0 if isinstance(copy, Policy) else ROUNDING * np.abs(together).max()
                     worst = np.abs(before - now).argmax()
                     if abs(before[worst] - now[worst]) > allowed:
-                        kind = "column" if isinstance(copy, Policy) else "the value"
+                        kind = _ANSWERS[worst] if isinstance(copy, Policy) else "the value"
                         answers = f"{kind} {before[worst]:g} and then {now[worst]:g}"
-                        return f"{getattr(part, 'name', 'it')} gave {answers} for {batch[row]}"
+                        return f"{_name(part)} gave {answers} for {batch[row]}"
     return None
 
 
+def _name(part: Any) -> str:
+    if isinstance(part, RolloutSettings):
+        return f"the rollout with {' and '.join(rule.name for rule in part.user_rules)}"
+    return getattr(part, "name", "it")
+
+
 def _answers(part: Any, positions: "drop7.Positions") -> np.ndarray:
-    """float64[position, answer]: a policy's column, or an evaluator's value for each next disc."""
+    """float64[position, answer]: a policy's `_ANSWERS`, or an evaluator's value for each disc."""
+    from policies.rollout.rollout import Rollout
+
     shown = drop7.Positions(positions.packed.copy())
+    if isinstance(part, Rollout):  # a trigger or a race may change its work, and rarely its column
+        decision = part.decide(shown)
+        return np.column_stack([decision.columns, decision.counters["moves"]]).astype(float)
     if isinstance(part, Policy):
         return part.decide(shown).columns[:, None].astype(float)
     shown.discs[:] = 0

@@ -19,6 +19,7 @@ from experiments.errors import RunError
 from experiments.utils.hashing import digest
 from experiments.utils.nested import records
 from policies import PolicySettings
+from policies.later import unhashed
 from policies.learned.settings import UsesModel
 from policies.user.settings import UserCode
 from policies.user.snapshot import Snapshot
@@ -83,12 +84,15 @@ def _describe(value: Any) -> Any:
     """By class and never by a config's name, so a renamed policy keeps its games."""
     if isinstance(value, list | tuple):
         return [_describe(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _describe(item) for key, item in value.items()}
     if callable(value) or not is_dataclass(value):
         return value
-    members = {member.name: _describe(getattr(value, member.name)) for member in fields(value)}
+    hashed = {member.name for member in fields(value)} - unhashed(value)
+    members = {name: _describe(getattr(value, name)) for name in hashed}
     if isinstance(value, UsesModel):
         members["model"] = value.loaded.hash
-    if isinstance(value, UserCode):
+    if isinstance(value, UserCode) and value.in_use:
         members["target"] = [value.snapshot and value.snapshot.outline, value.name]
     return {type(value).__name__: members}
 

@@ -6,7 +6,7 @@ from policies.policy import ExternalCode, PolicySettings
 
 def user_code_parts(settings: PolicySettings) -> list[ExternalCode]:
     """List the parts of a policy's `settings` that run a user's code or an outside program."""
-    return [record for record in records(settings) if isinstance(record, ExternalCode)]
+    return [part for part in records(settings) if isinstance(part, ExternalCode) and part.in_use]
 
 
 def may_reuse(settings: PolicySettings) -> bool:

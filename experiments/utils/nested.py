@@ -20,8 +20,8 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def records(value: Any) -> Iterator[Any]:
     """A settings record and all those inside it, outermost first."""
-    if isinstance(value, (list, tuple)):
-        parts = value
+    if isinstance(value, (list, tuple, dict)):
+        parts = value.values() if isinstance(value, dict) else value
     elif is_dataclass(value) and not callable(value):  # a user's own class is no record
         yield value
         parts = [getattr(value, member.name) for member in fields(value)]

@@ -13,10 +13,9 @@ from drop7.engine import Step
 from drop7.positions import Positions
 from policies.bounds import lower_bound, tape_mean
 from policies.columns import mirror_columns
-from policies.keys import panel_keys
 from policies.policy import CENTRE_FIRST
 from policies.rollout.setting_groups import ReplaySettings
-from policies.rollout.tapes import RolloutTapes, TapeSpec, tape_numbers
+from policies.rollout.tapes import RolloutTapes, TapeSpec, tape_keys, tape_numbers
 
 
 class Quirks:
@@ -24,7 +23,7 @@ class Quirks:
 
     Args:
         replay: The quirks of one published program. With None, every answer is the usual one.
-        only_stage: Whether this stage is the policy's only one.
+        only_stage: Whether this stage is the policy's only one, and has a built-in switch rule.
 
     Attributes:
         rolls_out_everything: Whether forced moves, and challengers outside the band, are rolled
@@ -51,11 +50,13 @@ class Quirks:
         on_canonical = self._replay is None or self._replay.tie_frame == "canonical"
         return mirror_columns(np.array(CENTRE_FIRST), mirrored[:, None] & on_canonical)
 
-    def panel_tapes(self, roots: Positions, numbers: range, spec: TapeSpec) -> RolloutTapes:
+    def panel_tapes(
+        self, roots: Positions, columns: np.ndarray, numbers: range, spec: TapeSpec
+    ) -> RolloutTapes:
         """Make the published tapes, from the same arguments as `tapes.make_tapes`."""
         replay = self._replay
         assert replay is not None
-        keys = panel_keys(roots.packed, replay.panel_tag).repeat(len(numbers))
+        keys = tape_keys(roots, columns, replay.panel_tag, shared=spec.shared).repeat(len(numbers))
         scenarios = tape_numbers(numbers, len(roots)) * replay.stride + replay.stride // 2
         return _Panel(keys, scenarios, spec.total * replay.stride, replay)
 

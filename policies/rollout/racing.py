@@ -18,15 +18,15 @@ class RaceSpec(NamedTuple):
     """How a stage makes its tapes, and shares them out among the columns.
 
     Attributes:
-        make_tapes: Makes the tapes with the given numbers, for each of the given roots.
+        make_tapes: Makes the tapes with the given numbers, for each root and canonical column.
         round_ends: The tapes played by the end of each round. The last is all of them.
         survivors: Flags the columns that play another round, as this module's `survivors` does.
         measures: The outcomes to record, of `setting_groups.Measure`.
     """
 
-    make_tapes: Callable[[Positions, range], RolloutTapes]
+    make_tapes: Callable[[Positions, np.ndarray, range], RolloutTapes]
     round_ends: list[int]
-    survivors: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    survivors: Callable[["Race", DecisionContext, np.ndarray], np.ndarray]
     measures: Collection[str]
 
 
@@ -45,6 +45,11 @@ class Race(NamedTuple):
     tapes: np.ndarray
     finalists: np.ndarray
     moves: np.ndarray
+
+    def played_returns(self, rows: np.ndarray) -> np.ndarray:
+        """Copy the returns of these `rows`, with NaN where a tape was not played."""
+        returns = self.outcomes["return"][rows]
+        return np.where(np.arange(returns.shape[2]) < self.tapes[rows, :, None], returns, np.nan)
 
 
 def run_race(
@@ -71,16 +76,16 @@ def run_race(
     for end in spec.round_ends:
         if begin:
             rows = np.flatnonzero(running.any(axis=1))
-            returns = outcomes["return"][rows, :, :begin]
-            kept = spec.survivors(returns, running[rows], context.tie_order[rows])
+            so_far = Race({"return": outcomes["return"][:, :, :begin]}, tapes, running, moves)
+            kept = spec.survivors(so_far, context, rows)
             finalists[rows] = kept | (protected & entrants)[rows]
             running = finalists & (finalists.sum(axis=1, keepdims=True) > 1)
         rows, columns = np.nonzero(running)
         if not len(rows):
             break
-        count, futures = end - begin, spec.make_tapes(roots[rows], range(begin, end))
-        first_moves = mirror_columns(columns, context.mirrored[rows]).repeat(count)
-        played, _ = simulator.play(roots[rows.repeat(count)], first_moves, futures)
+        count, first_moves = end - begin, mirror_columns(columns, context.mirrored[rows])
+        futures = spec.make_tapes(roots[rows], first_moves, range(begin, end))
+        played, _ = simulator.play(roots[rows.repeat(count)], first_moves.repeat(count), futures)
         for name, table in outcomes.items():
             table[rows, columns, begin:end] = played[name].reshape(-1, count)
         np.add.at(moves, rows, played["moves"].reshape(-1, count).sum(axis=1))
@@ -89,16 +94,18 @@ def run_race(
 
 
 def survivors(
-    returns: np.ndarray, running: np.ndarray, tie_order: np.ndarray, settings: RaceSettings
+    race: Race, context: DecisionContext, rows: np.ndarray, settings: RaceSettings
 ) -> np.ndarray:
     """Flag the columns that play another round: the better half, or those not clearly behind.
 
     Args:
-        returns: float64[position, column, tape], of the tapes played so far.
-        running: bool[position, column]: the columns that played the last round.
-        tie_order: The order in which columns win exact ties.
+        race: The tapes played so far. Its finalists are the columns that played the last round.
+        context: The positions.
+        rows: The positions that are still racing. The answer has a row for each.
         settings: Which of the two tests apply.
     """
+    returns, running = race.outcomes["return"][rows], race.finalists[rows]
+    tie_order = context.tie_order[rows]
     means, kept = np.where(running, tape_mean(returns), np.nan), running.copy()
     if settings.halving:
         kept = best_few(means, np.maximum(2, (running.sum(axis=1) + 1) // 2), tie_order)

@@ -9,11 +9,19 @@ from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 from policies.columns import best_few, first_best
 from policies.policy import Decision, ReasoningPolicy
-from policies.rollout.candidates import DecisionContext, height_trigger, outside_band, propose
+from policies.rollout.candidates import (
+    DecisionContext,
+    check_gives_values,
+    outside_band,
+    propose,
+    trigger,
+)
 from policies.rollout.outcomes import Simulator
 from policies.rollout.setting_groups import GUARDS
 from policies.rollout.settings import RolloutSettings
 from policies.rollout.stage import StageResult, build_stage, unfailed
+from policies.rollout.user_rules import python_trigger
+from policies.user.adapters import UserPolicy
 
 _ROLLOUTS_AT_ONCE = 1 << 17  # if every column met every tape
 
@@ -27,15 +35,22 @@ class Rollout(ReasoningPolicy):
     """
 
     def __init__(self, rules: Rules, settings: RolloutSettings) -> None:
-        self._settings, self._trigger = settings, partial(height_trigger, height=settings.trigger)
+        self._settings, rule = settings, python_trigger(settings, rules)
+        self._trigger = partial(trigger, height=settings.trigger, rule=rule)
         self._base = settings.base.build(rules) if settings.base else None
         self._shortlist = settings.shortlist.build(rules) if settings.shortlist else None
+        self._check_column_values()
         tail = settings.tail.build(rules) if settings.tail else None
         simulator = partial(Simulator, rules, settings.continuation.build(rules), tail)
         by_stage = [*map(settings.in_stage, settings.stages), settings]
+        names = *(f"stages.{number}.switch" for number in range(len(settings.stages))), "switch"
         self._stages = [
-            build_stage(each, simulator(each.horizon, each.outcome_in_use), elimination)
-            for each, elimination in zip(by_stage, (*settings.stages, None), strict=True)
+            build_stage(
+                rules, each, simulator(each.horizon, each.outcome_in_use), elimination, name
+            )
+            for each, elimination, name in zip(
+                by_stage, (*settings.stages, None), names, strict=True
+            )
         ]
         self._at_once = max(1, _ROLLOUTS_AT_ONCE // SIZE // max(each.tapes for each in by_stage))
         of_rules = (test for stage in self._stages for test in stage.switch_rule.tests)
@@ -44,6 +59,14 @@ class Rollout(ReasoningPolicy):
         self._reasons = "values", "bounds", "base_values", "tapes", *failures
         verdicts = "challengers", "passing", "switches", *failures
         self.counters = "triggers", *verdicts, "moves", "continuations"
+
+    def _check_column_values(self) -> None:
+        """Settings cannot tell whether a user's policy values its columns, so ask the policy."""
+        settings = self._settings
+        if isinstance(self._base, UserPolicy) and settings.needs_base_values:
+            check_gives_values(self._base, "candidates" if settings.band is None else "band")
+        if isinstance(self._shortlist, UserPolicy):
+            check_gives_values(self._shortlist, "shortlist")
 
     def decide(self, positions: Positions, *, reasons: bool = False) -> Decision:
         """Roll out the `positions` that meet the trigger, and leave the rest to the base policy.
@@ -76,14 +99,15 @@ class Rollout(ReasoningPolicy):
     def _roll_out(self, positions: Positions, reasons: bool) -> Decision:
         settings, quirks = self._settings, self._stages[-1].quirks
         roots, mirrored = to_canonical(positions.packed)
+        tie_order = quirks.tie_order(mirrored)
 
         # The candidates: the base's column and its challengers.
         is_base, base_values = propose(self._base, positions, settings.needs_base_values)
-        context = DecisionContext(Positions(roots), mirrored, quirks.tie_order(mirrored), is_base)
+        context = DecisionContext(positions, Positions(roots), mirrored, tie_order, is_base)
         challengers, failures = positions.legal & ~is_base, {}
         if settings.candidates < SIZE:
             ranks = np.where(challengers, self._shortlist_values(positions, base_values), np.nan)
-            challengers = best_few(ranks, settings.candidates - 1, context.tie_order)
+            challengers = best_few(ranks, settings.candidates - 1, tie_order)
         if settings.band is not None:
             failures["band"] = challengers & outside_band(base_values, is_base, settings.band)
 
@@ -92,13 +116,13 @@ class Rollout(ReasoningPolicy):
         results = []
         for stage in self._stages:
             results.append(result := stage.play(context, left))
-            for test, failed in result.failures.items():
+            for test, failed in result.verdict.failures.items():
                 failures[test] = failures.get(test, False) | failed
             left = unfailed(left, failures)
 
         # The switch: to the best challenger that passed every test, if there is one.
-        passing = left & result.race.finalists
-        winners = first_best(np.where(passing, result.gains, np.nan), context.tie_order)
+        passing = left & ~np.isnan(gains := result.verdict.gains)
+        winners = first_best(np.where(passing, gains, np.nan), tie_order)
         columns = np.where(passing.any(axis=1), winners, is_base.argmax(axis=1))
 
         counters = _work(results)
@@ -114,17 +138,15 @@ class Rollout(ReasoningPolicy):
         return Decision(columns, counters, explained)
 
     def _shortlist_values(self, positions: Positions, base_values: np.ndarray) -> np.ndarray:
-        policy = self._shortlist
-        return policy.decide(positions, reasons=True).reasons["values"] if policy else base_values
+        return propose(self._shortlist, positions, True)[1] if self._shortlist else base_values
 
     def _explain(self, results: list[StageResult], is_base: np.ndarray) -> dict[str, np.ndarray]:
         """Report the last stage that each position reached, since stages do not compare."""
         values, bounds, tapes = np.full((3, *is_base.shape), np.nan)
-        for (race, means, gains, _), stage in zip(results, self._stages, strict=True):
+        for race, means, verdict in results:
             reached = race.tapes.any(axis=1)
-            bounded = race.finalists & ~is_base & stage.switch_rule.gains_are_bounds
             values[reached] = means[reached]
-            bounds[reached] = np.where(bounded, gains, np.nan)[reached]
+            bounds[reached] = np.where(~is_base & (race.tapes > 0), verdict.bounds, np.nan)[reached]
             tapes[reached] = np.where(race.tapes, race.tapes, np.nan)[reached]
         return {"values": values, "bounds": bounds, "tapes": tapes}
 

@@ -1,9 +1,10 @@
-"""The groups of settings inside `RolloutSettings`: outcome, race, switch, replay and stages."""
+"""The groups of settings inside `RolloutSettings`: trigger, outcome, race, switch and others."""
 
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from drop7.errors import (
+    SettingError,
     check_choice,
     check_confidence,
     check_finite,
@@ -11,14 +12,28 @@ from drop7.errors import (
     check_whole,
 )
 from drop7.rules import MAX_STRATA, SIZE
+from policies.user.settings import OptionalCode, UserCode
 
 MAX_HORIZON = 10_000
 MAX_ROUNDS = 12
 Guard = Literal["survival", "clears", "reveals"]
 Measure = Literal["return", "moves", Guard]  # the outcomes of one rollout
-Rule = Literal["bound", "mean"]
+Rule = Literal["bound", "mean", "python"]
 TieFrame = Literal["canonical", "real"]
 GUARDS = get_args(Guard)
+_BUILT_IN_TESTS = {  # each with the value that turns it off
+    "threshold": "0",
+    "guards": "none",
+    "best_of_several": "false",
+    "moves_threshold": "none",
+    "downside": "none",
+    "finished": "false",
+}
+
+
+@dataclass(kw_only=True)
+class TriggerSettings(UserCode):
+    """A user's trigger. `NAME(positions)` gives bool[position]: the decisions to roll out."""
 
 
 @dataclass(kw_only=True)
@@ -66,8 +81,12 @@ class OutcomeSettings:
 
 
 @dataclass(kw_only=True)
-class RaceSettings:
+class RaceSettings(OptionalCode):
     """How tapes are shared out: they are played in rounds, and weak columns drop out between.
+
+    With a `target`, a user's `NAME(returns, base)` takes the place of `halving`, `confidence` and
+    `margin`. Its arguments are those of a switch rule, for the tapes played so far, and it gives
+    bool[position, column]: the columns that play on.
 
     Attributes:
         rounds: How many rounds there are. Each doubles the tapes played so far. With 1, every
@@ -90,6 +109,9 @@ class RaceSettings:
         check_finite("margin", self.margin, low=0)
         if self.confidence is not None:
             check_confidence(self.confidence)
+        super().__post_init__()
+        if self.in_use and self.rounds == 1:
+            raise SettingError("rounds", "must be 2 or more, since the target acts between rounds")
 
 
 @dataclass(kw_only=True)
@@ -114,7 +136,7 @@ class DownsideSettings:
 
 
 @dataclass(kw_only=True)
-class SwitchSettings:
+class SwitchSettings(OptionalCode):
     """The switch rule: when a challenger replaces the base policy's column.
 
     A challenger's *gain* comes from the differences between its return and the base's on the same
@@ -122,7 +144,9 @@ class SwitchSettings:
 
     Attributes:
         rule: "bound" takes a lower confidence bound on the mean difference as the gain. "mean"
-            takes the mean itself.
+            takes the mean itself. "python" leaves the choice to the `target`, a user's
+            `NAME(returns, base)` that gives a column for each position. `returns` is
+            float64[position, column, tape], NaN where not played, and `base` is int[position].
         confidence: The one-sided confidence of the bound, at least 0.5 and below 1.
         threshold: The points that the gain must exceed.
         guards: Outcomes whose mean must be no lower than the base's: any of "survival", "clears"
@@ -152,6 +176,20 @@ class SwitchSettings:
         for guard in self.guards:
             check_choice("guards", guard, GUARDS)
         self.guards = [guard for guard in GUARDS if guard in self.guards]  # one spelling a policy
+        if self.in_use and self.rule != "python":
+            raise SettingError("rule", f"must be python for a target to be used, not {self.rule}")
+        if self.rule == "python":
+            self._check_python()
+        super().__post_init__()
+
+    def _check_python(self) -> None:
+        if not self.in_use:
+            raise SettingError("target", "is needed with rule python; give FILE.py:NAME")
+        usual = SwitchSettings()
+        for name, off in _BUILT_IN_TESTS.items():
+            if getattr(self, name) != getattr(usual, name):
+                problem = f"is part of the built-in rule, not of rule python; set it to {off}"
+                raise SettingError(name, problem)
 
     @property
     def further_tests(self) -> list[str]:
@@ -166,9 +204,7 @@ class SwitchSettings:
     @property
     def favours_base(self) -> bool:
         """Whether the base's column can be played although another has the better mean."""
-        return (
-            self.rule == "bound" or self.threshold != 0 or bool(self.guards or self.further_tests)
-        )
+        return self.rule != "mean" or self.threshold != 0 or bool(self.guards or self.further_tests)
 
 
 @dataclass(kw_only=True)

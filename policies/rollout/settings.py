@@ -8,6 +8,7 @@ from typing import Literal, get_args
 from drop7.errors import SettingError, check_choice, check_finite, check_whole
 from drop7.rules import MAX_STRATA, SIZE, Rules
 from policies.evaluators.evaluator import EvaluatorSettings
+from policies.later import added_later
 from policies.policy import Policy, PolicySettings
 from policies.rollout.setting_groups import (
     MAX_HORIZON,
@@ -16,7 +17,9 @@ from policies.rollout.setting_groups import (
     ReplaySettings,
     StageSettings,
     SwitchSettings,
+    TriggerSettings,
 )
+from policies.user.settings import PythonSettings, UserCode
 
 BLOCK_SIZES = (1, 7, 49, 343)
 MAX_STAGES = 16
@@ -32,10 +35,12 @@ class RolloutSettings(PolicySettings):
 
     Attributes:
         base: The policy that proposes the column to beat. With None, all columns are equals, and
-            `switch.rule` must be "mean".
+            `switch.rule` cannot be "bound".
         continuation: The rollout policy, which plays on after the candidate move.
         tail: The evaluator that gives the terminal value at the horizon. None counts points alone.
-        tapes: How many imagined futures there are. All candidates share them.
+        tapes: How many imagined futures there are.
+        common_random_numbers: Whether all candidates share the same tapes. If not, each column gets
+            independent tapes of its own.
         block: The most tapes that are stratified together: 1, 7, 49 or 343. A block of 7 holds each
             next disc once, and one of 49 each pair of the next two.
         reveals: How candidates share reveals. "hidden" fixes a value under each gray disc.
@@ -43,6 +48,7 @@ class RolloutSettings(PolicySettings):
         salt: Another salt gives other tapes, independent of these.
         horizon: Moves in a rollout, the candidate's included.
         trigger: Roll out only when some column is at least this high. Otherwise the base decides.
+        trigger_rule: A user's function that must agree too before a decision is rolled out.
         candidates: How many columns are rolled out: the base's own, and the next best by its
             values.
         shortlist: A policy whose values pick those next best columns, instead of the base's values.
@@ -58,13 +64,13 @@ class RolloutSettings(PolicySettings):
     continuation: PolicySettings
     tail: EvaluatorSettings | None
     tapes: int = 49
+    common_random_numbers: bool = added_later(True)
     block: int = 1
-    reveals: Reveals = (
-        "ordered"  # matched by their order in a move; "hidden": a value under each disc
-    )
+    reveals: Reveals = "ordered"
     salt: int = 0
     horizon: int = 4
     trigger: int = 0
+    trigger_rule: TriggerSettings | None = added_later(None)
     candidates: int = SIZE
     shortlist: PolicySettings | None = None
     band: float | None = None
@@ -99,13 +105,13 @@ class RolloutSettings(PolicySettings):
             raise SettingError("outcome.fade", "must be 1 unless outcomes are expected ones")
         if self.base is None:
             self._check_without_base()
-        if self.needs_base_values and not (self.base and self.base.values_columns):
+        if self.needs_base_values and not _may_value_columns(self.base):
             setting = "candidates" if self.band is None else "band"
             raise SettingError(setting, "needs a base policy that values its columns, such as fair")
-        if self.shortlist and not (self.shortlist.values_columns and self.candidates < SIZE):
+        if self.shortlist and not (_may_value_columns(self.shortlist) and self.candidates < SIZE):
             problem = "must be a policy that values its columns, and needs fewer than 7 candidates"
             raise SettingError("shortlist", problem)
-        if self.outcome.worst_weight and (self.switch.rule == "bound" or self.race.rounds > 1):
+        if self.outcome.worst_weight and (self.switch.rule != "mean" or self.race.rounds > 1):
             raise SettingError("outcome.worst_weight", "needs switch.rule=mean and race.rounds=1")
         self._check_stages()
 
@@ -142,6 +148,7 @@ class RolloutSettings(PolicySettings):
     def _check_without_base(self) -> None:
         needs_base = {
             "trigger": self.trigger > 0,
+            "trigger_rule": self.trigger_rule is not None,
             "switch.rule": self.switch.rule == "bound",
             "switch.threshold": self.switch.threshold != 0,
             "switch.guards": bool(self.switch.guards),
@@ -162,6 +169,12 @@ class RolloutSettings(PolicySettings):
         return (self.candidates < SIZE and self.shortlist is None) or self.band is not None
 
     @property
+    def user_rules(self) -> list[UserCode]:
+        """The user's own trigger, race rule and switch rules, if there are any."""
+        parts = self.trigger_rule, self.race, self.switch, *(each.switch for each in self.stages)
+        return [part for part in parts if part and part.in_use]
+
+    @property
     def _can_expect(self) -> bool:
         outcome = self.outcome
         rewarded = outcome.per_move or outcome.per_missed_move
@@ -180,15 +193,15 @@ class RolloutSettings(PolicySettings):
     def block_size(self) -> int:
         """The tapes in each block: the largest size, up to `block`, that fits in round one.
 
-        A bound also needs two blocks or more, all of them whole.
+        A bound also needs two blocks or more, all of them whole. So may a user's rule.
         """
         most = min(self.tapes, max(_FIRST_ROUND, -(-self.tapes >> self.race.rounds - 1)))
-        is_bound = self.switch.rule == "bound"
+        is_bound = self.switch.rule != "mean"
         return max(
             size
             for size in BLOCK_SIZES
             if size <= min(self.block, most)
-            and not (is_bound and (self.tapes % size or self.tapes < 2 * size))
+            and not (is_bound and size > 1 and (self.tapes % size or self.tapes < 2 * size))
         )
 
     @property
@@ -203,6 +216,11 @@ class RolloutSettings(PolicySettings):
         from policies.rollout.rollout import Rollout
 
         return Rollout(rules, self)
+
+
+def _may_value_columns(policy: PolicySettings | None) -> bool:
+    """Whether a user's policy does is not known until its code runs."""
+    return policy is not None and (policy.values_columns or isinstance(policy, PythonSettings))
 
 
 def _refuse_any(at_fault: dict[str, bool], problem: str) -> None:

@@ -1,4 +1,4 @@
-"""One stage of a decision: roll the columns out on shared tapes, and judge the challengers."""
+"""One stage of a decision: roll the columns out on their tapes, and judge the challengers."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drop7.rules import Rules
 from policies.bounds import tape_mean, worst_mean
 from policies.columns import best_few
 from policies.rollout.candidates import DecisionContext
@@ -14,8 +15,9 @@ from policies.rollout.quirks import Quirks
 from policies.rollout.racing import Race, RaceSpec, run_race, survivors
 from policies.rollout.setting_groups import StageSettings
 from policies.rollout.settings import RolloutSettings
-from policies.rollout.switching import PairedRule, SwitchRule
+from policies.rollout.switching import PairedRule, SwitchRule, Verdict
 from policies.rollout.tapes import TapeSpec, make_tapes
+from policies.rollout.user_rules import PythonRule, python_survivors
 
 
 class StageResult(NamedTuple):
@@ -24,14 +26,12 @@ class StageResult(NamedTuple):
     Attributes:
         race: The outcome of each rollout.
         values: float64[position, column]: each column's value; NaN if it was not rolled out.
-        gains: float64[position, column]: its gain on the base's column, by the switch rule.
-        failures: For each test, bool[position, column]: the challengers that failed it.
+        verdict: What the switch rule found. Its failures include those of the elimination.
     """
 
     race: Race
     values: np.ndarray
-    gains: np.ndarray
-    failures: dict[str, np.ndarray]
+    verdict: Verdict
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Stage:
         entrants = challengers | is_base & is_open
         race = run_race(self.simulator, self.race, context, entrants, is_base & rule.protects_base)
         values = self._values(race)
-        gains, failures = rule.judge(race, values, is_base, challengers)
+        gains, bounds, failures = rule.judge(race, values, context, challengers)
         if elimination and elimination.keep < challengers.shape[1]:
             standing = is_base | unfailed(challengers, failures)
             means = {name: tape_mean(table) for name, table in race.outcomes.items()}
@@ -68,7 +68,7 @@ class Stage:
             kept = best_few(first, elimination.keep, context.tie_order, *later)
             failures["rank"] = standing & ~kept
         failures = {test: failed & challengers for test, failed in failures.items()}
-        return StageResult(race, values, gains, failures)
+        return StageResult(race, values, Verdict(gains, bounds, failures))
 
     def _values(self, race: Race) -> np.ndarray:
         """Average each column's returns over the tapes that it played."""
@@ -80,20 +80,32 @@ class Stage:
 
 
 def build_stage(
-    settings: RolloutSettings, simulator: Simulator, elimination: StageSettings | None
+    rules: Rules,
+    settings: RolloutSettings,
+    simulator: Simulator,
+    elimination: StageSettings | None,
+    name: str,
 ) -> Stage:
     """Choose a stage's tapes, rounds and switch rule.
 
     Args:
+        rules: The rules of the game, which a user's function may ask for.
         settings: The policy's settings, as they apply in this stage.
         simulator: Plays the stage's rollouts.
         elimination: The stage's own entry in `stages`. None for the last stage.
+        name: What errors call the stage's switch settings, such as "stages.0.switch".
     """
-    quirks = Quirks(settings.replay, only_stage=not (elimination or settings.stages))
-    compares = settings.base and (elimination is None or elimination.switch)
-    rule = PairedRule(settings, quirks) if compares else SwitchRule()
-    hidden, keep = settings.reveals == "hidden", partial(survivors, settings=settings.race)
-    spec = TapeSpec(settings.tapes, settings.block_size, settings.salt, hidden)
+    is_users = settings.switch.in_use
+    quirks = Quirks(settings.replay, only_stage=not (elimination or settings.stages or is_users))
+    rule = SwitchRule()
+    if is_users:
+        rule = PythonRule(settings, rules, name)
+    elif settings.base and (elimination is None or elimination.switch):
+        rule = PairedRule(settings, quirks)
+    built_in = partial(survivors, settings=settings.race)
+    keep = python_survivors(settings, rules) if settings.race.in_use else built_in
+    hidden, shared = settings.reveals == "hidden", settings.common_random_numbers
+    spec = TapeSpec(settings.tapes, settings.block_size, settings.salt, hidden, shared)
     tapes = partial(quirks.panel_tapes if settings.replay else make_tapes, spec=spec)
     measures = {*rule.measures, *(elimination.rank if elimination else ())}
     race = RaceSpec(tapes, settings.round_ends, keep, measures)

@@ -3,18 +3,32 @@
 `first_best`, `lower_bound` and `tape_mean` can be imported from here, for a rule of your own.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from policies.bounds import lower_bound, tape_mean, wilson_upper
 from policies.columns import first_best
+from policies.rollout.candidates import DecisionContext
 from policies.rollout.quirks import Quirks
 from policies.rollout.racing import Race
 from policies.rollout.settings import RolloutSettings
 
 __all__ = ["PairedRule", "SwitchRule", "Verdict", "first_best", "lower_bound", "tape_mean"]
 
-# Each column's gain, float64[position, column]; and for each test, flags of the columns that fail.
-Verdict = tuple[np.ndarray, dict[str, np.ndarray]]
+
+class Verdict(NamedTuple):
+    """What a switch rule found. Every table is indexed [position, column].
+
+    Attributes:
+        gains: Each column's gain on the base's. NaN rules a column out.
+        bounds: The lower confidence bounds that the reasons report, or NaN.
+        failures: For each test, flags of the columns that fail it.
+    """
+
+    gains: np.ndarray
+    bounds: np.ndarray | float
+    failures: dict[str, np.ndarray]
 
 
 class SwitchRule:
@@ -27,25 +41,24 @@ class SwitchRule:
         tests: The names of the tests that `judge` applies. Each has a counter, `failed_NAME`.
         measures: The outcomes that `judge` reads from the race.
         protects_base: Whether the base's column must play every round of the race.
-        gains_are_bounds: Whether the gains are confidence bounds, and are reported as such.
     """
 
     tests: tuple[str, ...] = ()
     measures: tuple[str, ...] = ("return",)
-    protects_base = gains_are_bounds = False
+    protects_base = False
 
     def judge(
-        self, race: Race, values: np.ndarray, is_base: np.ndarray, challengers: np.ndarray
+        self, race: Race, values: np.ndarray, context: DecisionContext, challengers: np.ndarray
     ) -> Verdict:
         """Return each column's gain, and the columns that fail each test.
 
         Args:
             race: The outcome of each rollout.
             values: float64[position, column]: each column's value; NaN if it was not rolled out.
-            is_base: bool[position, column]: the base's column.
+            context: The positions, and the base's column in each.
             challengers: bool[position, column]: the columns that were rolled out against it.
         """
-        return values, {}
+        return Verdict(np.where(race.finalists, values, np.nan), np.nan, {})
 
 
 class PairedRule(SwitchRule):
@@ -66,15 +79,15 @@ class PairedRule(SwitchRule):
         self.tests = *switch.guards, "return", *switch.further_tests
         lifetimes = ("moves", "survival") if switch.further_tests else ()
         self.measures = "return", *switch.guards, *lifetimes
-        self.protects_base, self.gains_are_bounds = switch.favours_base, switch.rule == "bound"
+        self.protects_base = switch.favours_base
 
     def judge(
-        self, race: Race, values: np.ndarray, is_base: np.ndarray, challengers: np.ndarray
+        self, race: Race, values: np.ndarray, context: DecisionContext, challengers: np.ndarray
     ) -> Verdict:
         """Apply the threshold and the further tests. The arguments are those of `SwitchRule`."""
 
         def of_base(table: np.ndarray) -> np.ndarray:
-            return table[is_base][:, None]
+            return table[context.is_base][:, None]
 
         switch, rivals = self._switch, challengers.sum(axis=1)
         failures: dict[str, np.ndarray] = {}
@@ -95,7 +108,8 @@ class PairedRule(SwitchRule):
             cut_short = race.outcomes["survival"].sum(axis=2) > 0
             failures["finished"] = cut_short | of_base(cut_short)
         failures = {test: race.finalists & failed for test, failed in failures.items()}
-        return gains, failures | {"return": ~(race.finalists & enough)}
+        bounds = np.where(race.finalists, gains, np.nan) if switch.rule == "bound" else np.nan
+        return Verdict(gains, bounds, failures | {"return": ~(race.finalists & enough)})
 
     def _gains(self, paired: np.ndarray, rivals: np.ndarray) -> np.ndarray:
         """Reduce paired differences over tapes: to their mean, or to a lower bound on it."""

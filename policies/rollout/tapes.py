@@ -2,7 +2,8 @@
 
 A tape fixes every disc to come and every value to be revealed. It depends on the position alone,
 never on the game's seed. So all candidates of a position get the same tapes (common random
-numbers), and a policy cannot learn what the real game will bring.
+numbers), and a policy cannot learn what the real game will bring. To measure what that sharing is
+worth, `common_random_numbers=false` makes a tape depend on the candidate's column too.
 """
 
 from abc import ABC, abstractmethod
@@ -20,7 +21,7 @@ from drop7.streams import MOVE_FACTOR, mix32
 from policies.keys import panel_keys
 from policies.rollout.stratification import block_values, covered_values
 
-_PANEL_TAG, _REVEAL_TAG = 0x524F4C4C, 0x52455645
+_PANEL_TAG, _REVEAL_TAG, _COLUMN_TAG = 0x524F4C4C, 0x52455645, 0x434F4C53
 # Events of a block: discs from 0 on, by step; then the cells of the root; then each step's reveals.
 _CELL_EVENTS, _STEP_EVENTS = 1 << 16, 1 << 17
 
@@ -33,12 +34,14 @@ class TapeSpec(NamedTuple):
         block_size: Tapes that are stratified together.
         salt: Another salt gives independent tapes.
         hidden: True puts a value under each gray disc. False matches reveals by their order.
+        shared: Whether all the columns of a position get the same tapes.
     """
 
     total: int
     block_size: int
     salt: int
     hidden: bool
+    shared: bool = True
 
 
 class RolloutTapes(ABC):
@@ -53,16 +56,25 @@ class RolloutTapes(ABC):
         """Return the tapes of the rollouts in the rows `kept`, as they are after `transition`."""
 
 
-def make_tapes(roots: Positions, numbers: range, spec: TapeSpec) -> RolloutTapes:
-    """Make some of a stage's tapes for each root in turn. Equal roots get equal tapes.
+def make_tapes(
+    roots: Positions, columns: np.ndarray, numbers: range, spec: TapeSpec
+) -> RolloutTapes:
+    """Make some of a stage's tapes for each candidate in turn.
 
     Args:
         roots: Canonical positions, one for each candidate column.
+        columns: Those columns, on the canonical board.
         numbers: Which of the stage's tapes to make, such as those of one round.
         spec: The stage's tapes.
     """
-    keys = panel_keys(roots.packed, _PANEL_TAG ^ spec.salt)
+    keys = tape_keys(roots, columns, _PANEL_TAG ^ spec.salt, shared=spec.shared)
     return block_tapes(roots, keys, numbers, spec.block_size, hidden=spec.hidden)
+
+
+def tape_keys(roots: Positions, columns: np.ndarray, tag: int, *, shared: bool) -> np.ndarray:
+    """Hash each root with a `tag` into a uint32 key; and with its column, unless `shared`."""
+    keys = panel_keys(roots.packed, tag)
+    return keys if shared else mix32(keys ^ mix32(columns.astype(np.uint32) + _COLUMN_TAG))
 
 
 def block_tapes(

@@ -1,4 +1,4 @@
-"""Settings of a user's own policy or evaluator. Reading them runs none of its code."""
+"""Settings of a user's own policy, evaluator or rule. Reading them runs none of its code."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from drop7.errors import SettingError, check_finite
 from drop7.rules import Rules
 from policies.evaluators.evaluator import Evaluator, EvaluatorSettings
+from policies.later import added_later
 from policies.policy import ExternalCode, Policy, PolicySettings
 
 if TYPE_CHECKING:
@@ -25,17 +26,22 @@ class UserCode(ExternalCode):
         args: Keyword arguments for the function or class.
         data: Other files that the code reads, by their paths from its folder. They are hashed and
             saved with it.
+        policies: More keyword arguments, each a policy. The code is given them ready built.
     """
 
     target: Target = ""
     args: dict[str, Any] = field(default_factory=dict)
     data: list[str] = field(default_factory=list)
+    policies: dict[str, PolicySettings] = added_later({})
 
     def __post_init__(self) -> None:
         from policies.user.snapshot import take_snapshot
 
-        if "rules" in self.args:
-            raise SettingError("args.rules", "is given by drop7, to a target that takes it")
+        for group, names in (("args", self.args), ("policies", self.policies)):
+            if "rules" in names:
+                raise SettingError(f"{group}.rules", "is given by drop7, to a target that takes it")
+        for name in sorted(self.policies.keys() & self.args):
+            raise SettingError(f"policies.{name}", f"has the same name as args.{name}")
         # Read once, so that a file that changes during a run cannot change its policy.
         self.snapshot: Snapshot | None = None
         if not isinstance(self.target, str):
@@ -58,23 +64,61 @@ class UserCode(ExternalCode):
     @property
     def recorded_target(self) -> str:
         """The target as a run's config.yaml names it: the saved copy, not the original's path."""
+        if not self.in_use:
+            return ""
         return f"{self.snapshot.saved_name if self.snapshot else IN_MEMORY}:{self.name}"
 
-    def _find(self) -> Any:
-        from policies.user.adapters import find_target
+    @property
+    def in_memory(self) -> bool:
+        """Whether the target is a function or class itself, which has no file to save or send."""
+        return not isinstance(self.target, str)
 
-        return find_target(self.snapshot, self.name) if self.snapshot else self.target
+    def load(self, rules: Rules) -> tuple[Any, dict[str, Any]]:
+        """Run the user's file. Return its function or class, and the keywords to call that with."""
+        from policies.user.adapters import find_target, within
+
+        target = find_target(self.snapshot, self.name) if self.snapshot else self.target
+        keywords = dict(self.args)
+        for name, settings in self.policies.items():
+            with within(f"policies.{name}"):
+                keywords[name] = settings.build(rules)
+        return target, keywords
+
+
+@dataclass(kw_only=True)
+class OptionalCode(UserCode):
+    """The base of a group of settings in which a user's function may replace the built-in rule."""
+
+    target: Target = added_later("")
+    args: dict[str, Any] = added_later({})
+    data: list[str] = added_later([])
+
+    def __post_init__(self) -> None:
+        self.snapshot = None
+        if self.in_use:
+            super().__post_init__()
+        elif self.args or self.data or self.policies:
+            raise SettingError("target", "is needed with args, data or policies; give FILE.py:NAME")
+
+    @property
+    def in_use(self) -> bool:
+        """Whether a function was given."""
+        return self.target != ""
 
 
 @dataclass(kw_only=True)
 class PythonSettings(UserCode, PolicySettings):
-    """A user's policy: a `Policy` class, or a function from one `Position` to a column."""
+    """A user's policy: a `Policy` class, or a function of one `Position`.
+
+    The function returns a column, or a value for each of the 7 columns. A class gives such values
+    as the reason "values" of its `decide`.
+    """
 
     def build(self, rules: Rules) -> Policy:
         """Run the user's file, and make its policy for these `rules`."""
         from policies.user.adapters import UserPolicy
 
-        return UserPolicy(self._find(), self.args, rules)
+        return UserPolicy(*self.load(rules), rules)
 
 
 @dataclass(kw_only=True)
@@ -96,4 +140,4 @@ class PythonValueSettings(UserCode, EvaluatorSettings):
         """Run the user's file, and make its evaluator for these `rules`."""
         from policies.user.adapters import UserEvaluator
 
-        return UserEvaluator(self._find(), self.args, rules, self.death_value)
+        return UserEvaluator(*self.load(rules), rules, self.death_value)

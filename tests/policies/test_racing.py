@@ -20,7 +20,6 @@ from policies import (
     RolloutSettings,
     SwitchSettings,
 )
-from policies.rollout.switching import SwitchRule
 from policies.rollout.tapes import TapeSpec, make_tapes
 from tests.samples import RULES, played_positions
 
@@ -48,7 +47,7 @@ def expected_returns(root, column):
     """PLAIN's return on each tape, with no merging and nothing remembered."""
     greedy, value = GREEDY.build(RULES), VALUE.build(RULES)
     tapes, positions = (
-        make_tapes(root, range(28), TapeSpec(28, 7, 0, True)),
+        make_tapes(root, np.array([column]), range(28), TapeSpec(28, 7, 0, True)),
         root[np.zeros(28, int)],
     )
     transition = step(positions, np.full(28, column), tapes.draws(0), RULES)
@@ -132,16 +131,8 @@ def test_a_bound_drops_the_columns_that_are_clearly_behind(returns):
 
 
 def test_another_switch_rule_is_given_the_returns_and_decides_the_move(returns):
-    class BestWorstCase(SwitchRule):
-        tests = ("return",)
-
-        def judge(self, race, values, is_base, challengers):
-            worst = race.outcomes["return"].min(axis=2)
-            return worst, {"return": worst <= worst[is_base][:, None]}
-
-    policy = PLAIN.build(RULES)
-    policy._stages = [replace(policy._stages[0], switch_rule=BestWorstCase())]
-    columns, worst = policy.choose(BATCH), returns.min(axis=2)
+    switch = SwitchSettings(rule="python", target=lambda each, _: np.nanargmax(each.min(2), 1))
+    columns, worst = decide(replace(PLAIN, switch=switch)).columns, returns.min(axis=2)
     assert worst[ROWS, columns] == pytest.approx(np.nanmax(worst, axis=1))
     assert (columns != decide(PLAIN).columns).any()
 

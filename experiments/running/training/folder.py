@@ -22,6 +22,7 @@ from experiments.storage.run_folder import slug
 from experiments.utils.files import replace_file
 from experiments.utils.hashing import digest
 from experiments.workers.pool import THREAD_NAME
+from policies.later import without_unhashed
 from policies.learned.model import Model
 from policies.learned.training.loop import Trainer
 from policies.learned.training.state import State
@@ -35,7 +36,7 @@ class TrainingFolder:
 
     def __init__(self, job: TrainJob, results_dir: Path) -> None:
         self._job = job
-        mark = digest([job.written, model_hashes(job.config)])[:8]
+        mark = digest([without_unhashed(job.written, job.config), model_hashes(job.config)])[:8]
         self.path = results_dir / "models" / f"{slug(job.written['name'])}-{mark}"
         self.model = self.path / "model.npz"
         self._checkpoint = self.path / "checkpoint.npz"

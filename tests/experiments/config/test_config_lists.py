@@ -58,3 +58,11 @@ def test_a_wrong_item_is_refused_by_its_place(layer, message):
 def test_records_in_a_list_are_walked_and_fingerprinted():
     assert [type(each) for each in records(PLAN)] == [Plan, *[Step, policies.SwitchSettings] * 2]
     assert fingerprint(PLAN, Rules()) != fingerprint(Plan(steps=PLAN.steps[::-1]), Rules())
+
+
+def test_policies_under_keys_of_the_users_choice_take_dotted_settings_from_every_layer():
+    given = {"policy": "python", "target": len, "policies": {"a": "fair", "b": "centre"}}
+    mine = resolve(policies.PolicySettings, [given, {"policies.a.depth": "3"}])
+    assert mine.value.policies["a"].depth == mine.written["policies"]["a"]["depth"] == 3
+    assert mine.value.policies["b"] == policies.CentreSettings()
+    assert resolve(policies.PolicySettings, [mine.value]).value == mine.value

@@ -1,0 +1,34 @@
+"""Marks the settings that were added after a release.
+
+Stored games, ledgers and trainings are known by hashes of their settings. A setting that is marked
+here stays out of those hashes while it has its default, so that adding it changes none of them.
+"""
+
+from copy import copy
+from dataclasses import field, fields, is_dataclass
+from typing import Any
+
+
+def added_later(default: Any) -> Any:
+    """Declare a dataclass field that is left out of hashes while it has this `default`."""
+    if isinstance(default, list | dict):
+        return field(default_factory=lambda: copy(default), metadata={"unhashed": default})
+    return field(default=default, metadata={"unhashed": default})
+
+
+def unhashed(settings: Any) -> set[str]:
+    """Name the fields of a `settings` record that were added later, and have their default."""
+    later = (member for member in fields(settings) if "unhashed" in member.metadata)
+    return {
+        each.name for each in later if getattr(settings, each.name) == each.metadata["unhashed"]
+    }
+
+
+def without_unhashed(written: Any, settings: Any) -> Any:
+    """Return `written`, a file's form of `settings`, less what `unhashed` names at any depth."""
+    if isinstance(settings, list):
+        return list(map(without_unhashed, written, settings))
+    if not (is_dataclass(settings) and isinstance(written, dict)):
+        return written
+    kept = (name for name in written if name not in unhashed(settings))
+    return {name: without_unhashed(written[name], getattr(settings, name, None)) for name in kept}
