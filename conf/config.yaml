@@ -1,5 +1,4 @@
 # What `drop7 run` does when nothing else is said. docs/experiments.md explains every setting.
-defaults: [schema, _self_]
 
 name: null  # default: the experiment's name, or "CANDIDATE vs BASELINE"
 notes: ""

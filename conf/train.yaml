@@ -1,5 +1,4 @@
 # What `drop7 train` does when nothing else is said. docs/learning.md explains every setting.
-defaults: [train_schema, _self_]
 
 method: td  # how targets are made: a file of conf/method/
 rules: {level_bonus: 17000, max_moves: 2000}

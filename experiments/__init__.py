@@ -6,9 +6,18 @@ from drop7.lazy import lazy_names
 from experiments.errors import RunError
 
 if TYPE_CHECKING:
-    from experiments.api import Runs, load_run, load_runs, run_experiment, run_sweep
+    from experiments.api import Runs, load_policy, load_run, load_runs, run_experiment, run_sweep
     from experiments.storage.run_folder import Run
 
-__all__ = ["Run", "RunError", "Runs", "load_run", "load_runs", "run_experiment", "run_sweep"]
+__all__ = [
+    "Run",
+    "RunError",
+    "Runs",
+    "load_policy",
+    "load_run",
+    "load_runs",
+    "run_experiment",
+    "run_sweep",
+]
 
 __getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "api"))

@@ -1,11 +1,14 @@
-"""Runs experiments, and reads saved runs, from Python."""
+"""Runs experiments, builds policies by name, and reads saved runs, from Python."""
 
+import re
 import warnings
+from collections.abc import Iterable
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from drop7 import SettingError
+from drop7 import Rules, SettingError
+from experiments.config.catalogue import using_config_dir
 from experiments.config.load import Job, load_job
 from experiments.errors import RunError
 from experiments.playing.progress import Callback
@@ -13,6 +16,7 @@ from experiments.running.runner import run_job
 from experiments.storage.run_folder import DamagedRun, Run, read_runs, results_folder, run_folders
 from experiments.storage.run_names import find_run, find_sweep
 from experiments.utils.nested import flatten
+from policies import Policy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,23 +50,52 @@ class Runs(list[Run]):
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
-def run_experiment(*overrides: str, file: AnyPath | None = None, **settings: Any) -> Run:
+def run_experiment(
+    *overrides: str, file: AnyPath | None = None, config_dir: AnyPath | None = None, **settings: Any
+) -> Run:
     """Play one experiment, as `drop7 run [FILE] [overrides]` does, and print nothing.
 
     `settings` are the top-level keys of an experiment file. Each takes what a file would hold,
     or a settings object: `candidate=policies.FairSettings(depth=2), seeds={"games": 16}`.
     A policy or an evaluator may also be a function or class of your own.
+    `config_dir` is your config folder, as `--config-dir` is. The default is DROP7_CONFIG_DIR.
     Raises `drop7.SettingError` for bad input, and `RunError` if the run cannot be finished.
     """
-    job = load_job(Path(file) if file else None, overrides, settings=settings)
+    job = _load(file, overrides, config_dir, settings, multirun=False)
     if job.swept:
         raise SettingError("sweep", "run_experiment plays one run; use run_sweep")
     return _run(job)[0]
 
 
-def run_sweep(*overrides: str, file: AnyPath | None = None, **settings: Any) -> Runs:
+def run_sweep(
+    *overrides: str, file: AnyPath | None = None, config_dir: AnyPath | None = None, **settings: Any
+) -> Runs:
     """Play a sweep, as `drop7 run -m` does. A variant's error is raised once the rest are done."""
-    return _run(load_job(Path(file) if file else None, overrides, multirun=True, settings=settings))
+    return _run(_load(file, overrides, config_dir, settings, multirun=True))
+
+
+def load_policy(
+    name: str, *overrides: str, rules: Rules | None = None, config_dir: AnyPath | None = None
+) -> Policy:
+    """Build the policy that `candidate=NAME` would play: `load_policy("rollout", "tapes=14")`.
+
+    Args:
+        name: A shipped policy, or one in your config folder.
+        overrides: Changes to its settings, without the leading `candidate.`.
+        rules: The rules that it plays under. The default is the standard ones.
+        config_dir: Your config folder. The default is DROP7_CONFIG_DIR.
+    """
+    rules = rules or Rules()
+    words = [re.sub(r"^[+~]*", r"\g<0>candidate.", word) for word in overrides]
+    settings = {"candidate": name, "baseline": None, "rules": rules}
+    try:
+        job = _load(None, words, config_dir, settings, multirun=False)
+    except SettingError as error:
+        setting = "name" if error.setting == "candidate" else error.setting
+        raise SettingError(
+            *(x.replace("candidate.", "") for x in (setting, error.problem))
+        ) from None
+    return job.common.candidate.build(rules)
 
 
 def load_run(run: AnyPath, results_dir: AnyPath = "results") -> Run:
@@ -87,6 +120,23 @@ def load_runs(results_dir: AnyPath = "results", *, sweep: str | None = None) -> 
         raise SettingError("results_dir", f"holds no runs: there is no folder {results / 'runs'}")
     folders = run_folders(results / "runs") if sweep is None else find_sweep(sweep, results)
     return Runs(read_runs(folders, lambda message: warnings.warn(message, stacklevel=4)))
+
+
+def _load(
+    file: AnyPath | None,
+    overrides: Iterable[str],
+    config_dir: AnyPath | None,
+    settings: dict[str, Any],
+    *,
+    multirun: bool,
+) -> Job:
+    with using_config_dir(config_dir):
+        job = load_job(
+            Path(file) if file else None, overrides, multirun=multirun, settings=settings
+        )
+    for message in job.warnings:
+        warnings.warn(message, stacklevel=3)
+    return job
 
 
 def _run(job: Job) -> Runs:

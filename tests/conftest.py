@@ -22,6 +22,7 @@ def no_tracking_server(monkeypatch):
     """A developer's own MLflow server must never receive the tests' runs."""
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.delenv("MLFLOW_EXPERIMENT_NAME", raising=False)
+    monkeypatch.delenv("DROP7_CONFIG_DIR", raising=False)
 
 
 @pytest.fixture

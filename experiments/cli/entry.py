@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import TextIO
 
 from drop7 import SettingError
+from experiments.config.catalogue import using_config_dir
 from experiments.errors import RunError
 from experiments.utils.spelling import suggest
 from experiments.utils.text import printable
@@ -56,7 +57,7 @@ def main(argv: list[str] | None = None) -> int:
     """Run the `drop7` command with the arguments `argv`, and return its exit status."""
     words = sys.argv[1:] if argv is None else argv
     _tune_process()
-    with _stop_signals() as stopped:
+    with _stop_signals() as stopped, using_config_dir(None):
         try:
             status = _dispatch(words)
             sys.stdout.flush()  # here, where a failure can be reported

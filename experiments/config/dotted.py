@@ -4,6 +4,7 @@ from dataclasses import is_dataclass
 from functools import cache
 from typing import get_type_hints
 
+from experiments.config.catalogue import GROUP_NAMES
 from experiments.config.schema import GROUPS, KINDS, Config, TrainConfig
 from experiments.config.values import listed_record, without_none
 
@@ -18,6 +19,12 @@ def setting_names(key: str) -> Names:
     """
     names = tuple(key.split("."))
     return names[:-1] if names[-2:] in _chosen_by_name() else names
+
+
+def group_of(key: str) -> str | None:
+    """Return the group of `conf/` from which the dotted `key` takes a name, if there is one."""
+    name = key.rpartition(".")[2]
+    return name if name in GROUP_NAMES else dict(_chosen_by_name()).get(name)
 
 
 @cache

@@ -5,6 +5,7 @@ Every scalar stays text, so that `values` can read it by the type of its setting
 
 import json
 import re
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STRAYS = {
     "^```": "a Markdown code fence",
     "^ *\t": "a tab; indent with spaces",
+    r"[\[{][^\]}'\"\n]*\$\{": "${...} within brackets, where it needs quotes",
     NO_BREAK_SPACE: NO_BREAK_SPACE_NAME,
 }
 _STANDARD = "tag:yaml.org,2002:"
@@ -35,17 +37,31 @@ _PLAIN_TAGS = {
 
 def read_file(path: Path) -> dict[str, Any]:
     """Return the mapping that the YAML file at `path` holds, or raise `SettingError`."""
-    source = str(path)
+    return read_settings(read_text(path), str(path))
+
+
+def read_text(path: Path) -> str:
+    """Return the text of the config file at `path`, in whichever Unicode encoding it has."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
-            raise SettingError(source, f"is over the limit of {MAX_BYTES:,} bytes")
-        text = data.decode(json.detect_encoding(data))  # YAML allows the encodings that JSON does
+            raise SettingError(str(path), f"is over the limit of {MAX_BYTES:,} bytes")
+        return data.decode(json.detect_encoding(data))  # YAML allows the encodings that JSON does
     except OSError as error:
-        raise SettingError(source, f"cannot be read: {error.strerror}") from None
+        raise SettingError(str(path), f"cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise SettingError(source, "is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+        raise SettingError(str(path), "is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+
+
+def leading_comments(text: str) -> list[str]:
+    """Return the comments above the first setting of `text`, without their `#`."""
+    lines = (line.strip() for line in text.splitlines() if line.strip() not in ("", "---"))
+    return [line.lstrip("# \t") for line in takewhile(lambda line: line[0] == "#", lines)]
+
+
+def read_settings(text: str, source: str) -> dict[str, Any]:
+    """Return the mapping that `text` holds. Errors name `source`, the file that it came from."""
     contents = read_yaml(text, source)
     if not isinstance(contents, dict):
         problem = "must hold settings, one a line, such as `candidate: fair`"

@@ -1,54 +1,76 @@
-"""Every setting of a shipped policy, evaluator or method, with its value and its comment."""
+"""Writes out a named config as a file that a user can save in their config folder and edit."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, fields, is_dataclass
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, get_type_hints
 
-from experiments.config import catalogue, library
-from experiments.config.resolve import as_written
+from experiments.config import catalogue
+from experiments.config.files import leading_comments, read_text
+from experiments.config.library import Library
 from experiments.config.schema import GROUPS, KINDS
 from experiments.config.values import without_none
+from experiments.config.written import as_written
 
 _LINE = re.compile(r"(?P<indent> *)(?P<key>\w+):.*?(?:  # (?P<comment>.*))?")
 
 
-class Setting(NamedTuple):
-    name: str  # dotted
-    value: Any
-    comment: str
+def file_to_start_from(group: str, name: str) -> str:
+    """Return the text of a file that means the same as `name` of `group`.
 
-
-def settings_of(group: str, name: str) -> list[Setting]:
-    """Unlike `resolve`, it works where a value is still to be given, and leaves parts by name."""
-    file = library.shipped(group, name, group)
-    if "alias" in file:
-        return settings_of(group, file["alias"])
+    For a shipped policy, evaluator or method, it has every setting with its comment.
+    """
+    text = read_text(catalogue.files(group)[name])
+    if name not in catalogue.shipped_files(group) or group == "experiment":
+        return text
+    if group == "gate":  # the shipped name is frozen with the shipped conditions
+        return re.sub(r"(?m)^name:.*\n", "", text)
+    library = Library()
+    settings, layers, recorded = library.entry(group, name, group)
     # A variant's file explains only what it changes, so its kind's other files fill in.
     kin = [
         other
-        for other in catalogue.names(group)
-        if f"_here_: {file['kind']}," in catalogue.text(group, other)
+        for other in catalogue.shipped_files(group)
+        if library.entry(group, other, group).settings is settings
     ]
-    plain = [file["kind"]] if file["kind"] in kin else kin
+    plain = [other for other in kin if KINDS[group].get(other) is settings]
     comments = {
         key: comment
-        for source in (*plain, name)
-        for key, comment in _comments(catalogue.text(group, source))
+        for source in (*kin, *plain, recorded[group])
+        for key, comment in _comments(read_text(catalogue.shipped_files(group)[source]))
     }
-    values = _values(KINDS[group][file["kind"]], file)
-    return [Setting(key, value, comments.get(key, "")) for key, value in values]
+    about = [f"# {line}" for line in leading_comments(text)]
+    lines = [*about, f"defaults: [{recorded[group]}, _self_]", ""]
+    return "\n".join([*lines, *_lines(settings, layers, comments)]).rstrip() + "\n"
 
 
-def _values(settings: Any, given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _lines(
+    settings: Any, layers: list[Any], comments: Mapping[str, str], path: tuple[str, ...] = ()
+) -> Iterator[str]:
     for member in fields(settings):
         default = member.default if member.default_factory is MISSING else member.default_factory()
-        value = given.get(member.name, as_written(default))
+        given = [as_written(default), *(x[member.name] for x in layers if member.name in x)]
         wanted, _ = without_none(get_type_hints(settings)[member.name])
-        if is_dataclass(wanted) and wanted not in GROUPS and isinstance(value, Mapping):
-            yield from ((f"{member.name}.{key}", item) for key, item in _values(wanted, value))
+        inner = (*path, member.name)
+        start = f"{'  ' * len(path)}{member.name}:"
+        end = f"  # {comment}" if (comment := comments.get(".".join(inner))) else ""
+        if is_dataclass(wanted) and wanted not in GROUPS and isinstance(given[-1], Mapping):
+            yield start + end
+            parts = [each for each in given if isinstance(each, Mapping)]
+            yield from _lines(wanted, parts, comments, inner)
         else:
-            yield member.name, "(needed)" if value is MISSING else value
+            yield f"{start} {_flow(given[-1])}{end}"
+
+
+def _flow(value: Any) -> str:
+    """Return `value` as one line of YAML. Only text that YAML would misread is quoted."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    is_word = isinstance(value, str) and re.fullmatch(r"-?[\w.]+", value)
+    return value if is_word else json.dumps(value)
 
 
 def _comments(text: str) -> Iterator[tuple[str, str]]:

@@ -46,7 +46,8 @@ def models_beside(value: Any, folder: Path, setting: str = "") -> Any:
     if isinstance(value, list):
         return [models_beside(item, folder, setting) for item in value]
     *owners, name = setting.split(".")
-    if not isinstance(value, str) or {"tags", "args"} & set(owners):
+    # A subclass of str is an interpolation, whose path is not known yet.
+    if type(value) is not str or {"tags", "args"} & set(owners):
         return value
     if name == "model" and value not in shipped_models() and os.path.isfile(folder / value):  # noqa: PTH113
         return str(folder / value)

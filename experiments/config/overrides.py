@@ -6,33 +6,41 @@ from itertools import islice
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, QuotedString, RangeSweep
+from hydra.core.override_parser.types import Glob, Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
 from drop7.errors import SettingError
+from experiments.config import catalogue
+from experiments.config.dotted import group_of
 from experiments.config.files import read_yaml
 from experiments.config.values import means_none, shown
 
 MAX_VARIANTS = 10_000
+DELETE = object()  # the value that `~key` gives its setting
 
 # Taken as typed and never swept, so that commas, brackets and `=` need no quoting for Hydra.
 _FREE_TEXT = re.compile(
     r"name|notes|results_dir|backend\.address|tracking\.(uri|experiment)|tags\..*"
 )
+# Hydra's `+` adds a key, and here excuses no misspelling. `policy@candidate` is `candidate`.
+_PREFIX = re.compile(rf"^[+~]*(({'|'.join(catalogue.GROUP_NAMES)})@)?")
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 
 
 def parse_overrides(
     words: Iterable[str], *, multirun: bool
 ) -> tuple[dict[str, Any], dict[str, list[Any]]]:
-    """The settings given one value, and those given several. The last word on a setting wins."""
+    """Return the settings that `words` give one value, and those that they give several.
+
+    The last word on a setting wins. Only with `multirun` can a word list several values.
+    """
     choices: dict[str, list[Any]] = {}
     for word in words:
         key, equals, text = word.partition("=")
-        key = key.lstrip("+")  # Hydra's "add a key", which here excuses no misspelling
-        if not equals or not key:
+        deletes, key = key.startswith("~"), _PREFIX.sub("", key)
+        if not key or not (equals or deletes):
             raise SettingError(shown(word), "an override is SETTING=VALUE, as in seeds.games=32")
-        choices[key] = _values(key, text, multirun)
+        choices[key] = [DELETE] if deletes else _values(key, text, multirun)
     fixed = {key: values[0] for key, values in choices.items() if len(values) == 1}
     return fixed, {key: values for key, values in choices.items() if key not in fixed}
 
@@ -64,12 +72,14 @@ def _parse(text: str) -> Override | None:
 
 def _sweep(key: str, override: Override) -> list[Any]:
     values = override.value()
+    if isinstance(values, Glob):
+        if not (group := group_of(key)):
+            raise SettingError(key, "takes no name for glob() to match; list the values, as in a,b")
+        return values.filter(catalogue.names(group))
     if isinstance(values, RangeSweep):
         values.shuffle = False  # Hydra would list the whole range first, however long
     try:
         return [_plain(value) for value in islice(override.sweep_iterator(), MAX_VARIANTS + 1)]
-    except HydraException:
-        raise SettingError(key, "cannot be swept by glob(); list the values, as in a,b") from None
     except (ValueError, ArithmeticError) as error:
         raise SettingError(key, f"cannot be swept over these values: {error}") from None
 

@@ -14,6 +14,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from drop7.errors import SettingError
 from policies.user.settings import Target
 
+Layer = dict[str, Any]  # what one source, such as a file or the command line, says
+
 # Pasted from a web page, it looks like a space and is none to YAML.
 NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 NO_BREAK_SPACE_NAME = "a no-break space, U+00A0"

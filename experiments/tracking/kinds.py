@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from drop7.errors import SettingError, refuse_newer
-from experiments.config.load import FORMAT
+from experiments.config.sources import FORMAT
 from experiments.gates.caveats import caveats_of
 from experiments.storage.run_folder import Run, read_run
 from experiments.tracking.view import KEY_TAG, NOTE_TAG, View, as_literal_markdown, short_key

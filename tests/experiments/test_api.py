@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import experiments
-from drop7 import SettingError
+from drop7 import Games, Rules, SettingError
 from policies import Policy, PythonSettings
 
 
@@ -60,3 +60,21 @@ def test_a_sweep_gives_tables_and_loads_again(quick, tmp_path):
     assert experiments.load_run(single.folder.name, tmp_path).summary == single.summary
     with pytest.raises(SettingError, match="has no sweep"):
         experiments.load_runs(tmp_path, sweep="absent")
+
+
+def test_a_policy_loaded_by_name_plays_the_games_of_a_run(quick):
+    quick["rules"] = rules = Rules(max_moves=12)
+    played = []
+    for tapes in (7, 49):
+        run = experiments.run_experiment("candidate=rollout", f"candidate.tapes={tapes}", **quick)
+        policy = experiments.load_policy("rollout", f"tapes={tapes}", rules=rules)
+        games, columns = Games(rules), []
+        games.start([0x10000000, 0x10000001])
+        for _ in range(rules.max_moves):
+            columns.append(policy.choose(games.positions))
+            games.play(columns[-1])
+        played.append([" ".join(map(str, game)) for game in zip(*columns, strict=True)])
+        assert played[-1] == run.games()["columns"].tolist()
+    assert played[0] != played[1]
+    with pytest.raises(SettingError, match=r"^tape: .*did you mean tapes\?"):
+        experiments.load_policy("rollout", "tape=7")

@@ -8,7 +8,7 @@ import numpy as np
 
 from experiments import run_experiment
 from experiments.gates import Ledger
-from experiments.running.training.config import load_training
+from experiments.running.training.config import load_trainings
 from experiments.running.training.folder import TrainingFolder
 from experiments.seeds import SeedBlock
 from policies.learned.shape import ROWS
@@ -43,7 +43,7 @@ def thin(folder):
 def main(number):
     results = SAMPLES / number
     results.mkdir()
-    folder = TrainingFolder(load_training(None, TRAINING), results)
+    folder = TrainingFolder(load_trainings(None, TRAINING).variants[0], results)
     first_lap(folder)
     thin(folder)
     run_experiment(

@@ -5,12 +5,15 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from drop7 import SettingError
-from experiments.config.catalogue import names
+from experiments.config.catalogue import VARIABLE, chosen_dir, config_dir, named_file, names
 from experiments.utils.spelling import suggest
 from experiments.utils.text import printable
+
+if TYPE_CHECKING:
+    from experiments.config.sources import Variants
 
 RUN_HELP = """\
   RUN                   a run's folder or a file in it, its name, or its id or the start of that
@@ -20,8 +23,20 @@ RUNS_HELP = f"""\
   SWEEP                 all the runs of a sweep, by its name, or its id or the start of that"""
 
 
+class _ChooseFolder(argparse.Action):
+    """Sets the config folder for the rest of the command. `cli.main` puts it back."""
+
+    def __call__(self, parser: Any, namespace: Any, folder: Any, option: Any = None) -> None:
+        chosen_dir.set(folder)
+        config_dir()  # refuses what is no folder
+
+
 class Parser(argparse.ArgumentParser):
-    """A command's parser. It keeps the help's line breaks, and reports misuse in one line."""
+    """A command's parser. It keeps the help's line breaks, and reports misuse in one line.
+
+    Every command takes `--config-dir`. One whose `usage` has FILE.yaml also takes `--config-name`,
+    and finds that file among its `words`.
+    """
 
     def __init__(self, command: str, usage: str, description: str, epilog: str) -> None:
         super().__init__(
@@ -33,6 +48,30 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         self._command = command
+        add = self.add_argument
+        add(
+            *("--config-dir", "-cd"),
+            metavar="DIR",
+            action=_ChooseFolder,
+            help=f"a folder of your own policies, gates and experiments; default: ${VARIABLE}",
+        )
+        add("--config-path", "-cp", action=_ChooseFolder, help=argparse.SUPPRESS)
+        if "FILE.yaml" in usage:
+            add("--config-name", "-cn", metavar="NAME", help="as FILE.yaml, looked for in DIR")
+
+    def add_config_options(self) -> None:
+        """Add `-m` and `--cfg`, for a command that passes them to `load_job` and `previewed`."""
+        add = self.add_argument
+        add("-m", "--multirun", action="store_true", help="sweep over values: 1,2 or range(1,4)")
+        add("--cfg", "-c", choices=["job"], help="print the resolved config, and do nothing else")
+        add("--resolve", action="store_true", help=argparse.SUPPRESS)  # --cfg always resolves
+
+    def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Parse `args`, and put the file that `--config-name` names among the words."""
+        arguments = super().parse_intermixed_args(args, namespace)
+        if (name := getattr(arguments, "config_name", None)) is not None:
+            arguments.words = [str(named_file(name)), *arguments.words]
+        return arguments
 
     def error(self, message: str) -> NoReturn:
         """Raise `message` as a `SettingError`, like all bad input."""
@@ -70,8 +109,9 @@ def sort_words(
     found = Words([], {}, [])
     for word in words:
         key, equals, value = word.partition("=")
-        section = key.partition(".")[0]
-        if not equals or os.path.exists(word):  # noqa: PTH110
+        section = key.lstrip("+~").partition(".")[0]
+        deletes = key.startswith("~") and "/" not in key  # as in ~gate, and not ~/mine.yaml
+        if not (equals or deletes) or os.path.exists(word):  # noqa: PTH110
             found.plain.append(word)
         elif key in own:
             found.own[key] = value
@@ -96,3 +136,14 @@ def file_and_overrides(words: list[str]) -> tuple[Path | None, list[str]]:
         problem = f"is not SETTING=VALUE, and {files[0]} is already taken as the experiment file"
         raise SettingError(files[1], problem)
     return Path(files[0]) if files else None, overrides
+
+
+def previewed(job: "Variants", arguments: argparse.Namespace) -> bool:
+    """Print a job's warnings, and its config if `--cfg` asks. Return whether it did ask."""
+    for message in job.warnings:
+        warn(message)
+    if arguments.cfg:
+        from experiments.config.preview import preview
+
+        print(preview(job, as_json=getattr(arguments, "json", False)), end="")
+    return bool(arguments.cfg)

@@ -1,15 +1,15 @@
-"""`drop7 list`: what `conf/` holds."""
+"""`drop7 list`: the configs that can be chosen by name."""
 
 import argparse
 import shutil
 import textwrap
 from collections.abc import Iterable
-from itertools import takewhile
 
 from drop7 import SettingError
-from experiments.cli.commands.arguments import Parser
+from experiments.cli.commands.arguments import Parser, say
 from experiments.config import catalogue
 from experiments.utils.spelling import suggest
+from experiments.utils.text import printable
 
 _GROUPS = {  # by what a user types: the folder of conf/, and a command that uses one
     "policies": ("policy", "drop7 run candidate=NAME baseline=NAME"),
@@ -18,11 +18,10 @@ _GROUPS = {  # by what a user types: the folder of conf/, and a command that use
     "experiments": ("experiment", "drop7 run experiment=NAME"),
     "methods": ("method", "drop7 train method=NAME"),
 }
-_OWNERS = {"policy": "candidate", "evaluator": "candidate.evaluator", "method": "method"}
 
 _DESCRIPTION = """\
-List the policies, evaluators, gates, experiments and training methods that drop7 ships.
-With a name, show its settings."""
+List the policies, evaluators, gates, experiments and training methods: drop7's and your own.
+With a name, print its settings as a file that you can save in your config folder and edit."""
 
 _EPILOG = """\
 examples:
@@ -36,14 +35,14 @@ def main(argv: list[str]) -> int:
     """Run the command with the arguments `argv`, and return its exit status."""
     parser = Parser("list", f"[{'|'.join(_GROUPS)}] [NAME]", _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
-    words = parser.parse_args(argv).words
+    words = parser.parse_intermixed_args(argv).words
     titles = [title for title, (group, _) in _GROUPS.items() if {title, group} & set(words[:1])]
     names = words[1:] if titles else words
     if len(names) > 1:
         parser.error("takes one group, one name, or a group and then a name")
     titles = titles or list(_GROUPS)
     if names:
-        print("\n\n".join(_details(title, names[0]) for title in _holding(names[0], titles)))
+        _print_file(names[0], _holding(names[0], titles))
     else:
         print(*map(_overview, titles), "For the settings of one: drop7 list NAME", sep="\n\n")
     return 0
@@ -60,26 +59,25 @@ def _holding(name: str, titles: list[str]) -> list[str]:
 
 def _overview(title: str) -> str:
     group, command = _GROUPS[title]
-    rows = [(name, catalogue.description(group, name)) for name in catalogue.names(group)]
+    shipped = catalogue.shipped_files(group)
+    rows = [
+        (name, ("" if name in shipped else "(yours) ") + printable(catalogue.description(file)))
+        for name, file in catalogue.files(group).items()
+    ]
     return f"{title}: {command}\n{_columns(rows)}"
 
 
-def _details(title: str, name: str) -> str:
-    group, command = _GROUPS[title]
-    lines = catalogue.text(group, name).splitlines()
-    about = [line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), lines)]
-    if group in _OWNERS:
-        from experiments.config.listing import settings_of
-        from experiments.config.load import brief
+def _print_file(name: str, titles: list[str]) -> None:
+    """Print the file on standard output, which can be saved as it is, and the advice beside it."""
+    from experiments.config.listing import file_to_start_from
 
-        body = _columns(
-            (f"{_OWNERS[group]}.{each.name}={brief(each.value)}", each.comment)
-            for each in settings_of(group, name)
-        )
-    else:
-        body = textwrap.indent("\n".join(lines[len(about) :]), "  ")
-    heading = f"{group} {name}: {command.replace('NAME', name, 1).removesuffix(' baseline=NAME')}"
-    return "\n".join([heading, *about, body or "  It has no settings."])
+    group, command = _GROUPS[titles[0]]
+    print(file_to_start_from(group, name).rstrip(), flush=True)
+    use = command.replace("NAME", name, 1).removesuffix(" baseline=NAME")
+    say(f"# To use this {group}: {use}")
+    say(f"# To change it, save it as conf/{group}/NAME.yaml, and add --config-dir conf")
+    for title in titles[1:]:
+        say(f"# The {_GROUPS[title][0]} of the same name: drop7 list {title} {name}")
 
 
 def _columns(rows: Iterable[tuple[str, str]]) -> str:

@@ -4,12 +4,14 @@ import argparse
 import json
 import math
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from drop7 import SettingError
 from drop7.errors import check_whole
-from experiments.cli.commands.arguments import Parser, file_and_overrides, sort_words
+from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed, sort_words
 from experiments.seeds import refuse_reserved
+from experiments.utils.text import printable
 
 DEFAULT_PILOT, MAX_PILOT = 32, 100_000
 
@@ -26,7 +28,8 @@ examples, the third after `drop7 run experiment=quickstart`:
   drop7 plan candidate=rollout baseline=learned luck_adjust=true --effect 10%
   drop7 plan my_experiment.yaml --pilot 64 --power 0.9
   drop7 plan quickstart --effect 20000
-  drop7 plan --effect 20000 --sd 160000"""
+  drop7 plan --effect 20000 --sd 160000
+  drop7 plan -m candidate.depth=2,3 --effect 10%"""
 
 _AFTER_A_FOLDER = ("gate", "luck_adjust", "workers", "results_dir", "tracking")
 
@@ -48,12 +51,12 @@ def main(argv: list[str]) -> int:
 
     from experiments.config.load import load_job
 
-    job = load_job(file, overrides)
-    if job.swept:
-        problem = f"a plan is for one variant; give {' and '.join(job.swept)} one value"
-        raise SettingError("sweep", problem)
-    (variant,), config = job.variants, job.common
-    refuse_reserved(config.seeds.start, config.seeds.games, setting="seeds.start")
+    job = load_job(file, overrides, multirun=arguments.multirun)
+    if previewed(job, arguments):
+        return 0
+    configs = [variant.config for variant in job.variants]
+    for config in configs:
+        refuse_reserved(config.seeds.start, config.seeds.games, setting="seeds.start")
 
     from experiments.cli.terminal.callback import TerminalCallback
     from experiments.cli.terminal.console import make_console
@@ -64,18 +67,22 @@ def main(argv: list[str]) -> int:
 
     is_share = effect is not None and arguments.effect.endswith("%")
     size = Effect(effect / 100 if is_share else effect, is_share) if effect else None
-    with TerminalCallback(job) as callback:
-        [fingerprints] = validate([config])
-        if folder:
-            sample = saved_pilot(folder)
-        elif pilot:
-            sample = play_pilot(variant, fingerprints, pilot, callback)
-        else:
-            sample = stored_pilot(config, fingerprints)
-        plan = make_plan(config, sample, Request(effect=size, sd=sd, power=arguments.power))
-    if arguments.json:
-        print(json.dumps(plan))
-    else:
+    request = Request(effect=size, sd=sd, power=arguments.power)
+    for index, fingerprints in enumerate(validate(configs)):
+        variant, config = job.variants[index], configs[index]
+        with TerminalCallback(job) as callback:
+            if folder:
+                sample = saved_pilot(folder)
+            elif pilot:
+                sample = play_pilot(replace(variant, varied={}), fingerprints, pilot, callback)
+            else:
+                sample = stored_pilot(config, fingerprints)
+            plan = make_plan(config, sample, request)
+        if arguments.json:
+            print(json.dumps(plan | ({"varied": variant.varied} if job.swept else {})), flush=True)
+            continue
+        if job.swept:
+            print("\n" * (index > 0) + f"[{index + 1}/{len(configs)}] {printable(variant.label)}")
         make_console().print(*plan_report(config, plan), sep="\n")
     return 0
 
@@ -92,7 +99,7 @@ def _sources(words: list[str]) -> tuple[Path | None, Path | None, list[str]]:
         return None, *file_and_overrides(words)
     overrides = [word for word in words if word != named[0]]
     for word in overrides:
-        if word.partition("=")[0].partition(".")[0] not in _AFTER_A_FOLDER:
+        if word.lstrip("+~").partition("=")[0].partition(".")[0] not in _AFTER_A_FOLDER:
             problem = f"cannot follow a saved run, which takes {', '.join(_AFTER_A_FOLDER)}"
             raise SettingError(word, problem)
     settings = dict(word.partition("=")[::2] for word in overrides)
@@ -112,10 +119,11 @@ def _positive(option: str, text: str, suffix: str = "") -> float:
 
 
 def _parser() -> Parser:
-    usage = "[FILE.yaml | RUN] [SETTING=VALUE ...] [--effect SIZE] [--pilot N] [--json]"
+    usage = "[-m] [FILE.yaml | RUN] [SETTING=VALUE ...] [--effect SIZE] [--pilot N] [--json]"
     parser = Parser("plan", usage, _DESCRIPTION, _EPILOG)
     add = parser.add_argument
     add("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_config_options()
     add(
         "--effect",
         metavar="SIZE",

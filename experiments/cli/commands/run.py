@@ -2,7 +2,7 @@
 
 import argparse
 
-from experiments.cli.commands.arguments import Parser, file_and_overrides
+from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed
 from experiments.errors import RunError
 
 _DESCRIPTION = """\
@@ -12,7 +12,7 @@ Finished games are stored, so a command that was interrupted carries on where it
 
 _EPILOG = """\
 settings:
-  experiment=NAME       a shipped experiment; `drop7 list` names them, and the policies and gates
+  experiment=NAME       an experiment; `drop7 list` names them, and the policies and gates
   candidate=NAME        a policy, such as fair, rollout or champion
   baseline=NAME         the same; none plays one arm
   candidate.depth=3     a policy's settings, at any depth: candidate.continuation.depth=2
@@ -26,11 +26,13 @@ settings:
   results_dir=PATH      default: ./results
   reuse=false           play even the games that are stored
   name=  notes=  tags.KEY=  tracking.experiment=  tracking.uri=  tracking.enabled=false
+  ~SETTING              back to its default, or to none
 
 examples:
   drop7 run experiment=quickstart
   drop7 run candidate=rollout candidate.horizon=8 seeds.games=32 gate=better
   drop7 run -m candidate=rollout candidate.tapes=14,49 candidate.horizon=2,4 seeds.games=32
+  drop7 run experiment=quickstart '~gate' --cfg job
   drop7 run my_experiment.yaml --json"""
 
 
@@ -42,6 +44,8 @@ def main(argv: list[str]) -> int:
     from experiments.config.load import load_job
 
     job = load_job(file, overrides, multirun=arguments.multirun)
+    if previewed(job, arguments):
+        return 0
 
     from experiments.cli.terminal.callback import TerminalCallback
     from experiments.running.runner import run_job
@@ -62,9 +66,7 @@ def _parser() -> Parser:
     usage = "[-m] [FILE.yaml] [SETTING=VALUE ...] [--json]"
     parser = Parser("run", usage, _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
-    parser.add_argument(
-        "-m", "--multirun", action="store_true", help="sweep over values such as 1,2 or range(1,4)"
-    )
+    parser.add_config_options()
     parser.add_argument(
         "--json", action="store_true", help="print only each run's summary, as one line of JSON"
     )

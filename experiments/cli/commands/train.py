@@ -5,8 +5,9 @@ import shlex
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from experiments.cli.commands.arguments import Parser, file_and_overrides
-from experiments.config.catalogue import names
+from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed
+from experiments.config.catalogue import shipped_files
+from experiments.utils.text import printable
 
 if TYPE_CHECKING:
     from experiments.cli.terminal.training import TrainingDisplay
@@ -22,7 +23,7 @@ A command that was interrupted carries on from its checkpoint, and ends with the
 _EPILOG = """\
 settings:
   method=NAME           {methods}
-  method.samples=N      how long to train; conf/method/ lists each method's settings
+  method.samples=N      how long to train; `drop7 list methods td` shows a method's settings
   laps=4  width=128  rate=0.001  weight_decay=0.01  trial_games=1500  confidence=0.95  seed=0
   start.model=PATH      train on from a model
   name=  workers=  results_dir=  rules.*  tracking.*   as for `drop7 run`
@@ -31,24 +32,38 @@ examples:
   drop7 train
   drop7 train method.samples=100_000_000 width=256 name=wide
   drop7 train start.model=value_v1 rate=0.0003
+  drop7 train -m rate=0.001,0.003
   drop7 train method=expert"""
 
 
 def main(argv: list[str]) -> int:
     """Run the command with the arguments `argv`, and return its exit status."""
-    epilog = _EPILOG.format(methods=", ".join(names("method")))
-    parser = Parser("train", "[FILE.yaml] [SETTING=VALUE ...]", _DESCRIPTION, epilog)
+    epilog = _EPILOG.format(methods=", ".join(shipped_files("method")))
+    parser = Parser("train", "[-m] [FILE.yaml] [SETTING=VALUE ...]", _DESCRIPTION, epilog)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
-    file, overrides = file_and_overrides(parser.parse_intermixed_args(argv).words)
+    parser.add_config_options()
+    arguments = parser.parse_intermixed_args(argv)
+    file, overrides = file_and_overrides(arguments.words)
 
-    from experiments.running.training.config import load_training, play_command
+    from experiments.config.sources import label_of
+    from experiments.running.training.config import load_trainings
 
-    job = load_training(file, overrides)
+    trainings = load_trainings(file, overrides, multirun=arguments.multirun)
+    if previewed(trainings, arguments):
+        return 0
+    for number, job in enumerate(trainings.variants, 1):
+        if job.varied:
+            heading = f"[{number}/{len(trainings.variants)}] {printable(label_of(job.varied))}"
+            print("\n" * (number > 1) + heading, flush=True)
+        _train_and_report(job)
+    return 0
 
+
+def _train_and_report(job: "TrainJob") -> None:
     from experiments.cli.terminal.training import TrainingDisplay
+    from experiments.running.training.config import play_command
     from experiments.running.training.folder import TrainingFolder
     from experiments.storage.run_folder import results_folder
-    from experiments.utils.text import printable
 
     folder = TrainingFolder(job, results_folder(job.config.results_dir))
     try:
@@ -68,7 +83,6 @@ def main(argv: list[str]) -> int:
         start = f"start `{link.command}` and " if link.command else ""
         lines += [f"For the learning curves, {start}open", link.url]
     print(*("\n".join(map(printable, line.split("\n"))) for line in lines), sep="\n")
-    return 0
 
 
 def _train(job: "TrainJob", folder: "TrainingFolder", display: "TrainingDisplay") -> "Link | None":

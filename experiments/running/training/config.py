@@ -1,38 +1,49 @@
 """What `drop7 train` was asked to do."""
 
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from drop7 import Rules
-from experiments.config import library
-from experiments.config.files import read_file
-from experiments.config.load import FORMAT, check_format
-from experiments.config.models import models_beside
-from experiments.config.overrides import parse_overrides
-from experiments.config.resolve import resolve
 from experiments.config.schema import TrainConfig
+from experiments.config.sources import FORMAT, Sources, Variants, label_of, swept_values
+from experiments.config.values import Layer
 from experiments.utils.nested import flatten
 from policies.learned.training.settings import TrainingSettings
 
 
 class TrainJob(NamedTuple):
-    """One training, with its settings checked."""
+    """One training, with its settings checked.
+
+    Attributes:
+        config: Its settings.
+        written: Its config.yaml: the name, and all that determines the weights.
+        varied: Its value of each swept setting.
+    """
 
     config: TrainConfig
-    written: dict[str, Any]  # its config.yaml: the name, and all that determines the weights
+    written: Layer
+    varied: Layer
 
 
-def load_training(file: Path | None, overrides: Iterable[str]) -> TrainJob:
-    """Lay `file` and `overrides` over the defaults of `drop7 train`."""
-    given = models_beside(read_file(file), file.parent) if file else {}
-    check_format(given.pop("format", None))
-    fixed, _ = parse_overrides(overrides, multirun=False)
-    config, written = resolve(TrainConfig, [library.defaults("train"), given, fixed])
-    name = config.name or written["method"]["method"]
-    settings = {member.name: written[member.name] for member in fields(TrainingSettings)}
-    return TrainJob(config, {"format": FORMAT, "name": name} | settings)
+def load_trainings(
+    file: Path | None, overrides: Iterable[str], *, multirun: bool = False
+) -> Variants[TrainJob]:
+    """Lay `file` and `overrides` over the defaults of `drop7 train`: one training, or a sweep."""
+    sources = Sources(TrainConfig, "train", file, overrides, multirun)
+
+    def training(layers: list[Layer], point: Layer) -> TrainJob:
+        config, written = sources.resolver.resolve(TrainConfig, layers)
+        method, varied = written["method"], swept_values(written, point)
+        name = config.name or method.get("label", method["method"])
+        name = f"{name} {label_of(varied)}" if varied else name
+        settings = {member.name: written[member.name] for member in fields(TrainingSettings)}
+        return TrainJob(
+            replace(config, name=name), {"format": FORMAT, "name": name} | settings, varied
+        )
+
+    return sources.variants(training)
 
 
 def play_command(job: TrainJob, model: Path) -> list[str]:

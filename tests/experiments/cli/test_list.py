@@ -1,9 +1,13 @@
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import yaml
 
 from experiments.config.catalogue import description, names
 from experiments.config.load import load_job
+from experiments.running.training.config import load_trainings
 
 CONF = Path(__file__).parents[3] / "conf"
 
@@ -16,7 +20,7 @@ def wide_terminal(monkeypatch):
 def test_every_file_of_conf_is_listed_with_its_description(command):
     rows = [line.split(maxsplit=1) for line in command("list").out.splitlines()]
     for file in CONF.glob("*/*.yaml"):
-        assert description(file.parent.name, file.stem), file
+        assert description(file), file
         assert [file.stem, file.read_text().splitlines()[0][2:]] in rows
 
 
@@ -27,14 +31,46 @@ def test_a_group_is_listed_alone(command):
     assert listed == names("gate")
 
 
-@pytest.mark.parametrize("name", ["rollout", "champion_fast", "regenerative", "fair"])
-def test_the_settings_shown_are_overrides_that_make_that_policy(command, name):
-    lines = command("list", "policies", name).out.splitlines()
-    words = [line.split()[0] for line in lines if line.startswith("  candidate.")]
-    assert len(words) >= 4
-    kind = "fair" if name == "fair" else "rollout"
-    shown = load_job(None, [f"candidate={kind}", *words, f"baseline={name}"]).common
-    assert shown.candidate == shown.baseline
+USES = {
+    "policy": ["candidate=NAME"],
+    "evaluator": ["candidate=search", "candidate.evaluator=NAME"],
+    "gate": ["gate=NAME", "gate.name=same"],
+    "experiment": ["experiment=NAME", "name=same"],
+    "method": ["method=NAME", "name=same"],
+}
+
+
+def configs(group, name):
+    words = [word.replace("NAME", name) for word in USES[group]]
+    job = (load_trainings if group == "method" else load_job)(None, words)
+    return [replace(variant.config, name="") for variant in job.variants]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("group", USES)
+def test_a_printed_file_and_a_copied_file_mean_what_the_name_does(command, monkeypatch, group):
+    folder = Path("conf", group)
+    folder.mkdir(parents=True)
+    whole = [name for name in names(group) if name not in ("python", "d7p")]  # these need a target
+    for name in whole:
+        (folder / f"printed_{name}.yaml").write_text(command("list", group, name).out)
+        shutil.copy(CONF / group / f"{name}.yaml", folder / f"copied_{name}.yaml")
+    monkeypatch.setenv("DROP7_CONFIG_DIR", "conf")
+    for name in whole:
+        expected = configs(group, name)
+        assert configs(group, f"printed_{name}") == configs(group, f"copied_{name}") == expected
+
+
+def test_a_printed_policy_has_the_settings_that_its_file_leaves_out(command):
+    printed = yaml.safe_load(command("list", "champion").out)
+    assert printed["defaults"] == ["champion_v1", "_self_"]
+    assert (printed["tapes"], printed["block"], printed["switch"]["threshold"]) == (896, 7, 0)
+
+
+def test_a_name_in_several_groups_prints_one_file_and_points_to_the_others(command):
+    done = command("list", "fair")
+    assert yaml.safe_load(done.out)["depth"] == 4
+    assert "drop7 list evaluators fair" in done.err
 
 
 def test_a_setting_comes_with_its_comment_even_where_one_is_still_needed(command):

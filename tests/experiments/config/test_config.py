@@ -1,5 +1,3 @@
-import copy
-
 import pytest
 import yaml
 
@@ -121,7 +119,7 @@ def test_settings_objects_stand_for_themselves():
         ("candidate.depth=0", "candidate.depth", "from 1 to"),
         ("candidate.depth=2.5", "candidate.depth", "whole number"),
         ("candidate.depth=1,2", "candidate.depth", "a sweep is -m"),
-        ("candidate.depth=${seeds.games}", "candidate.depth", "whole number"),
+        ("candidate.depth=${seeds.games}", "candidate.depth", "not 256"),
         ("candidate=rollout candidate.band=nan", "candidate.band", "finite"),
         ("seeds.games=0", "seeds.games", "from 1 to"),
         ("seeds.games=010", "seeds.games", "leading zero"),
@@ -173,7 +171,7 @@ def test_an_override_pins_an_axis_of_a_file():
     [
         (["candidate.depth=1,9"], {}, "candidate.depth: must be"),
         (["candidate=fair,centre", "candidate.depth=1"], {}, "not a setting of policy centre"),
-        (["candidate=glob(*)"], {}, "list the values"),
+        (["candidate.depth=glob(*)"], {}, "list the values"),
         (["workers=1,2"], {}, "cannot be swept"),
         (["seeds.start=range(0,4000000000)"], {}, "over the limit"),
         ([], {"sweep": {"candidate.depth": 2}}, "must list values"),
@@ -192,12 +190,11 @@ def test_a_written_config_outlives_changes_to_the_shipped_files(tmp_path, monkey
     file.write_text(yaml.safe_dump(first.written))
     assert "somewhere" not in file.read_text()
 
-    def edited(group, name, setting, shipped=library.shipped):
-        contents = copy.deepcopy(shipped(group, name, setting))
+    def edited(path, shipped=library._shipped):
         changes = {"strata": 7, "tapes": 70, "band": 5, "tail": "none", "base": "centre"}
-        return contents | {key: changes[key] for key in changes.keys() & contents.keys()}
+        return [x | {key: changes[key] for key in changes.keys() & x.keys()} for x in shipped(path)]
 
-    monkeypatch.setattr(library, "shipped", edited)
+    monkeypatch.setattr(library, "_shipped", edited)
     assert config("candidate=fair").candidate.strata == 7
     (again,) = load_job(file).variants
     assert again.config.arms == first.config.arms

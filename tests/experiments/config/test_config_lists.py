@@ -3,11 +3,9 @@
 from dataclasses import dataclass, field
 
 import pytest
-from omegaconf import OmegaConf
 
 import policies
 from drop7 import Rules, SettingError
-from experiments.config.library import _schema
 from experiments.config.resolve import resolve
 from experiments.storage.fingerprint import fingerprint
 from experiments.utils.nested import records
@@ -29,9 +27,8 @@ TEXT = {"steps": [{"tapes": "14", "switch": {"guards": ["clears"]}}, {"band": "2
 PLAN = Plan(steps=[Step(tapes=14, switch=policies.SwitchSettings(guards=["clears"])), Step(band=2)])
 
 
-def test_a_list_of_records_reads_alike_from_a_file_from_objects_and_from_conf():
-    shipped = OmegaConf.to_container(OmegaConf.merge(OmegaConf.structured(_schema(Plan)), TEXT))
-    for layer in (TEXT, PLAN, {"steps": PLAN.steps}, shipped, resolve(Plan, [TEXT]).written):
+def test_a_list_of_records_reads_alike_from_a_file_and_from_objects():
+    for layer in (TEXT, PLAN, {"steps": PLAN.steps}, resolve(Plan, [TEXT]).written):
         assert resolve(Plan, [layer]).value == PLAN
 
 

@@ -79,7 +79,6 @@ def test_a_plan_says_when_its_gate_forbids_so_many_games(command, effect, refuse
         ("--sd 5%", "--sd"),
         ("--power 80", "--power"),
         ("--pilot -1", "--pilot"),
-        ("experiment=tapes_horizon", "sweep"),
         ("gate=better_adjusted", "luck_adjust=true"),
     ],
 )

@@ -1,0 +1,169 @@
+"""Turns a file and its `defaults:` list into layers.
+
+Hydra works out which files are included, in which order and under which setting. It is shown only
+the lists. The settings stay out of OmegaConf, which would read `no` as false and `010` as eight,
+and would merge one policy's settings into the policy that replaces it.
+"""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.config_repository import ConfigRepository
+from hydra._internal.defaults_list import create_defaults_list
+from hydra.core.default_element import ConfigDefault, GroupDefault, InputDefault
+from hydra.errors import HydraException
+from hydra.plugins.config_source import ConfigResult
+from omegaconf import DictConfig, ListConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from drop7.errors import SettingError
+from experiments.config.catalogue import GROUP_NAMES, find_file
+from experiments.config.dotted import group_of
+from experiments.config.files import leading_comments, read_settings, read_text
+from experiments.config.hydra_settings import refuse_hydra_settings
+from experiments.config.interpolation import as_templates
+from experiments.config.models import models_beside
+from experiments.config.schema import KINDS, Config
+from experiments.config.values import Layer
+
+MAX_INCLUDES = 100
+_GLOBAL = "_global_"
+_SECTIONS = {*GROUP_NAMES, *(member.name for member in fields(Config))} - {"experiment"}
+
+
+class Choice(str):
+    """A name from a defaults list, such as `quick` in `/candidate: quick`."""
+
+
+class Override(Choice):
+    """A `Choice` made with `override`. It takes the place of the earlier choice of its setting."""
+
+
+def compose(name: str, folders: list[Path], file: Path | None = None) -> list[Layer]:
+    """Return the layers of a config and of all that it includes, lowest first.
+
+    Args:
+        name: The config's path without a suffix, such as "study" or "policy/quick".
+        folders: Where such paths are looked for, in order.
+        file: The config's own file, if it is not to be looked for.
+    """
+    repository = _Repository(folders, {name: file} if file else {})
+    try:
+        entries = create_defaults_list(repository, name, [], False, False).defaults
+    except SettingError:
+        raise
+    except (HydraException, OmegaConfBaseException, ValueError) as error:
+        problem = " ".join(str(error).partition("\nConfig search path")[0].split())
+        raise SettingError(str(repository.files.get(name)), f"defaults: {problem}") from None
+    group = _group_of_file(name)
+    layers = []
+    for entry in entries:
+        place = (entry.package or "").split(".")
+        if group and place[: name.count("/")] == name.split("/")[:-1]:
+            place = place[name.count("/") :]  # a group's file goes wherever it is named
+        layer = repository.contents[str(entry.config_path)]
+        for key in reversed([key for key in place if key]):
+            layer = {key: layer}
+        if not isinstance(layer, dict):
+            problem = f"defaults: say which setting {layer} is for, as in /policy@candidate"
+            raise SettingError(str(repository.files[name]), problem)
+        layers.append(layer)
+    return layers
+
+
+def _group_of_file(path: str) -> str | None:
+    """Return the group, if `path` is a file of a policy, an evaluator, a gate or a method."""
+    folder, slash, _ = path.partition("/")
+    return folder if slash and folder in GROUP_NAMES and folder != "experiment" else None
+
+
+class _Repository(ConfigRepository):
+    """Gives Hydra each file's defaults list, and keeps the rest of the file in `contents`."""
+
+    def __init__(self, folders: list[Path], files: dict[str, Path]) -> None:
+        self.sources = []
+        self.files = files
+        self.contents: dict[str, Any] = {}
+        self._folders = folders
+        self._results: dict[str, ConfigResult] = {}
+        self._loads: Counter[str] = Counter()
+
+    def config_exists(self, config_path: str) -> bool:
+        return self.load_config(config_path) is not None
+
+    def load_config(self, config_path: str) -> ConfigResult | None:
+        if config_path not in self._results:
+            if not (file := self.files.get(config_path) or find_file(config_path, self._folders)):
+                return None
+            self.files[config_path] = file
+            self._results[config_path] = self._read(config_path, file)
+        if config_path in self.files:
+            self._loads[str(self.files[config_path].resolve())] += 1
+        # Hydra loads a file twice for each inclusion, and does not look for cycles.
+        if self._loads.total() > 2 * MAX_INCLUDES + 1:
+            problem = f"includes itself through defaults lists, or they include over {MAX_INCLUDES}"
+            raise SettingError(self._loads.most_common(1)[0][0], f"{problem} files")
+        return self._results[config_path]
+
+    def _read(self, path: str, file: Path) -> ConfigResult:
+        text, group = read_text(file), _group_of_file(path)
+        settings = read_settings(text, str(file))
+        listed = settings.pop("defaults", None) or []
+        if not isinstance(listed, list) or "${" in str(listed):
+            problem = "defaults must be a list with no ${...}, as in defaults: [common, _self_]"
+            raise SettingError(str(file), problem)
+        if group in KINDS:  # `policy: rollout` names what the file builds on, as it does elsewhere
+            parents = [settings.pop(key) for key in ("alias", group) if key in settings]
+            listed = [*(f"/{group}/{parent}@_here_" for parent in parents), *listed]
+        self.contents[path] = models_beside(as_templates(settings, file.parent), file.parent)
+        entries = self._create_defaults_list(str(file), ListConfig(listed))
+        kept = [each for entry in entries for each in self._sorted_out(entry, path)]
+        return _result(kept, None if group else _package(path, text))
+
+    def _sorted_out(self, entry: InputDefault, parent: str) -> Iterator[InputDefault]:
+        """Leave a file to Hydra, and stand in for an entry that chooses a name for a setting."""
+        if entry.is_self():
+            yield entry
+            return
+        is_group = isinstance(entry, GroupDefault)
+        if isinstance(entry, GroupDefault):
+            group, name = (entry.group or "").lstrip("/"), entry.value
+        else:
+            entry.update_parent(posixpath.dirname(parent), "")
+            group, _, name = entry.get_config_path().partition("/")
+        refuse_hydra_settings({group: name})
+        own_group = _group_of_file(parent)
+        inherits = group == own_group and not entry.package
+        if group == f"{own_group}_kind":
+            yield self._stand_in({"kind": name}, "")
+        elif inherits:
+            yield ConfigDefault(path=f"/{group}/{name}", package="")
+        elif group_of(group) if is_group else _group_of_file(f"{group}/{name}") and name:
+            choice = Override if entry.is_override() else Choice
+            package = group if entry.package is None else entry.package
+            yield self._stand_in(choice("none" if name is None else name), package)
+        else:
+            yield entry
+
+    def _stand_in(self, contents: Any, package: str) -> ConfigDefault:
+        path = f"<{len(self.contents)}>"
+        self.contents[path], self._results[path] = contents, _result([], None)
+        return ConfigDefault(path=f"/{path}", package=package)
+
+
+def _package(path: str, text: str) -> str | None:
+    """Return where a file's settings go: where its header says, or else by its folder."""
+    for comment in leading_comments(text):
+        if header := re.fullmatch(r"@package\s+(\S+)", comment):
+            return header[1]
+    folder, slash, _ = path.partition("/")
+    return _GLOBAL if slash and folder not in _SECTIONS else None
+
+
+def _result(entries: list[InputDefault], package: str | None) -> ConfigResult:
+    return ConfigResult("drop7", "", DictConfig({}), {"package": package}, entries)

@@ -1,0 +1,247 @@
+"""Sorts layers by setting: from what they say about a record to what they say about its fields.
+
+Later layers win. A layer that names a policy starts afresh from that policy's file, so nothing is
+left over from the policy that it replaces.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple, get_args, get_origin
+
+from drop7.errors import SettingError
+from experiments.config import catalogue
+from experiments.config.defaults_list import Override
+from experiments.config.dotted import Names, setting_names
+from experiments.config.interpolation import has_interpolation
+from experiments.config.library import Library
+from experiments.config.overrides import DELETE
+from experiments.config.schema import GROUPS
+from experiments.config.values import (
+    TRUTH,
+    Layer,
+    listed_record,
+    means_none,
+    read_value,
+    setting_types,
+    shown,
+    without_none,
+)
+from experiments.config.written import as_written
+from experiments.gates import Gate, shipped_gate
+from experiments.gates.gate import GateSettings
+from experiments.utils.spelling import suggest
+
+_types = cache(setting_types)
+
+
+@dataclass
+class Node:
+    """One setting, and what each layer says about it.
+
+    Attributes:
+        annotation: Its type.
+        layers: The values given for it, lowest first.
+        path: Its dotted name, as a tuple.
+        defaults: How many of the layers are defaults, which `~key` leaves in place.
+    """
+
+    annotation: Any
+    layers: list[Any]
+    path: Names = ()
+    defaults: int = 0
+
+    @property
+    def setting(self) -> str:
+        """Its dotted name."""
+        return ".".join(self.path)
+
+    def since(self, index: int) -> "Node":
+        """Return this node without the layers before `index`."""
+        return Node(self.annotation, self.layers[index:], self.path, max(self.defaults - index, 0))
+
+    def add(self, layer: Any, is_default: bool) -> None:
+        """Put `layer` on top."""
+        self.layers.append(layer)
+        self.defaults += is_default
+
+
+class Branch(NamedTuple):
+    """A setting that holds others: `children` are the arguments of `kind`, a class, list or dict.
+
+    `recorded` holds the name that chose it, if it is a policy, an evaluator or a method.
+    """
+
+    kind: type
+    children: dict[str, Node]
+    recorded: Mapping[str, str] = {}
+
+
+def expand(node: Node, library: Library, evaluate: Callable[[str, Names], Any]) -> Branch | Node:
+    """Return the parts of `node`, or a node whose last layer is its single value.
+
+    That node has no layers if the setting is none. `evaluate` gives an interpolation's value.
+    """
+    wanted, optional = without_none(node.annotation)
+    node = replace(node, layers=[as_written(layer) for layer in node.layers])
+    if (deleted := _last(node, lambda layer: layer is DELETE)) is not None:
+        kept = [] if optional else node.layers[: node.defaults]
+        node = Node(node.annotation, kept + node.layers[deleted + 1 :], node.path, len(kept))
+    by_name = wanted in GROUPS or wanted is Gate
+    is_record = isinstance(wanted, type) and is_dataclass(wanted)
+    is_branch = by_name or is_record or listed_record(wanted) or get_origin(wanted) is dict
+    if by_name:
+        node.layers = _with_overrides_in_place(node.layers, GROUPS.get(wanted, "conditions"))
+        node = node.since(_last(node, lambda layer: isinstance(layer, str)) or 0)
+    if is_branch:
+        node.layers = [evaluate(x, node.path) if has_interpolation(x) else x for x in node.layers]
+    if optional:
+        # Text can be the word "none", so only a real null clears it.
+        cleared = _last(node, (lambda layer: layer is None) if wanted is str else means_none)
+        node = node if cleared is None else node.since(cleared + 1)
+        if not node.layers:
+            return node
+    if wanted is Gate:
+        return _gate(node, library)
+    if by_name:
+        return _named(GROUPS[wanted], node, library, evaluate)
+    if is_record:
+        return _record(wanted, node)
+    if item := listed_record(wanted):
+        return _record_list(item, node)
+    if is_branch:
+        item = get_args(wanted)[1]
+        return _named_parts(item, node) if item in GROUPS else _mapping(item, node)
+    if not node.layers:
+        raise SettingError(node.setting, "needs a value")
+    return node
+
+
+def _last(node: Node, test: Callable[[Any], bool]) -> int | None:
+    return next((i for i in reversed(range(len(node.layers))) if test(node.layers[i])), None)
+
+
+def _with_overrides_in_place(layers: list[Any], naming_key: str) -> list[Any]:
+    """Move each `override` of a defaults list back to the choice that it replaces, as in Hydra."""
+    placed: list[Any] = []
+    chosen = 0
+    for layer in layers:
+        if isinstance(layer, Override):
+            placed.insert(chosen, layer)
+            chosen += 1
+            continue
+        placed.append(layer)
+        if not isinstance(layer, Mapping) or naming_key in layer:
+            chosen = len(placed)
+    return placed
+
+
+def _named(group: str, node: Node, library: Library, evaluate: Callable[..., Any]) -> Branch:
+    """Lay the layers from the last name onwards over that name's file."""
+    for index, layer in enumerate(node.layers):
+        if callable(layer):  # a user's function or class, from Python
+            layer = {group: "python", "target": layer}
+        node.layers[index] = dict(layer) if isinstance(layer, Mapping) else {group: layer}
+    node = node.since(_last(node, lambda layer: group in layer) or 0)
+    name = node.layers[0].pop(group, None) if node.layers else None
+    name = evaluate(name, (*node.path, group)) if has_interpolation(name) else name
+    if means_none(name):
+        example = f"{node.setting}={catalogue.names(group)[0]}"
+        unset = "has settings but is none; it " if any(node.layers) else ""
+        raise SettingError(node.setting, f"{unset}needs the name of a {group}, as in {example}")
+    settings, files, recorded = library.entry(group, name, node.setting)
+    node = Node(node.annotation, files + node.layers, node.path, len(files) + node.defaults)
+    for label in [layer.pop("label") for layer in node.layers if "label" in layer]:
+        recorded["label"] = read_value(str, label, f"{node.setting}.label")
+    owner = f" of {group} {recorded.get('label', recorded[group])}"
+    return _record(settings, node, owner)._replace(recorded=recorded)
+
+
+def _gate(node: Node, library: Library) -> Branch:
+    terms: Layer = {}
+    for layer in node.layers:
+        if isinstance(layer, Mapping):
+            terms, changes = {} if {"name", "conditions"} <= layer.keys() else terms, [layer]
+        elif str(layer) in catalogue.shipped_files("gate"):
+            terms, changes = shipped_gate(str(layer)).to_config(), []
+        else:  # unless it says otherwise it has its file's name, and not that of its parent
+            files = library.layers("gate", layer, node.setting)
+            terms, changes = {}, [*files[:-1], {"name": layer}, files[-1]]
+        for key, value in (item for change in changes for item in change.items()):
+            name, dot, rest = str(key).partition(".")
+            inner = terms[name] if isinstance(terms.get(name), Mapping) else {}
+            terms[name] = {**inner, rest: value} if dot else value
+    if (switch := TRUTH.get(str(terms.get("sequential")).lower())) is not None:
+        terms["sequential"] = {} if switch else None
+    return _record(GateSettings, Node(GateSettings, [terms], node.path))
+
+
+def _record(settings: Any, node: Node, owner: str = "") -> Branch:
+    children = {}
+    for member in fields(settings):
+        default = member.default if member.default_factory is MISSING else member.default_factory()
+        layers = [] if default is MISSING else [default]
+        path = (*node.path, member.name)
+        children[member.name] = Node(_types(settings)[member.name], layers, path, len(layers))
+    for index, layer in enumerate(node.layers):
+        if "kind" in children and not isinstance(layer, Mapping):  # as in backend=dask
+            layer = {"kind": layer}
+        for name, value in _parts(layer, node):
+            if name not in children:
+                prefix = f"{node.setting}." if node.path else ""
+                problem = f"is not a setting{owner}; {suggest(name, children, prefix=prefix)}"
+                raise SettingError(prefix + name, problem)
+            children[name].add(value, index < node.defaults)
+    return Branch(settings, children)
+
+
+def _record_list(settings: type, node: Node) -> Branch:
+    """A list replaces the one before it, and `stages.0.tapes=4` changes one of its items."""
+    items: dict[str, Node] = {}
+    for index, layer in enumerate(node.layers):
+        if isinstance(layer, list) or means_none(layer):
+            layer = {str(i): x for i, x in enumerate(layer)} if isinstance(layer, list) else {}
+            items = {place: Node(settings, [], (*node.path, place)) for place in layer}
+        elif not isinstance(layer, Mapping):
+            problem = f"must be a list, as in [{{NAME: VALUE}}], not {shown(layer)}"
+            raise SettingError(node.setting, problem)
+        for place, value in _parts(layer, node):
+            if place not in items:
+                problem = f"{node.setting} is a list of {len(items)}, counted from 0"
+                raise SettingError(f"{node.setting}.{place}", f"is not a setting: {problem}")
+            items[place].add(value, index < node.defaults)
+    return Branch(list, items)
+
+
+def _named_parts(settings: type, node: Node) -> Branch:
+    """Policies under keys of the user's choice, as in `KEY=fair KEY.depth=2`."""
+    parts: dict[str, Node] = {}
+    for layer in node.layers:
+        for name, value in _parts(layer or {}, node):
+            parts.setdefault(name, Node(settings, [], (*node.path, name))).add(value, False)
+    return Branch(dict, {key: x for key, x in parts.items() if x.layers[-1] is not DELETE})
+
+
+def _mapping(item: Any, node: Node) -> Branch:
+    """Tags, or a user's arguments. Their keys are free, and may hold dots."""
+    children = {}
+    for layer in node.layers:
+        for key, value in _entries({} if layer is None else layer, node):
+            if not read_value(str, key, node.setting):
+                raise SettingError(node.setting, f"needs a name, as in {node.setting}.NAME=VALUE")
+            children[key] = Node(item, [value], (*node.path, key))
+    return Branch(dict, {key: x for key, x in children.items() if x.layers[0] is not DELETE})
+
+
+def _parts(layer: Any, node: Node) -> Iterator[tuple[str, Any]]:
+    """Yield what `layer` says by field: `candidate=fair` first, and then `candidate.depth=2`."""
+    for key, value in sorted(_entries(layer, node), key=lambda item: len(setting_names(item[0]))):
+        name, dot, rest = key.partition(".")
+        yield name, {rest: value} if dot else value
+
+
+def _entries(layer: Any, node: Node) -> list[tuple[str, Any]]:
+    if not isinstance(layer, Mapping):
+        problem = f"must hold settings, as in {node.setting}.NAME=VALUE, not {shown(layer)}"
+        raise SettingError(node.setting, problem)
+    return [(str(key), value) for key, value in layer.items()]
