@@ -48,8 +48,9 @@ NOT_RUN = {
 }
 # Added to each command that the pattern is found in. Of two values for a setting, the last counts.
 SCALED_DOWN = {
-    r"^(run|plan|train|play)\b(?!.*--effect \d+$)": "rules.max_moves=10",
-    r"^(run|plan|train|reproduce)\b": "workers=1 tracking.enabled=false",
+    r"^(run|plan|train|play|audit|tune)\b(?!.*--effect \d+$)": "rules.max_moves=10",
+    r"^(run|plan|train|reproduce|audit|tune)\b": "workers=1 tracking.enabled=false",
+    r"^(audit|tune)\b": "seeds.games=4 audit.positions=4 audit.judge.tapes=4 audit.judge.horizon=3",
     r"^run\b(?!.*tape\.rounds)": "seeds.games=4",
     r"^run\b.*sequential": "seeds.games=32",  # the least that such a gate takes
     r"^plan\b(?!.*--effect \d+$)": "--pilot 4",

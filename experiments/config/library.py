@@ -69,7 +69,7 @@ class Library:
 
 def defaults(command: str = "config") -> Layer:
     """Return what `conf/COMMAND.yaml` sets, with MLFLOW_EXPERIMENT_NAME as the experiment."""
-    [settings] = _shipped(command)
+    settings = {key: value for layer in _shipped(command) for key, value in layer.items()}
     name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "")
     if not name.strip():
         return settings

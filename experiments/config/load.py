@@ -68,15 +68,18 @@ def load_job(
     *,
     multirun: bool = False,
     settings: Mapping[str, Any] | None = None,
+    schema: type[Config] = Config,
+    command: str = "config",
 ) -> Job:
     """Return the runs that a command asks for, or raise `SettingError`.
 
     Later sources win: the defaults, an experiment, `file`, `settings`, and then `overrides`.
-    With `multirun`, an override may list several values.
+    With `multirun`, an override may list several values. A `command` with more settings than a run
+    gives their `schema`, and has its defaults in `conf/COMMAND.yaml`.
     """
-    sources = Sources(Config, "config", file, overrides, multirun, settings)
+    sources = Sources(schema, command, file, overrides, multirun, settings)
     name = sources.name or ("sweep" if sources.axes else None)
-    found = sources.variants(partial(_variant, sources.resolver, name))
+    found = sources.variants(partial(_variant, schema, sources.resolver, name))
     names = {variant.written["name"] for variant in found.variants}
     name = names.pop() if len(names) == 1 else name
     return Job(found.variants, found.swept, found.warnings, name=name or "sweep")
@@ -91,16 +94,18 @@ def policy_label(written: Mapping[str, Any]) -> str:
     return written["policy"] + (f" D{written['depth']}" if "depth" in written else "")
 
 
-def _variant(resolver: Resolver, name: str | None, layers: list[Layer], point: Layer) -> Variant:
+def _variant(
+    schema: type[Config], resolver: Resolver, name: str | None, layers: list[Layer], point: Layer
+) -> Variant:
     layers, fresh = _without_fresh(layers)
     layers[0]["name"] = name  # for ${name}
-    config, written = resolver.resolve(Config, layers)
+    config, written = resolver.resolve(schema, layers)
     if fresh and {"seeds", "seeds.start"} & resolver.referred_to:
         raise SettingError("seeds.start", "is fresh, so no interpolation can refer to it")
     if config.tape.rounds:
         if fresh:
             raise SettingError("seeds.start", "cannot be fresh: seeds number the tape.rounds")
-        config, written = _on_rounds(resolver, layers, len(config.tape.scripts))
+        config, written = _on_rounds(schema, resolver, layers, len(config.tape.scripts))
     for arm, settings in config.arms.items():
         check_work(settings, arm)
     name = config.name or name or " vs ".join(policy_label(written[arm]) for arm in config.arms)
@@ -129,10 +134,12 @@ def _without_fresh(layers: list[Layer]) -> tuple[list[Layer], bool]:
     return layers, fresh
 
 
-def _on_rounds(resolver: Resolver, layers: list[Layer], rounds: int) -> Resolved:
+def _on_rounds(
+    schema: type[Config], resolver: Resolver, layers: list[Layer], rounds: int
+) -> Resolved:
     """Scripted rounds bring their own defaults: all are played, numbered from 0 as their seeds."""
     defaults = {"seeds": {"start": 0, "games": rounds}, "tape.kind": "hidden"}
-    resolved = resolver.resolve(Config, [layers[0] | defaults, *layers[1:]])
+    resolved = resolver.resolve(schema, [layers[0] | defaults, *layers[1:]])
     if resolved.value.tape.kind != "hidden":
         raise SettingError("tape.kind", "must be hidden with tape.rounds")
     if resolved.value.seeds.stop > rounds:

@@ -99,8 +99,50 @@ def training_view(folder: Path) -> View | None:
     )
 
 
+def audit_view(folder: Path) -> View | None:
+    """Show an audit. A sweep's variants are runs nested under it."""
+    if not (folder / "audit.json").exists():
+        return None
+    summary = json.loads((folder / "audit.json").read_bytes())
+    refuse_newer("results_dir", folder / "audit.json", summary["format"], FORMAT)
+    views = []
+    for variant in summary["variants"]:
+        view = _measured(folder, variant["config"], summary, flatten({"audit": variant["audit"]}))
+        name = " ".join(f"{k.removeprefix('candidate.')}={x}" for k, x in variant["varied"].items())
+        views.append(replace(view, name=name or view.name))
+    whole = replace(views[0], name=summary["name"], files=files_in(folder))
+    if not summary["swept"]:
+        return whole
+    shared = dict(set.intersection(*(set(view.params.items()) for view in views)))
+    identity, metrics = (KEY_TAG, short_key(folder.name)), {"variants": float(len(views))}
+    return replace(whole, identity=identity, params=shared, metrics=metrics, children=views)
+
+
+def _measured(folder: Path, file: str, summary: Mapping[str, Any], figures: Any) -> View:
+    """Show the config in one `file` of an audit or a tuning, with the `figures` that are known."""
+    start, end = (datetime.fromisoformat(summary[key]).timestamp() for key in ("started", "ended"))
+    config = yaml.safe_load((folder / file).read_bytes())
+    labels = ("name", "notes", "tags", "tracking")
+    tags = {_tag_key(key): _text(value) for key, value in config["tags"].items()}
+    return View(
+        folder,
+        config["name"],
+        (KEY_TAG, short_key(folder.name, file)),
+        config,
+        as_params({key: value for key, value in config.items() if key not in labels}),
+        {key.replace(".", "/", 1): value for key, value in figures.items() if value is not None},
+        tags | {NOTE_TAG: as_literal_markdown([folder.name, *config["notes"].splitlines()])},
+        start_ms=round(1000 * start),
+        end_ms=round(1000 * end),
+    )
+
+
 # By the folder in results_dir that holds them. `drop7 sync` links to the last one that it logs.
-KINDS = {"models": Kind(training_view, "train"), "runs": Kind(run_view, "config")}
+KINDS = {
+    "audits": Kind(audit_view, "audit"),
+    "models": Kind(training_view, "train"),
+    "runs": Kind(run_view, "config"),
+}
 
 
 def as_params(settings: Mapping[str, Any]) -> dict[str, str]:

@@ -45,7 +45,7 @@ def main(argv: list[str]) -> int:
 
     results_dir = results_folder(settings["results_dir"])
     if not any((results_dir / kind).is_dir() for kind in KINDS):
-        raise SettingError("results_dir", f"{results_dir} holds no runs/ and no models/")
+        raise SettingError("results_dir", f"{results_dir} holds no runs/, nor any other results")
 
     counts: Counter[Change] = Counter()
     uri = settings["tracking.uri"]

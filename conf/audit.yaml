@@ -1,0 +1,12 @@
+# Where `drop7 audit` differs from config.yaml. docs/laboratory.md explains every setting.
+defaults: [config, _self_]
+
+candidate: rollout
+baseline: none  # none: the candidate's base, or else its continuation, or else audit.player
+seeds: {start: 0x22000000, games: 256}  # the games that the positions are drawn from
+audit:
+  positions: 2000
+  player: learned_v1  # whose games they are
+  judge: judge  # a rollout policy, which values the columns
+  scope: all  # switches: judge only the chosen columns, where the policies differ
+tracking: {enabled: true, uri: null, experiment: drop7 audits}
