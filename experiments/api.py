@@ -28,10 +28,18 @@ class Runs(list[Run]):
     """A list of runs, with tables of them all. A sweep's tables have its swept settings too."""
 
     def table(self) -> "pd.DataFrame":
-        """A row for each run, by its id: summary.json, in columns such as `paired.score_diff`."""
+        """A row for each run, by its id, with its results and then its settings.
+
+        The columns are dotted names: `paired.score_diff`, `candidate.tapes`, `tags.study`.
+        """
         import pandas as pd
 
         rows = [_varied(run) | flatten(_figures(run)) for run in self]
+        for row, run in zip(rows, self, strict=True):
+            try:
+                row |= {key: value for key, value in _settings(run).items() if key not in row}
+            except DamagedRun as error:
+                warnings.warn(f"a run's settings are left out. {error}", stacklevel=2)
         return pd.DataFrame(rows, index=pd.Index([run.folder.name for run in self], name="run"))
 
     def games(self) -> "pd.DataFrame":
@@ -150,6 +158,11 @@ def _run(job: Job) -> Runs:
 
 def _varied(run: Run) -> dict[str, Any]:
     return run.summary["sweep"]["varied"] if run.summary["sweep"] else {}
+
+
+def _settings(run: Run) -> dict[str, Any]:
+    """A part that a run lacks, such as its baseline, makes no column."""
+    return flatten({k: v for k, v in run.config.items() if v is not None and k != "format"})
 
 
 def _figures(run: Run) -> dict[str, Any]:

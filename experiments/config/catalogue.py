@@ -76,8 +76,9 @@ def unknown_name(group: str, name: str, setting: str) -> SettingError:
     if ".py:" in name and "python" in names(group):
         problem = f"for your own {group}, write {setting}=python {setting}.target=FILE.py:NAME"
         return SettingError(setting, problem)
-    advice = suggest(name, names(group)) + ("; to sweep, add -m" if "," in name else "")
-    if name in _files_in(Path("conf", group)):
+    sweeps = "," in name or name.startswith("glob(")
+    advice = suggest(name, names(group)) + "; to sweep, add -m" * sweeps
+    if name in names_beside([Path("conf", group)]):
         advice = f"to use the one in conf/{group}/, add --config-dir conf or set {VARIABLE}"
     return SettingError(setting, f"there is no {group} {shown(name)}; {advice}")
 
@@ -89,8 +90,9 @@ def named_file(name: str) -> Path:
         return file
     advice = f"did you mean experiment={name}?"
     if name not in names("experiment"):
-        found = (file.stem for folder in folders for file in folder.glob("*.y*ml"))
-        advice = suggest(name, list(found), otherwise="--config-dir DIR says where to look")
+        advice = suggest(
+            name, names_beside(folders), otherwise="--config-dir DIR says where to look"
+        )
     places = " or ".join(f"{folder}/" for folder in folders)
     raise SettingError("--config-name", f"there is no file {name[:60]!r} in {places}; {advice}")
 
@@ -100,6 +102,12 @@ def find_file(name: str, folders: list[Path]) -> Path | None:
     endings = ("",) if name.lower().endswith(SUFFIXES) else SUFFIXES
     paths = (folder / (name + ending) for folder in folders for ending in endings)
     return next(filter(os.path.isfile, paths), None)
+
+
+def names_beside(folders: list[Path]) -> list[str]:
+    """Return the names of the config files directly in `folders`, to suggest one of them."""
+    found = (folder.glob("*.y*ml") for folder in filter(os.path.isdir, folders))
+    return sorted({file.stem for files in found for file in files})
 
 
 def _files_in(folder: Path) -> dict[str, Path]:

@@ -16,20 +16,21 @@ from typing import Any
 from hydra._internal.config_repository import ConfigRepository
 from hydra._internal.defaults_list import create_defaults_list
 from hydra.core.default_element import ConfigDefault, GroupDefault, InputDefault
-from hydra.errors import HydraException
+from hydra.errors import HydraException, MissingConfigException
 from hydra.plugins.config_source import ConfigResult
 from omegaconf import DictConfig, ListConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from drop7.errors import SettingError
-from experiments.config.catalogue import GROUP_NAMES, find_file
+from experiments.config.catalogue import GROUP_NAMES, find_file, names, names_beside
 from experiments.config.dotted import group_of
 from experiments.config.files import leading_comments, read_settings, read_text
 from experiments.config.hydra_settings import refuse_hydra_settings
 from experiments.config.interpolation import as_templates
 from experiments.config.models import models_beside
 from experiments.config.schema import KINDS, Config
-from experiments.config.values import Layer
+from experiments.config.values import Layer, shown
+from experiments.utils.spelling import suggest
 
 MAX_INCLUDES = 100
 _GLOBAL = "_global_"
@@ -40,8 +41,8 @@ class Choice(str):
     """A name from a defaults list, such as `quick` in `/candidate: quick`."""
 
 
-class Override(Choice):
-    """A `Choice` made with `override`. It takes the place of the earlier choice of its setting."""
+class Replacement(Choice):
+    """A `Choice` that takes the place of an earlier one: `override`, or `policy@candidate=`."""
 
 
 def compose(name: str, folders: list[Path], file: Path | None = None) -> list[Layer]:
@@ -57,8 +58,11 @@ def compose(name: str, folders: list[Path], file: Path | None = None) -> list[La
         entries = create_defaults_list(repository, name, [], False, False).defaults
     except SettingError:
         raise
-    except (HydraException, OmegaConfBaseException, ValueError) as error:
-        problem = " ".join(str(error).partition("\nConfig search path")[0].split())
+    except (HydraException, OmegaConfBaseException, ValueError, AssertionError) as error:
+        problem = " ".join(str(error).partition("\nConfig search path")[0].split())[:300]
+        if isinstance(error, MissingConfigException):
+            problem = _not_found(str(error.missing_cfg_file), folders)
+        problem = problem or "has an entry with no name"
         raise SettingError(str(repository.files.get(name)), f"defaults: {problem}") from None
     group = _group_of_file(name)
     layers = []
@@ -69,11 +73,18 @@ def compose(name: str, folders: list[Path], file: Path | None = None) -> list[La
         layer = repository.contents[str(entry.config_path)]
         for key in reversed([key for key in place if key]):
             layer = {key: layer}
-        if not isinstance(layer, dict):
-            problem = f"defaults: say which setting {layer} is for, as in /policy@candidate"
+        if isinstance(layer, Choice) or isinstance(layer.get("policy"), Choice):
+            problem = "defaults: say which setting a name is for, as in /policy@candidate: NAME"
             raise SettingError(str(repository.files[name]), problem)
         layers.append(layer)
     return layers
+
+
+def _not_found(path: str, folders: list[Path]) -> str:
+    inner, name = posixpath.split(path)
+    places = [folder / inner for folder in folders]
+    advice = suggest(name, names_beside(places), otherwise=f"it would be in {places[0]}/")
+    return f"there is no file {shown(path)}; {advice}"
 
 
 def _group_of_file(path: str) -> str | None:
@@ -106,8 +117,8 @@ class _Repository(ConfigRepository):
             self._loads[str(self.files[config_path].resolve())] += 1
         # Hydra loads a file twice for each inclusion, and does not look for cycles.
         if self._loads.total() > 2 * MAX_INCLUDES + 1:
-            problem = f"includes itself through defaults lists, or they include over {MAX_INCLUDES}"
-            raise SettingError(self._loads.most_common(1)[0][0], f"{problem} files")
+            problem = f"is in a cycle of defaults lists, or in lists of over {MAX_INCLUDES} files"
+            raise SettingError(self._loads.most_common(1)[0][0], problem)
         return self._results[config_path]
 
     def _read(self, path: str, file: Path) -> ConfigResult:
@@ -134,8 +145,8 @@ class _Repository(ConfigRepository):
         if isinstance(entry, GroupDefault):
             group, name = (entry.group or "").lstrip("/"), entry.value
         else:
-            entry.update_parent(posixpath.dirname(parent), "")
-            group, _, name = entry.get_config_path().partition("/")
+            path = posixpath.join("/", posixpath.dirname(parent), getattr(entry, "path", ""))
+            group, _, name = path.lstrip("/").partition("/")
         refuse_hydra_settings({group: name})
         own_group = _group_of_file(parent)
         inherits = group == own_group and not entry.package
@@ -144,9 +155,10 @@ class _Repository(ConfigRepository):
         elif inherits:
             yield ConfigDefault(path=f"/{group}/{name}", package="")
         elif group_of(group) if is_group else _group_of_file(f"{group}/{name}") and name:
-            choice = Override if entry.is_override() else Choice
+            choice = Replacement if entry.is_override() else Choice
             package = group if entry.package is None else entry.package
-            yield self._stand_in(choice("none" if name is None else name), package)
+            if not entry.is_optional() or name in names(group_of(group) or group):
+                yield self._stand_in(choice("none" if name is None else name), package)
         else:
             yield entry
 

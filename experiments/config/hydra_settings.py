@@ -10,7 +10,8 @@ from experiments.utils.nested import flatten
 _OUR_WAYS = {
     "launcher": "for parallel games, set workers=N, or backend=dask backend.address=HOST:PORT",
     "sweeper|mode": "to sweep, add -m and KEY=a,b, or write sweep: {KEY: [a, b]} in the file",
-    "run|sweep|output|output_subdir|job": "to choose where runs are saved, set results_dir=PATH",
+    "run|sweep|output|output_subdir": "to choose where runs are saved, set results_dir=PATH",
+    "job.name": "to name a run, set name=TEXT",
     "searchpath": "to add a config folder, use --config-dir DIR",
 }
 

@@ -7,6 +7,7 @@ have added one that runs code, is never consulted.
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,9 @@ from experiments.config.values import shown
 MAX_LENGTH = 2_000  # characters in one value that has an interpolation
 MAX_CHAIN = 16  # references that lead from one to the next
 MAX_REFERENCES = 1_000  # in one run
-MAX_OUTPUT = 100_000  # characters that one run's interpolations may give
+MAX_OUTPUT = 100_000  # characters that one run's interpolations may read and give
+
+_parsed = lru_cache(MAX_REFERENCES)(parse)  # each variant of a sweep has the same texts
 
 
 class Template(str):
@@ -74,13 +77,13 @@ class Interpolator:
         if len(text) > MAX_LENGTH:
             raise SettingError(setting, f"has ${{...}} and over {MAX_LENGTH:,} characters")
         visitor = GrammarVisitor(
-            lambda key, _: self._counted(self._look_up(_absolute(key, path))),
-            lambda name, args, **_: self._counted(self._call(name, args)),
+            lambda key, _: self._referred(self._look_up(_absolute(key, path))),
+            lambda name, args, **_: self._referred(self._call(name, args)),
             memo=None,
         )
         self._chain.append(setting)
         try:
-            value = visitor.visit(parse(text))
+            value = visitor.visit(_parsed(self._counted(text)))
         except SettingError:
             raise
         except (OmegaConfBaseException, LookupError, ValueError, RecursionError) as error:
@@ -101,8 +104,11 @@ class Interpolator:
         except TypeError:
             raise ValueError("write ${oc.env:NAME,default} or ${now:FORMAT}") from None
 
-    def _counted(self, value: Any) -> Any:
+    def _referred(self, value: Any) -> Any:
         self._references += 1
+        return self._counted(value)
+
+    def _counted(self, value: Any) -> Any:
         self._output += len(str(value))
         if self._references > MAX_REFERENCES or self._output > MAX_OUTPUT:
             limits = f"{MAX_REFERENCES:,} references or {MAX_OUTPUT:,} characters"

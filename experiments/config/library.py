@@ -14,6 +14,8 @@ from experiments.config.values import Layer
 from experiments.utils.conf_folder import CONF
 from experiments.utils.spelling import suggest
 
+_USUAL = {"policy": "rollout", "evaluator": "learned", "method": "td"}
+
 
 class Entry(NamedTuple):
     """A policy, an evaluator or a method of the library.
@@ -50,19 +52,19 @@ class Library:
 
     def entry(self, group: str, name: object, setting: str) -> Entry:
         """Return the policy, evaluator or method `name`, which `setting` asked for."""
-        layers = self.layers(group, name, setting)
+        layers, name = self.layers(group, name, setting), str(name)
         kind = next((layer["kind"] for layer in reversed(layers) if "kind" in layer), None)
         if not isinstance(kind, str) or kind not in KINDS[group]:
-            example = f"defaults: [{next(iter(KINDS[group]))}, _self_]"
+            example = f"defaults: [{_USUAL[group]}, _self_]"
             advice = f"write, for example, {example}"
             if kind is not None:
                 advice = suggest(str(kind), KINDS[group])
             problem = f"must name the {group} that it builds on; {advice}"
-            raise SettingError(str(self._files[group][str(name)]), problem)
+            raise SettingError(str(self._files[group][name]), problem)
         if name in catalogue.shipped_files(group):
             recorded = {group: _versioned(group, name)}
         else:
-            recorded = {group: _versioned(group, kind), "label": str(name)}
+            recorded = {group: _versioned(group, kind), "label": name}
         layers = [{k: v for k, v in layer.items() if k != "kind"} for layer in layers]
         return Entry(KINDS[group][kind], layers, recorded)
 

@@ -37,7 +37,7 @@ def file_to_start_from(group: str, name: str) -> str:
     plain = [other for other in kin if KINDS[group].get(other) is settings]
     comments = {
         key: comment
-        for source in (*kin, *plain, recorded[group])
+        for source in (*(plain or kin), recorded[group])
         for key, comment in _comments(read_text(catalogue.shipped_files(group)[source]))
     }
     about = [f"# {line}" for line in leading_comments(text)]

@@ -11,6 +11,7 @@ from hydra.errors import HydraException
 
 from drop7.errors import SettingError
 from experiments.config import catalogue
+from experiments.config.defaults_list import Replacement
 from experiments.config.dotted import group_of
 from experiments.config.files import read_yaml
 from experiments.config.values import means_none, shown
@@ -22,8 +23,9 @@ DELETE = object()  # the value that `~key` gives its setting
 _FREE_TEXT = re.compile(
     r"name|notes|results_dir|backend\.address|tracking\.(uri|experiment)|tags\..*"
 )
-# Hydra's `+` adds a key, and here excuses no misspelling. `policy@candidate` is `candidate`.
-_PREFIX = re.compile(rf"^[+~]*(({'|'.join(catalogue.GROUP_NAMES)})@)?")
+_GROUP_AT = re.compile(rf"[+~]*({'|'.join(catalogue.GROUP_NAMES)})@")  # as in policy@candidate
+# Hydra's `+` adds a key, and here excuses no misspelling.
+_PREFIX = re.compile(rf"^({_GROUP_AT.pattern}|[+~]*)")
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 
 
@@ -37,10 +39,12 @@ def parse_overrides(
     choices: dict[str, list[Any]] = {}
     for word in words:
         key, equals, text = word.partition("=")
-        deletes, key = key.startswith("~"), _PREFIX.sub("", key)
+        deletes, as_hydra, key = key.startswith("~"), _GROUP_AT.match(key), _PREFIX.sub("", key)
         if not key or not (equals or deletes):
             raise SettingError(shown(word), "an override is SETTING=VALUE, as in seeds.games=32")
         choices[key] = [DELETE] if deletes else _values(key, text, multirun)
+        if as_hydra:
+            choices[key] = [Replacement(x) if isinstance(x, str) else x for x in choices[key]]
     fixed = {key: values[0] for key, values in choices.items() if len(values) == 1}
     return fixed, {key: values for key, values in choices.items() if key not in fixed}
 

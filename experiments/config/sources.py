@@ -1,6 +1,5 @@
 """Gathers what a command was given into layers, and works out the variants of a sweep."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
@@ -15,14 +14,13 @@ from experiments.config.axes import check_axes, check_clashes, listed_axes
 from experiments.config.defaults_list import MAX_INCLUDES, Choice, compose
 from experiments.config.files import read_file
 from experiments.config.hydra_settings import refuse_hydra_settings
-from experiments.config.interpolation import Template
 from experiments.config.models import models_beside
 from experiments.config.overrides import DELETE, parse_overrides
 from experiments.config.resolve import Resolver
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Seeds, Tracking
+from experiments.config.surprises import left_as_text, left_behind
 from experiments.config.values import Layer, means_none, read_value
 from experiments.config.written import brief, with_paths
-from experiments.utils.nested import flatten
 from experiments.utils.spelling import suggest
 from policies.user.importing import forget_modules
 
@@ -119,7 +117,10 @@ class Sources:
             variant(*(~step % size for size in sizes))
         variants = [variant(*places) for places in product(*map(range, sizes))]
         _check_variants(variants)
-        return Variants(variants, list(self.axes), self._left_as_text(variants[0]))
+        final = with_paths(variants[0].config, variants[0].written)
+        chosen = self._given[-1] | {key: values[0] for key, values in self.axes.items()}
+        warnings = (*left_as_text(self._given, final), *left_behind(self._layers[:-1], chosen))
+        return Variants(variants, list(self.axes), warnings)
 
     def _read(self, file: Path) -> list[Layer]:
         """Return a file's layers. It is a Hydra file if it has `defaults:` or is in the folder."""
@@ -193,19 +194,6 @@ class Sources:
                 return f"did you mean {group}.{name}?"
         return suggest(name, [*self._keys, *self._directions])
 
-    def _left_as_text(self, variant: V) -> tuple[str, ...]:
-        """Warn of each `${...}` that was not evaluated, except in a run's own config.yaml."""
-        final = flatten(with_paths(variant.config, variant.written))
-        return tuple(
-            f"{key}: {text!r} is kept as text. To evaluate it, put it in a file that has the "
-            "line `defaults: [_self_]`."
-            for layer in self._given
-            if "format" not in layer
-            for key, text in flatten(layer).items()
-            if isinstance(text, str) and not isinstance(text, Template)
-            if re.search(r"\$\{.+\}", text) and final.get(key) == text
-        )
-
 
 def swept_values(written: Layer, point: Layer) -> Layer:
     """Return each value of `point` as the config `written` has it, so that 0X10 and 16 agree."""
@@ -215,6 +203,8 @@ def swept_values(written: Layer, point: Layer) -> Layer:
         for name in key.split("."):
             if isinstance(value, list):
                 value = {str(index): item for index, item in enumerate(value)}
+            if isinstance(value, dict) and name in KINDS and isinstance(value.get(name), str):
+                name = "label" if "label" in value else name  # candidate.policy=quick
             value = value.get(name) if isinstance(value, dict) else None
         is_path = key.endswith((".model", ".rounds"))  # for which the config has a hash
         varied[key] = (

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 from drop7.errors import SettingError
 from experiments.config import catalogue
-from experiments.config.defaults_list import Override
+from experiments.config.defaults_list import Replacement
 from experiments.config.dotted import Names, setting_names
 from experiments.config.interpolation import has_interpolation
 from experiments.config.library import Library
@@ -122,11 +122,11 @@ def _last(node: Node, test: Callable[[Any], bool]) -> int | None:
 
 
 def _with_overrides_in_place(layers: list[Any], naming_key: str) -> list[Any]:
-    """Move each `override` of a defaults list back to the choice that it replaces, as in Hydra."""
+    """Move each `Replacement` back to the choice that it replaces, as in Hydra."""
     placed: list[Any] = []
     chosen = 0
     for layer in layers:
-        if isinstance(layer, Override):
+        if isinstance(layer, Replacement):
             placed.insert(chosen, layer)
             chosen += 1
             continue

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from omegaconf import ListConfig
+
 from drop7.errors import SettingError
 from experiments.config.schema import GROUPS, KINDS
 from experiments.gates import Gate
@@ -15,7 +17,7 @@ _KIND_OF = {
 
 def as_written(value: Any) -> Any:
     """Return a settings object as a file would say it, and any other `value` as it is."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | ListConfig):
         return [as_written(item) for item in value]
     if callable(value) or not is_dataclass(value):
         return value

@@ -11,7 +11,6 @@ from drop7 import SettingError
 from drop7.errors import check_whole
 from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed, sort_words
 from experiments.seeds import refuse_reserved
-from experiments.utils.text import printable
 
 DEFAULT_PILOT, MAX_PILOT = 32, 100_000
 
@@ -82,7 +81,8 @@ def main(argv: list[str]) -> int:
             print(json.dumps(plan | ({"varied": variant.varied} if job.swept else {})), flush=True)
             continue
         if job.swept:
-            print("\n" * (index > 0) + f"[{index + 1}/{len(configs)}] {printable(variant.label)}")
+            print(end="\n" * (index > 0))
+            config = replace(config, name=f"[{index + 1}/{len(configs)}] {variant.label}")
         make_console().print(*plan_report(config, plan), sep="\n")
     return 0
 
