@@ -14,6 +14,9 @@ MLflow takes seconds to import, so it runs in a process of its own. A folder tra
     kinds           reads the folder into a `View`. Add a new kind of folder here
     recorder        writes the view, once
     mlflow_runs     finds, creates and closes runs through MLflow's client
+
+What a reader sees is decided in `answer` (a run's main figures), `sweep_page` (a sweep's parent
+run) and `mlflow_ui` (the links, tables and charts).
 """
 
 from experiments.tracking.connection import Link

@@ -15,9 +15,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import quote
 
+from experiments.tracking.mlflow_ui import DEFAULT_PORT
 from experiments.tracking.store import PYTHON_MODULE, locate_store, mlflow_environment, redact
-from experiments.tracking.table import DEFAULT_PORT
 from experiments.utils.text import printable
 
 # The process is idle while it neither answers nor computes: it is stopped, or waits for another.
@@ -160,12 +161,13 @@ class Connection:
         return Link(f"http://127.0.0.1:{DEFAULT_PORT}{path}", self.command("ui")) if path else None
 
     def command(self, name: Literal["ui", "sync"]) -> str:
-        """Return `drop7 NAME`, with the settings that lead it to these runs and this store."""
-        words = ["drop7", name]
-        if self._results_dir != Path("results").resolve():
-            words.append(f"results_dir={self._results_dir}")
-        if self._uri:
+        """Return `drop7 NAME` for these runs and this store. It is right from any folder."""
+        words = ["drop7", name, f"results_dir={self._results_dir}"]
+        database = self.store.database
+        if self._uri and not database:
             words.append(f"tracking.uri={redact(self._uri)}")
+        elif database and (self._uri or database != self._results_dir / "mlflow.db"):
+            words.append(f"tracking.uri=sqlite:///{quote(database.as_posix())}")
         return shlex.join(words)
 
     def _start(self) -> subprocess.Popen[str]:

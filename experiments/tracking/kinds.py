@@ -9,6 +9,7 @@ import re
 import shlex
 import textwrap
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -20,8 +21,12 @@ from drop7.errors import SettingError, refuse_newer
 from experiments.config.sources import FORMAT
 from experiments.gates.caveats import caveats_of
 from experiments.storage.run_folder import Run, read_run
+from experiments.tracking.answer import answer_of
 from experiments.tracking.view import KEY_TAG, NOTE_TAG, View, as_literal_markdown, short_key
 from experiments.utils.nested import flatten
+
+_SHORT_KEYS = 28  # characters of the swept settings that leave room for their values in the table
+_SHORT_NAME = 36
 
 
 class Kind(NamedTuple):
@@ -40,7 +45,7 @@ def read_view(folder: Path) -> View | None:
 
 
 def run_view(folder: Path) -> View:
-    """Show a run. A variant of a sweep is named by its swept settings."""
+    """Show a run."""
     run = read_run(folder)
     config, summary = run.config, run.summary
     refuse_newer("results_dir", folder / "config.yaml", config["format"], FORMAT)
@@ -58,9 +63,7 @@ def run_view(folder: Path) -> View:
         unique=not summary.get("sweep"),
         sweep=dict(summary["sweep"] or {}),
     )
-    swept = view.swept_params
-    variant = [f"{key.removeprefix('candidate.')}={view.params[swept[key]]}" for key in swept]
-    name = " ".join(variant) or view.name
+    swept, name = view.swept_params, _name(view, summary.get("reproduction_of"))
 
     blocks = flatten({key: summary.get(key) for key in ("candidate", "baseline", "paired")})
     metrics = {key.replace(".", "/", 1): value for key, value in blocks.items()}
@@ -69,9 +72,11 @@ def run_view(folder: Path) -> View:
     if "seeds.start" in swept:  # a number, which the config writes in hex
         metrics["setting/seeds.start"] = int(view.params["seeds.start"], 0)
     metrics = {key: value for key, value in metrics.items() if type(value) in (int, float)}
+    answer, answer_tags = answer_of(summary)
+    metrics |= answer
 
     caveats = [f"  caveat: {caveat.text}" for caveat in caveats_of(summary)]
-    tags = _run_tags(run, config) | {"run": view.identity[1], "mlflow.runName": name}
+    tags = _run_tags(run, config) | answer_tags | {"run": view.identity[1], "mlflow.runName": name}
     tags[NOTE_TAG] = _description(run, config, caveats)
     verdict = "; ".join([f"verdict {summary['verdict']}", *_differences(run)])
     return replace(view, name=name, metrics=metrics, tags=tags, outcome=[verdict, *caveats])
@@ -154,6 +159,25 @@ def files_in(folder: Path) -> list[Path]:
     """List a folder's files, relative to it, without hidden files or Python's caches."""
     files = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     return [f for f in files if not any(part.startswith((".", "__pycache__")) for part in f.parts)]
+
+
+def _name(view: View, original: str | None) -> str:
+    """Name a reproduction after its original, and a variant by its swept settings."""
+    if original:
+        with suppress(SettingError):  # it is a finding, or a run that lies elsewhere
+            original = run_view(view.folder.with_name(original)).name
+        return f"reproduction of {original}"
+    swept = view.swept_params
+    keys = [key.removeprefix("candidate.") for key in swept]
+    ends = [key.rpartition(".")[2] if key.startswith("candidate.") else key for key in swept]
+    if len("".join(keys)) > _SHORT_KEYS and len(set(ends)) == len(ends):
+        keys = ends
+    values = [view.params[param] for param in swept.values()]
+    name = " ".join(f"{key}={value}" for key, value in zip(keys, values, strict=True))
+    if len(name) > _SHORT_NAME:  # the table cuts its end, so the variant's number comes first
+        number = view.folder.name.removeprefix(f"{view.sweep['id']}-").partition("-")[0]
+        return f"#{number} {name}"
+    return name or view.name
 
 
 def _run_tags(run: Run, config: dict[str, Any]) -> dict[str, str]:

@@ -36,7 +36,7 @@ class MlflowRuns:
 
     def __init__(self, store: Store, folder: Path, lock: StoreLock, owner: Owner) -> None:
         self.client, self.lock, self.owner = MlflowClient(store.uri), lock, owner
-        self._store = store
+        self.store = store
         self._run_locks = ProcessLocks(folder / ".mlflow-claims")
         self._held: dict[str, ExitStack] = {}  # by run id
         self._site = f"{socket.gethostname()}:{folder}"
@@ -52,7 +52,7 @@ class MlflowRuns:
                 break
         if experiment:
             return experiment.experiment_id
-        location = self._store.artifacts.as_uri() if self._store.artifacts else None
+        location = self.store.artifacts.as_uri() if self.store.artifacts else None
         tags = {"mlflow.experimentKind": "custom_model_development", KEY_TAG: short_key(name)}
         return self.client.create_experiment(name, location, tags)
 
@@ -63,8 +63,12 @@ class MlflowRuns:
 
     def tagged(self, within: list[str], tag: str, value: str, deleted: bool) -> Iterator[MlflowRun]:
         """Find drop7's runs with this tag, in the experiments `within`, whoever logged them."""
-        query = f"tags.`{tag}` = '{value}' and tags.`{KEY_TAG}` != ''"
+        return self.search(within, f"tags.`{tag}` = '{value}'", deleted)
+
+    def search(self, within: list[str], query: str, deleted: bool = False) -> Iterator[MlflowRun]:
+        """Find drop7's runs that match a filter, in the experiments `within`."""
         kind = ViewType.ALL if deleted else ViewType.ACTIVE_ONLY
+        query += f" and tags.`{KEY_TAG}` != ''"
         return _all_results(self.client.search_runs, within, query, kind)
 
     def create(self, experiment: str, name: str, tags: Texts, start_ms: int | None) -> MlflowRun:
@@ -81,12 +85,12 @@ class MlflowRuns:
         MLflow would use the folder of whoever made the experiment. One that drop7 did not make
         keeps the place that was chosen for it.
         """
-        if not self._store.results_dir or not self._store.artifacts:
+        if not self.store.results_dir or not self.store.artifacts:
             return
-        here = (self._store.artifacts / run.info.run_id / "artifacts").as_uri()
+        here = (self.store.artifacts / run.info.run_id / "artifacts").as_uri()
         experiment = self.client.get_experiment(run.info.experiment_id)
         if run.info.artifact_uri != here and KEY_TAG in experiment.tags:
-            database.set_artifact_uri(self._store, run.info.run_id, here)
+            database.set_artifact_uri(self.store, run.info.run_id, here)
 
     def write(self, run: MlflowRun, params: Texts, metrics: dict[str, float], tags: Texts) -> None:
         """Write what the run lacks. A param cannot change, so a new value becomes a tag."""
@@ -132,8 +136,7 @@ class MlflowRuns:
     def close_abandoned(self) -> None:
         """Mark as killed each open run whose command is known to be dead."""
         live = self._run_locks.live()
-        query = f"attributes.status = 'RUNNING' and tags.`{KEY_TAG}` != ''"
-        for run in list(_all_results(self.client.search_runs, self.all_experiments(), query)):
+        for run in list(self.search(self.all_experiments(), "attributes.status = 'RUNNING'")):
             if run.info.run_id not in live:
                 self._close_unless_held(run.info.run_id)
 
@@ -150,7 +153,7 @@ class MlflowRuns:
     def _can_judge(self, site: str) -> bool:
         """Say whether our own locks show if a command is alive at that site."""
         host, _, folder = site.partition(":")
-        if self._store.database or site == self._site:
+        if self.store.database or site == self._site:
             return True
         try:
             Path(folder).stat()

@@ -40,23 +40,33 @@ class Owner:
 
     def has_folder_of(self, variant: MlflowRun) -> bool:
         """Say whether one of our folders holds the work that a sweep's variant records."""
-        name = Path(variant.data.tags.get("run", "")).name
+        view = self.view_of(variant)
+        return view is not None and self._records(variant, view)
+
+    def view_of(self, run: MlflowRun) -> View | None:
+        """Read our folder of the name that a run was logged from, if we have one."""
+        name = Path(run.data.tags.get("run", "")).name
         for kind in KINDS:
             with suppress(ValueError):  # it is missing or damaged
                 if view := read_view(self._results_dir / kind / name):
-                    return self._records(variant, view)
-        return False
+                    return view
+        return None
 
     def _records(self, run: MlflowRun, view: View) -> bool:
         logged = run.data.metrics.items()
         has_another_id = not run.data.tags.get(OWNER_TAG, self._id).startswith(self._id)
         if view.steps:  # two trainings with the same settings differ only in CPU seconds, if at all
             return not has_another_id and any(step.items() <= logged for step in view.steps)
-        if has_another_id and not view.metrics.items() <= logged:
+        if has_another_id and not _without_answer(view.metrics).items() <= logged:
             return False  # another folder's games ended in the same millisecond
         if run.info.status == "FINISHED":
             return run.info.end_time == view.end_ms
         return run.info.start_time == view.start_ms  # logging was cut off before it gave the end
+
+
+def _without_answer(metrics: dict[str, float]) -> dict[str, float]:
+    """Leave out the metrics that an earlier release did not log."""
+    return {key: value for key, value in metrics.items() if not key.startswith("answer/")}
 
 
 def _read_or_make_id(file: Path) -> str:

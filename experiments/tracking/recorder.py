@@ -10,20 +10,10 @@ from typing import Any
 
 from mlflow.entities import Run as MlflowRun
 
-from experiments.tracking import table
+from experiments.tracking import answer, mlflow_ui, sweep_page
 from experiments.tracking.kinds import read_view
 from experiments.tracking.mlflow_runs import MlflowRuns, Texts, is_deleted
-from experiments.tracking.view import (
-    KEY_TAG,
-    NOTE_TAG,
-    PARENT_TAG,
-    Change,
-    Status,
-    View,
-    shared_params,
-    short_key,
-    sweep_description,
-)
+from experiments.tracking.view import KEY_TAG, NOTE_TAG, PARENT_TAG, Change, Status, View, short_key
 
 _CONTENT_TAG = "drop7.content"  # a hash of all that the run holds, written last
 _TABLE_TAG = "drop7.table"  # on a sweep's parent: what its variants have as their SWEEP_TAG
@@ -37,7 +27,7 @@ class _Sweep:
     name: str
     run: MlflowRun
     is_new: bool
-    variants: list[View] = field(default_factory=list)
+    variants: dict[str, View] = field(default_factory=dict)  # by run id
 
 
 class Recorder:
@@ -91,7 +81,7 @@ class Recorder:
         sweep, self._sweep = self._sweep, None
         if sweep is None or is_deleted(sweep.run):
             return
-        run, variants = self._client.get_run(sweep.run.info.run_id), sweep.variants
+        run, variants = self._client.get_run(sweep.run.info.run_id), [*sweep.variants.values()]
         is_whole = status == "FINISHED" or (sweep.is_new and not status)
         if not self._syncing:
             self._runs.release(run.info.run_id, status or "KILLED")
@@ -99,8 +89,9 @@ class Recorder:
             end_ms = max((each.end_ms for each in variants if each.end_ms), default=None)
             self._client.set_terminated(run.info.run_id, "FINISHED", end_ms)
         if variants:
-            note = {NOTE_TAG: sweep_description(variants)}
-            self._runs.write(run, shared_params(variants), {"variants": len(variants)}, note)
+            note = {NOTE_TAG: sweep_page.description(variants, self._links(sweep))}
+            shared = sweep_page.shared_params(variants)
+            self._runs.write(run, shared, {"variants": len(variants)}, note)
 
     def log_folder(self, folder: str) -> Change:
         """Log a saved folder of any kind, under the sweep's parent if a sweep has begun."""
@@ -109,15 +100,17 @@ class Recorder:
             return Change.DELETED
         if (view := read_view(Path(folder))) is None:
             return Change.UNCHANGED
-        tags = {table.SWEEP_TAG: sweep.table_key, "sweep": sweep.name} if sweep else {}
+        tags = {mlflow_ui.SWEEP_TAG: sweep.table_key, "sweep": sweep.name} if sweep else {}
         run, change = self._log(view, sweep.run if sweep else None, tags)
         if change == Change.DELETED:
             return change
-        if not view.steps:
-            (sweep.variants if sweep else self._singles).append(view)
+        if sweep:
+            sweep.variants[run.info.run_id] = view
+        elif not view.steps:
+            self._singles.append(view)
         if change != Change.UNCHANGED or not self._syncing:
             info = run.info
-            curves = f"/#/experiments/{info.experiment_id}/runs/{info.run_id}/model-metrics"
+            curves = mlflow_ui.run_path(info.experiment_id, info.run_id, "model-metrics")
             self._page = curves if view.steps else self._save_table(info.experiment_id)
         return change
 
@@ -183,13 +176,44 @@ class Recorder:
         return all(sizes.get(file) == (view.folder / file).stat().st_size for file in view.files)
 
     def _save_table(self, experiment_id: str) -> str:
-        """Save the table after every run, so that a long sweep can be watched. Returns its path."""
+        """Save the table after every run, so that a sweep can be watched. Returns the link."""
         sweep = self._sweep
-        key, views = (sweep.table_key, sweep.variants) if sweep else (table.ALL_RUNS, self._singles)
+        key = sweep.table_key if sweep else mlflow_ui.ALL_RUNS
+        views = [*sweep.variants.values()] if sweep else self._singles
+        if not sweep:
+            self._add_missing_answers(experiment_id)
         save = self._client.set_experiment_tag
-        save(experiment_id, f"mlflow.sharedViewState.{key}", table.table_state(views, key))
-        save(experiment_id, table.LATEST_TABLE_TAG, f"{time.time():.3f} {key}")
-        return table.table_path(experiment_id, key)
+        save(experiment_id, mlflow_ui.table_tag(key), mlflow_ui.table_state(views, key))
+        save(experiment_id, mlflow_ui.LATEST_TABLE_TAG, f"{time.time():.3f} {key}")
+        if sweep and self._runs.store.is_server:  # only `drop7 ui` keeps a table after Reload
+            return mlflow_ui.run_path(experiment_id, sweep.run.info.run_id)
+        return mlflow_ui.table_path(experiment_id, key)
+
+    def _add_missing_answers(self, experiment_id: str) -> None:
+        """Give the runs that an earlier release logged their figures in today's table, once."""
+        tags = self._client.get_experiment(experiment_id).tags
+        if answer.LOWER in tags.get(mlflow_ui.table_tag(mlflow_ui.ALL_RUNS), ""):
+            return
+        owner = self._runs.owner
+        for run in list(self._runs.search([experiment_id], "tags.verdict != ''")):
+            view = None if answer.BOUNDS_TAG in run.data.tags else owner.view_of(run)
+            if view and owner.owns(run, view):
+                self._runs.write(
+                    run,
+                    {},
+                    view.metrics,
+                    {k: v for k, v in view.tags.items() if k not in run.data.tags},
+                )
+
+    def _links(self, sweep: _Sweep) -> dict[str, str]:
+        experiment_id = sweep.run.info.experiment_id
+        table = mlflow_ui.table_path(experiment_id, sweep.table_key)
+        compared = list(sweep.variants)[: sweep_page.MOST_ROWS]
+        return {
+            "Table": table,
+            "Charts": f"{table}&compareRunsMode=CHART",
+            "Side by side": mlflow_ui.compare_path(experiment_id, compared),
+        }
 
 
 def _content_hash(view: View, tags: Texts) -> str:

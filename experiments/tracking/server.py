@@ -10,14 +10,15 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, Any
 
 import psutil
 
 from drop7 import SettingError
 from experiments.errors import RunError
+from experiments.tracking.mlflow_ui import HOME_PATH, LATEST_TABLE_TAG, register_app, table_path
 from experiments.tracking.store import PYTHON_MODULE, Store, mlflow_environment, redact
-from experiments.tracking.table import HOME_PATH, LATEST_TABLE_TAG, table_path
 
 HOST = "127.0.0.1"
 _START_SECONDS = 300
@@ -92,7 +93,10 @@ def serve(store: Store, port: int) -> Iterator[Server]:
         "MLFLOW_BACKEND_STORE_URI": store.uri,  # not an argument, which would show its password
     }
     environment.pop("MLFLOW_TRACKING_URI", None)
-    with tempfile.TemporaryFile("a+b") as log:
+    with tempfile.TemporaryFile("a+b") as log, tempfile.TemporaryDirectory() as plugins:
+        command += ["--app-name", register_app(Path(plugins))]
+        paths = filter(None, [plugins, environment.get("PYTHONPATH")])
+        environment["PYTHONPATH"] = os.pathsep.join(paths)
         process = subprocess.Popen(
             command,
             cwd=store.folder,

@@ -36,7 +36,7 @@ class View:
             search filter, so it must hold no quotes.
         config: The folder's config.yaml. `drop7 sync` reads `name` and `tracking` from it.
         params: The settings, as text.
-        metrics: The final numbers.
+        metrics: The final numbers. The table shows those that `answer.py` names.
         tags: Labels, and the description under `NOTE_TAG`.
         files: What to copy as artifacts once the work is finished, relative to `folder`.
         steps: The points of curves, one mapping of metrics for each step.
@@ -73,24 +73,6 @@ class View:
         """Each swept setting, with the param that holds it. A swept policy goes by its name."""
         keys, endings = self.sweep.get("varied", ()), (".name", ".evaluator", ".policy", "")
         return {key: key + end for key in keys for end in endings if key + end in self.params}
-
-
-def shared_params(variants: Sequence[View]) -> dict[str, str]:
-    """Return the settings that a sweep does not vary, even if only some variants have finished."""
-    varying = tuple(f"{key}." for key in variants[0].sweep["varied"])
-    return {
-        key: value
-        for key, value in variants[0].params.items()
-        if not f"{key}.".startswith(varying) and all(v.params.get(key) == value for v in variants)
-    }
-
-
-def sweep_description(variants: Sequence[View]) -> str:
-    """Return the description of a sweep's parent run, which lists each variant's outcome."""
-    lines = [f"A sweep over {', '.join(variants[0].sweep['varied'])}"]
-    for variant in variants:
-        lines.append(f"  {variant.name}: " + "\n  ".join(variant.outcome))
-    return as_literal_markdown(lines)
 
 
 def short_key(*parts: object) -> str:

@@ -10,10 +10,10 @@ from experiments.cli.commands.arguments import Parser, warn
 from experiments.tracking.connection import Connection
 from experiments.tracking.database import may_need_repair
 from experiments.tracking.health import check_database, with_typed_password
+from experiments.tracking.mlflow_ui import DEFAULT_PORT, HOME_PATH
 from experiments.tracking.server import serve
 from experiments.tracking.settings import read_settings
 from experiments.tracking.store import Store, locate_store, redact
-from experiments.tracking.table import DEFAULT_PORT, HOME_PATH
 from experiments.utils.text import printable
 
 _DESCRIPTION = "Serve the MLflow UI on this machine only, and print the link to the latest results."
