@@ -164,8 +164,9 @@ def files_in(folder: Path) -> list[Path]:
 def _name(view: View, original: str | None) -> str:
     """Name a reproduction after its original, and a variant by its swept settings."""
     if original:
-        with suppress(SettingError):  # it is a finding, or a run that lies elsewhere
-            original = run_view(view.folder.with_name(original)).name
+        with suppress(ValueError):  # it is a finding, or a run that lies elsewhere
+            if beside := read_view(view.folder.with_name(original)):
+                original = beside.name
         return f"reproduction of {original}"
     swept = view.swept_params
     keys = [key.removeprefix("candidate.") for key in swept]

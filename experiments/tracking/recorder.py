@@ -198,12 +198,8 @@ class Recorder:
         for run in list(self._runs.search([experiment_id], "tags.verdict != ''")):
             view = None if answer.BOUNDS_TAG in run.data.tags else owner.view_of(run)
             if view and owner.owns(run, view):
-                self._runs.write(
-                    run,
-                    {},
-                    view.metrics,
-                    {k: v for k, v in view.tags.items() if k not in run.data.tags},
-                )
+                missing = {k: v for k, v in view.tags.items() if k not in run.data.tags}
+                self._runs.write(run, {}, view.metrics, missing)
 
     def _links(self, sweep: _Sweep) -> dict[str, str]:
         experiment_id = sweep.run.info.experiment_id

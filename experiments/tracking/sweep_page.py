@@ -38,7 +38,7 @@ def _ranking(ranked: Sequence[View], metric: str) -> str:
     heading = "Difference" if metric == DIFFERENCE else "Mean score"
     lines = [
         f"| Variant | {heading} | Lower | Upper | Verdict |",
-        "| --- | --: | --: | --: | --- |",
+        "|---|--:|--:|--:|---|",
     ]
     for view in ranked[:MOST_ROWS]:
         numbers = [view.metrics.get(key) for key in (metric, LOWER, UPPER)]
