@@ -13,7 +13,7 @@ from experiments.statistics.summary import bounds_among
 from experiments.utils.nested import flatten
 
 DIFFERENCE, LOWER, UPPER = "answer/difference", "answer/lower", "answer/upper"
-MEAN_SCORE = "answer/mean_score"
+MEAN_SCORE = "answer/score"  # the candidate's mean
 BOUNDS_TAG = "answer/bounds"  # says what LOWER and UPPER are bounds on
 
 

@@ -73,7 +73,7 @@ def run_view(folder: Path) -> View:
         metrics["setting/seeds.start"] = int(view.params["seeds.start"], 0)
     metrics = {key: value for key, value in metrics.items() if type(value) in (int, float)}
     answer, answer_tags = answer_of(summary)
-    metrics |= answer
+    metrics = answer | metrics  # a run's page lists them in this order
 
     caveats = [f"  caveat: {caveat.text}" for caveat in caveats_of(summary)]
     tags = _run_tags(run, config) | answer_tags | {"run": view.identity[1], "mlflow.runName": name}

@@ -20,7 +20,10 @@ LATEST_TABLE_TAG = "drop7.latest_table"  # on the experiment: "TIME KEY"
 
 _MODE = "workflowType=machine_learning"  # without it, a new browser opens on the GenAI pages
 HOME_PATH = f"/#/experiments?{_MODE}"
+_MOST_COMPARED = 20  # runs side by side
 _MOST_SETTINGS = 5  # with a column and a chart each; a saved table holds 5,000 characters
+# Sections of charts are sorted by name, and this one comes before `answer`.
+_SECTION = {"uuid": "settings", "name": "against each setting", "display": True, "columns": 2}
 
 # MLflow opens a saved table only from an address without a filter or an order, and then writes
 # both into the address. So Reload and Back lose the table. This script takes them out before
@@ -65,7 +68,10 @@ def run_path(experiment_id: str, run_id: str, tab: str = "") -> str:
 
 def compare_path(experiment_id: str, run_ids: Sequence[str]) -> str:
     """Return the path of MLflow's page that sets runs side by side."""
-    query = {"runs": json.dumps(run_ids), "experiments": json.dumps([experiment_id])}
+    query = {
+        "runs": json.dumps(run_ids[:_MOST_COMPARED]),
+        "experiments": json.dumps([experiment_id]),
+    }
     return f"/#/compare-runs?{urlencode(query).replace('+', '')}&{_MODE}"
 
 
@@ -79,19 +85,22 @@ def table_state(views: Sequence[View], key: str) -> str:
     swept = {param for view in views for param in view.swept_params.values()}
     settings = sorted(param for param in swept if len(param) < 60)[:_MOST_SETTINGS]
     shown = settings or ["candidate.policy", "baseline.policy", "seeds.games"]
-    longest = max(len(view.name) for view in views) if swept else 32
-    name = {"tags.`mlflow.runName`": min(max(75 + 7 * longest, 150), 330), "runDateAndNestInfo": 20}
-    widths = {  # in the order shown: what matters most must fit a small screen
-        "tags.`verdict`": 95,
-        **{f"metrics.`{metric}`": 25 + 7 * len(metric) for metric in (DIFFERENCE, LOWER, UPPER)},
-        "tags.`caveats`": 135,
-        f"tags.`{BOUNDS_TAG}`": 145,
-        f"metrics.`{MEAN_SCORE}`": 150,
+    longest = max(len(view.name) for view in views) if swept else 28
+    name = {"attributes.`Run Name`": min(60 + 7 * longest, 300), "runDateAndNestInfo": 40}
+    metric = ranking_metric(views) if swept else DIFFERENCE  # runs without one come last
+    widths = {  # in pixels, and in the order shown: what matters most must fit a small screen
+        "tags.`verdict`": max(72, *(20 + 7 * len(view.tags.get("verdict", "")) for view in views)),
+        f"metrics.`{metric}`": 144,
+        f"metrics.`{LOWER}`": 104,
+        f"metrics.`{UPPER}`": 104,
+        **({} if swept else {f"metrics.`{MEAN_SCORE}`": 104}),
+        "tags.`caveats`": 130,
+        f"tags.`{BOUNDS_TAG}`": 135,
+        f"metrics.`{MEAN_SCORE}`": 104,
         "metrics.`candidate/ms_per_move`": 180,
         **{f"params.`{param}`": 25 + 7 * len(param) for param in shown},
         **({} if swept else {"tags.`sweep`": 120}),
     }
-    metric = ranking_metric(views)
     rows = "tags.verdict != ''" if key == ALL_RUNS else f"tags.`{SWEEP_TAG}` = '{key}'"
     state = {
         "selectedColumns": list(widths),
@@ -101,7 +110,7 @@ def table_state(views: Sequence[View], key: str) -> str:
         "orderByKey": f"metrics.`{metric}`",
         "orderByAsc": False,
         "runsHiddenMode": "SHOW_ALL",  # else the charts leave out all but ten runs
-        "compareRunSections": [{"uuid": "answer", "name": "answer", "display": True}],
+        "compareRunSections": [_SECTION] if settings else [],
         "compareRunCharts": [_scatter(views, setting, metric) for setting in settings],
     }
     return json.dumps(state, separators=(",", ":"))
@@ -111,7 +120,7 @@ def _scatter(views: Sequence[View], setting: str, metric: str) -> dict[str, Any]
     is_number = all(f"setting/{setting}" in view.metrics for view in views)
     key, kind = (f"setting/{setting}", "METRIC") if is_number else (setting, "PARAM")
     axes = {"xaxis": {"key": key, "type": kind}, "yaxis": {"key": metric, "type": "METRIC"}}
-    return {"type": "SCATTER", "uuid": setting, "metricSectionId": "answer", **axes}
+    return {"type": "SCATTER", "uuid": setting, "metricSectionId": _SECTION["uuid"], **axes}
 
 
 def register_app(folder: Path) -> str:

@@ -65,11 +65,11 @@ class Recorder:
             self.end_sweep("KILLED")
         self._runs.release_all()
 
-    def begin_sweep(self, sweep_id: str, name: str) -> bool:
+    def begin_sweep(self, sweep_id: str, name: str, start_ms: int | None = None) -> bool:
         """Find or create a sweep's parent run. Returns True, since a fault is answered by None."""
         key, self._sweep = short_key(sweep_id), None
         tags = {_TABLE_TAG: short_key(sweep_id, self._runs.owner.mark)}
-        parent = View(Path(), name, (KEY_TAG, key), config={}, params={})
+        parent = View(Path(), name, (KEY_TAG, key), config={}, params={}, start_ms=start_ms)
         run, is_new = self._find_or_create(parent, self._owns_sweep, tags, None)
         self._sweep = _Sweep(run.data.tags.get(_TABLE_TAG, key), name, run, is_new)
         if not self._syncing:
@@ -89,9 +89,7 @@ class Recorder:
             end_ms = max((each.end_ms for each in variants if each.end_ms), default=None)
             self._client.set_terminated(run.info.run_id, "FINISHED", end_ms)
         if variants:
-            note = {NOTE_TAG: sweep_page.description(variants, self._links(sweep))}
-            shared = sweep_page.shared_params(variants)
-            self._runs.write(run, shared, {"variants": len(variants)}, note)
+            self._summarise(sweep, run)
 
     def log_folder(self, folder: str) -> Change:
         """Log a saved folder of any kind, under the sweep's parent if a sweep has begun."""
@@ -186,7 +184,8 @@ class Recorder:
         save(experiment_id, mlflow_ui.table_tag(key), mlflow_ui.table_state(views, key))
         save(experiment_id, mlflow_ui.LATEST_TABLE_TAG, f"{time.time():.3f} {key}")
         if sweep and self._runs.store.is_server:  # only `drop7 ui` keeps a table after Reload
-            return mlflow_ui.run_path(experiment_id, sweep.run.info.run_id)
+            tab = f"artifacts/{sweep_page.FILE}"
+            return mlflow_ui.run_path(experiment_id, sweep.run.info.run_id, tab)
         return mlflow_ui.table_path(experiment_id, key)
 
     def _add_missing_answers(self, experiment_id: str) -> None:
@@ -201,15 +200,20 @@ class Recorder:
                 missing = {k: v for k, v in view.tags.items() if k not in run.data.tags}
                 self._runs.write(run, {}, view.metrics, missing)
 
-    def _links(self, sweep: _Sweep) -> dict[str, str]:
-        experiment_id = sweep.run.info.experiment_id
+    def _summarise(self, sweep: _Sweep, parent: MlflowRun) -> None:
+        """Give a sweep's parent its shared settings, its description and its files."""
+        variants = list(sweep.variants.values())
+        experiment_id, run_id = parent.info.experiment_id, parent.info.run_id
         table = mlflow_ui.table_path(experiment_id, sweep.table_key)
-        compared = list(sweep.variants)[: sweep_page.MOST_ROWS]
-        return {
+        links = {
             "Table": table,
             "Charts": f"{table}&compareRunsMode=CHART",
-            "Side by side": mlflow_ui.compare_path(experiment_id, compared),
+            "Side by side": mlflow_ui.compare_path(experiment_id, list(sweep.variants)),
         }
+        note = sweep_page.description(variants, links)
+        shared = sweep_page.shared_params(variants)
+        self._runs.write(parent, shared, {"variants": len(variants)}, {NOTE_TAG: note})
+        self._client.log_text(run_id, note, sweep_page.FILE)
 
 
 def _content_hash(view: View, tags: Texts) -> str:

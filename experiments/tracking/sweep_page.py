@@ -1,12 +1,11 @@
 """Describes a sweep's parent run. A description and artifacts show on any MLflow server."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from experiments.tracking.answer import BOUNDS_TAG, DIFFERENCE, LOWER, MEAN_SCORE, UPPER
 from experiments.tracking.view import View, as_literal_markdown
 
-MOST_ROWS = 30  # a description holds 8,000 characters
+FILE = "variants.md"  # the description as an artifact, which MLflow shows without folding it
 
 
 def shared_params(variants: Sequence[View]) -> dict[str, str]:
@@ -28,31 +27,28 @@ def description(variants: Sequence[View], links: Mapping[str, str]) -> str:
     """Return Markdown with the links, given by their text, the ranking, and each outcome."""
     metric = ranking_metric(variants)
     ranked = sorted(variants, key=lambda view: -view.metrics.get(metric, float("-inf")))
-    outcomes = [f"A sweep over {', '.join(variants[0].sweep['varied'])}"]
-    outcomes += [f"  {variant.name}: " + "\n  ".join(variant.outcome) for variant in ranked]
-    linked = " · ".join(f"[{text}]({path.removeprefix('/')})" for text, path in links.items())
-    return "\n\n".join([linked, _ranking(ranked, metric), as_literal_markdown(outcomes)])
-
-
-def _ranking(ranked: Sequence[View], metric: str) -> str:
-    heading = "Difference" if metric == DIFFERENCE else "Mean score"
+    bounded = " or the ".join(dict.fromkeys(view.tags.get(BOUNDS_TAG, "mean") for view in ranked))
     lines = [
-        f"| Variant | {heading} | Lower | Upper | Verdict |",
-        "|---|--:|--:|--:|---|",
+        *_ranking(ranked, metric),
+        f"The bounds are on the {bounded}, and hold for each variant alone.",
+        "",
+        f"A sweep over {', '.join(variants[0].sweep['varied'])}",
+        *(f"  {variant.name}: " + "\n  ".join(variant.outcome) for variant in ranked),
     ]
-    for view in ranked[:MOST_ROWS]:
-        numbers = [view.metrics.get(key) for key in (metric, LOWER, UPPER)]
+    linked = " | ".join(f"[{text}]({path.removeprefix('/')})" for text, path in links.items())
+    return f"{linked}\n\n{as_literal_markdown(lines)}"
+
+
+def _ranking(ranked: Sequence[View], metric: str) -> list[str]:
+    """Align a table as plain text. In a description, a Markdown table's cells run together."""
+    rows = [["variant", metric.partition("/")[2], "lower", "upper", "verdict"]]
+    for view in ranked:
+        numbers = (view.metrics.get(key) for key in (metric, LOWER, UPPER))
         marks = [view.tags.get("verdict", ""), *view.tags.get("caveats", "").split(",")]
         verdict = ", ".join(filter(None, marks)).replace("_", " ")
-        cells = [_escaped(view.name), *("" if n is None else f"{n:,}" for n in numbers), verdict]
-        lines.append(f"| {' | '.join(cells)} |")
-    bounded = " or the ".join(dict.fromkeys(view.tags.get(BOUNDS_TAG, "mean") for view in ranked))
-    note = f"The bounds are on the {bounded}, and hold for each variant alone."
-    if len(ranked) > MOST_ROWS:
-        note += f" These are the best {MOST_ROWS} of {len(ranked):,} variants."
-    return "\n".join([*lines, "", note])
-
-
-def _escaped(text: str) -> str:
-    """Write as entities the characters that Markdown or HTML would act on."""
-    return re.sub(r"[^\w =.,-]|_|(?<=www)\.", lambda found: f"&#{ord(found[0])};", text)
+        rows.append([view.name, *("-" if n is None else f"{n:,}" for n in numbers), verdict])
+    name_width, *widths, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return [
+        "  ".join([name.ljust(name_width), *map(str.rjust, numbers, widths), verdict])
+        for name, *numbers, verdict in rows
+    ]

@@ -35,7 +35,8 @@ def sync(
     mlflow.wait()  # opening the store repairs it, even if there is nothing to log
     for sweep_id, views in sorted(by_sweep.items()):
         mlflow.queue("use_experiment", experiment or _experiment_of(views[0]))
-        if sweep_id and not mlflow.ask("begin_sweep", sweep_id, views[0].config["name"]):
+        began = min((view.start_ms for view in views if view.start_ms), default=None)
+        if sweep_id and not mlflow.ask("begin_sweep", sweep_id, views[0].config["name"], began):
             yield from ((view.folder, Change.FAILED) for view in views)
             continue
         for view in views:
