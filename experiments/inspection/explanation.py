@@ -1,7 +1,7 @@
 """Puts a policy's choice into words and figures, for the terminal and the pages alike."""
 
 from math import isfinite, nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from drop7.rules import SIZE
 from experiments.inspection.choices import Choice
@@ -9,17 +9,22 @@ from experiments.utils.text import number
 
 _FAILED = "failed_"
 _HEADERS = {"values": "value", "gains": "gain", "bounds": "bound", "base_values": "base's value"}
-_TESTS = {
-    "return": "its gain on the base's column is too small, or too unsure",
-    "survival": "fewer of its rollouts survive than the base column's",
-    "clears": "its rollouts pop fewer discs than the base column's",
-    "reveals": "its rollouts reveal fewer discs than the base column's",
-    "band": "the base values it too far below its own column",
-    "moves": "its rollouts do not live long enough against the base column's",
-    "downside": "it loses badly on too many tapes",
-    "finished": "some rollouts reached the horizon before they ended",
-    "rank": "it was not among the best few of an early stage",
-    "rule": "your switch rule chose another column",
+_FAILURES = {  # by test: a note for the table, and its meaning
+    "return": ("gain too small or unsure", "it does not beat the base's column clearly enough"),
+    "survival": ("survives less", "fewer of its rollouts survive than the base column's"),
+    "clears": ("pops less", "its rollouts pop fewer discs than the base column's"),
+    "reveals": ("reveals less", "its rollouts reveal fewer discs than the base column's"),
+    "band": ("rated too low", "the base values it too far below its own column"),
+    "moves": ("ends too soon", "its rollouts do not live long enough against the base column's"),
+    "downside": ("too risky", "it loses badly on too many tapes"),
+    "finished": ("unfinished", "some rollouts reached the horizon before they ended"),
+    "rank": ("cut early", "it was not among the best few of an early stage"),
+    "rule": ("not picked", "your switch rule chose another column"),
+}
+_PLAIN_NOTES = {
+    "the base's": "base's choice",
+    "left the race": "dropped early",
+    "not a candidate": "not tried",
 }
 
 
@@ -50,8 +55,18 @@ def explain(choice: Choice) -> Explanation:
     figures = {
         _HEADERS.get(name, name): _cells(choice, name, by) for name, by in shown.items() if by
     }
-    notes = [_note(choice, column) for column in range(SIZE)]
+    notes = [_plain_note(choice, column) for column in range(SIZE)]
     return Explanation(_why(choice, gains), figures, notes, _legend(choice, gains), gains)
+
+
+def explanation_data(choice: Choice) -> dict[str, Any]:
+    """Return the explanation of `choice` in the form that the pages' `explanation.js` draws."""
+    explanation = explain(choice)
+    return explanation._asdict() | {
+        "column": choice.column,
+        "figures": list(explanation.figures.items()),  # as pairs, which keep their order
+        "bounds": {key: each for key, each in choice.reason("bounds").items() if isfinite(each)},
+    }
 
 
 def _cells(choice: Choice, name: str, figures: dict[int, float]) -> list[str]:
@@ -111,7 +126,15 @@ def _failures(choice: Choice, column: int) -> list[str]:
     return [test for test, failed in _tests(choice, column).items() if failed and test != untaken]
 
 
-def _note(choice: Choice, column: int) -> str:
+def _plain_note(choice: Choice, column: int) -> str:
+    if failures := _failures(choice, column):
+        return ", ".join(_FAILURES.get(test, [f"failed {test}"])[0] for test in failures)
+    notes = column_status(choice, column).split(", ")
+    return ", ".join(_PLAIN_NOTES.get(note, note) for note in notes)
+
+
+def column_status(choice: Choice, column: int) -> str:
+    """Return what became of `column` in `choice`, in the fixed terms of `explain --json`."""
     if column not in choice.position.legal_columns:
         return "full"
     notes = ["chosen"] if column == choice.column else []
@@ -134,26 +157,22 @@ def _why(choice: Choice, gains: dict[int, float]) -> str:
         return _why_best(choice, gains)
     proposal = f"{base.spec.label}'s column {base.column}"
     if column != base.column:
-        figures = {"gain": gains, "lower bound": choice.reason("bounds")}
-        margin = " and ".join(
-            f"a {name} of {_amount(choice, each[column], signed=True)}"
-            for name, each in figures.items()
-            if column in each
-        )
-        passing = [
-            other
-            for other in range(SIZE)
-            if (tests := _tests(choice, other)) and not any(tests.values())
-        ]
-        rank = f"is the best of {len(passing)} that pass" if len(passing) > 1 else "alone passes"
-        margin = f", with {margin}" if margin else ""
-        return f"A switch from {proposal}: column {column} {rank} every test{margin}."
+        return f"A switch from {proposal} to column {column}{_margin(choice, gains)}."
     if not choice.spec.is_triggered(choice.position):
         trigger = choice.spec.trigger
         return f"No column is {trigger} high, so {proposal} is played without rollouts."
     if getattr(choice.spec.settings, "trigger_rule", None) and not choice.reasons:
         return f"Your trigger is off, so {proposal} is played without rollouts."
-    return f"No challenger passes every test, so {proposal} stands."
+    return f"No other column proves better, so {proposal} stands."
+
+
+def _margin(choice: Choice, gains: dict[int, float]) -> str:
+    """Return the clause that says how much better the chosen column looks than the base's."""
+    gain, bound = gains.get(choice.column), choice.reason("bounds").get(choice.column)
+    clauses = [] if gain is None else [f"looks {_amount(choice, gain)} points better"]
+    if bound is not None:
+        clauses.append(f"gains at least {_amount(choice, bound)} after allowing for chance")
+    return f", which {', and '.join(clauses)}" if clauses else ""
 
 
 def _why_best(choice: Choice, gains: dict[int, float]) -> str:
@@ -177,12 +196,23 @@ def _why_best(choice: Choice, gains: dict[int, float]) -> str:
 
 
 def _legend(choice: Choice, gains: dict[int, float]) -> list[str]:
-    lines = [f"gain: the value less that of column {choice.reference_column}"] if gains else []
+    terms, columns = {}, range(SIZE)
+    if choice.reason("values"):
+        terms["value"] = "what the policy thinks the column is worth, in points"
+    if gains:
+        terms["gain"] = f"how much better it looks than column {choice.reference_column}"
     is_users = getattr(getattr(choice.spec.settings, "switch", None), "in_use", False)
     if choice.base and choice.reason("bounds") and not is_users:
         needed = _amount(choice, _threshold(choice))
-        lines.append(f"bound: the gain's lower confidence bound, which must exceed {needed}")
-    if any(_eliminated(choice, column) for column in range(SIZE)):
-        lines.append("left the race: too far behind to be given more tapes")
-    failed = {test for column in range(SIZE) for test in _failures(choice, column)}
-    return lines + [f"{test}: {meaning}" for test, meaning in _TESTS.items() if test in failed]
+        terms["bound"] = f"a cautious estimate of the gain; a switch needs more than {needed}"
+    if choice.base:
+        terms["base"] = f"{choice.base.spec.label}, whose column is played unless another beats it"
+    if choice.reason("tapes"):
+        terms["tapes"] = "how many imagined futures the column was tried on"
+    if choice.reason("visits"):
+        terms["visits"] = "how many of the search's iterations began with the column"
+    if any(_eliminated(choice, column) for column in columns):
+        terms[_PLAIN_NOTES["left the race"]] = "too far behind to be given more tapes"
+    failed = {test for column in columns for test in _failures(choice, column)}
+    terms |= dict(words for test, words in _FAILURES.items() if test in failed)
+    return [f"{term}: {meaning}" for term, meaning in terms.items()]

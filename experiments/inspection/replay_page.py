@@ -1,11 +1,9 @@
 """Builds the page of `drop7 replay`, which steps through stored games wave by wave."""
 
-from math import isfinite
 from typing import Any
 
 from experiments.inspection.analysis import ArmAnalysis, GameAnalysis
-from experiments.inspection.choices import Choice
-from experiments.inspection.explanation import explain
+from experiments.inspection.explanation import explanation_data
 from experiments.reports.render import render
 
 
@@ -35,7 +33,7 @@ def _arm_data(arm: ArmAnalysis) -> dict[str, Any]:
                 "base": base_choice and base_choice.column,
                 "frames": move.frames,
                 "asked": at in arm.choices,
-                "explanation": choice and _explanation_data(choice),
+                "explanation": choice and explanation_data(choice),
             }
         )
         score += move.points
@@ -47,13 +45,4 @@ def _arm_data(arm: ArmAnalysis) -> dict[str, Any]:
         "switches": arm.switches,
         "moves": moves,
         "end": {"board": arm.moves[-1].board, "score": score, "lost": arm.stored.game.lost},
-    }
-
-
-def _explanation_data(choice: Choice) -> dict[str, Any]:
-    explanation = explain(choice)
-    return explanation._asdict() | {
-        "column": choice.column,
-        "figures": list(explanation.figures.items()),  # as pairs, which keep their order
-        "bounds": {key: each for key, each in choice.reason("bounds").items() if isfinite(each)},
     }

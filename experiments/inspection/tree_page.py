@@ -23,6 +23,12 @@ def tree_page(policy: Mcts, choice: Choice) -> str:
         policy: The search, which is run again to record its tree.
         choice: What it chose, and in which position.
     """
+    title = f"{choice.spec.label} on {choice.position}"
+    return render("tree.html", title=title, why=explain(choice).why, data=tree_data(policy, choice))
+
+
+def tree_data(policy: Mcts, choice: Choice) -> dict[str, Any]:
+    """Return the tree behind a `choice` of `policy`, step by step, as `tree_view.js` draws it."""
     tree = policy.tree(choice.position)
     # A parent has at least its child's visits and a lower number, so none is left out before it.
     kept = np.sort(np.argsort(-tree.visits, kind="stable")[:MAX_NODES])
@@ -44,13 +50,8 @@ def tree_page(policy: Mcts, choice: Choice) -> str:
         changes = _changes(before[: len(there)], figures[there])
         steps.append({"leaf": places.get(grown.leaf), "changes": changes})
         before[: len(there)] = figures[there]
-    return render(
-        "tree.html",
-        title=f"{choice.spec.label} on {choice.position}",
-        why=explain(choice).why,
-        left_out=len(tree) - len(kept),
-        data={"nodes": nodes, "steps": steps, "column": choice.column},
-    )
+    left_out = len(tree) - len(kept)
+    return {"nodes": nodes, "steps": steps, "column": choice.column, "left_out": left_out}
 
 
 def _growth(policy: Mcts, choice: Choice, iterations: int) -> Iterator[Tree]:

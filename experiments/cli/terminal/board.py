@@ -12,7 +12,7 @@ from drop7.rules import SIZE
 from drop7.waves.cascade import Move
 from experiments.cli.terminal.console import make_table
 from experiments.inspection.choices import Choice
-from experiments.inspection.explanation import explain
+from experiments.inspection.explanation import column_status, explain
 from experiments.utils.text import count, printable
 
 _FACES = {"0": ".", "8": "#", "9": "%"}
@@ -81,12 +81,11 @@ def choice_text(choice: Choice, *, legend: bool = True) -> Group:
 
 def choice_json(choice: Choice) -> str:
     """Return `choice` as the line of JSON that `drop7 explain --json` prints."""
-    explanation = explain(choice)
     reasons = {
         name: [each[at] if at in each and isfinite(each[at]) else None for at in range(SIZE)]
         for name, each in choice.reasons.items()
     }
     data = {"policy": choice.spec.label, "position": str(choice.position)}
     columns = {"column": choice.column, "base_column": choice.base and choice.base.column}
-    words = {"notes": explanation.notes, "why": explanation.why}
+    words = {"notes": [column_status(choice, at) for at in range(SIZE)], "why": explain(choice).why}
     return json.dumps({**data, **columns, "reasons": reasons, **words})

@@ -1,5 +1,6 @@
-// Elements and boards. Data only ever becomes text, never markup.
+// Draws boards and the frames of a move. Data only ever becomes text, never markup.
 const SIZE = 7;
+const STILL = matchMedia("(prefers-reduced-motion: reduce)").matches;
 const byId = (id) => document.getElementById(id);
 const whole = (number) => Math.round(number).toLocaleString("en-US");
 
@@ -33,4 +34,46 @@ function drawBoard(holder, board) {
   holder.replaceChildren(...discs.values());
   holder.dataset.board = board;
   return discs;
+}
+
+const readFrames = (frames) => frames.map(([kind, board, points, cells, cracked, revealed]) => (
+  {kind, board, points, cells, cracked, revealed}
+));
+
+const countdownText = (drops) => drops > 1 ? `${drops} drops to the rise` : "Last drop before the rise";
+
+function eventTexts(move) {
+  let waves = 0;
+  return move.frames.map(({kind, cells, cracked, revealed}) => {
+    if (kind === "drop") return `The ${move.disc} lands in column ${move.column}`;
+    if (kind !== "wave") return kind === "rise" ? "The board rises" : "The board is clear";
+    const counts = Object.entries({popped: cells, cracked, revealed}).filter(([, list]) => list.length);
+    return `Wave ${++waves}: ${counts.map(([what, list]) => `${list.length}\u00a0${what}`).join(", ")}`;
+  });
+}
+
+// Slide each disc in from where the frame before had it.
+function animate(discs, frame, before) {
+  const fallen = new Map();
+  if (before?.kind === "wave") {
+    [...before.board].forEach((code, cell) => {
+      const holes = before.cells.filter((hole) => hole > cell && hole % SIZE === cell % SIZE).length;
+      if (code !== "0" && !before.cells.includes(cell)) fallen.set(cell + SIZE * holes, holes);
+    });
+  }
+  for (const [cell, made] of discs) {
+    let rows = frame?.kind === "rise" ? (fallen.get(cell + SIZE) ?? 0) - 1 : fallen.get(cell) ?? 0;
+    if (frame?.kind === "drop" && frame.cells[0] === cell) rows = Math.floor(cell / SIZE) + 1;
+    const translate = [`0 calc(${-rows} * var(--cell))`, "0 0"];
+    if (rows) made.animate({translate}, {duration: 200, easing: "ease-in"});
+  }
+}
+
+// Draws a frame of a move, or with none the settled `board`. If `flowing`, it follows on `before`.
+function drawFrame(holder, board, frame, flowing, before) {
+  const discs = drawBoard(holder, frame?.board ?? board);
+  if (flowing && !STILL) animate(discs, frame, before);
+  if (frame?.kind !== "wave") return;
+  for (const cell of frame.cells) discs.get(cell).classList.add("popping");
+  for (const cell of [...frame.cracked, ...frame.revealed]) discs.get(cell).classList.add("hit");
 }

@@ -1,4 +1,4 @@
-// What a policy says of one move: a sentence, and a row for each column.
+// Draws a policy's figures for one position, with a row for each column.
 
 // The gain as a bar from zero, and its lower bound as a whisker.
 function gainBars({gains, bounds}) {
@@ -7,7 +7,7 @@ function gainBars({gains, bounds}) {
   const x = (figure) => 1 + 70 * (figure - low) / span;
   const line = (d, stroke, width) => shape("path", {d, stroke, "stroke-width": width});
   return (column) => {
-    const bar = shape("svg", {class: "bar"}, line(`M${x(0)} 0v12`, "var(--muted)", 1));
+    const bar = shape("svg", {}, line(`M${x(0)} 0v12`, "var(--muted)", 1));
     if (!(column in gains)) return bar;
     const gain = gains[column];
     bar.append(line(`M${x(0)} 6H${x(gain)}`, gain > 0 ? "#5cb888" : "#e3a19c", 10));
@@ -21,28 +21,20 @@ function explanationTable(explanation) {
   const rows = explanation.notes.map((note, column) => element(
     "tr", column === explanation.column ? "chosen" : "",
     element("td", "", String(column)),
-    element("td", "", bar(column)),
+    element("td", "gain-bar", bar(column)),
     ...explanation.figures.map(([, cells]) => element("td", "", cells[column])),
-    element("td", "text", note),
+    element("td", "text note", note),
   ));
-  const head = element("tr", "", element("th", "", "col"), element("th"), ...headers, element("th"));
+  const head = element("tr", "", element("th", "", "column"), element("th", "gain-bar"), ...headers, element("th", "note"));
   return element("table", "", head, ...rows);
 }
 
-function explanationParts(arm, move, number) {
-  const {explanation} = move, parts = [];
-  let why = explanation ? explanation.why : `${arm.label} was not asked again at this move.`;
-  if (explanation && !move.asked) why = `No switch, so these are the values of the base, ${arm.base}. ${why}`;
-  else if (explanation && explanation.column !== move.column) {
-    why = `The stored game played column ${move.column}, but today's ${arm.label} does not. ${why}`;
-  }
-  parts.push(element("p", "why", why));
-  if (explanation?.figures.length) {
-    parts.push(explanationTable(explanation), element("p", "muted", explanation.legend.join(" · ")));
-  }
-  if (!move.asked) {
-    const command = `${DATA.command} ${number}${arm.name === "baseline" ? " arm=baseline" : ""}`;
-    parts.push(element("p", "muted", `To ask ${arm.label}: `, element("code", "", command)));
-  }
-  return parts;
+// The table and the meaning of its terms; nothing for a policy that gives no figures.
+function explanationFigures(explanation) {
+  if (!explanation?.figures.length) return [];
+  const terms = explanation.legend.map((line) => {
+    const [term, ...meaning] = line.split(": ");
+    return element("li", "", element("b", "", term), `: ${meaning.join(": ")}`);
+  });
+  return [explanationTable(explanation), element("ul", "terms muted", ...terms)];
 }

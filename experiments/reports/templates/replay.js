@@ -3,55 +3,18 @@ const {arms, divergence} = DATA;
 const END = Math.max(...arms.map((arm) => arm.moves.length));  // the move after the last
 const SWITCHES = [...new Set(arms.flatMap((arm) => arm.switches))].sort((a, b) => a - b);
 const STEP_MILLISECONDS = 420;
-const STILL = matchMedia("(prefers-reduced-motion: reduce)").matches;
 let at = 0, step = 0, timer = null;
 
-for (const move of arms.flatMap((arm) => arm.moves)) {
-  move.frames = move.frames.map(([kind, board, points, cells, cracked, revealed]) => (
-    {kind, board, points, cells, cracked, revealed}
-  ));
-}
+for (const move of arms.flatMap((arm) => arm.moves)) move.frames = readFrames(move.frames);
 
 const lastStep = (move) => Math.max(0, ...arms.map((arm) => arm.moves[move]?.frames.length ?? 0));
 const chartX = (move) => 1000 * move / END;
-
-function eventTexts(move) {
-  let waves = 0;
-  return move.frames.map(({kind, cells, cracked, revealed}) => {
-    if (kind === "drop") return `The ${move.disc} lands in column ${move.column}`;
-    if (kind !== "wave") return kind === "rise" ? "The board rises" : "The board is clear";
-    const counts = Object.entries({popped: cells, cracked, revealed}).filter(([, list]) => list.length);
-    return `Wave ${++waves}: ${counts.map(([what, list]) => `${list.length}\u00a0${what}`).join(", ")}`;
-  });
-}
-
-// Slide each disc in from where the frame before had it.
-function animate(discs, frame, before) {
-  const fallen = new Map();
-  if (before?.kind === "wave") {
-    [...before.board].forEach((code, cell) => {
-      const holes = before.cells.filter((hole) => hole > cell && hole % SIZE === cell % SIZE).length;
-      if (code !== "0" && !before.cells.includes(cell)) fallen.set(cell + SIZE * holes, holes);
-    });
-  }
-  for (const [cell, made] of discs) {
-    let rows = frame?.kind === "rise" ? (fallen.get(cell + SIZE) ?? 0) - 1 : fallen.get(cell) ?? 0;
-    if (frame?.kind === "drop" && frame.cells[0] === cell) rows = Math.floor(cell / SIZE) + 1;
-    const translate = [`0 calc(${-rows} * var(--cell))`, "0 0"];
-    if (rows) made.animate({translate}, {duration: 200, easing: "ease-in"});
-  }
-}
 
 function drawArm(arm, before) {
   const section = byId(arm.name), part = (name) => section.querySelector(`.${name}`);
   const move = arm.moves[at], frames = move?.frames ?? [], frame = frames[step - 1];
   const settled = arm.moves[step && move ? at + 1 : at] ?? arm.end;
-  const discs = drawBoard(part("board"), (frame ?? settled).board);
-  if (before && !STILL) animate(discs, frame, arm.moves[before.at]?.frames[before.step - 1]);
-  if (frame?.kind === "wave") {
-    for (const cell of frame.cells) discs.get(cell).classList.add("popping");
-    for (const cell of [...frame.cracked, ...frame.revealed]) discs.get(cell).classList.add("hit");
-  }
+  drawFrame(part("board"), settled.board, frame, before, before && arm.moves[before.at]?.frames[before.step - 1]);
   const points = frames.slice(0, step).reduce((sum, each) => sum + each.points, 0);
   part("score").textContent = whole((move ?? arm.end).score + points);
   section.classList.toggle("ended", !move);
@@ -62,7 +25,7 @@ function drawArm(arm, before) {
 
 function drawMove(arm, move, part) {
   const switched = arm.switches.includes(at), badge = (kind, text) => element("span", `badge ${kind}`, text);
-  part("countdown").textContent = move.countdown > 1 ? `${move.countdown} drops to the rise` : "Last drop before the rise";
+  part("countdown").textContent = countdownText(move.countdown);
   if (step === 0) part("above").append(disc(move.disc, 0, move.column));
   if (switched) {
     const ghost = disc(0, 0, move.base);
@@ -83,6 +46,21 @@ function drawMove(arm, move, part) {
   part("explanation").append(...explanationParts(arm, move, at + 1));
 }
 
+function explanationParts(arm, move, number) {
+  const {explanation} = move;
+  let why = explanation ? explanation.why : `${arm.label} was not asked again at this move.`;
+  if (explanation && !move.asked) why = `No switch, so these are the values of the base, ${arm.base}. ${why}`;
+  else if (explanation && explanation.column !== move.column) {
+    why = `The stored game played column ${move.column}, but today's ${arm.label} does not. ${why}`;
+  }
+  const parts = [element("p", "why", why), ...explanationFigures(explanation)];
+  if (!move.asked) {
+    const command = `${DATA.command} ${number}${arm.name === "baseline" ? " arm=baseline" : ""}`;
+    parts.push(element("p", "muted", `To ask ${arm.label}: `, element("code", "", command)));
+  }
+  return parts;
+}
+
 function show(move, toStep = 0, flowing = false) {
   const before = flowing ? {at, step} : null;
   at = Math.max(0, Math.min(END, move));
@@ -93,6 +71,7 @@ function show(move, toStep = 0, flowing = false) {
   byId("cursor").setAttribute("d", `M${chartX(at)} 0v64`);
   byId("switch-back").disabled = !(SWITCHES[0] < at);
   byId("switch-on").disabled = !(SWITCHES.at(-1) > at);
+  if ((parseInt(location.hash.slice(1)) || 1) !== at + 1) history.replaceState(null, "", `#${at + 1}`);
 }
 
 function waveOn() {
@@ -162,7 +141,8 @@ for (const [, button, action] of CONTROLS) if (button) byId(button).onclick = ()
 addEventListener("keydown", (event) => {
   const control = CONTROLS.find(([key]) => key === event.key.toLowerCase());
   if (!control || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();  // or a focused slider or button would act as well
+  if (event.key === " " && event.target.matches("button")) return;  // Space presses it
+  event.preventDefault();  // or a focused slider would act as well
   byHand(control[2]);
 });
 byId("slider").max = END + 1;

@@ -93,7 +93,7 @@ def test_the_tests_that_each_challenger_fails_are_the_published_ones(command):
         failed = {"survival": challenger.survivors < 0, "clears": challenger.clears < 0}
         expected = {"return", *(test for test in failed if failed[test])}
         assert set(told["notes"][column].removeprefix("failed ").split(", ")) == expected
-    assert told["why"] == "No challenger passes every test, so fair D4's column 6 stands."
+    assert told["why"] == "No other column proves better, so fair D4's column 6 stands."
 
 
 def test_a_stored_move_is_explained_by_its_arms_policy_or_by_another(command):

@@ -8,6 +8,7 @@ import pytest
 
 from experiments import cli
 from experiments.inspection.choices import InspectedPolicy
+from tests.experiments.pages import check_readable
 from tests.reference import engine
 from tests.reference.search import Search
 from tests.reference.streams import game_reveals
@@ -182,6 +183,20 @@ def test_the_page_steps_through_moves_waves_and_switches(command, stored, open_p
         assert page.inner_text(f"#{arm} .score") == f"{int(row['score']):,}"
     page.keyboard.press("Space")
     page.wait_for_function("() => at > 0 && at < END", timeout=60_000)
+
+
+def test_the_page_keeps_its_move_and_reads_plainly_at_any_width(command, stored, open_page):
+    command("replay", stored, SEED, "--out", "page.html")
+    page, move = open_page(Path("page.html").resolve()), first_difference(stored) + 1
+    page.focus("#parting")
+    page.keyboard.press("Space")
+    assert (page.input_value("#slider"), page.inner_text("#play")) == (str(move), "Play")
+    page.reload()
+    assert page.inner_text("#where").startswith(f"Move {move} of")
+    table = page.inner_text("#candidate table")
+    assert ("gain too small or unsure" in table, "failed" in table) == (True, False)
+    for width in (390, 720):
+        check_readable(page, width)
 
 
 def test_a_run_with_one_arm_and_a_move_cap_replays(run, command, open_page):

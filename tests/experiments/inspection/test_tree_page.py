@@ -1,3 +1,4 @@
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from drop7 import Position
 from experiments.inspection import tree_page
 from policies import MctsSettings
+from tests.experiments.pages import check_readable
 from tests.samples import RULES
 
 pytestmark = pytest.mark.slow
@@ -60,8 +62,8 @@ def test_the_tree_can_be_zoomed_panned_and_clicked(explained):
     page.mouse.up()
     assert (box()["x"] - before["x"], box()["y"] - before["y"]) == pytest.approx((40, 30), abs=0.1)
     page.mouse.wheel(0, -300)
-    page.wait_for_function("() => zoom > 2")
-    assert box()["width"] > before["width"]
+    wider = "(width) => document.querySelector('.node.best').getBoundingClientRect().width > width"
+    page.wait_for_function(wider, arg=1.2 * before["width"])
     page.click("#fit")
     assert box() == pytest.approx(before)
     page.click(".node.best")
@@ -82,3 +84,20 @@ def test_a_long_search_is_drawn_in_part_and_in_few_steps(explained, monkeypatch)
 def test_only_a_tree_is_written(command):
     done = command("explain", POSITION, "policy=centre", "--out", "tree.html")
     assert (done.status, "policy=mcts" in done.err) == (2, True)
+
+
+def test_no_label_covers_another_at_any_width_or_iteration(explained):
+    _, page = explained()
+    page.check("#uct")
+    for width in (390, 720, 1280):
+        check_readable(page, width)
+        for step in (6, 30, ITERATIONS - 1):
+            page.fill("#slider", str(step))
+            boxes = page.eval_on_selector_all(
+                "#labels text", "(all) => all.map((each) => each.getBoundingClientRect().toJSON())"
+            )
+            assert page.locator("#labels .uct").count() >= 7
+            for a, b in combinations(boxes, 2):
+                across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+                down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+                assert min(across, down) <= 0
