@@ -1,5 +1,6 @@
 """The roles of seeds: which are reserved, which others have used, and where fresh ones lie."""
 
+import secrets
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -55,6 +56,11 @@ TAKEN = (  # never handed out as fresh
     FINAL,
     _top_bytes(0xE0, 0xFF, "training", "Gymnasium games with no named seed"),
 )
+
+
+def casual_seed() -> int:
+    """Return a random seed for a person's game. No such seed is ever handed out as fresh."""
+    return 0x1000_0000 + secrets.randbits(24)
 
 
 def refuse_reserved(seed: int, games: int = 1, *, setting: str = "seed") -> None:

@@ -25,6 +25,14 @@ function disc(code, row, column) {
   return made;
 }
 
+// An outline above the board, for a column that was not played.
+function ghostDisc(column, text) {
+  const made = disc(0, 0, column);
+  made.classList.add("ghost");
+  made.textContent = text;
+  return made;
+}
+
 // Gives the discs by cell: 7 * row + column, with row 0 on top.
 function drawBoard(holder, board) {
   const discs = new Map();

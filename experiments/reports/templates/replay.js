@@ -28,10 +28,7 @@ function drawMove(arm, move, part) {
   part("countdown").textContent = countdownText(move.countdown);
   if (step === 0) part("above").append(disc(move.disc, 0, move.column));
   if (switched) {
-    const ghost = disc(0, 0, move.base);
-    ghost.classList.add("base");
-    ghost.textContent = "base";
-    part("above").append(ghost);
+    part("above").append(ghostDisc(move.base, "base"));
     part("badges").append(badge("", "switch"));
   }
   if (at === divergence) part("badges").append(badge("plain", "first difference"));

@@ -1,0 +1,1 @@
+"""The game in a browser: the server behind `drop7 play --web`."""
