@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from drop7.errors import SettingError, check_whole
-from drop7.rules import Rules
+from drop7.rules import SIZE, Rules
 from experiments.config.catalogue import names
 from experiments.config.load import load_job
 from experiments.config.schema import Luck
@@ -14,7 +14,7 @@ from experiments.config.values import read_value
 from experiments.inspection.settings import PolicySpec, load_policies
 from experiments.storage.user_code import user_code_parts
 from experiments.web.limits import MAX_MOVES, SEARCH_RANGES
-from policies import MctsSettings, RolloutSettings
+from policies import MctsSettings, RaceSettings, RolloutSettings, SwitchSettings
 
 # The network values a position for a strong player, and a weaker one makes less of the same luck.
 # This share leaves about the least variance for fair D1 and D2.
@@ -54,7 +54,7 @@ def load_session(hints: PolicySpec, rival: PolicySpec | None, judging: list[str]
         judging: The overrides of the judge, such as "judge=fair".
     """
     check_whole("rules.max_moves", hints.rules.max_moves, 1, MAX_MOVES)
-    judge = _load("judge", ["judge=champion_fast", *judging], hints.rules)
+    judge = _impartial(_load("judge", ["judge=champion_fast", *judging], hints.rules))
     if not judge.settings.values_columns:
         raise SettingError("judge", f"{judge.label} gives no values for the columns; try learned")
     menu, chosen = dict(_shipped(hints.rules)), {}
@@ -66,7 +66,7 @@ def load_session(hints: PolicySpec, rival: PolicySpec | None, judging: list[str]
             menu[chosen[role]] = spec
     weights = [f"luck.{source}={LUCK_WEIGHT}" for source in ("discs", "reveals")]
     luck = load_job(None, weights).common.luck
-    return Session(menu, chosen["hints"], rival, _without_race(judge), luck)
+    return Session(menu, chosen["hints"], rival, judge, luck)
 
 
 def search_settings(spec: PolicySpec) -> dict[str, float]:
@@ -102,8 +102,19 @@ def _shipped(rules: Rules) -> Iterator[tuple[str, PolicySpec]]:
                 yield name, spec
 
 
-def _without_race(judge: PolicySpec) -> PolicySpec:
-    """Give every column all of a rollout's tapes, so that the value of a bad one compares too."""
-    if not isinstance(settings := judge.settings, RolloutSettings):
+def _impartial(judge: PolicySpec) -> PolicySpec:
+    """Make a rollout policy try every column on every tape, so that a bad one has a value too."""
+    if not isinstance(judge.settings, RolloutSettings):
         return judge
-    return judge._replace(settings=replace(settings, race=replace(settings.race, rounds=1)))
+    settings = replace(
+        judge.settings,
+        base=None,
+        trigger=0,
+        candidates=SIZE,
+        shortlist=None,
+        band=None,
+        race=RaceSettings(),
+        switch=SwitchSettings(rule="mean"),
+        stages=[],
+    )
+    return judge._replace(settings=settings, base=None)

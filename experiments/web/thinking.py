@@ -99,11 +99,9 @@ class Thinker:
         for move in game.moves[judged:]:
             (choice,) = self._judge.ask([move.position])
             judged += 1
-            gains = explain(choice).gains | {choice.reference_column: 0.0}
-            best = max(gains, key=gains.__getitem__)
-            if (cost := round(gains[best] - gains.get(move.column, gains[best]))) > 0:
+            if (cost := -round(explain(choice).gains.get(move.column, 0))) > 0:
                 played = {"number": judged, "column": move.column, **vars(move.position)}
-                costs.append(played | {"best": best, "cost": cost})
+                costs.append(played | {"best": choice.column, "cost": cost})
             if time.monotonic() > stop:
                 break
         return {"costs": costs, "judged": judged}
