@@ -56,7 +56,7 @@ function drawGame(flowing = false, before = null) {
   byId("score").textContent = whole(game.score);
   byId("move").textContent = game.ended ? `${whole(game.moves.length)} moves` : `Move ${whole(game.moves.length + 1)}`;
   byId("countdown").textContent = game.ended ? "Game over" : countdownText(game.countdown);
-  byId("event").textContent = game.last ? moveText(game.last) : "Choose a column.";
+  byId("event").textContent = (game.last ? moveText(game.last) : "Choose a column.") + (game.lost ? " No room is left." : "");
   byId("game").classList.toggle("ended", game.ended);
   byId("undo").ariaDisabled = !game.moves;
   byId("hint").ariaDisabled = byId("auto").ariaDisabled = byId("hints").hidden = game.ended;
@@ -126,10 +126,10 @@ function setAutoplay(on) {
 }
 
 function playHint(column, growth) {
-  if (waiting) return;
+  if (waiting || !autoplay) return;
   aimAt(column);
   clearTimeout(autoplayTimer);
-  if (autoplay) autoplayTimer = setTimeout(act, growth + AUTOPLAY_MILLISECONDS, () => drop(column));
+  autoplayTimer = setTimeout(act, growth + AUTOPLAY_MILLISECONDS, () => drop(column));
 }
 
 function aimAt(column) {
@@ -166,8 +166,10 @@ addEventListener("keydown", (event) => {
   const {key, target} = event, step = {ArrowLeft: -1, ArrowRight: 1}[key];
   if (event.ctrlKey || event.metaKey || event.altKey || target.matches("#seed, [type=number]")) return;
   const button = {u: "undo", h: "hint", a: "auto", n: "new"}[key.toLowerCase()];
-  if (/^[0-6]$/.test(key)) {
-    if (event.repeat) return;  // a key that is held down would lose the game in a moment
+  if (event.repeat && !step && button !== "undo") {
+    // A key that is held down would lose the game in a moment.
+    if (key !== "Enter") return;
+  } else if (/^[0-6]$/.test(key)) {
     aimAt(Number(key));
     columnButtons[key].click();
   } else if (button) byId(button).click();

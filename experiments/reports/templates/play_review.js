@@ -58,9 +58,7 @@ function reviewView(retry) {
     }
     const lead = score - theirs.score;
     const verdict = lead ? `${lead > 0 ? "You win" : "It wins"} by ${whole(Math.abs(lead))}.` : "It is a tie.";
-    const link = element("a", "", "Open its game");
-    link.href = `?${new URLSearchParams({seed, moves: theirs.moves})}`;
-    byId("theirs-note").replaceChildren(`In ${movesText(theirs)}. ${verdict} `, link);
+    byId("theirs-note").textContent = `In ${movesText(theirs)}. ${verdict}`;
   }
 
   async function show(game) {
