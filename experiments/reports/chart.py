@@ -1,5 +1,6 @@
-"""Draws charts as inline SVG, since a plotting library would add seconds of CPU to every run.
+"""Describes charts, and draws them as inline SVG for the pages.
 
+`figures.py` draws the same charts with matplotlib, which would add a second to every run.
 A mark's `style` is a list of classes from templates/report.css.
 """
 
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike
 
 _WIDTH, _TOP, _RIGHT, _BOTTOM = 520, 10, 18, 42
 _LETTER, _LINE = 7, 12  # the width and height of a letter, in pixels, about
-_LONGEST_NAME = 26
+_LONGEST_NAME = 34
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,9 @@ class Axis:
     ticks: Sequence[float] = ()  # default: round numbers
 
 
-class _Mark(NamedTuple):
+class Mark(NamedTuple):
+    """A line, an area or a dot. Its `style` begins with which of these it is."""
+
     xs: np.ndarray  # empty for a rule right across the chart; likewise ys
     ys: np.ndarray
     style: str
@@ -47,37 +50,37 @@ class Chart:
     note: str = ""
     height: int = 270
     legend: dict[str, str] = field(default_factory=dict)  # a colour's class, by its meaning
-    _marks: list[_Mark] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
 
     def line(self, xs: ArrayLike, ys: ArrayLike, style: str) -> None:
         """Add a line through the points."""
-        self._marks.append(_Mark(np.array(xs, float), np.array(ys, float), f"line {style}"))
+        self.marks.append(Mark(np.array(xs, float), np.array(ys, float), f"line {style}"))
 
     def band(self, xs: ArrayLike, lows: ArrayLike, highs: ArrayLike, style: str) -> None:
         """Shade the area between two curves."""
         there_and_back = np.append(xs, np.flip(xs)), np.append(lows, np.flip(highs))
-        self._marks.append(_Mark(*there_and_back, f"band {style}"))
+        self.marks.append(Mark(*there_and_back, f"band {style}"))
 
     def bins(self, edges: np.ndarray, heights: np.ndarray, style: str) -> None:
         """Add a histogram, which has one more edge than it has heights."""
         outline = np.pad(heights.repeat(2), 1)
-        self._marks.append(_Mark(edges.repeat(2), outline, f"bins {style}"))
+        self.marks.append(Mark(edges.repeat(2), outline, f"bins {style}"))
 
     def dot(self, x: float, y: float, style: str, tip: str, text: str = "") -> None:
         """Add a dot, with a `tip` for the pointer and an optional `text` beside it."""
-        self._marks.append(_Mark(np.array([x]), np.array([y]), f"dot {style}", tip, text))
+        self.marks.append(Mark(np.array([x]), np.array([y]), f"dot {style}", tip, text))
 
     def rule(self, *, x: float | None = None, y: float | None = None, style: str = "zero") -> None:
         """Add a straight line right across the chart, at one `x` or at one `y`."""
         xs, ys = (np.array([] if at is None else [at]) for at in (x, y))
-        self._marks.append(_Mark(xs, ys, f"line {style}"))
+        self.marks.append(Mark(xs, ys, f"line {style}"))
 
     def svg(self) -> Markup:
         """Draw the chart as an `<svg>` element."""
-        y = _Scale(self.y, [mark.ys for mark in self._marks], self.height - _BOTTOM, _TOP)
+        y = _Scale(self.y, [mark.ys for mark in self.marks], self.height - _BOTTOM, _TOP)
         left = _LETTER * max(len(text) for _, text in y.ticks) + (30 if self.y.label else 10)
-        x = _Scale(self.x, [mark.xs for mark in self._marks], left, _WIDTH - _RIGHT)
-        marks = (_drawn(mark, x, y) for mark in self._marks)
+        x = _Scale(self.x, [mark.xs for mark in self.marks], left, _WIDTH - _RIGHT)
+        marks = (_drawn(mark, x, y) for mark in self.marks)
         parts = [*self._frame(x, y), *marks, *self._texts(x, y)]
         return Markup(
             f'<svg viewBox="0 0 {_WIDTH} {self.height}" role="img" '
@@ -87,7 +90,7 @@ class Chart:
     def _texts(self, x: "_Scale", y: "_Scale") -> Iterator[str]:
         """Place each text beside its dot, or lower if that place is taken."""
         taken: list[tuple[float, float, float]] = []
-        for mark in sorted((each for each in self._marks if each.text), key=lambda m: -m.ys[0]):
+        for mark in sorted((each for each in self.marks if each.text), key=lambda m: -m.ys[0]):
             text, across, down = _clipped(mark.text), x(mark.xs)[0], y(mark.ys)[0] + 4
             width = _LETTER * len(text) + 4
             left = across + 7 if across + 7 + width < _WIDTH else across - 7 - width
@@ -180,10 +183,12 @@ def _spaced_out(ticks: list[tuple[float, str]], need: float) -> list[tuple[float
 
 
 def _clipped(name: str, letters: int = _LONGEST_NAME) -> str:
-    return name if len(name) <= max(letters, 2) else name[: max(letters, 2) - 1] + "…"
+    """Shorten a name in the middle, since names of settings often differ only at one end."""
+    half = max(letters - 1, 2) // 2
+    return name if len(name) <= max(letters, 3) else f"{name[:half]}…{name[-half:]}"
 
 
-def _drawn(mark: _Mark, x: _Scale, y: _Scale) -> str:
+def _drawn(mark: Mark, x: _Scale, y: _Scale) -> str:
     xs, ys = np.broadcast_arrays(x(mark.xs), y(mark.ys))
     if mark.tip is None:
         points = " ".join(map("{:.1f},{:.1f}".format, xs.tolist(), ys.tolist()))

@@ -5,7 +5,8 @@ from typing import Any
 
 from experiments.config.load import policy_label
 from experiments.reports.chart import Axis, Chart
-from experiments.reports.ranking import RankedRun, Ranking, settings_label, short_name
+from experiments.reports.labels import settings_label, short_name
+from experiments.reports.ranking import Ranking
 from experiments.statistics.summary import Estimate
 from experiments.utils.text import number
 
@@ -14,12 +15,22 @@ _MOST_NAMED = 24  # runs, beyond which names would cover one another
 _MOST_SETTINGS = 4  # runs that are no sweep and differ in more are no study of any of them
 
 
-def ranking_chart(ranking: Ranking) -> Chart:
+def all_charts(ranking: Ranking) -> dict[str, Chart]:
+    """Return a ranking's charts by name: `ranking`, `cost`, and each setting that varies."""
+    settings = list(ranking.entries[0].settings)
+    if not ranking.sweep and len(settings) > _MOST_SETTINGS:
+        settings = []
+    charts = {"ranking": _ranking_chart(ranking), "cost": _cost_chart(ranking)}
+    charts |= {setting: _setting_chart(ranking, setting) for setting in settings}
+    return {name: chart for name, chart in charts.items() if chart}
+
+
+def _ranking_chart(ranking: Ranking) -> Chart:
     """Chart the effect of each of the best runs, with its bounds."""
-    shown = ranking.entries[:_MOST_NAMED]
-    names = [f"#{place} {entry.label}" for place, entry in enumerate(shown, 1)]
+    shown = ranking.effects[:_MOST_NAMED]
+    names = [f"#{place} {entry.label}" for place, (entry, _) in enumerate(shown, 1)]
     chart = Chart(
-        "The runs in order" if shown == ranking.entries else f"The first {len(shown)} runs",
+        "The runs in order" if shown == ranking.effects else f"The first {len(shown)} runs",
         Axis(ranking.quantity()),
         Axis(names=names[::-1]),
         "With the bounds of the table above.",
@@ -27,15 +38,14 @@ def ranking_chart(ranking: Ranking) -> Chart:
     )
     if ranking.on_difference:
         chart.rule(x=0)
-    for height, entry in enumerate(reversed(shown)):
-        effect = entry.effect
+    for height, (entry, effect) in enumerate(reversed(shown)):
         if effect.lower is not None and effect.upper is not None:
             chart.line([effect.lower, effect.upper], [height, height], "candidate")
         chart.dot(effect.mean, height, "candidate", f"{entry.label}: {number(effect.mean)}")
     return chart
 
 
-def cost_chart(ranking: Ranking) -> Chart | None:
+def _cost_chart(ranking: Ranking) -> Chart | None:
     """Chart mean score against CPU time, for every candidate and for each baseline once."""
     chart = Chart(
         "Strength against cost",
@@ -59,21 +69,13 @@ def cost_chart(ranking: Ranking) -> Chart | None:
     return chart if chart.legend else None
 
 
-def setting_charts(ranking: Ranking) -> list[Chart]:
-    """Chart the effect against each setting that varies."""
-    settings = list(ranking.entries[0].settings)
-    if not ranking.sweep and len(settings) > _MOST_SETTINGS:
-        return []
-    return [_setting_chart(ranking, setting) for setting in settings]
-
-
 def _setting_chart(ranking: Ranking, setting: str) -> Chart:
-    in_order = sorted(ranking.entries, key=lambda entry: entry.run.folder.name)
-    axis, places = _setting_axis(setting, [entry.settings[setting] for entry in in_order])
-    series: dict[str, list[tuple[float, RankedRun]]] = defaultdict(list)
-    for place, entry in zip(places, in_order, strict=True):
+    in_order = sorted(ranking.effects, key=lambda each: each[0].run.folder.name)
+    axis, places = _setting_axis(setting, [entry.settings[setting] for entry, _ in in_order])
+    series: dict[str, list[tuple[float, str, Estimate]]] = defaultdict(list)
+    for place, (entry, effect) in zip(places, in_order, strict=True):
         others = {key: value for key, value in entry.settings.items() if key != setting}
-        series[settings_label(others)].append((place, entry))
+        series[settings_label(others, among=entry.settings)].append((place, entry.label, effect))
 
     chart = Chart(f"Effect against {short_name(setting)}", axis, Axis(ranking.quantity()))
     if ranking.on_difference:
@@ -84,10 +86,9 @@ def _setting_chart(ranking: Ranking, setting: str) -> Chart:
             chart.legend[label] = colour
         points.sort(key=lambda point: point[0])
         if not axis.names:
-            chart.line([x for x, _ in points], [entry.effect.mean for _, entry in points], colour)
-        for x, entry in points:
-            tip = f"{entry.label}: {number(entry.effect.mean)}"
-            _whiskered(chart, x, entry.effect, colour, tip)
+            chart.line([x for x, *_ in points], [effect.mean for *_, effect in points], colour)
+        for x, name, effect in points:
+            _whiskered(chart, x, effect, colour, f"{name}: {number(effect.mean)}")
     return chart
 
 

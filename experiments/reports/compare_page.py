@@ -3,7 +3,7 @@
 from experiments.config.load import policy_label
 from experiments.config.schema import seed_text
 from experiments.gates.caveats import caveats_of
-from experiments.reports import compare_charts
+from experiments.reports.chart import Chart
 from experiments.reports.compare_tables import ranking_table
 from experiments.reports.ranking import Ranking
 from experiments.reports.render import render
@@ -12,7 +12,7 @@ from experiments.storage.run_folder import shell_path
 from experiments.utils.text import count
 
 
-def compare_page(ranking: Ranking, pairs: DataTable) -> str:
+def compare_page(ranking: Ranking, pairs: DataTable, charts: dict[str, Chart]) -> str:
     """Render a ranking, its charts and its `pairs_table` as one self-contained HTML page."""
     first, runs = ranking.entries[0], count(len(ranking.entries), "run")
     name = first.run.summary["name"]
@@ -21,9 +21,9 @@ def compare_page(ranking: Ranking, pairs: DataTable) -> str:
         title=f"{name}: a sweep of {runs}" if ranking.sweep else f"{runs} compared",
         ranking=ranking_table(ranking),
         pairs=pairs,
-        order=compare_charts.ranking_chart(ranking),
-        cost=compare_charts.cost_chart(ranking),
-        effects=compare_charts.setting_charts(ranking),
+        order=charts["ranking"],
+        cost=charts.get("cost"),
+        effects=[charts[setting] for setting in first.settings if setting in charts],
         runs=_runs_table(ranking),
         differing=None if ranking.sweep or not first.settings else _settings_table(ranking),
     )

@@ -1,7 +1,8 @@
 """Builds the tables that compare runs, for the terminal and for the compare page."""
 
+from experiments.reports.labels import short_name
 from experiments.reports.pairwise import ALL_PAIRS_UP_TO, Contrast
-from experiments.reports.ranking import Ranking, short_name
+from experiments.reports.ranking import Ranking
 from experiments.reports.table import DataTable
 from experiments.reports.verdict import caveat_notes, sequential_stop, starred_verdict
 from experiments.utils.text import number, score_kind
@@ -32,7 +33,8 @@ def sweep_table(ranking: Ranking) -> DataTable:
         columns += [("adjusted score", [number(each.scores["candidate"].mean) for each in entries])]
     columns += _effect_columns(ranking)
     if ranking.on_difference:
-        records = ["{wins}-{ties}-{losses}".format_map(each["paired"] or {}) for each in summaries]
+        blocks = [each["paired"] for each in summaries]
+        records = ["{wins}-{ties}-{losses}".format_map(each) if each else "-" for each in blocks]
         columns += [("W-T-L", records)]
     return _table(ranking, settings + columns, labels=len(settings))
 
@@ -59,7 +61,7 @@ def ranking_notes(ranking: Ranking) -> list[str]:
 
 def conclusion(ranking: Ranking) -> str:
     """Say in a sentence whether the best run of a sweep is shown to beat its baseline."""
-    among, lower = f"allowing for {ranking.tried:,} variants", ranking.entries[0].effect.lower
+    among, lower = f"allowing for {ranking.tried:,} variants", ranking.effects[0][1].lower
     if not ranking.on_difference:
         return "The best of several looks better than it is."
     if lower is not None and lower > 0:
@@ -91,10 +93,10 @@ def pairs_table(ranking: Ranking, contrasts: list[Contrast]) -> DataTable:
 
 
 def _effect_columns(ranking: Ranking) -> list[tuple[str, list[str]]]:
-    signed = ranking.on_difference
+    signed, effects = ranking.on_difference, [entry.effect for entry in ranking.entries]
     fields = {f"{score_kind(ranking.adjusted)} difference": "mean"} if signed else {}
     return [
-        (header, [number(getattr(each.effect, field), signed=signed) for each in ranking.entries])
+        (header, [number(getattr(effect, field, None), signed=signed) for effect in effects])
         for header, field in (fields | {"lower": "lower", "upper": "upper"}).items()
     ]
 

@@ -1,12 +1,13 @@
 """Ranks runs, best first, with bounds that allow for picking the best of several."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from drop7.rules import Rules
 from experiments.gates.gate import digest
+from experiments.reports.labels import run_labels
 from experiments.reports.verdict import Summary, sequential_stop
 from experiments.statistics.summary import CONFIDENCE, Estimate, bounds_among
 from experiments.storage.run_folder import Run, slug
@@ -22,14 +23,15 @@ class RankedRun:
         label: What tells it from the other runs.
         settings: Its value of each setting that differs among the runs.
         scores: The mean score of each arm, with bounds for that mean alone.
-        effect: What it is ranked on, with bounds that hold for all the runs at once.
+        effect: What it is ranked on, with bounds that hold for all the runs at once. None for
+            a variant without a baseline, among variants that have one.
     """
 
     run: Run
     label: str
     settings: dict[str, Any]
     scores: dict[str, Estimate]
-    effect: Estimate
+    effect: Estimate | None
 
     @property
     def seeds(self) -> range:
@@ -67,6 +69,11 @@ class Ranking:
         names = sorted(entry.run.folder.name for entry in self.entries)
         return f"{slug(self.sweep or names[0])}-{digest([names, self.adjusted])[:6]}"
 
+    @property
+    def effects(self) -> list[tuple[RankedRun, Estimate]]:
+        """The runs that have an effect, best first, each with it."""
+        return [(entry, entry.effect) for entry in self.entries if entry.effect]
+
     def quantity(self, *, of_effect: bool = True) -> str:
         """Say in words what the effects measure, or else what the arms' scores do."""
         what = "difference from the baseline" if of_effect and self.on_difference else "mean score"
@@ -83,7 +90,7 @@ def rank_runs(runs: Sequence[Run], *, raw: bool = False) -> Ranking:
     sweeps: list[Summary] = [run.summary.get("sweep") or {} for run in runs]
     sweep = sweeps[0].get("id") if len({each.get("id") for each in sweeps}) == 1 else None
     adjusted = not raw and all("adjusted" in run.summary["candidate"] for run in runs)
-    on_difference = all(run.summary["paired"] for run in runs)
+    on_difference = (any if sweep else all)(run.summary["paired"] for run in runs)
     if sweep:
         tried, settings = max(len(runs), sweeps[0]["variants"]), [each["varied"] for each in sweeps]
     else:
@@ -93,25 +100,16 @@ def rank_runs(runs: Sequence[Run], *, raw: bool = False) -> Ranking:
         on_difference &= all(each.get("baseline") == configs[0].get("baseline") for each in configs)
 
     entries = []
-    for run, label, own in zip(runs, _labels(runs, sweep), settings, strict=True):
+    labels = run_labels(runs, of_one_sweep=bool(sweep))
+    for run, label, own in zip(runs, labels, settings, strict=True):
         summary: Summary = run.summary
         scores = {arm: _estimate(block, adjusted) for arm, block in run.arms.items()}
         confidence = sequential_stop(summary).get("confidence", CONFIDENCE)
         block = summary["paired" if on_difference else "candidate"]
-        effect = _estimate(block, adjusted, tried, confidence)
+        effect = _estimate(block, adjusted, tried, confidence) if block else None
         entries.append(RankedRun(run, label, own, scores, effect))
-    entries.sort(key=lambda entry: -entry.effect.mean)
+    entries.sort(key=lambda entry: -entry.effect.mean if entry.effect else math.inf)
     return Ranking(entries, sweep, tried, adjusted, on_difference)
-
-
-def short_name(setting: str) -> str:
-    """Shorten a setting's name for a label: `candidate.depth` becomes `depth`."""
-    return setting.removeprefix("candidate.")
-
-
-def settings_label(settings: Mapping[str, Any]) -> str:
-    """Write settings as a label, such as `tapes=14 horizon=2`."""
-    return " ".join(f"{short_name(key)}={value}" for key, value in settings.items())
 
 
 def _estimate(
@@ -131,18 +129,3 @@ def _differing(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
     keys = [key for key in shared if any(each[key] != played[0][key] for each in played)]
     keys = [] if "candidate.policy" in keys else keys
     return [{key: each[key] for key in keys} for each in played]
-
-
-def _labels(runs: Sequence[Run], sweep: str | None) -> list[str]:
-    """Label variants by their settings, and other runs by name. A repeat goes by its folder."""
-
-    def label(run: Run) -> str:
-        name, own = str(run.summary.get("name")), run.summary.get("sweep")
-        varied = settings_label(own["varied"]) if own else ""
-        return varied if sweep else f"{name} {varied}".strip()
-
-    labels = list(map(label, runs))
-    for fallback in ([run.folder.name for run in runs], [str(run.folder) for run in runs]):
-        counts = Counter(labels)
-        labels = [a if counts[a] == 1 else b for a, b in zip(labels, fallback, strict=True)]
-    return labels

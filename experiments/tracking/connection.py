@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
-from experiments.tracking.mlflow_ui import DEFAULT_PORT
+from experiments.tracking.settings import DEFAULT_PORT
 from experiments.tracking.store import PYTHON_MODULE, locate_store, mlflow_environment, redact
 from experiments.utils.text import printable
 

@@ -13,7 +13,6 @@ from experiments.tracking.answer import BOUNDS_TAG, DIFFERENCE, LOWER, MEAN_SCOR
 from experiments.tracking.sweep_page import ranking_metric
 from experiments.tracking.view import View
 
-DEFAULT_PORT = 5007  # of `drop7 ui`; not MLflow's 5000, where another store may be showing
 ALL_RUNS = "runs"  # the key of the table that is not one sweep's
 SWEEP_TAG = "drop7.sweep"  # on a variant: the key of its sweep's table
 LATEST_TABLE_TAG = "drop7.latest_table"  # on the experiment: "TIME KEY"

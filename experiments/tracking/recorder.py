@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow.entities import Run as MlflowRun
@@ -213,7 +214,14 @@ class Recorder:
         note = sweep_page.description(variants, links)
         shared = sweep_page.shared_params(variants)
         self._runs.write(parent, shared, {"variants": len(variants)}, {NOTE_TAG: note})
-        self._client.log_text(run_id, note, sweep_page.FILE)
+        content = short_key(note, [[str(view.folder), view.metrics] for view in variants])
+        if parent.data.tags.get(_CONTENT_TAG) == content and self._client.list_artifacts(run_id):
+            return
+        with TemporaryDirectory() as folder:
+            for name, file in sweep_page.files(variants, note).items():
+                Path(folder, name).write_bytes(file)
+            self._client.log_artifacts(run_id, folder)
+        self._client.set_tag(run_id, _CONTENT_TAG, content)
 
 
 def _content_hash(view: View, tags: Texts) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from drop7.errors import SettingError, check_choice
 
+DEFAULT_PORT = 5007  # of `drop7 ui`; not MLflow's 5000, where another store may be showing
+
 
 def read_settings(words: Iterable[str], *more: str) -> dict[str, str]:
     """Return `results_dir`, `tracking.uri` and the keys in `more`. Empty text means not given."""

@@ -1,7 +1,11 @@
 """Describes a sweep's parent run. A description and artifacts show on any MLflow server."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
+from experiments.reports.comparison import Comparison
+from experiments.reports.ranking import rank_runs
+from experiments.storage.run_folder import DamagedRun, read_run, slug
 from experiments.tracking.answer import BOUNDS_TAG, DIFFERENCE, LOWER, MEAN_SCORE, UPPER
 from experiments.tracking.view import View, as_literal_markdown
 
@@ -37,6 +41,18 @@ def description(variants: Sequence[View], links: Mapping[str, str]) -> str:
     ]
     linked = " | ".join(f"[{text}]({path.removeprefix('/')})" for text, path in links.items())
     return f"{linked}\n\n{as_literal_markdown(lines)}"
+
+
+def files(variants: Sequence[View], note: str) -> dict[str, bytes]:
+    """Return the parent's artifacts: its description, ranking, compare page and plots."""
+    made = {FILE: note.encode()}
+    with suppress(DamagedRun):  # the description does not need the games
+        comparison = Comparison(rank_runs([read_run(view.folder) for view in variants]))
+        made["ranking.csv"] = comparison.file(".csv")
+        for setting in variants[0].sweep["varied"]:
+            made[f"against-{slug(setting)}.png"] = comparison.file(".png", [setting])
+        made["compare.html"] = comparison.file(".html")
+    return made
 
 
 def _ranking(ranked: Sequence[View], metric: str) -> list[str]:

@@ -8,10 +8,9 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from experiments.playing.forked import CAN_FORK, ForkedWorker
-from experiments.playing.spawned import SpawnedWorker
-from experiments.playing.worker import Handler, NoAnswer, Worker
 from experiments.web.limits import MAX_THINKING, MAX_THINKING_SECONDS
+from experiments.workers.local import Process, start_process
+from experiments.workers.worker import Handler, NoAnswer
 
 _POLL_SECONDS = 0.1
 
@@ -25,15 +24,14 @@ class Workers:
 
     def __init__(self, handle: Handler) -> None:
         self._handle = handle
-        self._idle: list[Worker] = []
-        self._busy: list[Worker] = []
+        self._idle: list[Process] = []
+        self._busy: list[Process] = []
 
     async def ask(self, question: Any, is_unwanted: Callable[[], Awaitable[bool]]) -> Any:
         """Return a worker's answer. The worker is killed if it is late, or `is_unwanted`."""
         if len(self._busy) >= MAX_THINKING:
             raise HTTPException(429, f"policies work on at most {MAX_THINKING} requests at a time")
-        start = ForkedWorker if CAN_FORK else SpawnedWorker
-        worker = self._idle.pop() if self._idle else start(self._handle)
+        worker = self._idle.pop() if self._idle else start_process(self._handle)
         self._busy.append(worker)
         deadline, stop = time.monotonic() + MAX_THINKING_SECONDS, threading.Event()
         waiting = asyncio.create_task(asyncio.to_thread(worker.ask, question, stop.is_set))

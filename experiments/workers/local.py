@@ -12,8 +12,10 @@ from experiments.workers.worker import Handler, InlineWorker, Worker
 CAN_FORK = sys.platform == "linux"  # elsewhere, system libraries do not survive a fork
 SLICE_SECONDS = 0.5  # sending a full batch to a forked worker and back takes about 10 ms
 
+Process = ForkedWorker | SpawnedWorker
 
-def start_process(handler: Handler) -> ForkedWorker | SpawnedWorker:
+
+def start_process(handler: Handler) -> Process:
     """Start a worker that runs `handler` in a process of its own."""
     return ForkedWorker(handler) if CAN_FORK else SpawnedWorker(handler)
 
@@ -23,7 +25,7 @@ class LocalBackend:
 
     def __init__(self, workers: int) -> None:
         self._workers = workers
-        self._processes: list[ForkedWorker | SpawnedWorker] = []
+        self._processes: list[Process] = []
 
     def run(self, pool: Pool) -> None:
         if workers := self._start(pool, min(self._workers, pool.size)):

@@ -1,4 +1,4 @@
-"""Checks that the pages with a board share."""
+"""Checks that the tests of all pages share."""
 
 # Each element that shows text of its own: that text, whether it fits, and its contrast with the
 # nearest opaque background, as WCAG defines it. Discs and drawings are left out.
@@ -18,7 +18,8 @@ _TEXTS = """() => {
     .filter((each) => hasText(each) && each.checkVisibility())
     .map((each) => {
       const ink = light(getComputedStyle(each).color), paper = light(behind(each));
-      const fits = each.getBoundingClientRect().right <= innerWidth
+      const scrolls = each.closest(".table");
+      const fits = (scrolls || each.getBoundingClientRect().right <= innerWidth)
         && each.scrollWidth <= each.clientWidth + 1;
       return [each.textContent, fits, Math.max(ink / paper, paper / ink), paper];
     });

@@ -14,7 +14,7 @@ from experiments.gates import Ledger
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.run_folder import read_run
-from experiments.tracking import view
+from experiments.tracking.kinds import read_view
 from policies.learned.model import load_model
 from tests.formats import SAMPLES
 
@@ -47,7 +47,7 @@ def rows_of(folder):
 def test_the_run_folder_opens_and_its_model_plays_the_same_games(saved, command):
     scores = [int(row["score"]) for row in rows_of(saved)]
     assert read_run(saved).games()["score"].tolist() == scores
-    assert view.read_run(saved).metrics["candidate/mean_score"] == np.mean(scores[:4])
+    assert read_view(saved).metrics["candidate/mean_score"] == np.mean(scores[:4])
     assert command("reproduce", saved, QUIET).status == 0
     (saved / "report.html").unlink()
     assert command("report", saved).status == 0
@@ -80,7 +80,7 @@ def test_the_training_carries_on_from_its_checkpoint(training, saved, command):
     before = json.loads((training / "laps.json").read_text())
     model = load_model(str(training / "model.npz"))
     assert model.hash in read_run(saved).summary["provenance"]["models"].values()
-    assert model.recipe["laps"] == view.read_training(training).laps == before
+    assert model.recipe["laps"] == read_view(training).steps == before
     assert command("train", training / "config.yaml", QUIET).status == 0
     after = json.loads((training / "laps.json").read_text())
     assert (after[:1], len(after)) == (before, 2)

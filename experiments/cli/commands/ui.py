@@ -10,9 +10,8 @@ from experiments.cli.commands.arguments import Parser, warn
 from experiments.tracking.connection import Connection
 from experiments.tracking.database import may_need_repair
 from experiments.tracking.health import check_database, with_typed_password
-from experiments.tracking.mlflow_ui import DEFAULT_PORT, HOME_PATH
 from experiments.tracking.server import serve
-from experiments.tracking.settings import read_settings
+from experiments.tracking.settings import DEFAULT_PORT, read_settings
 from experiments.tracking.store import Store, locate_store, redact
 from experiments.utils.text import printable
 
@@ -33,6 +32,8 @@ def main(argv: list[str]) -> int:
     results_dir = Path(settings["results_dir"]).expanduser().resolve()
     store = locate_store(results_dir, uri)
     if store.is_server:
+        from experiments.tracking.mlflow_ui import HOME_PATH
+
         print(f"Runs go to a server, which has its own UI:\n{printable(store.address)}{HOME_PATH}")
         return 0
     if store.database and not store.database.is_file():

@@ -79,7 +79,7 @@ def test_any_changed_game_is_a_difference(command, saved, edit, shown):
     assert not Path("kept").exists()
 
 
-@pytest.mark.parametrize(("change", "status"), [({"verdict": "other"}, 1), ({"format": 99}, 2)])
+@pytest.mark.parametrize(("change", "status"), [({"verdict": "pass"}, 1), ({"format": 99}, 2)])
 def test_a_changed_summary_does_not_pass(command, saved, change, status):
     file = saved / "summary.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | change))
@@ -111,7 +111,7 @@ def edit_summary(folder, edit):
     [
         lambda summary: summary.update(underpowered=False),
         lambda summary: summary.update(gate=None),
-        lambda summary: summary.pop("paired"),
+        lambda summary: summary.update(paired=None),
         lambda summary: summary["gate"].update(name="million"),
         lambda summary: summary["gate"]["conditions"][0].update(condition="paired.lower > 9"),
         lambda summary: summary["gate"]["conditions"][0].update(seen=1.5),
@@ -134,7 +134,7 @@ def test_a_deleted_column_is_refused(command, saved):
 
 
 def test_a_folder_from_before_a_figure_was_added_reproduces(command, saved):
-    edit_summary(saved, lambda summary: summary["candidate"].pop("median_score"))
+    edit_summary(saved, lambda summary: summary["candidate"].pop("skewness"))
     assert command("reproduce", saved, OFFLINE).status == 0
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from drop7.rounds import Round
 from experiments.config.catalogue import names
-from experiments.running.rebuild import _lines
 from experiments.storage.run_folder import read_run
 from tests.samples import EXAMPLES, playable
 
@@ -130,12 +129,6 @@ def test_the_columns_of_70000_moves_are_read_and_compared(command, save):
     assert [command(name, folder).status for name in ("report", "compare", "plan")] == [0, 0, 0]
     done = command("reproduce", folder, *QUIET)
     assert (done.status, done.out.count("DIFFERS columns")) == (1, 1)
-
-
-def test_a_long_game_keeps_its_columns_when_luck_adjustment_rewrites_the_file(tmp_path):
-    columns = " ".join("3" * 70_000)
-    (table := tmp_path / "games.csv").write_text(f"arm,columns,adjusted_score\na,{columns},1\n")
-    assert "".join(_lines(table, None)) == f"arm,columns\na,{columns}\n"
 
 
 @pytest.mark.parametrize("name", ["rollout_gain", "early_rollout_256", "expert"])

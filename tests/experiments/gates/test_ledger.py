@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from drop7 import SettingError
-from experiments.gates import Ledger, RunPlan, parse_gate, shipped_gate
+from experiments.gates import Ledger, parse_gate, shipped_gate
+from experiments.gates.ledger import RunPlan
 
 GATE = parse_gate({"name": "mine", "conditions": ["paired.lower > 0"]})
 LAXER = parse_gate({"name": "mine", "conditions": ["paired.lower > -5"]})
@@ -119,7 +120,8 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_commands_that_share_a_new_ledger_each_get_their_own_attempt_numbers(tmp_path):
     code = """
 import sys
-from experiments.gates import Ledger, RunPlan, shipped_gate
+from experiments.gates import Ledger, shipped_gate
+from experiments.gates.ledger import RunPlan
 ledger, gate = Ledger(sys.argv[1]), shipped_gate("better")
 print(flush=True), input()
 for seed in range(20):

@@ -14,7 +14,7 @@ import experiments
 from drop7 import SettingError
 from experiments import cli
 from experiments.config.schema import RESERVED_TAGS
-from experiments.storage import run_folder
+from experiments.storage import run_writing
 from experiments.tracking.kinds import run_view
 from policies import CentreSettings, FairSettings, RandomSettings
 
@@ -218,7 +218,7 @@ def test_a_write_that_fails_leaves_no_half_run(run, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(run_folder, "_csv", full_disk)
+        patch.setattr(run_writing, "_csv", full_disk)
         done = run()
     assert (done.status, "No space left" in done.err) == (1, True)
     assert not list(Path("results").rglob("*.yaml"))
@@ -293,6 +293,7 @@ def test_mlflow_gets_a_swept_seed_as_a_number_and_only_reserved_tags(run):
         "mlflow.note.content",
         "mlflow.runName",
         "caveats",
+        "answer/bounds",  # a user's tag cannot have a slash in MLflow
     }
 
 

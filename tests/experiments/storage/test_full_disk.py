@@ -84,5 +84,5 @@ def test_no_room_for_mlflow_keeps_the_run_and_leaves_no_half_database(run, room_
     with room_for(100_000):
         stopped = run("tracking.enabled=true", "--json")
     assert stopped.status == 1 and "is full. No result is lost" in stopped.err
-    assert "`drop7 sync`" in stopped.err and len(outcome(stopped)[0]) == 16
+    assert "`drop7 sync " in stopped.err and len(outcome(stopped)[0]) == 16
     assert not list(Path("results").glob("mlflow.db*"))

@@ -1,5 +1,6 @@
 """Against real MLflow: one SQLite store, and one `drop7 ui` on it, shared by this module."""
 
+import csv
 import json
 import os
 import shutil
@@ -19,9 +20,9 @@ import yaml
 
 from drop7 import SettingError
 from experiments.cli.commands import ui
-from experiments.gates import UNGATED, judge, shipped_gate
+from experiments.gates import judge, shipped_gate
 from experiments.statistics.summary import summarise
-from experiments.tracking import Tracker, connection, view
+from experiments.tracking import Tracker, connection, sweep_page
 from experiments.tracking.kinds import run_view
 from experiments.tracking.server import serve
 from experiments.tracking.store import locate_store, mlflow_environment
@@ -44,11 +45,14 @@ def write_run(results, tapes, swept=("candidate.tapes",), **labels):
         "baseline": {"policy": "fair", "depth": 1},
         "seeds": {"start": "0x00000001", "games": 2},
     }
+    place = {"id": "it's-an-id", "varied": dict.fromkeys(swept, tapes), "variants": 3}
     summary = summarise(arm([9000 + GAINS[tapes]] * 2, rollout_switches=[1, 2]), arm([9000] * 2))
-    summary |= UNGATED | judge(shipped_gate("better"), summary)
+    summary |= judge(shipped_gate("better"), summary)
     summary |= {"started": "2026-01-02T03:04:05+00:00", "wall_seconds": 1.5}
     summary |= {"preregistered": True, "attempt": 1, "format": 1, "seeds": config["seeds"]}
-    summary["sweep"] = {"id": "it's-an-id", "varied": dict.fromkeys(swept)} if swept else None
+    summary |= {"id": folder.name, "name": "mine", "reproduction_of": None, "rules": {}}
+    summary |= {"games_played": 4, "games_reused": 0, "provenance": {}}
+    summary["sweep"] = place if swept else None
     (folder / "config.yaml").write_text(yaml.safe_dump(config | labels))
     (folder / "summary.json").write_text(json.dumps(summary))
     (folder / "games.csv").write_text("arm,seed,score\n")
@@ -147,7 +151,7 @@ def test_a_description_has_the_saved_caveats_and_says_which_difference_is_which(
     folder = write_run(tmp_path, 7, tags={"caveats": "mine", "_caveats": "mine too"})
     summary = json.loads((folder / "summary.json").read_text())
     summary["caveats"] = [{"kind": "censored", "text": "cut short"}, {"kind": "b", "text": "odd"}]
-    summary["paired"]["adjusted"] = {"score_diff": -5}
+    summary["paired"]["adjusted"] = summary["paired"] | {"score_diff": -5}
     (folder / "summary.json").write_text(json.dumps(summary))
     tags = run_view(folder).tags
     kept = [tags[key] for key in ("caveats", "_caveats", "__caveats")]
@@ -162,29 +166,52 @@ def test_a_description_has_the_saved_caveats_and_says_which_difference_is_which(
     ]
 
 
-def test_the_link_opens_on_the_variants_sorted_with_differences_and_verdicts(link):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("needs chromium on PATH")
-    from playwright.sync_api import expect, sync_playwright
+def table_on_screen(page):
+    """Return the cells of each row that a reader sees without scrolling."""
+    page.locator(".ag-row", has_text="-2222").wait_for()
+    return page.evaluate(
+        """() => [0, 1, 2].map((row) => [...document.querySelectorAll(
+            `.ag-row[row-index='${row}'] .ag-cell`)].filter((cell) => {
+          const {right, top, height} = cell.getBoundingClientRect();
+          return cell.contains(document.elementFromPoint(right - 4, top + height / 2));
+        }).map((cell) => cell.innerText.trim()).filter(Boolean).slice(0, 20))"""
+    )
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": 1440, "height": 800})
-        page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort())
-        page.set_default_timeout(120_000)
-        page.goto(link)
-        page.locator(".ag-row", has_text="-2222").wait_for()
-        rows = [
-            " ".join(page.locator(f".ag-row[row-index='{index}']").all_inner_texts()).split()
-            for index in range(3)
-        ]
-        for cell in ("fail", "-2222"):  # on a laptop's screen, without scrolling
-            expect(page.get_by_text(cell, exact=True).first).to_be_in_viewport()
-        browser.close()
-    assert {"tapes=49", "3333", "pass"} <= set(rows[0])
-    assert {"tapes=7", "1111", "pass"} <= set(rows[1])
-    assert {"tapes=21", "-2222", "fail"} <= set(rows[2])
+
+def test_the_link_shows_the_ranking_in_a_new_browser_after_reload_and_after_back(link, browser):
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort())
+    page.set_default_timeout(120_000)
+
+    def open_a_run_and_go_back():
+        page.get_by_role("link", name="tapes=49").click()
+        page.get_by_text("holds: paired.lower > 0").wait_for()
+        page.go_back()
+
+    for step in (lambda: page.goto(link), page.reload, open_a_run_and_go_back, page.reload):
+        step()
+        for row, tapes in zip(table_on_screen(page), (49, 7, 21), strict=True):
+            assert {f"tapes={tapes}", "pass" if GAINS[tapes] > 0 else "fail"} <= set(row)
+            assert row.count(str(GAINS[tapes])) == 3  # the difference and both bounds
+    page.close()
+
+
+def test_a_sweeps_parent_holds_its_ranking_page_and_plots(results, run):
+    axes = ("candidate.tapes=7,14", "candidate.switch.confidence=0.6,0.9")
+    small = ("candidate=rollout", "candidate.horizon=2", "seeds.games=3", "rules.max_moves=20")
+    logged = ("tracking.enabled=true", f"results_dir='{results}'", "tracking.experiment=parent")
+    summaries = run("-m", *small, *axes, *logged, "--json").summaries
+    parent, *_ = stored_runs(results, "parent")
+    files = results / unquote(urlsplit(parent["files"]).path)
+    plots = {"against-candidate-tapes.png", "against-candidate-switch-confidence.png"}
+    assert {f.name for f in files.iterdir()} == {
+        "variants.md",
+        "ranking.csv",
+        "compare.html",
+    } | plots
+    ranked = [float(row["difference"]) for row in csv.DictReader((files / "ranking.csv").open())]
+    assert ranked == sorted((each["paired"]["score_diff"] for each in summaries), reverse=True)
+    assert "[Table](#/experiments/" in parent["tags"]["mlflow.note.content"]
 
 
 def test_a_server_by_uri_takes_a_sweep_whose_experiment_was_deleted(results, link, monkeypatch):
@@ -228,7 +255,7 @@ def test_two_folders_that_sync_one_sweep_to_a_server_each_have_their_own_runs(
     assert [runs[n]["tags"]["preregistered"] for n in (1, 4)] == ["true", "false"]
     for (parent, *variants), url in zip((runs[:3], runs[3:]), links, strict=True):
         assert {variant["tags"]["mlflow.parentRunId"] for variant in variants} == {parent["id"]}
-        assert {variant["tags"]["drop7.sweep"] for variant in variants} == {url.split("=")[-1]}
+        assert f"/runs/{parent['id']}/" in url
     assert links[0] != links[1]
 
 
@@ -352,7 +379,7 @@ def test_ctrl_c_while_the_database_is_made_leaves_neither_it_nor_a_process(tmp_p
 def test_a_swept_policy_names_its_variant_and_leaves_the_parent(tmp_path):
     run = run_view(write_run(tmp_path, 7, ["candidate", "baseline.depth"]))
     assert run.name == "candidate=rollout baseline.depth=1"
-    assert set(view.shared_params([run])) == {
+    assert set(sweep_page.shared_params([run])) == {
         "format",
         "baseline.policy",
         "seeds.start",
