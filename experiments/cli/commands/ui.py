@@ -10,7 +10,6 @@ from experiments.cli.commands.arguments import Parser, warn
 from experiments.tracking.connection import Connection
 from experiments.tracking.database import may_need_repair
 from experiments.tracking.health import check_database, with_typed_password
-from experiments.tracking.server import serve
 from experiments.tracking.settings import DEFAULT_PORT, read_settings
 from experiments.tracking.store import Store, locate_store, redact
 from experiments.utils.text import printable
@@ -26,14 +25,16 @@ examples:
 def main(argv: list[str]) -> int:
     """Serve the UI until Ctrl-C, and return the exit status."""
     arguments = _parser().parse_intermixed_args(argv)
+
+    from experiments.tracking.mlflow_ui import HOME_PATH
+    from experiments.tracking.server import serve
+
     check_whole("--port", arguments.port, 0, 65_535)
     settings = read_settings(arguments.words)
     uri = settings["tracking.uri"]
     results_dir = Path(settings["results_dir"]).expanduser().resolve()
     store = locate_store(results_dir, uri)
     if store.is_server:
-        from experiments.tracking.mlflow_ui import HOME_PATH
-
         print(f"Runs go to a server, which has its own UI:\n{printable(store.address)}{HOME_PATH}")
         return 0
     if store.database and not store.database.is_file():

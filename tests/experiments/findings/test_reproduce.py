@@ -79,7 +79,9 @@ def test_any_changed_game_is_a_difference(command, saved, edit, shown):
     assert not Path("kept").exists()
 
 
-@pytest.mark.parametrize(("change", "status"), [({"verdict": "pass"}, 1), ({"format": 99}, 2)])
+@pytest.mark.parametrize(
+    ("change", "status"), [({"verdict": "none"}, 1), ({"verdict": "other"}, 2), ({"format": 99}, 2)]
+)
 def test_a_changed_summary_does_not_pass(command, saved, change, status):
     file = saved / "summary.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | change))

@@ -150,7 +150,7 @@ def test_the_first_games_are_compared_and_no_others(command, save, reproduces):
 
 def test_asking_for_all_of_the_games_or_more_is_a_whole_reproduction(command, save):
     file = save("gate=better") / "summary.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"verdict": "other"}))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"verdict": "none"}))
     statuses = [command("reproduce", file, *QUIET, "--games", n).status for n in (7, 8, 9)]
     assert statuses == [0, 1, 1]
 

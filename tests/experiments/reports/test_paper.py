@@ -59,7 +59,7 @@ def test_a_name_stays_text_in_every_file(run, command):
     folders = [run(word, "--json").summaries[0]["run_dir"] for word in ("odd.yaml", "name=b")]
     outs = [word for kind in ("csv", "md", "svg") for word in ("--out", f"t.{kind}")]
     assert command("compare", *folders, *outs).status == 0
-    labels = [row["label"] for row in csv.DictReader(Path("t.csv").open(encoding="utf-8"))]
+    labels = [row["label"] for row in csv.DictReader(Path("t.csv").read_text("utf-8").splitlines())]
     assert labels == [f"'{ODD}", "b"]
     html = MarkdownIt("commonmark").enable("table").render(Path("t.md").read_text("utf-8"))
     assert ODD in [cell.text for cell in ElementTree.fromstring(f"<p>{html}</p>").iter("td")]

@@ -174,7 +174,7 @@ def table_on_screen(page):
             `.ag-row[row-index='${row}'] .ag-cell`)].filter((cell) => {
           const {right, top, height} = cell.getBoundingClientRect();
           return cell.contains(document.elementFromPoint(right - 4, top + height / 2));
-        }).map((cell) => cell.innerText.trim()).filter(Boolean).slice(0, 20))"""
+        }).map((cell) => cell.innerText.trim().split("\\n").pop()))"""
     )
 
 
@@ -204,12 +204,10 @@ def test_a_sweeps_parent_holds_its_ranking_page_and_plots(results, run):
     parent, *_ = stored_runs(results, "parent")
     files = results / unquote(urlsplit(parent["files"]).path)
     plots = {"against-candidate-tapes.png", "against-candidate-switch-confidence.png"}
-    assert {f.name for f in files.iterdir()} == {
-        "variants.md",
-        "ranking.csv",
-        "compare.html",
-    } | plots
-    ranked = [float(row["difference"]) for row in csv.DictReader((files / "ranking.csv").open())]
+    others = {"variants.md", "ranking.csv", "compare.html"}
+    assert {file.name for file in files.iterdir()} == plots | others
+    rows = (files / "ranking.csv").read_text().splitlines()
+    ranked = [float(row["difference"]) for row in csv.DictReader(rows)]
     assert ranked == sorted((each["paired"]["score_diff"] for each in summaries), reverse=True)
     assert "[Table](#/experiments/" in parent["tags"]["mlflow.note.content"]
 

@@ -103,14 +103,14 @@ def test_bad_settings_are_refused_before_serving(command, words, cause):
 def test_the_default_judge_weighs_a_bad_move_on_all_its_tapes():
     session = load_session(load_policies(None, ["candidate=learned"])["candidate"], None, [])
     game = Game(SEED, Rules())
-    for column in LEFTMOST[:6]:
+    for column in LEFTMOST[:9]:
         move = game.play(int(column))
-    (found,) = Thinker(session)(Question("costs", SEED, LEFTMOST[:6], "", {}, 5))["costs"]
+    (found,) = Thinker(session)(Question("costs", SEED, LEFTMOST[:9], "", {}, 8))["costs"]
     words = "candidate=champion_fast", "candidate.race.rounds=1"
     policy = load_policies(None, words)["candidate"].settings.build(Rules())
     (values,) = policy.decide(Positions.of([move.position]), reasons=True).reasons["values"]
     assert found["cost"] == round(values.max() - values[move.column]) > 0
-    assert (found["number"], values[found["best"]]) == (6, values.max())
+    assert (found["number"], values[found["best"]]) == (9, values.max())
 
 
 def handle(question):
