@@ -61,9 +61,10 @@ def test_the_tree_can_be_zoomed_panned_and_clicked(explained):
     page.mouse.move(root["x"] - 160, root["y"] + 30)
     page.mouse.up()
     assert (box()["x"] - before["x"], box()["y"] - before["y"]) == pytest.approx((40, 30), abs=0.1)
+    spread = "Math.max(...[...document.querySelectorAll('.node')].map((n) => n.getBBox().x))"
+    unzoomed = page.evaluate(spread)
     page.mouse.wheel(0, -300)
-    wider = "(width) => document.querySelector('.node.best').getBoundingClientRect().width > width"
-    page.wait_for_function(wider, arg=1.2 * before["width"])
+    page.wait_for_function(f"(least) => {spread} > least", arg=1.5 * unzoomed)
     page.click("#fit")
     assert box() == pytest.approx(before)
     page.click(".node.best")
