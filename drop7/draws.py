@@ -89,10 +89,22 @@ def hidden_draws(hidden: np.ndarray, rising_rows: ArrayLike, next_discs: ArrayLi
         rising_rows: [position, column]: the values under the new row, if this move brings a rise.
         next_discs: The visible disc after the move.
     """
-    bits = np.asarray(rising_rows, np.uint8)[:, None] >> np.arange(3, dtype=np.uint8)[:, None] & 1
-    hidden = hidden.copy()
-    hidden.view(np.uint8)[:, 24:27] = np.packbits(bits[..., :SIZE], 2, bitorder="little")[..., 0]
+    rows, hidden = np.ascontiguousarray(rising_rows, np.uint8), hidden.copy()
+    if rows.ndim != 2 or len(rows) != len(hidden) or rows.shape[1] < SIZE:
+        raise ValueError(f"rising rows of shape {rows.shape} for {len(hidden)} positions")
+    _write_rising_rows(rows, hidden)
     return Draws(HIDDEN, np.ascontiguousarray(next_discs, np.uint8), hidden=hidden)
+
+
+@lean_kernel
+def _write_rising_rows(rows: np.ndarray, hidden: np.ndarray) -> None:
+    """Pack each row into the last word of `hidden`: a byte for each of the three planes."""
+    for position in range(len(rows)):
+        word = np.int64(0)
+        for column in range(SIZE):
+            # The product puts bit p of the value at bit 8 p.
+            word |= (np.int64(rows[position, column] & 7) * 0x4081 & 0x10101) << column
+        hidden[position, PLANES - 1] = word
 
 
 _game_disc = program(returns=np.uint8)(streams.game_disc)

@@ -48,13 +48,15 @@ class Evaluator(ABC):
 def by_next_disc(values: np.ndarray, boards: int) -> np.ndarray:
     """Return an evaluator's `values` for this many `boards` as [next disc - 1, board].
 
+    Values that are the same for every disc have a single row.
+
     Raises:
         ValueError: The shape is wrong. Kernels check no bounds, so it is checked here.
     """
     values = np.asarray(values)
     if values.shape == (boards,):
-        values = np.tile(values, (SIZE, 1))
-    if values.ndim != 2 or len(values) != SIZE or values.shape[1] < boards:
+        values = values[None]
+    elif values.ndim != 2 or len(values) != SIZE or values.shape[1] < boards:
         raise ValueError(f"an evaluator gave values of shape {values.shape} for {boards} boards")
     return np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64)
 

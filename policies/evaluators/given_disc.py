@@ -18,4 +18,4 @@ def values_given_disc(evaluator: Evaluator, positions: Positions) -> np.ndarray:
     boards.discs[:] = 0
     different, rows = distinct(boards.packed)
     values = by_next_disc(evaluator.values(Positions(different)), len(different))
-    return values[positions.discs - 1, rows]
+    return values[positions.discs - 1, rows] if len(values) > 1 else values[0].take(rows)

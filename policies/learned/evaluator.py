@@ -8,7 +8,7 @@ from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 from policies.evaluators.evaluator import Evaluator
 from policies.learned.inference import network_values
-from policies.learned.network import Network
+from policies.learned.network import Network, aligned
 from policies.search.expectimax import Expectimax
 
 
@@ -22,14 +22,12 @@ class LearnedValue(Evaluator):
     death_value = 0.0
 
     def __init__(self, networks: Sequence[Network]) -> None:
-        self._networks = networks
+        self._networks = [Network(*map(aligned, network)) for network in networks]
 
     def values(self, boards: Positions) -> np.ndarray:
         """Return the values of `boards`, as float64[board]."""
-        total = network_values(boards.packed, *self._networks[0])
-        for network in self._networks[1:]:
-            total += network_values(boards.packed, *network)
-        return total / len(self._networks)
+        first, *others = (network_values(boards.packed, *network) for network in self._networks)
+        return sum(others, first) / len(self._networks) if others else first
 
 
 def search_over(networks: Sequence[Network], rules: Rules, **settings: int) -> Expectimax:

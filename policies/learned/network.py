@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+CACHE_LINE, _HUGE_PAGE = 64, 2 << 20
+
 
 class Network(NamedTuple):
     """The weights of one value network, in fixed point as inference reads them.
@@ -22,6 +24,20 @@ class Network(NamedTuple):
     top: np.ndarray
 
 
+def aligned(array: np.ndarray) -> np.ndarray:
+    """Return `array`, or a copy of it, placed so that no vector straddles two cache lines.
+
+    A large copy also starts on a huge page, which NumPy asks the system for.
+    """
+    if array.flags.c_contiguous and array.ctypes.data % CACHE_LINE == 0:
+        return array
+    boundary = _HUGE_PAGE if 2 * array.nbytes > _HUGE_PAGE else CACHE_LINE
+    room = np.empty(array.nbytes + 2 * boundary, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, room, -room.ctypes.data % boundary)
+    copy[...] = array
+    return copy
+
+
 def to_arrays(networks: Sequence[Network]) -> dict[str, Any]:
     """Arrange `networks` for an archive: each field by its name, with a row for each network."""
     return dict(zip(Network._fields, zip(*networks, strict=True), strict=True))
@@ -29,5 +45,5 @@ def to_arrays(networks: Sequence[Network]) -> dict[str, Any]:
 
 def from_arrays(archive: Mapping[str, np.ndarray]) -> list[Network]:
     """Read the networks from an `archive` that `to_arrays` arranged."""
-    arrays = (np.ascontiguousarray(archive[name]) for name in Network._fields)
-    return [Network(*each) for each in zip(*arrays, strict=True)]
+    arrays = (archive[name] for name in Network._fields)
+    return [Network(*map(aligned, each)) for each in zip(*arrays, strict=True)]

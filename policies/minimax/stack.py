@@ -95,7 +95,11 @@ def push_frames(
                     disc = next_discs[reply, row] if picks_reveals else reply + 1
                     outcome = moves.first[row, column] + forked * scenario
                     link, points = moves.links[outcome], node["points"] + moves.points[outcome]
-                    after = death_value if link == GAME_OVER else values[disc - 1, link]
+                    after = (
+                        death_value
+                        if link == GAME_OVER
+                        else values[min(disc, len(values)) - 1, link]
+                    )
                     estimate = points + after
                     worst = min(worst, estimate)
                     if deeper:

@@ -90,12 +90,13 @@ def back_up(
     repeat the outcome of one earlier in centre-first order. `rows` is scratch, one a scenario.
     """
     strata, scenarios = len(next_discs), len(rows)
+    row_length = values.shape[1] if len(values) > 1 else 0  # a single row serves every disc
     for node in range(branches):
         owner = owners[node]
         if not _element(wanted, owner):
             continue
         for stratum in range(strata):
-            rows[stratum] = (int64(next_discs[stratum, node]) - 1) * values.shape[1]
+            rows[stratum] = (int64(next_discs[stratum, node]) - 1) * row_length
         for scenario in range(strata, scenarios):
             rows[scenario] = rows[scenario - strata]
         columns = _element(wanted, owner) & played[node]

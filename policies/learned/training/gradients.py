@@ -14,7 +14,7 @@ from drop7.lanes import LANES, Lanes, for_range, lane_sum, load, store
 from drop7.rules import SIZE
 from drop7.tracing import program
 from policies.learned.features import WORDS, write_codes
-from policies.learned.first_layer import BLANK, LIST, add_rows, list_changes
+from policies.learned.first_layer import BLANK, LIST, add_rows, list_changes, rows_of
 from policies.learned.shape import CLIP, HIDDEN, ROWS, TABLE_SCALE
 
 HEADS = SIZE + 1
@@ -67,12 +67,12 @@ def _back_to_table(
             passed.append(np.where((total > 0) & (total < CLIP), slope, 0))
             store(slopes, side * width + first, np.zeros_like(slope))
 
-        def add(entry: Any) -> None:
-            for side, slope in enumerate(passed):
-                offset = load(lists, entry + side).astype(np.int64) + first
+        def add(index: Any) -> None:
+            for row, slope in zip(rows_of(load(lists, index)), passed, strict=True):
+                offset = row * width + first
                 store(gradient, offset, load(gradient, offset, _RUN) + slope)
 
-        for_range(length, 2, add)
+        for_range(length, 1, add)
 
     for_range(width, _RUN, some_units)
 
@@ -137,16 +137,16 @@ def add_gradient(
     """
     total, width = len(packed), table.shape[1]
     codes = np.zeros((1 + LANES) * WORDS, np.uint64)
-    octets, lists = codes.view(np.uint8), np.empty(2 * LIST, np.int32)
+    octets, lists = codes.view(np.uint8), np.empty(2 * LIST, np.uint32)
     slots = np.zeros((2, 2 * width), np.int16)
     sums, dots = slots[BLANK + 1], np.empty(2 * HIDDEN + 1, np.float32)
     mixed, slopes = np.empty(2 * width, np.float32), np.zeros(2 * width, np.float32)
-    squares = 0.0
+    squares, blank, start = 0.0, np.int64(BLANK), np.int64(0)
     for row in range(total):
         if row % LANES == 0:
             write_codes(packed, row, total - 1, codes, BLANK + 1)
-        length = list_changes(octets, BLANK + 1 + row % LANES, np.int64(BLANK), width, lists)
-        add_rows(table, width, lists, length, slots, np.int64(BLANK), np.int64(BLANK + 1))
+        length = list_changes(octets, BLANK + 1 + row % LANES, blank, lists, start)
+        add_rows(table, width, lists, start, length, slots, blank, blank + 1)
         _activate(sums, width, mixed)
         disc = np.int64(discs[row])
         error = _upper_layers(weights, gradient, width, disc, targets[row], mixed, slopes, dots)
