@@ -115,7 +115,8 @@ def follow(capfd, monkeypatch, tmp_path):
 
     def followed(commands, page=""):
         for _, block in _FENCED.findall(page):
-            if named := re.match(r"# ([\w-]+\.\w+)\n", block):
+            if named := re.match(r"# ([\w/-]+\.\w+)\n", block):
+                Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
                 Path(named[1]).write_text(block)
         first = "drop7 run candidate=random baseline=centre"
         return run_in_bash("\n".join([first, *commands]), capfd, scaled_down)

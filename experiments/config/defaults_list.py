@@ -9,7 +9,6 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +27,11 @@ from experiments.config.files import leading_comments, read_settings, read_text
 from experiments.config.hydra_settings import refuse_hydra_settings
 from experiments.config.interpolation import as_templates
 from experiments.config.models import models_beside
-from experiments.config.schema import KINDS, Config
+from experiments.config.schema import KINDS
 from experiments.config.values import Layer, shown
 from experiments.utils.spelling import suggest
 
 MAX_INCLUDES = 100
-_GLOBAL = "_global_"
-_SECTIONS = {*GROUP_NAMES, *(member.name for member in fields(Config))} - {"experiment"}
 
 
 class Choice(str):
@@ -59,11 +56,8 @@ def compose(name: str, folders: list[Path], file: Path | None = None) -> list[La
     except SettingError:
         raise
     except (HydraException, OmegaConfBaseException, ValueError, AssertionError) as error:
-        problem = " ".join(str(error).partition("\nConfig search path")[0].split())[:300]
-        if isinstance(error, MissingConfigException):
-            problem = _not_found(str(error.missing_cfg_file), folders)
-        problem = problem or "has an entry with no name"
-        raise SettingError(str(repository.files.get(name)), f"defaults: {problem}") from None
+        problem = f"defaults: {_explained(error, folders)}"
+        raise SettingError(str(repository.files.get(name)), problem) from None
     group = _group_of_file(name)
     layers = []
     for entry in entries:
@@ -80,8 +74,13 @@ def compose(name: str, folders: list[Path], file: Path | None = None) -> list[La
     return layers
 
 
-def _not_found(path: str, folders: list[Path]) -> str:
-    inner, name = posixpath.split(path)
+def _explained(error: Exception, folders: list[Path]) -> str:
+    """Return one line for what Hydra found wrong with a defaults list."""
+    if isinstance(error, AssertionError):
+        return "each entry must be a file's name, or GROUP: NAME"
+    if not isinstance(error, MissingConfigException):
+        return " ".join(str(error).split())[:300]
+    inner, name = posixpath.split(path := str(error.missing_cfg_file))
     places = [folder / inner for folder in folders]
     advice = suggest(name, names_beside(places), otherwise=f"it would be in {places[0]}/")
     return f"there is no file {shown(path)}; {advice}"
@@ -169,12 +168,11 @@ class _Repository(ConfigRepository):
 
 
 def _package(path: str, text: str) -> str | None:
-    """Return where a file's settings go: where its header says, or else by its folder."""
+    """Return where a file's header puts its settings. An experiment's need no header."""
     for comment in leading_comments(text):
         if header := re.fullmatch(r"@package\s+(\S+)", comment):
             return header[1]
-    folder, slash, _ = path.partition("/")
-    return _GLOBAL if slash and folder not in _SECTIONS else None
+    return "_global_" if path.startswith("experiment/") else None
 
 
 def _result(entries: list[InputDefault], package: str | None) -> ConfigResult:

@@ -9,7 +9,7 @@ from experiments.utils.nested import flatten
 
 _OUR_WAYS = {
     "launcher": "for parallel games, set workers=N, or backend=dask backend.address=HOST:PORT",
-    "sweeper|mode": "to sweep, add -m and KEY=a,b, or write sweep: {KEY: [a, b]} in the file",
+    "sweeper|mode": "to sweep, add -m and KEY=a,b, or sweep: {KEY: [a, b]}; to search, drop7 tune",
     "run|sweep|output|output_subdir": "to choose where runs are saved, set results_dir=PATH",
     "job.name": "to name a run, set name=TEXT",
     "searchpath": "to add a config folder, use --config-dir DIR",

@@ -1,0 +1,5 @@
+# A cheap rollout policy.
+defaults: [rollout, _self_]
+
+tapes: 14
+horizon: 2
