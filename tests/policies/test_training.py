@@ -180,3 +180,12 @@ def test_ranking_scores_on_a_worked_example():
     assert ranking_scores(values, labels) == pytest.approx(
         {"top1": 0.5, "pairwise": 4.5 / 7, "regret": 0.25}
     )
+
+
+def test_a_widened_network_starts_with_the_same_values_and_its_new_units_learn():
+    narrow = load_model("value_v1").networks[0]
+    wide = Learner.of(narrow).widened(192, np.random.default_rng(0))
+    before = LearnedValue([narrow]).values(BATCH)
+    assert LearnedValue([wide.network()]).values(BATCH).tolist() == before.tolist()
+    wide.learn(Samples(BATCH.packed, TARGETS), 0.01, 0)
+    assert wide.network().skip[128:].any()

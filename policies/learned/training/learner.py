@@ -28,6 +28,7 @@ from policies.learned.training.gradients import (
 )
 
 _FIRST_DECAY, _SECOND_DECAY, _EPSILON = 0.9, 0.999, 1e-5
+_TABLE_SPREAD = 0.02  # of the first layer's random weights
 
 
 class Samples(NamedTuple):
@@ -78,7 +79,7 @@ class Learner:
         """Make a learner whose first layer has this `width`, with weights drawn from `random`."""
         weights = np.zeros(WIDE_ROWS * width + NARROW_ROWS * HIDDEN, np.float32)
         table, dense, _, _, heads, _ = _parts(weights, width)
-        for part, spread in ((table, 0.02), (dense, width**-0.5), (heads[0], 0.1)):
+        for part, spread in ((table, _TABLE_SPREAD), (dense, width**-0.5), (heads[0], 0.1)):
             part[:] = random.uniform(-spread, spread, part.shape)
         return cls(weights)
 
@@ -93,6 +94,15 @@ class Learner:
         skips[0], offsets[0] = network.skip / DENSE_SCALE, network.top[-1]
         bias[:], heads[0] = network.top[:-1].reshape(2, HIDDEN)
         return cls(weights)
+
+    def widened(self, width: int, random: np.random.Generator) -> Learner:
+        """Return a learner with `width` units. The new ones have no say yet, so values are kept."""
+        weights = np.zeros(WIDE_ROWS * width + NARROW_ROWS * HIDDEN, np.float32)
+        parts = _parts(weights, width)
+        parts[0][:] = random.uniform(-_TABLE_SPREAD, _TABLE_SPREAD, parts[0].shape)
+        for part, own in zip(parts, _parts(self.weights, self.width), strict=True):
+            part[..., : own.shape[-1]] = own
+        return Learner(weights)
 
     def network(self) -> Network:
         """Return a copy of the network for play, which averages over the next disc."""

@@ -77,9 +77,11 @@ class Trainer:
             learners = [Learner.untrained(settings.width, random) for _ in range(method.members)]
         else:
             learners = list(map(Learner.of, settings.start.loaded.networks))
-            if (len(learners), learners[0].width) != (method.members, settings.width):
-                problem = f"needs method.members={len(learners)} and width={learners[0].width}"
-                raise SettingError("start.model", problem)
+            if len(learners) != method.members or learners[0].width > settings.width:
+                needs = f"method.members={len(learners)} and width={learners[0].width} or more"
+                raise SettingError("start.model", f"needs {needs}")
+            if learners[0].width < settings.width:
+                learners = [learner.widened(settings.width, random) for learner in learners]
         games = openings(method.shards * method.games, random).packed
         incumbent = [learner.network() for learner in learners]
         return State(learners, incumbent, games.reshape(method.shards, method.games, -1))

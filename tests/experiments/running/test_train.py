@@ -76,7 +76,7 @@ def test_learning_curves_reach_mlflow_once(command, tmp_path):
         ("method=experts", "did you mean expert"),
         ("method.tapes=3", "method.tapes: is not a setting of method td"),
         ("start.model=nowhere.npz", "start.model: cannot read nowhere.npz"),
-        ("start.model=value_v1", "start.model: needs method.members=1 and width=128"),
+        ("start.model=value_v1", "start.model: needs method.members=1 and width=128 or more"),
     ],
 )
 def test_bad_settings_are_refused_by_name(command, tmp_path, word, message):
