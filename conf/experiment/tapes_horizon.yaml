@@ -3,6 +3,7 @@ candidate: rollout
 baseline: learned
 seeds: {start: 0x10020000, games: 32}
 luck_adjust: true
+luck: {depth: 1}  # the quicker adjustment
 gate: better_adjusted
 sweep:
   candidate.tapes: [14, 49]

@@ -1,13 +1,14 @@
 """Loads what `drop7 run` was asked to do: one run, or every variant of a sweep, all checked."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from drop7.errors import SettingError
-from experiments.config.limits import check_work
+from experiments.config.limits import check_work, is_costly
 from experiments.config.overrides import DELETE
 from experiments.config.resolve import Resolved, Resolver
 from experiments.config.schema import COMMAND_SETTINGS, Config, Seeds, seed_text
@@ -114,6 +115,12 @@ def _variant(
     varied = swept_values(written, point)
     if fresh and "seeds.start" in varied:
         varied["seeds.start"] = FRESH
+    if config.luck.depth is None:
+        luck = copy(config.luck)  # which, unlike a new record, keeps the model that it has read
+        is_deep = not luck.fixed_weights and any(map(is_costly, config.arms.values()))
+        luck.depth = 2 if is_deep else 1
+        config = replace(config, luck=luck)
+        written["luck"] = written["luck"] | {"depth": luck.depth}
     for setting in COMMAND_SETTINGS:
         del written[setting]
     written["tracking"] = {"experiment": config.tracking.experiment}

@@ -120,14 +120,15 @@ class Luck(UsesModel):
     discs: float | None  # the weight of the next discs' luck
     reveals: float | None  # and of the reveals'
     baseline: float | None  # times both weights, for the baseline's games: less for a weaker player
-    depth: int  # 2 values a reveal by searching on from it, at several times the cost
+    depth: int | None  # 2 values a reveal by searching on from it; loading replaces a None
 
     def __post_init__(self) -> None:
         for name, weight in (self.fixed_weights or {}).items():
             check_finite(name, weight, low=0)
             if weight > MAX_LUCK_WEIGHT:
                 raise SettingError(name, f"must be at most {MAX_LUCK_WEIGHT}")
-        check_whole("depth", self.depth, 1, 2)
+        if self.depth is not None:
+            check_whole("depth", self.depth, 1, 2)
         super().__post_init__()
 
     @property

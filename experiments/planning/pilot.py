@@ -59,11 +59,13 @@ def saved_pilot(folder: Path) -> Sample:
 
 def adjust_for_luck(sample: Sample, config: Config) -> tuple[Sample, float]:
     """The sample with adjusted scores, and the CPU seconds that they take for each seed."""
-    from experiments.playing.luck import adjusted_scores
+    from experiments.playing.luck import luck_terms, without_luck
 
     def adjusted(arm: str, count: int) -> Rows:
         rows = select(sample[arm], slice(count))
-        return rows | {ADJUSTED: adjusted_scores(rows, config, arm, 1)}
+        luck, tapes = config.luck, config.tape.source
+        terms = luck_terms(rows["seed"], rows["columns"], config.rules, luck, tapes)
+        return rows | {ADJUSTED: without_luck(rows["score"], terms, luck, arm)}
 
     first = next(iter(sample))
     adjusted(first, 1)  # loads the kernels, which a run does only once

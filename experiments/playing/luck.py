@@ -5,10 +5,12 @@ mean zero whatever the values are and whichever fair policy chose the column, so
 is unbiased. Good values only make it less noisy.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from joblib import cpu_count
 
 from drop7.expansion import GAME_OVER, expand
 from drop7.positions import Positions
@@ -19,17 +21,17 @@ from drop7.tapes import SEEDED, Tapes, as_seeds
 from experiments.config.schema import Config, Luck
 from experiments.statistics.cross_fitting import cross_fitted
 from experiments.storage.rows import Rows
-from experiments.workers.pool import THREAD_NAME
+from experiments.workers.tasks import run_tasks
 from policies.bounds import tape_mean
 from policies.learned.evaluator import LearnedValue, search_over
 
 _SAMPLE_TAG = 0x4C55434B  # keeps the samples apart from the game's own stream
-_BLOCKS = 7  # of seven stratified reveal samples
+_BLOCKS, _MANY_BLOCKS = 7, 28  # of seven stratified reveal samples
 _GAMES_AT_ONCE = 256
 
 
 class Terms(NamedTuple):
-    """In points, summed over each game."""
+    """The luck of each game's discs and of its reveals, in points."""
 
     discs: np.ndarray
     reveals: np.ndarray
@@ -37,11 +39,6 @@ class Terms(NamedTuple):
     @classmethod
     def join(cls, parts: list["Terms"]) -> "Terms":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def adjusted_scores(games: Rows, config: Config, arm: str, workers: int) -> np.ndarray:
-    """One arm's adjusted scores, in whole points."""
-    return without_luck(games["score"], measure_luck(games, config, workers), config.luck, arm)
 
 
 def without_luck(scores: np.ndarray, terms: Terms, luck: Luck, arm: str) -> np.ndarray:
@@ -54,44 +51,47 @@ def without_luck(scores: np.ndarray, terms: Terms, luck: Luck, arm: str) -> np.n
     return adjusted if adjusted.var() < scores.var() else scores.astype(np.int64)
 
 
-def measure_luck(games: Rows, config: Config, workers: int) -> Terms:
-    """Each game's luck, which depends on that game alone."""
-    luck, rules, tapes = config.luck, config.rules, config.tape.source
-    size = min(_GAMES_AT_ONCE, -(-len(games["seed"]) // workers))
+def measure_luck(games: Rows, config: Config, warn: Callable[[str], None]) -> Terms:
+    """Measure each game's luck on the config's workers. It depends on that game alone."""
+    measure = partial(_terms_of_task, config.rules, config.luck, config.tape.source)
+    seeds, columns = games["seed"], games["columns"]
+    most = _GAMES_AT_ONCE // 4 if config.luck.depth == 2 else _GAMES_AT_ONCE
+    size = min(most, -(-len(seeds) // (config.workers or cpu_count())))
+    tasks = [(seeds[at : at + size], columns[at : at + size]) for at in range(0, len(seeds), size)]
+    warm_up = partial(measure, (seeds[:1], columns[:1]))
+    activity = "measured luck"
+    return Terms.join(run_tasks(measure, tasks, config, warn, activity=activity, warm_up=warm_up))
 
-    def terms_from(at: int) -> Terms:
-        part = slice(at, at + size)
-        return luck_terms(games["seed"][part], games["columns"][part], rules, luck, tapes)
 
-    # Never on the calling thread, which would be deaf to Ctrl-C inside a kernel or the compiler.
-    threads = ThreadPoolExecutor(workers, THREAD_NAME)
-    try:
-        parts = list(threads.map(terms_from, range(0, len(games["seed"]), size)))
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-    return Terms.join(parts)
+def _terms_of_task(rules: Rules, luck: Luck, tapes: Tapes, task: tuple[np.ndarray, ...]) -> Terms:
+    return luck_terms(task[0], task[1], rules, luck, tapes)
 
 
 def luck_terms(
     seeds: np.ndarray, columns: np.ndarray, rules: Rules, luck: Luck, tapes: Tapes = SEEDED
 ) -> Terms:
-    """Replay games, each given by its seed and its string of columns."""
+    """Measure the luck of games, each given by its seed and its string of columns."""
     value, seeds, terms = _Values(rules, luck), as_seeds(seeds), Terms(*np.zeros((2, len(seeds))))
     for number, live, positions, chosen, _, made in replay(seeds, columns, rules, tapes):
         terms.discs[live] += value.disc_luck(positions)
         if len(shown := np.flatnonzero(made.reveals)):
             keys = mix32(seeds[live[shown]] ^ (number * EVENT_FACTOR & 0xFFFFFFFF) ^ _SAMPLE_TAG)
-            came = made.points[shown] + value.after(made.positions[shown], made.over[shown])
+            realised = made.points[shown] + value.after(made.positions[shown], made.over[shown])
             expected = value.expected(positions[shown], chosen[shown], keys)
-            terms.reveals[live[shown]] += came - expected
+            terms.reveals[live[shown]] += realised - expected
     return terms
 
 
 class _Values:
+    """Values boards by the network, or at depth 2 by a search of the next move."""
+
     def __init__(self, rules: Rules, luck: Luck) -> None:
-        self._level_bonus, self._deep = rules.level_bonus, luck.depth > 1
+        self._level_bonus, self._deep = rules.level_bonus, luck.depth == 2
         self._network = LearnedValue(luck.loaded.networks)
         self._search = search_over(luck.loaded.networks, rules)
+        self._value = self._searched if self._deep else self._network.values
+        # Saved runs with fixed weights must reproduce, so they search from every sample.
+        self._corrects = self._deep and not luck.fixed_weights
 
     def disc_luck(self, positions: Positions) -> np.ndarray:
         values = self._by_disc(positions)
@@ -99,28 +99,40 @@ class _Values:
 
     def after(self, boards: Positions, over: np.ndarray) -> np.ndarray:
         values = np.zeros(len(boards))
-        values[~over] = self._of_boards(boards[~over])
+        values[~over] = self._value(boards[~over])
         return values
 
     def expected(self, positions: Positions, columns: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        """Of moves that reveal a disc: points plus the value after, over fresh samples."""
-        blocks = mix32(keys[:, None] + np.arange(_BLOCKS, dtype=np.uint32) * MOVE_FACTOR).ravel()
-        packed, columns = positions.packed.repeat(_BLOCKS, axis=0), columns.repeat(_BLOCKS)
-        moves = expand(packed, np.uint8(1) << columns, blocks, SIZE, self._level_bonus)
+        """Estimate the points of moves that reveal a disc, plus the value after, on new samples."""
+        mean = partial(self._sample_mean, positions, columns, keys)
+        if not self._corrects:
+            return mean(self._value, _BLOCKS)
+        # What search adds to the network varies little between samples, so one block measures it.
+        network = self._network.values
+        return mean(network, _MANY_BLOCKS) + (mean(self._searched, 1) - mean(network, 1))
+
+    def _sample_mean(
+        self,
+        positions: Positions,
+        columns: np.ndarray,
+        keys: np.ndarray,
+        value: Callable[[Positions], np.ndarray],
+        blocks: int,
+    ) -> np.ndarray:
+        keys = mix32(keys[:, None] + np.arange(blocks, dtype=np.uint32) * MOVE_FACTOR).ravel()
+        packed, columns = positions.packed.repeat(blocks, axis=0), columns.repeat(blocks)
+        moves = expand(packed, np.uint8(1) << columns, keys, SIZE, self._level_bonus)
         outcomes = moves.first[np.arange(len(columns)), columns][:, None] + np.arange(SIZE)
-        links, values = (
-            moves.links[outcomes],
-            np.append(self._of_boards(Positions(moves.boards)), 0),
-        )
+        links, values = moves.links[outcomes], np.append(value(Positions(moves.boards)), 0)
         worth = moves.points[outcomes] + np.where(links == GAME_OVER, 0, values[links])
         return tape_mean(worth.reshape(len(positions), -1))
 
-    def _of_boards(self, boards: Positions) -> np.ndarray:
-        return tape_mean(self._by_disc(boards)) if self._deep else self._network.values(boards)
+    def _searched(self, boards: Positions) -> np.ndarray:
+        return tape_mean(self._by_disc(boards))
 
     def _by_disc(self, boards: Positions) -> np.ndarray:
-        """[board, disc - 1]: the value of the best move."""
-        dealt = Positions(boards.packed.repeat(SIZE, axis=0))
-        dealt.discs[:] = np.tile(np.arange(1, SIZE + 1), len(boards))
-        values = self._search.decide(dealt, reasons=True).reasons["values"]
+        """Return the value of the best move, as [board, disc - 1]."""
+        given = Positions(boards.packed.repeat(SIZE, axis=0))
+        given.discs[:] = np.tile(np.arange(1, SIZE + 1), len(boards))
+        values = self._search.decide(given, reasons=True).reasons["values"]
         return np.fmax.reduce(values, axis=1).reshape(-1, SIZE)

@@ -2,16 +2,17 @@
 
 import json
 import tempfile
+from collections.abc import Callable
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 from typing import cast
 
 from filelock import FileLock
-from joblib import cpu_count
 
 from drop7 import SettingError
 from drop7.errors import IllegalMove
+from drop7.replaying import replay
 from experiments.config.load import Variant, load_job
 from experiments.config.models import model_copies, model_hashes, models_beside
 from experiments.reports.run_page import run_page
@@ -51,7 +52,7 @@ def plan_adjustment(run: Run, overrides: list[str]) -> Variant | None:
     raise SettingError(str(run.folder), f"{problem}; for other luck settings, use drop7 run")
 
 
-def add_adjustment(folder: Path, wanted: Variant) -> None:
+def add_adjustment(folder: Path, wanted: Variant, warn: Callable[[str], None]) -> None:
     """Adjust the scores of the run in `folder` for luck, with the settings that are `wanted`.
 
     One file is replaced at a time, in an order that leaves a run that reproduces throughout: an
@@ -60,7 +61,7 @@ def add_adjustment(folder: Path, wanted: Variant) -> None:
     """
     with _lock(folder):
         run = read_run(folder)
-        games, summary = _adjusted_games(run, wanted), run.summary
+        games, summary = _adjusted_games(run, wanted, warn), run.summary
         blocks = list(filter(None, (summary["candidate"], summary["baseline"], summary["paired"])))
         summary.pop("adjusted_afterwards", None)
         for block in blocks:
@@ -88,19 +89,21 @@ def add_adjustment(folder: Path, wanted: Variant) -> None:
         replace_file(folder / "summary.json", [summary_text(summary)])
 
 
-def _adjusted_games(run: Run, wanted: Variant) -> dict[str, Rows]:
-    from experiments.playing.luck import adjusted_scores
+def _adjusted_games(run: Run, wanted: Variant, warn: Callable[[str], None]) -> dict[str, Rows]:
+    from experiments.playing.luck import measure_luck, without_luck
 
     config, games = wanted.config, run.rows(with_columns=True)
-    workers = config.workers or cpu_count()
     for arm, rows in games.items():
         try:
             if list(map(len, rows["columns"])) != rows["moves"].tolist():
                 raise IllegalMove("a game's columns are not as many as its moves")
-            rows[ADJUSTED] = adjusted_scores(rows, config, arm, workers)
+            for _ in replay(rows["seed"], rows["columns"], config.rules, config.tape.source):
+                pass
         except IllegalMove as error:
             file = str(run.folder / "games.csv")
             raise SettingError(file, f"has games that cannot be replayed: {error}") from None
+        terms = measure_luck(rows, config, warn)
+        rows[ADJUSTED] = without_luck(rows["score"], terms, config.luck, arm)
     return games
 
 

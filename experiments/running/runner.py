@@ -8,8 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from joblib import cpu_count
-
 from drop7 import SettingError
 from experiments.config.load import Job, Variant
 from experiments.config.models import model_copies, model_hashes
@@ -243,7 +241,7 @@ class _Runner:
                     from experiments.playing.luck import Terms, without_luck
 
                     callback.adjusting()
-                    luck[arm].append(self._luck_of(part, arm, fingerprints[arm], rows))
+                    luck[arm].append(self._luck_of(part, arm, fingerprints[arm], rows, callback))
                     # Afresh at each look, since fitted weights depend on all the games so far.
                     terms, scores = Terms.join(luck[arm]), games[arm]["score"]
                     games[arm] = games[arm] | {
@@ -255,15 +253,15 @@ class _Runner:
         take_looks(config.gate, config.seeds.games, config.rules, first_games, self._rules_version)
         return games, reused
 
-    def _luck_of(self, config: Config, arm: str, played: Fingerprint, games: Rows) -> "Terms":
+    def _luck_of(
+        self, config: Config, arm: str, played: Fingerprint, games: Rows, callback: Callback
+    ) -> "Terms":
         from experiments.playing.luck import measure_luck
 
-        key = digest(
-            [played.games, asdict(config.seeds), config.luck.loaded.hash, config.luck.depth]
-        )
+        key = digest([played.games, asdict(config.seeds), luck_plan(config)])
         # A sweep's variants mostly share their baseline.
         if key not in self._luck or not may_reuse(config.arms[arm]):
-            self._luck[key] = measure_luck(games, config, config.workers or cpu_count())
+            self._luck[key] = measure_luck(games, config, callback.warn)
         return self._luck[key]
 
     def _name_sweep(self) -> str:

@@ -47,7 +47,7 @@ def main(argv: list[str]) -> int:
     for folder in runs:
         if plan := plans.get(folder):
             say(f"Adjusting {folder.name} for luck...")
-            add_adjustment(folder, plan)
+            add_adjustment(folder, plan, warn)
         elif adjust:
             say(f"{folder.name} has this luck adjustment already.")
         rebuild_report(folder)

@@ -10,7 +10,7 @@ from scipy import stats
 from drop7 import Rules
 from experiments.config.load import load_job
 from experiments.config.schema import Luck
-from experiments.playing.luck import Terms, adjusted_scores, luck_terms, without_luck
+from experiments.playing.luck import Terms, luck_terms, measure_luck, without_luck
 from experiments.statistics.cross_fitting import cross_fitted
 from policies import FairSettings, LearnedSettings, RandomSettings
 from tests.samples import RULES, play
@@ -19,8 +19,9 @@ LUCK = Luck(discs=1, reveals=1, baseline=1, depth=1)
 ADJUSTED = ("luck_adjust=true", "--json")
 
 
-def with_luck(luck):
-    return replace(load_job().common, luck=luck)
+def adjusted_scores(played, luck, workers):
+    config = replace(load_job().common, luck=luck, workers=workers)
+    return without_luck(played["score"], measure_luck(played, config, print), luck, "candidate")
 
 
 def rows(settings, games, rules=RULES):
@@ -44,28 +45,42 @@ def test_each_kind_of_luck_has_mean_zero_in_simulated_games(settings, rules, gam
 
 def test_adjustment_removes_most_of_the_variance():
     played = rows(LearnedSettings(), 96)
-    assert (
-        adjusted_scores(played, with_luck(LUCK), "candidate", 1).var()
-        < 0.35 * played["score"].var()
-    )
+    assert adjusted_scores(played, LUCK, 1).var() < 0.35 * played["score"].var()
 
 
 @pytest.mark.parametrize("depth", [1, 2])
 def test_an_adjusted_score_depends_on_its_own_game_alone(depth):
     luck, played = Luck(discs=1, reveals=2, baseline=1, depth=depth), rows(FairSettings(depth=1), 5)
-    alone = [
-        adjusted_scores(
-            {name: column[[game]] for name, column in played.items()},
-            with_luck(luck),
-            "candidate",
-            1,
-        )
-        for game in range(5)
-    ]
-    assert (
-        adjusted_scores(played, with_luck(luck), "candidate", 2).tolist()
-        == np.concatenate(alone).tolist()
+    games = [{name: column[[game]] for name, column in played.items()} for game in range(5)]
+    alone = [adjusted_scores(game, luck, 1) for game in games]
+    assert adjusted_scores(played, luck, 2).tolist() == np.concatenate(alone).tolist()
+
+
+@pytest.mark.slow
+def test_the_cheap_deep_term_follows_the_one_that_searches_every_sample_and_has_mean_zero():
+    played = rows(RandomSettings(), 300)
+    cheap, full = (
+        luck_terms(played["seed"], played["columns"], RULES, replace(LUCK, depth=2, **weights))
+        for weights in (dict.fromkeys(("discs", "reveals", "baseline")), {})
     )
+    assert 0.9 < np.corrcoef(cheap.reveals, full.reveals)[0, 1] < 1
+    assert stats.ttest_1samp(cheap.reveals, 0).pvalue > 0.002
+    assert stats.ttest_rel(cheap.reveals, full.reveals).pvalue > 0.002
+
+
+@pytest.mark.parametrize(
+    ("words", "depth"),
+    [
+        ("candidate=learned", 1),
+        ("candidate=champion_fast", 2),
+        ("baseline=fair baseline.depth=3", 2),
+        ("candidate=champion_fast luck.depth=1", 1),
+        ("candidate=champion_fast luck.discs=0.8", 1),
+    ],
+)
+def test_the_depth_follows_the_cost_of_the_arms_unless_it_or_a_weight_is_given(words, depth):
+    (variant,) = load_job(None, words.split()).variants
+    assert variant.config.luck.depth == variant.written["luck"]["depth"] == depth
 
 
 def correlated(games, rng):

@@ -66,6 +66,15 @@ def users_policy(source):
     return "candidate=python", "candidate.target=mine.py:pick"
 
 
+def test_luck_is_measured_on_the_workers(cluster, run, monkeypatch):
+    words = ("candidate=learned", "seeds.games=16", "rules.max_moves=40", "luck_adjust=true")
+    (local,) = run(*words, "results_dir=b", "--json").summaries
+    monkeypatch.setattr("experiments.playing.luck.luck_terms", None)  # only in this process
+    (remote,) = run(*words, *cluster.words, "--json").summaries
+    assert remote["paired"]["adjusted"] == local["paired"]["adjusted"]
+    assert remote["paired"]["adjusted"]["luck"] != 0
+
+
 def test_a_users_files_and_model_travel_to_the_workers(cluster, run, monkeypatch):
     Path("helper.py").write_text("def choose(columns): return columns[-1]")
     words = users_policy(
