@@ -1,6 +1,7 @@
 """The parser, and the sorting of words, that commands share."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Iterable
@@ -88,6 +89,13 @@ def warn(message: str) -> None:
     say(f"warning: {message}")
 
 
+def print_config(text: str) -> None:
+    """Print a config in UTF-8 whatever the locale, since that is how a saved copy will be read."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+    print(text.rstrip(), flush=True)
+
+
 class Words(NamedTuple):
     """A command's words, sorted by `sort_words`."""
 
@@ -145,5 +153,5 @@ def previewed(job: "Variants", arguments: argparse.Namespace) -> bool:
     if arguments.cfg:
         from experiments.config.preview import preview
 
-        print(preview(job, as_json=getattr(arguments, "json", False)), end="")
+        print_config(preview(job, as_json=getattr(arguments, "json", False)))
     return bool(arguments.cfg)

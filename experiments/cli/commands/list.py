@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable
 
 from drop7 import SettingError
-from experiments.cli.commands.arguments import Parser, say
+from experiments.cli.commands.arguments import Parser, print_config, say
 from experiments.config import catalogue
 from experiments.utils.spelling import suggest
 from experiments.utils.text import printable
@@ -72,7 +72,7 @@ def _print_file(name: str, titles: list[str]) -> None:
     from experiments.config.listing import file_to_start_from
 
     group, command = _GROUPS[titles[0]]
-    print(file_to_start_from(group, name).rstrip(), flush=True)
+    print_config(file_to_start_from(group, name))
     use = command.replace("NAME", name, 1).removesuffix(" baseline=NAME")
     say(f"# To use this {group}: {use}")
     say(f"# To change it, save it as conf/{group}/NAME.yaml, and add --config-dir conf")

@@ -1,5 +1,6 @@
 """Defaults lists, interpolation and Hydra's options, in a user's files and commands."""
 
+import io
 import shutil
 from datetime import datetime
 from pathlib import Path
@@ -10,6 +11,7 @@ import yaml
 from omegaconf import OmegaConf
 
 from drop7 import SettingError
+from experiments import cli
 from experiments.config.load import load_job
 from experiments.utils.nested import flatten
 
@@ -262,6 +264,12 @@ def test_a_preview_touches_nothing_and_runs_as_the_same_job(command, save):
         save({"again.yaml": document})
         (again,) = load_job(Path("again.yaml")).variants
         assert (again.config, again.wants_fresh_seeds) == (variant.config, True)
+
+
+def test_a_preview_is_utf8_in_any_locale(monkeypatch):
+    monkeypatch.setattr("sys.stdout", output := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert cli.main(["run", "name=é 七", "--cfg", "job"]) == 0
+    assert yaml.safe_load(output.buffer.getvalue())["name"] == "é 七"
 
 
 @pytest.mark.parametrize(("name", "advice"), [("comon", "common?"), ("e", "experiment=e?")])

@@ -166,7 +166,7 @@ def test_a_bad_file_in_the_folder_is_refused_in_one_line(run, save, file, text, 
 
 
 @pytest.mark.slow
-def test_the_example_application_runs_under_the_joblib_launcher():
+def test_the_example_application_runs_under_the_joblib_launcher(command):
     words = ["-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "candidate.horizon=2,3"]
     words += ["+seeds.games=2", "+rules.max_moves=5", "+tracking.enabled=false"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -177,6 +177,9 @@ def test_the_example_application_runs_under_the_joblib_launcher():
     columns = ["candidate.label", "candidate.tapes", "candidate.horizon", "tags.study", "tags.job"]
     assert table[columns].values.tolist() == [["quick", 14, n, "horizons", "app"] for n in (2, 3)]
     assert table["gate.name"].tolist() == ["ahead"] * 2
+    compared = command("compare", *table.index).out
+    assert "horizon=2" in compared
+    assert "horizon=3" in compared
 
 
 @pytest.mark.slow
