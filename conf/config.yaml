@@ -6,6 +6,7 @@ tags: {}
 candidate: {policy: fair, depth: 2}
 baseline: {policy: fair, depth: 1}  # none: play one arm
 seeds: {start: 0x10000000, games: 256}  # start: fresh takes seeds that nothing has played
+baseline_factor: 1  # 4: the baseline also plays the next seeds, for 4 times the games
 tape: {kind: seeded, rounds: []}  # hidden: a value lies under each gray disc
 rules: {level_bonus: 17000, max_moves: 2000}
 gate: none

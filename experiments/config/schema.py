@@ -18,6 +18,7 @@ from policies.user.settings import UserCode
 
 MAX_GAMES = 10_000_000
 MAX_WORKERS = 4096
+MAX_BASELINE_FACTOR = 100
 MAX_LUCK_WEIGHT = 100
 _USUAL_LUCK_WEIGHTS = {"discs": 0.8, "reveals": 0.85, "baseline": 1.0}  # they suit `learned`
 MAX_TIMEOUT = 30 * 24 * 3600
@@ -156,6 +157,7 @@ class Config:
     candidate: policies.PolicySettings
     baseline: policies.PolicySettings | None
     seeds: Seeds
+    baseline_factor: int
     tape: Tape
     rules: Rules
     gate: Gate | None
@@ -169,6 +171,7 @@ class Config:
 
     def __post_init__(self) -> None:
         _check_command(self.workers, self.results_dir)
+        self._check_baseline_factor()
         for key in self.tags:
             if key in RESERVED_TAGS:
                 raise SettingError(f"tags.{key}", "is a tag that drop7 sets; choose another name")
@@ -176,6 +179,25 @@ class Config:
             if any(isinstance(part, UserCode) and part.in_memory for part in records(settings)):
                 problem = "an object cannot be sent to a cluster; give its target as FILE.py:NAME"
                 raise SettingError(arm, problem)
+
+    def _check_baseline_factor(self) -> None:
+        check_whole("baseline_factor", self.baseline_factor, 1, MAX_BASELINE_FACTOR)
+        games = self.seeds.games * self.baseline_factor
+        clashes = {
+            "needs a baseline": self.baseline is None,
+            "cannot be used with a sequential gate": self.gate and self.gate.sequential,
+            "cannot be used with tape.rounds, which has no further seeds": self.tape.rounds,
+            f"would make {games:,} games, over the limit of {MAX_GAMES:,}": games > MAX_GAMES,
+            "would run past the last seed": self.seeds.start + games > SEED_LIMIT,
+        }
+        for problem, is_due in clashes.items():
+            if is_due and self.baseline_factor > 1:
+                raise SettingError("baseline_factor", problem)
+
+    @property
+    def all_seeds(self) -> Seeds:
+        """The seeds that either arm plays: `seeds`, and then the baseline's further ones."""
+        return Seeds(self.seeds.start, self.seeds.games * self.baseline_factor)
 
     @property
     def arms(self) -> dict[str, policies.PolicySettings]:

@@ -39,11 +39,13 @@ class RunPlan:
     baseline: str | None
     luck: dict[str, Any] | None = None  # its model's hash and its weights, if scores are adjusted
     revision: str | None = None  # tells apart a user's policies that share a fingerprint
+    baseline_games: int | None = None  # if they are more than the candidate's
     player: str | None = None  # the candidate's settings alone; implied, so no part of the hash
 
     def recorded(self) -> dict[str, Any]:
         """Return the plan as the ledger stores and hashes it."""
-        unused = ["player", *(key for key in ("luck", "revision") if not getattr(self, key))]
+        optional = "luck", "revision", "baseline_games"
+        unused = ["player", *(key for key in optional if not getattr(self, key))]
         return {key: value for key, value in asdict(self).items() if key not in unused}
 
     def hash_under(self, gate: Gate) -> str:

@@ -9,7 +9,7 @@ from drop7 import SettingError
 from experiments.config.load import Variant
 from experiments.config.schema import Config, Seeds
 from experiments.gates import Ledger
-from experiments.planning.forecast import stored_sample
+from experiments.planning.forecast import sample_size, stored_sample
 from experiments.playing.collect import check_user_code, collect_games
 from experiments.playing.progress import Callback
 from experiments.seeds import PILOTS, SeedBlock
@@ -31,9 +31,9 @@ def play_pilot(
     config = variant.config
     if config.tape.rounds:
         raise SettingError("tape.rounds", "a pilot needs other games than these; use tape=hidden")
-    block = SeedBlock(PILOTS.start, games)
-    if block.overlaps(config.seeds.block):
-        block = SeedBlock(config.seeds.stop, games)
+    block = SeedBlock(PILOTS.start, games * config.baseline_factor)
+    if block.overlaps(config.all_seeds.block):
+        block = SeedBlock(config.all_seeds.stop, block.games)
     folder = results_folder(config.results_dir)
     ledger = Ledger(folder)
     ledger.record_played(block, f"pilot of {config.name}")
@@ -62,7 +62,7 @@ def adjust_for_luck(sample: Sample, config: Config) -> tuple[Sample, float]:
     from experiments.playing.luck import luck_terms, without_luck
 
     def adjusted(arm: str, count: int) -> Rows:
-        rows = select(sample[arm], slice(count))
+        rows = select(sample[arm], slice(count * len(sample[arm]["seed"]) // sample_size(sample)))
         luck, tapes = config.luck, config.tape.source
         terms = luck_terms(rows["seed"], rows["columns"], config.rules, luck, tapes)
         return rows | {ADJUSTED: without_luck(rows["score"], terms, luck, arm)}

@@ -24,6 +24,7 @@ from experiments.planning.pilot import Sample, adjust_for_luck
 from experiments.statistics.summary import CONFIDENCE, POWER, bounds_among
 
 OTHER_EFFECTS = (0.02, 0.05, 0.1, 0.2, 0.5)
+_FACTORS, _WORTH_SAVING = (1, 2, 3, 4, 6, 8, 12, 16), 0.1
 # Scores have a long tail (a kurtosis near 7), so a spread is as uncertain as one from a normal
 # sample of a third the size: 2 / (kurtosis - 1).
 _FREEDOM_A_GAME = 1 / 3
@@ -70,7 +71,8 @@ def make_plan(config: Config, sample: Sample, request: Request) -> dict[str, Any
     luck_seconds = 0.0
     if config.luck_adjust and sample:
         sample, luck_seconds = adjust_for_luck(sample, config)
-    game_seconds = sum(float(rows["seconds"].mean()) for rows in sample.values())
+    seconds = {arm: float(rows["seconds"].mean()) for arm, rows in sample.items()}
+    game_seconds = seconds.get("candidate", 0) + config.baseline_factor * seconds.get("baseline", 0)
     whole = sample.keys() == config.arms.keys()
     figures, workers = sample_figures(sample), config.workers or cpu_count()
     pilot = sample_size(sample) if figures else 0
@@ -91,6 +93,16 @@ def make_plan(config: Config, sample: Sample, request: Request) -> dict[str, Any
 
     others = (share * target.scale for share in OTHER_EFFECTS)
     effects = [goal.effect, *(each for each in others if not math.isclose(each, goal.effect))]
+    can_vary = not (config.gate and config.gate.sequential) and request.sd is None
+    advice = None
+    if whole and figures and measure.paired and can_vary:
+        luck_share = measure.adjusted * luck_seconds / sum(_moves_by_arm(sample).values())
+        costs = {
+            arm: seconds[arm] + luck_share * float(rows["moves"].mean())
+            for arm, rows in sample.items()
+        }
+        played = len(sample["baseline"]["score"]) // pilot
+        advice = _baseline_advice(measure, figures, costs, played, config.baseline_factor)
     spread_from = "prior" if not pilot else "games" if whole else "one arm"
     return {
         "statistic": measure.mean,
@@ -105,12 +117,47 @@ def make_plan(config: Config, sample: Sample, request: Request) -> dict[str, Any
         "pilot_games": pilot,
         "seen": figures.get(measure.mean),
         "scale": target.scale,
+        "baseline_advice": advice,
         "effects": [
             {"effect": effect}
             | {"adjusted" if kind else "raw": cost(effect, kind) for kind in sorted(kinds)}
             for effect in sorted(effects)
         ],
     }
+
+
+def _moves_by_arm(sample: Sample) -> dict[str, float]:
+    """Count each arm's moves, for one seed of the candidate's."""
+    return {arm: float(rows["moves"].sum()) / sample_size(sample) for arm, rows in sample.items()}
+
+
+def _baseline_advice(
+    measure: Measure, figures: dict[str, Any], costs: dict[str, float], played: int, current: int
+) -> dict[str, float] | None:
+    """Find the `baseline_factor` that needs least time, if that is clearly less than now.
+
+    Args:
+        measure: The difference that is tested.
+        figures: The pilot's statistics.
+        costs: The CPU seconds of one game of each arm.
+        played: The factor that the pilot was played with.
+        current: The config's factor.
+    """
+    own, other = (figures[measure._replace(block=arm).sd] ** 2 for arm in ("candidate", "baseline"))
+    # More games shrink only the baseline's part of the variance. Arms that play alike have none.
+    shrinking = max(0, min(other, played * (figures[measure.sd] ** 2 - own)))
+
+    def variance(factor: int) -> float:
+        return own + shrinking / factor
+
+    def time(factor: int) -> float:
+        return variance(factor) * (costs["candidate"] + factor * costs["baseline"])
+
+    best = min(_FACTORS, key=time)
+    if time(best) >= (1 - _WORTH_SAVING) * time(current):
+        return None
+    shares = {"games": variance(best) / variance(current), "time": time(best) / time(current)}
+    return {"baseline_factor": best, **shares}
 
 
 def _fewest_planned(gate: Gate | None) -> int:

@@ -1,11 +1,12 @@
 """A run's games: from the store where it has them, and the rest played and stored."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from time import monotonic
 
 import numpy as np
 
-from experiments.config.schema import Config, seed_text
+from experiments.config.schema import Config, Seeds, seed_text
 from experiments.errors import RunError
 from experiments.gates import Ledger
 from experiments.playing.batch import GameSource
@@ -14,7 +15,7 @@ from experiments.playing.game_pool import GamePool, Report
 from experiments.playing.progress import Callback, Progress
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
-from experiments.storage.rows import ArmRows, Rows
+from experiments.storage.rows import ArmRows, Rows, join
 from experiments.storage.user_code import may_reuse, user_code_parts
 from experiments.workers.backends import backend_of
 
@@ -35,6 +36,26 @@ def collect_games(
         ledger: Is told which policies have seen the seeds.
         callback: Is told of progress.
     """
+    games, reused = _on_same_seeds(config, fingerprints, store, ledger, callback)
+    if config.baseline and config.baseline_factor > 1:
+        seeds = Seeds(config.seeds.stop, config.all_seeds.games - config.seeds.games)
+        alone = replace(
+            config, candidate=config.baseline, baseline=None, seeds=seeds, baseline_factor=1
+        )
+        callback.baseline_alone()
+        own = {"candidate": fingerprints["baseline"]}
+        more, stored = _on_same_seeds(alone, own, store, ledger, callback)
+        games["baseline"], reused = join([games["baseline"], more["candidate"]]), reused + stored
+    return games, reused
+
+
+def _on_same_seeds(
+    config: Config,
+    fingerprints: Mapping[str, Fingerprint],
+    store: GameStore,
+    ledger: Ledger,
+    callback: Callback,
+) -> tuple[dict[str, Rows], int]:
     stored = _StoredGames(config, fingerprints, store, callback)
 
     arms = {arm: ArmRows(config.seeds) for arm in config.arms}

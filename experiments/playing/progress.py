@@ -40,6 +40,9 @@ class Callback:
     def advanced(self, progress: Progress) -> None:
         """Called about once a second while games are played."""
 
+    def baseline_alone(self) -> None:
+        """The progress that follows is of the seeds that only the baseline plays."""
+
     def adjusting(self) -> None:
         """An arm's scores are being adjusted for luck."""
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from experiments.reports.chart import Axis, Chart, round_step
-from experiments.statistics.summary import ADJUSTED, bounds_among
-from experiments.storage.rows import Rows
+from experiments.statistics.summary import ADJUSTED, bounds_among, differences
+from experiments.storage.rows import Rows, select
 from experiments.utils.text import number
 
 GamesByArm = Mapping[str, Rows]
@@ -19,8 +19,15 @@ _LEGEND = {"raw": "raw", "luck-adjusted": "adjusted"}
 
 def outcome(games: GamesByArm, column: str = "score") -> np.ndarray:
     """Give each seed's difference between the arms, or the one arm's score."""
-    values = games["candidate"][column].astype(np.int64)
-    return values - games["baseline"][column] if "baseline" in games else values
+    if "baseline" in games:
+        return differences(games["candidate"], games["baseline"], column)
+    return games["candidate"][column].astype(np.int64)
+
+
+def on_shared_seeds(games: GamesByArm) -> GamesByArm:
+    """Leave out the games that the baseline played alone."""
+    count = len(games["candidate"]["score"])
+    return {arm: select(rows, slice(count)) for arm, rows in games.items()}
 
 
 def bounds_chart(summary: Mapping[str, Any]) -> Chart:
@@ -51,19 +58,19 @@ def bounds_chart(summary: Mapping[str, Any]) -> Chart:
 
 def differences_chart(games: GamesByArm) -> Chart:
     """Chart a histogram of the paired differences, with wins and losses apart."""
-    differences = outcome(games)
-    edges = _edges(differences)
+    gaps = outcome(games)
+    edges = _edges(gaps)
     chart = Chart(
         "Raw differences, seed by seed",
         Axis("candidate's score less baseline's"),
         Axis("seeds", whole=True),
         legend={"won": "candidate", "lost": "baseline"},
     )
-    for arm, won in (("baseline", differences < 0), ("candidate", differences > 0)):
+    for arm, won in (("baseline", gaps < 0), ("candidate", gaps > 0)):
         if won.any():
-            _histogram(chart, differences[won], edges, arm)
+            _histogram(chart, gaps[won], edges, arm)
     chart.rule(x=0)
-    if ties := int(np.sum(differences == 0)):
+    if ties := int(np.sum(gaps == 0)):
         chart.dot(0, ties, "raw", f"{ties:,} tied")
         chart.rule(y=0, style="grid")
         chart.legend["tied"] = "raw"

@@ -10,7 +10,7 @@ from experiments.gates.caveats import caveats_of
 from experiments.reports import run_charts, run_tables
 from experiments.reports.render import render
 from experiments.reports.run_charts import GamesByArm
-from experiments.reports.verdict import Summary, condition_rows, remarks
+from experiments.reports.verdict import Summary, condition_rows, further_seeds, remarks
 from experiments.storage.run_folder import config_text, repeat_command, shell_path
 from experiments.utils.text import number
 
@@ -25,6 +25,7 @@ def run_page(folder: Path, config: Mapping[str, Any], games: GamesByArm, summary
         summary: Its summary.json.
     """
     paired, arms = summary["paired"], [arm for arm in ("candidate", "baseline") if arm in games]
+    shared = run_charts.on_shared_seeds(games)
     return render(
         "report.html",
         title=summary["name"],
@@ -37,13 +38,13 @@ def run_page(folder: Path, config: Mapping[str, Any], games: GamesByArm, summary
         headline=_headline(summary),
         estimates=run_tables.estimates_table(summary),
         bounds=run_charts.bounds_chart(summary),
-        differences=run_charts.differences_chart(games) if paired else None,
-        scores=run_charts.scores_chart(games),
+        differences=run_charts.differences_chart(shared) if paired else None,
+        scores=run_charts.scores_chart(shared),
         survival=run_charts.survival_chart(games),
         accumulation=run_charts.accumulation_chart(games),
         arms=run_tables.arms_table(summary, arms),
         counters=run_tables.counter_tables(summary, arms),
-        extremes=run_tables.extremes_table(games, arms, folder),
+        extremes=run_tables.extremes_table(shared, arms, folder),
         reproduce=f"drop7 reproduce {shell_path(folder)}",
         repeat=repeat_command(folder),
         origin=_origin(summary),
@@ -55,6 +56,8 @@ def _about(config: Mapping[str, Any], summary: Summary, arms: list[str]) -> Iter
     played, start = summary["candidate"]["games"], summary["seeds"]["start"]
     seeds = f"{played:,} seeds from {start}" if played > 1 else f"seed {start}"
     yield f"{policies}, on {seeds}. Rules: {_listed(summary['rules'])}."
+    if note := further_seeds(summary):
+        yield note
     if summary.get("tape", "seeded") != "seeded":
         rounds = ", ".join(config["tape"]["rounds"])
         yield f"Seeds number the rounds {rounds}." if rounds else "The tapes have hidden values."

@@ -42,6 +42,14 @@ def remarks(gate: Gate, summary: Summary) -> Iterator[str]:
         yield f"At this spread the gate needs about {needed:,} games; see drop7 plan."
 
 
+def further_seeds(summary: Summary) -> str:
+    """Say how a baseline's further games count, if it played more than the candidate."""
+    games = summary["baseline"]["games"] if summary["baseline"] else 0
+    if (factor := games // summary["candidate"]["games"]) < 2:
+        return ""
+    return f"The baseline played {games:,} seeds, so each difference uses {factor} of its games."
+
+
 def starred_verdict(summary: Summary) -> str:
     """Give the verdict for a table's cell, with a star if it has caveats."""
     return summary["verdict"] + ("*" if caveats_of(summary) else "")

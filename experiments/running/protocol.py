@@ -30,7 +30,7 @@ def check_stage(
     reproducing: bool,
 ) -> None:
     """Refuse reserved seeds, and a qualifying run, unless this is the protocol's next step."""
-    block = config.seeds.block
+    block = config.all_seeds.block
     gate = config.gate.name if config.gate else None
     reserved = reserved_range(block)
     if not reserved and (gate != QUALIFY_GATE or reproducing):
@@ -71,6 +71,7 @@ def _check_terms(config: Config, *, swept: bool) -> None:
     terms = (
         ("sweep", not swept, "is one run, and no sweep"),
         ("seeds.games", config.seeds.games == STAGE_GAMES, f"has {STAGE_GAMES} games"),
+        ("baseline_factor", config.baseline_factor == 1, "plays both arms on the same seeds"),
         ("rules", config.rules == Rules(), "is played under the default rules"),
         ("tape", config.tape.kind == "seeded", "is played on seeded tapes"),
         # Any other baseline would be a second candidate, reading the seeds unjudged.

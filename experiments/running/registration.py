@@ -105,6 +105,10 @@ class Registration:
                     stored_chunks=stored_chunks,
                 )
                 self._frozen.append(frozen)
+                if config.baseline_factor > 1:
+                    further = config.all_seeds.games - config.seeds.games
+                    block = SeedBlock(config.seeds.stop, further)
+                    self.ledger.record_played(block, f"the baseline of {self.job.name}")
 
     def record(self, index: int, verdict: str, rows: Rows) -> tuple[Preregistration, list[Caveat]]:
         """Record a variant's verdict. Gives the ledger's part of its summary, and its caveats."""
@@ -126,14 +130,14 @@ class Registration:
         wanting = [variant for variant in job.variants if variant.wants_fresh_seeds]
         if not wanting:
             return job
-        games = max(variant.config.seeds.games for variant in wanting)
+        games = max(variant.config.all_seeds.games for variant in wanting)
         mark = digest([variant.written for variant in wanting])[:10]
         start = self.ledger.hand_out(games, f"run {job.name} ({mark})", once=True).start
         variants = [v.starting_at(start) if v.wants_fresh_seeds else v for v in job.variants]
         return replace(job, variants=variants)
 
     def _record_played(self, config: Config) -> None:
-        block = config.seeds.block
+        block = config.all_seeds.block
         if not self._reproducing:
             self.ledger.record_played(block, f"run {self.job.name}")
         elif any(self.ledger.is_fresh(SeedBlock(end, 1)) for end in (block.start, block.stop - 1)):
@@ -159,6 +163,7 @@ class Registration:
             baseline=fingerprints["baseline"].games if config.baseline else None,
             luck=luck_plan(config),
             revision=self._revision(config, fingerprints),
+            baseline_games=config.all_seeds.games if config.baseline_factor > 1 else None,
             player=fingerprints["candidate"].player,
         )
 

@@ -143,7 +143,7 @@ class _Runner:
         config = variant.config
         folder = self.results_dir / "runs" / self._name_run(index, variant)
         if earlier := reopen(folder, callback.warn):  # from an earlier go at this sweep
-            total = len(config.arms) * earlier.summary["candidate"]["games"]
+            total = sum(block["games"] for block in earlier.arms.values())
             return Run(folder, earlier.summary | {"games_played": 0, "games_reused": total})
 
         started = datetime.now(UTC)
@@ -197,7 +197,7 @@ class _Runner:
             "rules": asdict(config.rules),
             "tape": config.tape.source.key,
             "sweep": sweep,
-            "games_played": len(games) * played - reused,
+            "games_played": sum(len(rows["seed"]) for rows in games.values()) - reused,
             "games_reused": reused,
             "started": started.isoformat(timespec="seconds"),
             "wall_seconds": round((datetime.now(UTC) - started).total_seconds(), 3),
@@ -258,7 +258,7 @@ class _Runner:
     ) -> "Terms":
         from experiments.playing.luck import measure_luck
 
-        key = digest([played.games, asdict(config.seeds), luck_plan(config)])
+        key = digest([played.games, config.seeds.start, len(games["seed"]), luck_plan(config)])
         # A sweep's variants mostly share their baseline.
         if key not in self._luck or not may_reuse(config.arms[arm]):
             self._luck[key] = measure_luck(games, config, callback.warn)

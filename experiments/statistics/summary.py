@@ -120,19 +120,20 @@ def summarise(
 ) -> Blocks:
     """Compute the statistics of each arm's games, and of their differences seed by seed.
 
-    Both arms hold the same seeds in the same order. Pass the gate's `bootstrap`, if it has one.
+    Both arms begin with the same seeds in the same order. The baseline may have a whole number of
+    times the candidate's games: see `differences`. Pass the gate's `bootstrap`, if it has one.
     """
     games = len(candidate["score"])
-    if games == 0 or (baseline is not None and len(baseline["score"]) != games):
+    if games == 0 or (baseline is not None and len(baseline["score"]) % games):
         raise ValueError("each arm needs the same seeds, and at least one")
     blocks = {"candidate": _arm_block(candidate)}
     scores = {"candidate": _integers(candidate["score"])}
     moves = {}
     if baseline is not None:
         blocks |= {"baseline": _arm_block(baseline), "paired": _paired_block(candidate, baseline)}
-        scores |= {"baseline": _integers(baseline["score"])}
-        scores |= {"paired": _difference(candidate, baseline, "score")}
-        moves = {"paired": _difference(candidate, baseline, "moves")}
+        scores |= {"baseline": _per_seed(baseline["score"], games)}
+        scores |= {"paired": differences(candidate, baseline, "score")}
+        moves = {"paired": differences(candidate, baseline, "moves")}
 
     bootstrap = bootstrap or _default_bootstrap(games)
     resamples = bootstrap.resamples if games > 1 else 0
@@ -219,31 +220,35 @@ def _arm_block(games: Columns) -> Statistics:
 
 
 def _paired_block(candidate: Columns, baseline: Columns) -> Statistics:
-    scores = _difference(candidate, baseline, "score")
-    moves = _difference(candidate, baseline, "moves")
+    scores = differences(candidate, baseline, "score")
+    moves = differences(candidate, baseline, "moves")
     score, lifetime = estimate(scores), estimate(moves)
+    games, factor = len(scores), len(baseline["score"]) // len(scores)
+    same_seeds = {name: baseline[name][:games] for name in ("score", "moves")}
+    lead, longer = (differences(candidate, same_seeds, name) for name in same_seeds)
+    totals = {name: baseline[name].reshape(-1, games).sum(axis=0) for name in ("moves", "clears")}
     ahead_without = _without_each(scores) > 0
     longer_without = _without_each(moves) > 0
-    clears_without = _without_each(candidate["clears"]) * _without_each(baseline["moves"]) > (
-        _without_each(baseline["clears"]) * _without_each(candidate["moves"])
+    clears_without = _without_each(candidate["clears"]) * _without_each(totals["moves"]) > (
+        _without_each(totals["clears"]) * _without_each(candidate["moves"])
     )
     adjusted = {}
     if ADJUSTED in candidate:
-        block = _adjusted_block("score_diff", _difference(candidate, baseline, ADJUSTED), scores)
-        ratio = _ratio(candidate[ADJUSTED].sum(), baseline[ADJUSTED].sum())
+        block = _adjusted_block("score_diff", differences(candidate, baseline, ADJUSTED), scores)
+        ratio = _ratio(factor * candidate[ADJUSTED].sum(), baseline[ADJUSTED].sum())
         adjusted = {"adjusted": block | {"score_ratio": ratio}}
     return {
         "games": len(scores),
         "score_diff": score.mean,
         **_spread(score),
-        "score_ratio": _ratio(candidate["score"].sum(), baseline["score"].sum()),
-        "wins": int(np.sum(scores > 0)),
-        "ties": int(np.sum(scores == 0)),
-        "losses": int(np.sum(scores < 0)),
+        "score_ratio": _ratio(factor * candidate["score"].sum(), baseline["score"].sum()),
+        "wins": int(np.sum(lead > 0)),
+        "ties": int(np.sum(lead == 0)),
+        "losses": int(np.sum(lead < 0)),
         "moves_diff": lifetime.mean,
         **_spread(lifetime, "moves_"),
-        "moves_ratio": _ratio(candidate["moves"].sum(), baseline["moves"].sum()),
-        "joint_wins": int(np.sum((scores > 0) & (moves > 0))),
+        "moves_ratio": _ratio(factor * candidate["moves"].sum(), baseline["moves"].sum()),
+        "joint_wins": int(np.sum((lead > 0) & (longer > 0))),
         "leave_one_out_wins": _count_of_several(ahead_without & longer_without),
         "clears_ratio": _ratio(
             float(candidate["clears"].sum()) * baseline["moves"].sum(),
@@ -290,8 +295,17 @@ def _integers(column: np.ndarray) -> np.ndarray:
     return np.asarray(column, np.int64)
 
 
-def _difference(candidate: Columns, baseline: Columns, name: str) -> np.ndarray:
-    return _integers(candidate[name]) - _integers(baseline[name])
+def differences(candidate: Columns, baseline: Columns, name: str) -> np.ndarray:
+    """Subtract from each of the candidate's games the baseline's games that belong to it.
+
+    Game j of the baseline belongs to game j modulo n of the candidate's n. No two differences share
+    a seed, so they are independent, and every bound on their mean holds as it does for pairs.
+    """
+    return _integers(candidate[name]) - _per_seed(baseline[name], len(candidate[name]))
+
+
+def _per_seed(values: np.ndarray, seeds: int) -> np.ndarray:
+    return _integers(np.rint(values.reshape(-1, seeds).mean(axis=0)))
 
 
 def _without_each(values: np.ndarray) -> np.ndarray:

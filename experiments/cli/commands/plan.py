@@ -55,7 +55,7 @@ def main(argv: list[str]) -> int:
         return 0
     configs = [variant.config for variant in job.variants]
     for config in configs:
-        refuse_reserved(config.seeds.start, config.seeds.games, setting="seeds.start")
+        refuse_reserved(config.seeds.start, config.all_seeds.games, setting="seeds.start")
 
     from experiments.cli.terminal.callback import TerminalCallback
     from experiments.cli.terminal.console import make_console

@@ -151,7 +151,7 @@ def _target(source: "str | Run", overrides: list[str], games: int | None) -> _Ta
     if games is None or games >= played:
         return _Target(name, job, expected, run)
 
-    overrides = [*overrides, f"seeds.games={games}", "gate=none"]
+    overrides = [*overrides, f"seeds.games={games}", "gate=none", "baseline_factor=1"]
     # Weights that are fitted on the run's other games would be other weights on fewer games.
     fitted = not job.common.luck.fixed_weights
     job = load_job(file, [*overrides, *["luck_adjust=false"] * fitted])

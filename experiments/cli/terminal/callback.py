@@ -32,19 +32,23 @@ class TerminalCallback(Display, Callback):
         self._job, self._as_json = job, as_json
         self._results = self._messages if as_json else make_console()
         self._heading = self._look = self._forecast = ""
-        self._paired = False
+        self._paired = self._alone = False
 
     def started(self, variant: Variant, index: int, count: int) -> None:
         """Draw an empty bar for a variant."""
         heading = f"[{index + 1}/{count}] {variant.label}" if variant.varied else ""
         self._heading, self._look = printable(heading), ""
-        self._paired = variant.config.baseline is not None
+        self._paired, self._alone = variant.config.baseline is not None, False
         if self._messages.is_interactive:
             self.advanced(Progress(0, variant.config.seeds.games, 0, None, None, 0))
 
     def looking(self, before: int, after: int) -> None:
         """Name, beside the bar, the seeds of a sequential gate's next look."""
         self._look = f"seeds {before + 1:,} to {after:,}: "
+
+    def baseline_alone(self) -> None:
+        """Say, beside the bar, that the baseline is playing its further seeds."""
+        self._look, self._alone = "the baseline's further seeds: ", True
 
     def forecast(self, message: str) -> None:
         """Keep a forecast of too few games, to be shown if the run proves to be long."""
@@ -56,9 +60,10 @@ class TerminalCallback(Display, Callback):
         if self._forecast and (left or 0) > LONG_RUN_SECONDS:
             self.say(self._forecast)
             self._forecast = ""
-        parts = [f"{progress.done:,}/{progress.total:,} {'pairs' if self._paired else 'games'}"]
+        unit = "pairs" if self._paired and not self._alone else "games"
+        parts = [f"{progress.done:,}/{progress.total:,} {unit}"]
         parts.append(f"{progress.moves:,} moves" if left is None else f"{clock(left)} left")
-        if progress.mean is not None:
+        if progress.mean is not None and not self._alone:
             parts.append(f"{self._mean(progress.mean)} over {progress.counted:,}")
         status = self._look + ", ".join(parts)
         self._show_progress(progress.done / progress.total, status, self._heading)

@@ -54,6 +54,11 @@ def plan_report(config: Config, plan: Plan) -> Iterator[RenderableType]:
         at_most = "at most " if config.gate and config.gate.sequential else ""
         workers = count(plan["workers"], "worker")
         yield f"That takes {at_most}about {clock(plan['seconds'])} on {workers}."
+    if advice := plan["baseline_advice"]:
+        yield (
+            f"With baseline_factor={advice['baseline_factor']}, about {advice['games']:.0%} of "
+            f"those seeds would do, in {advice['time']:.0%} of the time."
+        )
     if games <= MAX_GAMES:
         yield "For seeds that nothing has played, add seeds.start=fresh."
 

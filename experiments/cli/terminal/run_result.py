@@ -10,7 +10,7 @@ from experiments.cli.terminal.console import VERDICT_STYLES, make_table, rich_ta
 from experiments.config.load import Variant, policy_label
 from experiments.gates.caveats import caveats_of
 from experiments.reports.run_tables import estimates_table
-from experiments.reports.verdict import Summary, condition_rows, remarks
+from experiments.reports.verdict import Summary, condition_rows, further_seeds, remarks
 from experiments.utils.text import count, number, printable
 
 
@@ -46,6 +46,7 @@ def _notes(summary: Summary) -> Iterator[str]:
     yield "Lower and upper are one-sided 95% confidence bounds on the mean."
     if "adjusted" in summary["candidate"]:
         yield "Luck-adjusted scores estimate the same mean with less noise."
+    yield from filter(None, [further_seeds(summary)])
     if paired := summary["paired"]:
         won = count(paired["wins"], "game")
         yield f"The candidate won {won}, tied {paired['ties']:,} and lost {paired['losses']:,}."
