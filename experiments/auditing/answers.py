@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from math import ceil
 from pathlib import Path
+from time import thread_time
 from typing import Any
 
 import numpy as np
@@ -57,10 +58,6 @@ class Answers:
         self._compute(self._missing(requests), activity)
         return [self._look_up(*request) for request in requests]
 
-    def forget(self, oracle: Oracle) -> None:
-        """Free the memory that an oracle's answers take. They stay in the store."""
-        self._known.pop(oracle.key, None)
-
     def _look_up(self, oracle: Oracle, questions: np.ndarray) -> np.ndarray:
         found = b"".join(map(self._known[oracle.key].__getitem__, _as_bytes(questions)))
         return np.frombuffer(found).reshape(len(questions), oracle.width + 1)
@@ -101,6 +98,11 @@ class Answers:
                 store.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", stored)
             self._advanced(activity, done, total)
 
+        def warm_up() -> None:
+            began = thread_time()
+            consultant.warm_up()
+            self.seconds += thread_time() - began
+
         consultant = Consultant(oracles)
         run_tasks(
             consultant,
@@ -109,7 +111,7 @@ class Answers:
             self._warn,
             activity=activity,
             keep=keep,
-            warm_up=consultant.warm_up,
+            warm_up=warm_up,
             has_user_code=any(user_code_parts(oracle.settings) for oracle in oracles),
         )
 

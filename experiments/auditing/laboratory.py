@@ -21,6 +21,7 @@ from experiments.storage.fingerprint import fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import Rows
 from experiments.storage.run_folder import results_folder
+from experiments.storage.user_code import may_reuse
 from policies import PolicySettings
 
 
@@ -29,6 +30,9 @@ class Watcher(Callback):
 
     def answered(self, activity: str, done: int, total: int) -> None:
         """The workers have given `done` of the `total` answers of one `activity`."""
+
+    def spent(self, seconds: float, budget: float, trials: int) -> None:
+        """A tuning has used these CPU `seconds` of its `budget`, on so many `trials`."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,12 @@ class Laboratory:
         self.ledger = Ledger(self.results_dir)
         self.answers = Answers(config, self.results_dir, watcher.warn, watcher.answered)
         self._games = GameStore(self.results_dir, watcher.warn)
+        self._game_seconds = 0.0
+
+    @property
+    def seconds(self) -> float:
+        """The CPU time of the workers so far. What was found in a store has cost nothing."""
+        return self.answers.seconds + self._game_seconds
 
     def check(self, config: AuditConfig) -> None:
         """Raise `SettingError` if a policy cannot be built, or a user's code in it is impure."""
@@ -88,8 +98,13 @@ class Laboratory:
         player.build(config.rules)
         prints = {"candidate": fingerprint(player, config.rules, config.tape.source)}
         check_user_code(config, prints, self._games, self._watcher)
-        games, _ = collect_games(config, prints, self._games, self.ledger, self._watcher)
-        return games["candidate"]
+        stored = self._games.read(prints["candidate"], config.seeds) if config.reuse else ()
+        reused = [rows["seed"] for rows in stored if may_reuse(player)]
+        arms, _ = collect_games(config, prints, self._games, self.ledger, self._watcher)
+        games = arms["candidate"]
+        is_new = ~np.isin(games["seed"], np.concatenate([[], *reused]))
+        self._game_seconds += float(games["seconds"][is_new].sum())
+        return games
 
     def moves(self, config: AuditConfig) -> tuple[Sample, float]:
         """Return all the positions of the player's games, shuffled; and the games' CPU seconds."""

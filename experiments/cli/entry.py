@@ -21,6 +21,7 @@ from experiments.utils.text import printable
 COMMANDS = {
     "run": "play a paired experiment, or a sweep of them",
     "audit": "judge a policy's decisions, in place of its games",
+    "tune": "search for a policy's best settings, within a CPU budget",
     "plan": "work out the games and the time that an experiment needs",
     "seeds": "list the seeds that were played, or hand out a fresh block",
     "reproduce": "play a published finding or a saved run again, and compare",

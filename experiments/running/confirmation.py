@@ -1,20 +1,21 @@
-"""The command that tries a sweep's winner again, alone and on fresh seeds."""
+"""The command that tries the winner of a sweep or a tuning again, alone and on fresh seeds."""
 
 import os
 import shlex
+from pathlib import Path
 
 from experiments.config.schema import Config, seed_text
 from experiments.gates import Ledger
-from experiments.storage.run_folder import Run, results_folder
+from experiments.storage.run_folder import results_folder
 
 
-def confirming_command(winner: Run, config: Config) -> str:
-    """Return the command that tests a sweep's `winner`. Asking again gives the same seeds."""
+def confirming_command(winner: Path, config: Config) -> str:
+    """Return the command that tests the config file `winner`. Asking again gives the same seeds."""
     folder = results_folder(config.results_dir)
     block = Ledger(folder).hand_out(
-        config.seeds.games, f"confirming {winner.folder.name}", once=True
+        config.seeds.games, f"confirming {winner.parent.name}", once=True
     )
-    words = ["drop7", "run", str(winner.folder / "config.yaml")]
+    words = ["drop7", "run", str(winner)]
     words += [f"seeds.start={seed_text(block.start)}"]
     if config.tape.rounds:  # fresh tapes of the same kind
         words += ["tape.rounds=[]"]

@@ -20,13 +20,15 @@ import yaml
 from drop7.errors import SettingError, refuse_newer
 from experiments.config.sources import FORMAT
 from experiments.gates.caveats import caveats_of
-from experiments.storage.run_folder import Run, read_run
+from experiments.storage.run_folder import REPORT, Run, read_run
 from experiments.tracking.answer import answer_of
 from experiments.tracking.view import KEY_TAG, NOTE_TAG, View, as_literal_markdown, short_key
 from experiments.utils.nested import flatten
 
 _SHORT_KEYS = 28  # characters of the swept settings that leave room for their values in the table
 _SHORT_NAME = 36
+_MOST_TRIALS = 24  # of a tuning that get runs of their own; its tune.json has them all
+_TRIAL_FIGURES = ("strength", "gap", "ms_per_move", "units")
 
 
 class Kind(NamedTuple):
@@ -100,6 +102,7 @@ def training_view(folder: Path) -> View | None:
         files=[Path("config.yaml"), Path("laps.json"), Path("model.npz")],
         steps=laps,
         step_metric="lap",
+        tab="model-metrics",
         finished=len(laps) == config["laps"],
     )
 
@@ -123,6 +126,37 @@ def audit_view(folder: Path) -> View | None:
     return replace(whole, identity=identity, params=shared, metrics=metrics, children=views)
 
 
+def tuning_view(folder: Path) -> View | None:
+    """Show a finished tuning, with the trials that came furthest nested under it."""
+    if not (folder / "tune.json").exists():
+        return None
+    summary = json.loads((folder / "tune.json").read_bytes())
+    refuse_newer("results_dir", folder / "tune.json", summary["format"], FORMAT)
+    view = _measured(folder, "config.yaml", summary, flatten({"tune": summary["tune"]}))
+    raced = (trial for trial in summary["trials"] if trial["fate"] in ("raced", "winner"))
+    furthest = sorted(raced, key=lambda trial: (trial["fate"] != "winner", -trial["units"]))
+    children = [
+        replace(
+            view,
+            name=f"trial {trial['number']}",
+            identity=(KEY_TAG, short_key(folder.name, summary["started"], trial["number"])),
+            params=as_params(trial["settings"]),
+            metrics={f"tune/{key}": trial[key] for key in _TRIAL_FIGURES},
+            tags={"fate": trial["fate"]},
+        )
+        for trial in furthest[:_MOST_TRIALS]
+    ]
+    tuned = tuple(f"{key}." for key in summary["best"])  # the config has a stand-in for each
+    params = {key: text for key, text in view.params.items() if not f"{key}.".startswith(tuned)}
+    return replace(
+        view,
+        identity=(KEY_TAG, short_key(folder.name, summary["started"])),
+        params=params | as_params({"best": summary["best"]}),
+        files=files_in(folder),
+        children=children,
+    )
+
+
 def _measured(folder: Path, file: str, summary: Mapping[str, Any], figures: Any) -> View:
     """Show the config in one `file` of an audit or a tuning, with the `figures` that are known."""
     start, end = (datetime.fromisoformat(summary[key]).timestamp() for key in ("started", "ended"))
@@ -139,12 +173,14 @@ def _measured(folder: Path, file: str, summary: Mapping[str, Any], figures: Any)
         tags | {NOTE_TAG: as_literal_markdown([folder.name, *config["notes"].splitlines()])},
         start_ms=round(1000 * start),
         end_ms=round(1000 * end),
+        tab=f"artifacts/{REPORT}",
     )
 
 
 # By the folder in results_dir that holds them. `drop7 sync` links to the last one that it logs.
 KINDS = {
     "audits": Kind(audit_view, "audit"),
+    "tunings": Kind(tuning_view, "tune"),
     "models": Kind(training_view, "train"),
     "runs": Kind(run_view, "config"),
 }

@@ -105,12 +105,12 @@ class Recorder:
             return change
         if sweep:
             sweep.variants[run.info.run_id] = view
-        elif not view.steps:
+        elif not view.tab:
             self._singles.append(view)
         if change != Change.UNCHANGED or not self._syncing:
             info = run.info
-            curves = mlflow_ui.run_path(info.experiment_id, info.run_id, "model-metrics")
-            self._page = curves if view.steps else self._save_table(info.experiment_id)
+            own = mlflow_ui.run_path(info.experiment_id, info.run_id, view.tab)
+            self._page = own if view.tab else self._save_table(info.experiment_id)
         return change
 
     def _log(self, view: View, parent: MlflowRun | None, tags: Texts) -> tuple[MlflowRun, Change]:

@@ -48,6 +48,7 @@ class View:
         sweep: For a variant, the sweep's `id`, its `varied` settings and its number of `variants`.
         outcome: A variant's lines in the description of its sweep.
         children: Runs to nest under this one, such as the trials of a search.
+        tab: The tab of its own page that the command links to. If empty, it links to the table.
     """
 
     folder: Path
@@ -67,6 +68,7 @@ class View:
     sweep: dict[str, Any] = field(default_factory=dict)
     outcome: Sequence[str] = ("",)
     children: Sequence["View"] = ()
+    tab: str = ""
 
     @property
     def swept_params(self) -> dict[str, str]:

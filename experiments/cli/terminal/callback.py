@@ -108,7 +108,8 @@ class TerminalCallback(Display, Callback):
             best = ranking.entries[0].run
             self._results.print()
             print_table(sweep_table(ranking))
-            command = confirming_command(best, self._job.variants[results.index(best)].config)
+            config = self._job.variants[results.index(best)].config
+            command = confirming_command(best.folder / "config.yaml", config)
             advice = f"{conclusion(ranking)} To confirm it on fresh seeds:"
             self._results.print(advice, f"  {command}", "", sep="\n", soft_wrap=True)
             self._saved(best.folder.with_name(f"{ranking.sweep}-*"), "each has a report.html")

@@ -39,3 +39,15 @@ class LaboratoryDisplay(Display, Watcher):
         if link:
             start = f"start `{link.command}` and " if link.command else ""
             self.say(f"To see it in MLflow, {start}open\n{link.url}")
+
+
+class TuningDisplay(LaboratoryDisplay):
+    """Draws one bar for the whole budget of a tuning."""
+
+    def answered(self, activity: str, done: int, total: int) -> None:
+        """A tuning has too many steps to show each."""
+
+    def spent(self, seconds: float, budget: float, trials: int) -> None:
+        """Show how much of the budget is used."""
+        status = f"{seconds:,.0f}/{budget:,.0f} CPU seconds, {trials:,} trials"
+        self._show_progress(min(seconds / budget, 1), status)

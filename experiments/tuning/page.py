@@ -1,0 +1,114 @@
+"""Shows a tuning's summary: as a table for the terminal, and as one self-contained page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from experiments.reports.chart import Axis, Chart
+from experiments.reports.render import render
+from experiments.reports.table import DataTable
+from experiments.utils.text import count, number
+
+Summary = Mapping[str, Any]
+
+_LISTED = 30
+_STYLES = {"raced": "candidate hollow", "too costly": "none hollow", "winner": "pass"}
+
+
+def ranked_trials(summary: Summary) -> list[Summary]:
+    """Return the trials that raced within the limit: the winner, then by how far they came."""
+    raced = (each for each in summary["trials"] if each["fate"] in ("raced", "winner"))
+    return sorted(raced, key=lambda each: (each["fate"] != "winner", -each["units"], -each["gap"]))
+
+
+def outcome(summary: Summary) -> str:
+    """Say in two sentences what the tuning did, and what it found."""
+    figures = summary["tune"]
+    dropped = {"too costly": figures["too_costly"], "invalid": figures["invalid"]}
+    aside = ", ".join(f"{amount:,} {fate}" for fate, amount in dropped.items() if amount)
+    return (
+        f"{count(figures['trials'], 'trial')}{aside and f' ({aside})'} took "
+        f"{figures['cpu_seconds']:,.0f} of {figures['budget']:,.0f} CPU seconds. The winner's "
+        f"{summary['quantity']} is {number(figures['strength'])} points, at "
+        f"{figures['ms_per_move']:.3g} ms a move. It was picked for that figure, which flatters it."
+    )
+
+
+def trials_table(summary: Summary, most: int) -> DataTable:
+    """Tabulate the `most` trials that came furthest."""
+    rows = [
+        [
+            str(trial["number"]),
+            _gap(trial),
+            number(trial["units"]),
+            f"{trial['ms_per_move']:.3g}",
+            *map(str, trial["settings"].values()),
+        ]
+        for trial in ranked_trials(summary)[:most]
+    ]
+    settings = (key.removeprefix("candidate.") for key in summary["best"])
+    headers = ["trial", "gap to winner", f"{summary['unit']}s", "ms a move", *settings]
+    note = f"Gaps are paired, on each trial's {summary['unit']}s; ± reaches a one-sided 95% bound."
+    return DataTable(headers, rows, 0, [note])
+
+
+def tuning_page(summary: Summary) -> str:
+    """Render the outcome, the charts and the best trials of the tuning that has `summary`."""
+    return render(
+        "tune.html",
+        title=f"{summary['name']}: a tuning",
+        outcome=outcome(summary),
+        best=" ".join(f"{key}={value}" for key, value in summary["best"].items()),
+        cost=_cost_chart(summary),
+        settings=[_setting_chart(summary, key) for key in summary["best"]],
+        trials=trials_table(summary, _LISTED),
+    )
+
+
+def _cost_chart(summary: Summary) -> Chart:
+    note = (
+        "A trial's strength is the winner's plus their paired gap. Trials that were dropped early "
+        "are rough, and the costliest never raced."
+    )
+    axes = Axis("CPU ms a move", log=True), Axis(summary["quantity"])
+    chart = Chart("Strength against cost", *axes, note)
+    if limit := summary["tune"]["max_ms_per_move"]:
+        chart.rule(x=limit, style="fail dashed")
+        chart.legend["limit"] = "fail"
+    for trial in _drawn(summary):
+        _dot(chart, max(trial["ms_per_move"], 1e-6), trial)
+        chart.legend[trial["fate"]] = _STYLES[trial["fate"]].split()[0]
+    return chart
+
+
+def _setting_chart(summary: Summary, key: str) -> Chart:
+    trials = _drawn(summary)
+    places = [trial["settings"][key] for trial in trials]
+    if all(type(value) in (int, float) for value in places):
+        is_wide = min(places) > 0 and max(places) >= 16 * min(places)
+        axis = Axis(key, log=is_wide, whole=all(type(value) is int for value in places))
+    else:
+        names = sorted(set(map(str, places)))
+        axis, places = Axis(key, names=names), [names.index(str(value)) for value in places]
+    chart = Chart(key.removeprefix("candidate."), axis, Axis(summary["quantity"]), height=220)
+    for place, trial in zip(places, trials, strict=True):
+        _dot(chart, place, trial)
+    return chart
+
+
+def _drawn(summary: Summary) -> list[Summary]:
+    """The trials that have a strength, with the winner last so that it lies on top."""
+    valued = (trial for trial in summary["trials"] if "strength" in trial)
+    return sorted(valued, key=lambda trial: trial["fate"] == "winner")
+
+
+def _dot(chart: Chart, x: float, trial: Summary) -> None:
+    settings = " ".join(f"{key}={value}" for key, value in trial["settings"].items())
+    tip = f"trial {trial['number']}: {number(trial['strength'])} with {settings}"
+    chart.dot(x, trial["strength"], _STYLES[trial["fate"]], tip)
+
+
+def _gap(trial: Summary) -> str:
+    if trial["fate"] == "winner":
+        return "winner"
+    gap, upper = trial["gap"], trial["gap_upper"]
+    return number(gap, signed=True) + ("" if upper is None else f" ± {number(upper - gap)}")

@@ -1,0 +1,90 @@
+"""The values that a tuned setting can take, read from Hydra's sweep grammar."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any, cast
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import IntervalSweep
+from hydra.errors import HydraException
+
+from drop7.errors import SettingError
+from experiments.config.overrides import parse_overrides
+from experiments.config.written import brief
+
+_DIGITS = 4  # significant ones of a real value, so that it is easy to type again
+_HAS_INTERVAL = re.compile(r"\w+\((.*[(,= ])?interval\(|interval\(")
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """One tuned setting. A sampler picks a *draw* from `low` to `high`, which gives its value.
+
+    Attributes:
+        text: The sweep, as an override would say it.
+        low: The least draw. Draws are whole if this is an int.
+        high: The greatest draw.
+        log: Whether draws are spread evenly in their logarithm.
+        choices: If the values are listed, the list. A draw is then an index.
+    """
+
+    text: str
+    low: float
+    high: float
+    log: bool = False
+    choices: tuple[Any, ...] = ()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether draws are whole numbers."""
+        return isinstance(self.low, int)
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether near draws give near values."""
+        return all(type(each) in (int, float) for each in self.choices)
+
+    def value(self, draw: float) -> Any:
+        """Return the setting's value at this `draw`."""
+        if self.choices:
+            return self.choices[int(draw)]
+        if self.is_whole:
+            return int(draw)
+        return min(max(float(f"{draw:.{_DIGITS}g}"), self.low), self.high)
+
+    def at(self, share: float) -> float:
+        """Return the draw that lies this `share` of the way from `low` to `high`."""
+        draw = self.low + share * (self.high - self.low)
+        return round(draw) if self.is_whole else draw
+
+
+def listing(values: list[Any]) -> Dimension:
+    """Return the dimension of these `values`. Numbers are put in order."""
+    choices = list({brief(value): value for value in values}.values())
+    if all(type(each) in (int, float) for each in choices):
+        choices.sort()
+    return Dimension(",".join(map(brief, choices)), 0, len(choices) - 1, choices=tuple(choices))
+
+
+def read_dimension(word: str) -> tuple[str, Dimension | None]:
+    """Return the setting of an override, and its dimension unless it has a single value."""
+    fixed, swept = parse_overrides([word], multirun=True)
+    [key], text = fixed | swept, word.partition("=")[2]
+    if swept:
+        return key, listing(swept[key])
+    if key.startswith("tune.space") or not _HAS_INTERVAL.match(text):
+        return key, None
+    try:
+        sweep = OverridesParser.create().parse_override(f"key={text}").value()
+    except (HydraException, OverflowError, ValueError):
+        sweep = None
+    if not isinstance(sweep, IntervalSweep):
+        example = "interval(0.5,0.99), int(interval(2,8)) or tag(log,int(interval(7,700)))"
+        raise SettingError(key, f"cannot be tuned over {text}; write, for example, {example}")
+    low, high = cast(float, sweep.start), cast(float, sweep.end)
+    if not -math.inf < low < high < math.inf:
+        raise SettingError(key, f"needs an interval from a lower number to a higher, not {text}")
+    if sweep.tags - {"log"} or (sweep.tags and low <= 0):
+        raise SettingError(key, f"can be tagged only as log, and only above 0, unlike {text}")
+    return key, Dimension(text, low, high, log=bool(sweep.tags))

@@ -1,0 +1,105 @@
+"""The race, on a made-up measure whose truth and costs are known."""
+
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+
+pytest.importorskip("optuna")
+
+from experiments.statistics.clustered import clustered_mean
+from experiments.tuning import study
+from experiments.tuning.measures import Measured
+from experiments.tuning.settings import load_tuning
+
+pytestmark = pytest.mark.slow
+
+
+class Killed(Exception):
+    pass
+
+
+class MadeUp:
+    """A trial costs a millisecond a tape. `values(tapes)` gives all of its units."""
+
+    moves_a_unit, first, least, most = 1, 64, 256, 20_000
+
+    def __init__(self, values):
+        self.values, self.seconds, self.paid = values, 0.0, {}
+
+    def costs(self, policies, positions):
+        return [each.ms_per_move for each in self.measure(policies, positions)]
+
+    def measure(self, policies, units):
+        found = []
+        for tapes in (policy.settings.tapes for policy in policies):
+            new = max(0, units - self.paid.get(tapes, 0))
+            self.paid[tapes] = self.paid.get(tapes, 0) + new
+            self.seconds += new * tapes / 1000
+            found.append(Measured(self.values(tapes)[:units], tapes, tapes / 1000))
+        return found
+
+    def mean(self, values):
+        return clustered_mean(values, np.arange(len(values)))
+
+
+@cache
+def noisy(tapes):
+    return np.random.default_rng(tapes).normal(10 * tapes, 100, MadeUp.most)
+
+
+@pytest.fixture
+def tune(monkeypatch):
+    monkeypatch.setattr(study, "thread_time", lambda: 0.0)
+
+    def tuned(measure, *words, state=None, save=lambda: None):
+        space, job = load_tuning(None, words)
+        state = state or study.State()
+        winner = study.Study(space, job.common, measure, state, save).run()
+        return winner and space.values(winner.draws)["candidate.tapes"], state
+
+    return tuned
+
+
+WIDE = (
+    "candidate.tapes=2,3,4,5,6,7,8,9,10,11,20,50,100,500,2000,5000,9000",
+    "tune.max_ms_per_move=10",
+    "tune.budget=150",
+)
+
+
+def test_the_strongest_trial_within_the_limit_wins_and_costly_ones_take_little(tune):
+    measure = MadeUp(noisy)
+    tapes, state = tune(measure, *WIDE)
+    assert tapes == 10
+    assert state.spent == pytest.approx(measure.seconds) and state.spent <= 150
+    assert {units for tapes, units in measure.paid.items() if tapes > 42} == {2}
+
+
+def test_the_higher_mean_wins_though_it_loses_most_units(tune):
+    def values(tapes):
+        return np.where(np.arange(MadeUp.most) % 10, -1.0, 30) * (tapes == 3)
+
+    assert tune(MadeUp(values), "candidate.tapes=2,3,4")[0] == 3
+
+
+def test_there_is_no_winner_if_all_are_over_the_limit(tune):
+    assert tune(MadeUp(noisy), "candidate.tapes=11,12", "tune.max_ms_per_move=10.9")[0] is None
+
+
+@pytest.mark.parametrize("fate", ["racing", "finalist"])
+def test_a_study_carries_on_from_any_step_within_the_one_budget(tune, fate):
+    measure, first = MadeUp(noisy), study.State()
+
+    def save():
+        if first.leader and first.having(fate):
+            raise Killed
+
+    with pytest.raises(Killed):
+        tune(measure, *WIDE, state=first, save=save)
+    trials = [study.Trial(**each) for each in json.loads(json.dumps(first.trials, default=vars))]
+    measure.seconds, state = 0.0, study.State(trials, first.leader, first.spent)
+    assert tune(measure, *WIDE, state=state)[0] == 10
+    assert state.spent == pytest.approx(first.spent + measure.seconds) and state.spent <= 150
+    assert len({trial.draws["candidate.tapes"] for trial in state.trials}) == len(state.trials)
