@@ -83,7 +83,10 @@ def load_job(
     found = sources.variants(partial(_variant, schema, sources.resolver, name))
     names = {variant.written["name"] for variant in found.variants}
     name = names.pop() if len(names) == 1 else name
-    return Job(found.variants, found.swept, found.warnings, name=name or "sweep")
+    # One depth for a whole sweep, so that its variants' shared baseline has the same scores.
+    costly = any(is_costly(arm) for each in found.variants for arm in each.config.arms.values())
+    variants = [_with_luck_depth(variant, costly) for variant in found.variants]
+    return Job(variants, found.swept, found.warnings, name=name or "sweep")
 
 
 def policy_label(written: Mapping[str, Any]) -> str:
@@ -115,16 +118,20 @@ def _variant(
     varied = swept_values(written, point)
     if fresh and "seeds.start" in varied:
         varied["seeds.start"] = FRESH
-    if config.luck.depth is None:
-        luck = copy(config.luck)  # which, unlike a new record, keeps the model that it has read
-        is_deep = not luck.fixed_weights and any(map(is_costly, config.arms.values()))
-        luck.depth = 2 if is_deep else 1
-        config = replace(config, luck=luck)
-        written["luck"] = written["luck"] | {"depth": luck.depth}
     for setting in COMMAND_SETTINGS:
         del written[setting]
     written["tracking"] = {"experiment": config.tracking.experiment}
     return Variant(replace(config, name=name), written, varied, fresh)
+
+
+def _with_luck_depth(variant: Variant, costly: bool) -> Variant:
+    """Fill in `luck.depth` if it was left open."""
+    if variant.config.luck.depth is not None:
+        return variant
+    luck = copy(variant.config.luck)  # which, unlike a new record, keeps the model that it has read
+    luck.depth = 2 if costly and not luck.fixed_weights else 1
+    written = variant.written | {"luck": variant.written["luck"] | {"depth": luck.depth}}
+    return replace(variant, config=replace(variant.config, luck=luck), written=written)
 
 
 def _without_fresh(layers: list[Layer]) -> tuple[list[Layer], bool]:

@@ -123,7 +123,7 @@ class _Scale:
         from_zero = low == 0 < high and not (axis.names or axis.log or axis.ticks)
         self._low, self._high = 0 if from_zero else low - room, high + room
         places = list(axis.ticks) or self._round_places(axis)
-        texts = [_clipped(name) for name in axis.names] or _tick_texts(places)
+        texts = [_clipped(name) for name in axis.names] or tick_texts(places)
         pixels = self(np.array(places, float)).tolist()
         self.ticks = list(zip(pixels, texts, strict=True))
         if start < end:  # across the page, where long texts would run together
@@ -168,7 +168,8 @@ def _multiples(low: float, high: float, step: float) -> list[float]:
     return [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
-def _tick_texts(places: list[float]) -> list[str]:
+def tick_texts(places: list[float]) -> list[str]:
+    """Write numbers briefly and in one unit, as in 50k and 100k."""
     largest = max(map(abs, places))
     unit, suffix = (1e6, "M") if largest >= 1e6 else (1e3, "k") if largest >= 1e4 else (1, "")
     return [f"{place / unit:,.10g}{suffix}" if place else "0" for place in places]

@@ -77,7 +77,8 @@ def _setting_chart(ranking: Ranking, setting: str) -> Chart:
         others = {key: value for key, value in entry.settings.items() if key != setting}
         series[settings_label(others, among=entry.settings)].append((place, entry.label, effect))
 
-    chart = Chart(f"Effect against {short_name(setting)}", axis, Axis(ranking.quantity()))
+    effect_axis = Axis(ranking.quantity().removesuffix(" from the baseline"))
+    chart = Chart(f"Effect against {short_name(setting)}", axis, effect_axis)
     if ranking.on_difference:
         chart.rule(y=0)
     for index, (label, points) in enumerate(series.items()):

@@ -17,10 +17,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
-from experiments.reports.chart import Axis, Chart, Mark
+from experiments.reports.chart import Axis, Chart, Mark, tick_texts
 from experiments.utils.text import printable
 
-_PANEL = 4.6, 3.2  # inches
+_PANEL = 4.6, 3.4  # inches
 _STYLE = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -28,6 +28,9 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "legend.handletextpad": 0.1,
     "grid.color": "#e9ecf1",
     "text.parse_math": False,  # a `$` in a user's name is a dollar sign
     "text.usetex": False,
@@ -84,7 +87,9 @@ def _draw(chart: Chart, axes: Axes) -> None:
     if chart.legend:
         keys = [_LOOKS[style] for style in chart.legend.values()]
         handles = [Line2D([], [], color=colour, marker=marker, ls="") for colour, marker, _ in keys]
-        axes.legend(handles, [_wrapped(each, 40) for each in chart.legend], fontsize=8)
+        names = [_wrapped(each, 40) for each in chart.legend]
+        across = max(1, 56 // (max(map(len, chart.legend)) + 5))
+        axes.figure.legend(handles, names, loc="outside lower center", ncols=across)
 
 
 def _draw_marks(marks: list[Mark], style: list[str], axes: Axes) -> None:
@@ -115,12 +120,12 @@ def _label(axis: Axis, drawn: DrawnAxis, label_letters: int, name_letters: int) 
         names = [_wrapped(name, max(6, name_letters)) for name in axis.names]
         drawn.set_ticks(range(len(names)), names)
         return
-    drawn.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     low, high = drawn.get_view_interval()
+    drawn.set_major_formatter(FuncFormatter(lambda value, _: tick_texts([value, low, high])[0]))
     if 0 < len(axis.ticks) <= 10:
         drawn.set_ticks(axis.ticks)
     elif not axis.log or high < 30 * low:  # so narrow a range may hold no power of ten
-        drawn.set_major_locator(MaxNLocator(5, integer=axis.whole))
+        drawn.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole))
 
 
 def _wrapped(text: str, letters: int) -> str:

@@ -71,6 +71,9 @@ def run_labels(runs: Sequence[Run], *, of_one_sweep: bool) -> list[str]:
 def _telling_settings(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Pick, for each config, only those of its settings that separate configs not yet apart."""
     flat = [flatten({name: each.get(name) for name in _SECTIONS}) for each in configs]
+    for each in flat:  # a user's own policy goes by its label
+        for key in [key for key in each if key.endswith(".label") and key[:5] != "tags."]:
+            each[key.removesuffix("label") + "policy"] = each.pop(key)
     keys = dict.fromkeys(key for each in flat for key in each)
     chosen: list[str] = []
     groups = 1

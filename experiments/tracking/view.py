@@ -73,7 +73,8 @@ class View:
     @property
     def swept_params(self) -> dict[str, str]:
         """Each swept setting, with the param that holds it. A swept policy goes by its name."""
-        keys, endings = self.sweep.get("varied", ()), (".name", ".evaluator", ".policy", "")
+        keys = self.sweep.get("varied", ())
+        endings = ".name", ".evaluator", ".policy", ".label", ""  # the last that exists is taken
         return {key: key + end for key in keys for end in endings if key + end in self.params}
 
 

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -13,6 +14,7 @@ import time
 import urllib.request
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -383,6 +385,25 @@ def test_a_swept_policy_names_its_variant_and_leaves_the_parent(tmp_path):
         "seeds.start",
         "seeds.games",
     }
+
+
+def test_a_users_own_policy_names_its_variant_by_its_label(tmp_path):
+    own = {"policy": "rollout", "label": "quick"}
+    assert run_view(write_run(tmp_path, 7, ["candidate"], candidate=own)).name == "candidate=quick"
+
+
+def test_the_filters_in_the_docs_find_what_they_say(results, link):
+    page = (Path(__file__).parents[3] / "docs/mlflow.md").read_text()
+    table = page.partition("| To find | Filter |")[2].partition("\n\n")[0]
+    filters = re.findall(r"\| (`+)((?:tags|attributes|metrics)\..*)\1 \|$", table, re.M)
+    url, counts = f"{link.partition('/#')[0]}/api/2.0/mlflow/runs/search", []
+    for _, text in filters:
+        text = text.replace("tapes_horizon", "tapes").replace("''", "'underpowered'")
+        body = json.dumps({"experiment_ids": ["1"], "filter": text}).encode()
+        asked = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+        with urllib.request.urlopen(asked) as response:
+            counts.append(len(json.load(response).get("runs", [])))
+    assert counts == [2, 3, 1, 0, 2]
 
 
 def test_a_setting_outranks_the_environment_and_telemetry_stays_off(tmp_path, monkeypatch):
