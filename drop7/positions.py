@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
 from drop7.position import Position
-from drop7.rules import SIZE
+from drop7.rules import DROPS_PER_RISE, SIZE
+from drop7.tables import board_cells, whole_numbers
 
 
 def pack_cells(cells: np.ndarray) -> np.ndarray:
@@ -46,6 +47,18 @@ class Positions:
         batch = cls(pack_cells(np.frombuffer(text, np.uint8).reshape(-1, SIZE, SIZE) - ord("0")))
         batch.discs[:] = [position.disc for position in listed]
         batch.countdowns[:] = [position.countdown for position in listed]
+        return batch
+
+    @classmethod
+    def from_table(cls, table: Any) -> Positions:
+        """Make a batch from the columns `board`, `disc` and `countdown` of a `table`.
+
+        It may be a pandas or Arrow table, such as `drop7 export` writes, or a dictionary of lists.
+        A bad cell raises `ValueError`, which names its row and its column.
+        """
+        batch = cls(pack_cells(board_cells(table)))
+        batch.discs[:] = whole_numbers(table, "disc", 1, SIZE)
+        batch.countdowns[:] = whole_numbers(table, "countdown", 1, DROPS_PER_RISE)
         return batch
 
     def __len__(self) -> int:

@@ -55,6 +55,7 @@ SCALED_DOWN = {
     r"^run\b(?!.*tape\.rounds)": "seeds.games=4",
     r"^run\b.*sequential": "seeds.games=32",  # the least that such a gate takes
     r"^plan\b(?!.*--effect \d+$)": "--pilot 4",
+    r"^export\b(?!.*RUN)": "seeds.games=4 rules.max_moves=10 workers=1",
     r"^train\b": "laps=1 trial_games=4 method.samples=512 method.shards=1 method.games=16",
     r"^train\b.*method=expert": "method.teacher_games=1",
 }

@@ -25,6 +25,7 @@ COMMANDS = {
     "plan": "work out the games and the time that an experiment needs",
     "seeds": "list the seeds that were played, or hand out a fresh block",
     "reproduce": "play a published finding or a saved run again, and compare",
+    "export": "write a policy's decisions, or a saved run's, as a table",
     "train": "learn a value network by policy iteration",
     "list": "list the policies, gates and experiments",
     "report": "rebuild a run's report.html",

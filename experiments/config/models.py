@@ -53,6 +53,13 @@ def models_beside(value: Any, folder: Path, setting: str = "") -> Any:
         return str(folder / value)
     if [*owners[-1:], name] == ["tape", "rounds"] and not value.startswith("~"):
         return value if value in (SUITE, *GAUNTLET) else str(folder / value)
-    if name == "target" and value and not value.startswith(("~", IN_MEMORY)):
+    if [*owners[-1:], name] == ["method", "data"] and value and not value.startswith("~"):
+        return str(folder / value)
+    if (
+        name == "target"
+        and owners[-1:] != ["method"]
+        and value
+        and not value.startswith(("~", IN_MEMORY))
+    ):
         return str(folder / value)
     return value

@@ -105,10 +105,10 @@ class RolloutSettings(PolicySettings):
             raise SettingError("outcome.fade", "must be 1 unless outcomes are expected ones")
         if self.base is None:
             self._check_without_base()
-        if self.needs_base_values and not _may_value_columns(self.base):
+        if self.needs_base_values and not may_value_columns(self.base):
             setting = "candidates" if self.band is None else "band"
             raise SettingError(setting, "needs a base policy that values its columns, such as fair")
-        if self.shortlist and not (_may_value_columns(self.shortlist) and self.candidates < SIZE):
+        if self.shortlist and not (may_value_columns(self.shortlist) and self.candidates < SIZE):
             problem = "must be a policy that values its columns, and needs fewer than 7 candidates"
             raise SettingError("shortlist", problem)
         if self.outcome.worst_weight and (self.switch.rule != "mean" or self.race.rounds > 1):
@@ -218,8 +218,8 @@ class RolloutSettings(PolicySettings):
         return Rollout(rules, self)
 
 
-def _may_value_columns(policy: PolicySettings | None) -> bool:
-    """Whether a user's policy does is not known until its code runs."""
+def may_value_columns(policy: PolicySettings | None) -> bool:
+    """Whether a `policy` may give column values. A user's is not known until its code runs."""
     return policy is not None and (policy.values_columns or isinstance(policy, PythonSettings))
 
 

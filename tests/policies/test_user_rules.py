@@ -230,3 +230,14 @@ def test_explain_says_which_of_the_users_rules_decided(command):
     asked = "explain", "8888888", "disc=4", "countdown=5", "policy=rollout"
     assert "your switch rule chose" in command(*asked, *(f"policy.{w}" for w in SWITCH)).out
     assert "Your trigger is off" in command(*asked, "policy.trigger_rule.target=mine.py:never").out
+
+
+@pytest.mark.slow
+def test_a_users_policy_can_teach_only_if_it_values_its_columns(command):
+    write("def worth(p): return [0, 1, 2, 3, 2, 1, 0]\ndef pick(p): return p.legal_columns[0]")
+    words = "train", "method=expert", "method.teacher=python", "laps=1", "trial_games=2", "--json"
+    words += "width=64", "tracking.enabled=false"
+    (taught,) = command(*words, "method.teacher.target=mine.py:worth").summaries
+    assert taught["laps"][0]["samples"] > 1000
+    refused = command(*words, "method.teacher.target=mine.py:pick")
+    assert refused.status == 2 and "method.teacher: needs a policy that values" in refused.err

@@ -1,6 +1,7 @@
 """`drop7 train`: policy iteration that learns a value network."""
 
 import argparse
+import json
 import shlex
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ settings:
   method=NAME           {methods}
   method.samples=N      how long to train; `drop7 list methods td` shows a method's settings
   laps=4  width=128  rate=0.001  weight_decay=0.01  trial_games=1500  confidence=0.95  seed=0
+  method=fit method.data=FILE    learn from a table that `drop7 export` wrote
   start.model=PATH      train on from a model
   name=  workers=  results_dir=  rules.*  tracking.*   as for `drop7 run`
 
@@ -39,9 +41,12 @@ examples:
 def main(argv: list[str]) -> int:
     """Run the command with the arguments `argv`, and return its exit status."""
     epilog = _EPILOG.format(methods=", ".join(shipped_files("method")))
-    parser = Parser("train", "[-m] [FILE.yaml] [SETTING=VALUE ...]", _DESCRIPTION, epilog)
+    parser = Parser("train", "[-m] [FILE.yaml] [SETTING=VALUE ...] [--json]", _DESCRIPTION, epilog)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     parser.add_config_options()
+    parser.add_argument(
+        "--json", action="store_true", help="print only each model's path and laps, as a JSON line"
+    )
     arguments = parser.parse_intermixed_args(argv)
     file, overrides = file_and_overrides(arguments.words)
 
@@ -52,14 +57,14 @@ def main(argv: list[str]) -> int:
     if previewed(trainings, arguments):
         return 0
     for number, job in enumerate(trainings.variants, 1):
-        if job.varied:
+        if job.varied and not arguments.json:
             heading = f"[{number}/{len(trainings.variants)}] {printable(label_of(job.varied))}"
             print("\n" * (number > 1) + heading, flush=True)
-        _train_and_report(job)
+        _train_and_report(job, as_json=arguments.json)
     return 0
 
 
-def _train_and_report(job: "TrainJob") -> None:
+def _train_and_report(job: "TrainJob", *, as_json: bool) -> None:
     from experiments.cli.terminal.training import TrainingDisplay
     from experiments.running.training.config import play_command
     from experiments.running.training.folder import TrainingFolder
@@ -67,12 +72,16 @@ def _train_and_report(job: "TrainJob") -> None:
 
     folder = TrainingFolder(job, results_folder(job.config.results_dir))
     try:
-        with TrainingDisplay() as display:
+        with TrainingDisplay(as_json=as_json) as display:
             link = _train(job, folder, display)
     except KeyboardInterrupt as interrupt:
         interrupt.add_note("The same command carries on from the last checkpoint.")
         raise
     counts = folder.trainer.state.counts
+    if as_json:
+        about = {"name": job.written["name"], "model": str(folder.model), "laps": counts.laps}
+        print(json.dumps(about), flush=True)
+        return
     lines = [f"\nThe incumbent, after {counts.cpu_seconds:,.0f} s of CPU, is saved. To play it:"]
     if not any(report["replaced"] for report in counts.laps):
         lines.insert(

@@ -11,11 +11,15 @@ _WIDTHS = {"lap": 3, "samples": 13, "score": 9, "incumbent": 9, "lower bound": 1
 
 
 class TrainingDisplay(Display):
-    """Prints a table of laps as they finish, and a progress bar between them."""
+    """Prints a table of laps as they finish, and a progress bar between them.
 
-    def __init__(self) -> None:
+    Args:
+        as_json: Print the table on standard error, to leave standard output for JSON.
+    """
+
+    def __init__(self, *, as_json: bool = False) -> None:
         super().__init__()
-        self._results = make_console()
+        self._results = self._messages if as_json else make_console()
         self._first: tuple[float, float] | None = None  # time and progress
 
     def __enter__(self) -> Self:
@@ -42,7 +46,7 @@ class TrainingDisplay(Display):
         )
         for ranker in dict.fromkeys(key.rpartition("/")[0] for key in report if "/" in key):
             scores = (
-                f"{key.rpartition('/')[2]} {value:.3f}"
+                f"{key.rpartition('/')[2]} {number(value, 0 if abs(value) >= 100 else 3)}"
                 for key, value in report.items()
                 if key.startswith(f"{ranker}/")
             )

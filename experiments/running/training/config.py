@@ -10,7 +10,7 @@ from experiments.config.schema import TrainConfig
 from experiments.config.sources import FORMAT, Sources, Variants, label_of, swept_values
 from experiments.config.values import Layer
 from experiments.utils.nested import flatten
-from policies.learned.training.settings import TrainingSettings
+from policies.learned.training.settings import SupervisedSettings, TrainingSettings
 
 
 class TrainJob(NamedTuple):
@@ -36,6 +36,11 @@ def load_trainings(
     def training(layers: list[Layer], point: Layer) -> TrainJob:
         config, written = sources.resolver.resolve(TrainConfig, layers)
         method, varied = written["method"], swept_values(written, point)
+        if isinstance(config.method, SupervisedSettings):  # so that config.yaml works anywhere
+            data = Path(config.method.data).expanduser().resolve()
+            written = written | {
+                "method": method | {"data": str(data), "target": config.method.target_in_use}
+            }
         name = config.name or method.get("label", method["method"])
         name = f"{name} {label_of(varied)}" if varied else name
         settings = {member.name: written[member.name] for member in fields(TrainingSettings)}

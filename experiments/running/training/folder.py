@@ -25,6 +25,7 @@ from experiments.workers.pool import THREAD_NAME
 from policies.later import without_unhashed
 from policies.learned.model import Model
 from policies.learned.training.loop import Trainer
+from policies.learned.training.settings import SupervisedSettings
 from policies.learned.training.state import State
 
 CHECKPOINT_SECONDS = 20
@@ -36,7 +37,10 @@ class TrainingFolder:
 
     def __init__(self, job: TrainJob, results_dir: Path) -> None:
         self._job = job
-        mark = digest([without_unhashed(job.written, job.config), model_hashes(job.config)])[:8]
+        read = model_hashes(job.config)
+        if isinstance(method := job.config.method, SupervisedSettings):
+            read["data"] = method.table.hash
+        mark = digest([without_unhashed(job.written, job.config), read])[:8]
         self.path = results_dir / "models" / f"{slug(job.written['name'])}-{mark}"
         self.model = self.path / "model.npz"
         self._checkpoint = self.path / "checkpoint.npz"

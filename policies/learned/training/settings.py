@@ -4,20 +4,29 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
-from drop7.errors import SettingError, check_confidence, check_finite, check_share, check_whole
+from drop7.errors import (
+    SettingError,
+    check_choice,
+    check_confidence,
+    check_finite,
+    check_share,
+    check_whole,
+)
 from drop7.rules import SIZE, Rules
 from policies.learned.settings import UsesModel
 from policies.learned.shape import MAX_MEMBERS, MAX_WIDTH, UNITS_AT_ONCE
 from policies.policy import PolicySettings
 from policies.rollout.setting_groups import MAX_HORIZON
+from policies.rollout.settings import may_value_columns
 from policies.search.settings import check_search
 
 if TYPE_CHECKING:
     from policies.learned.training.method import Method
 
 _MOST = 1_000_000  # of games, batches and the like
+Target = Literal["values", "return"]
 
 
 @dataclass(kw_only=True)
@@ -134,13 +143,16 @@ class ExpertSettings(MethodSettings):
         super().__post_init__()
         check_whole("teacher_games", self.teacher_games, 1, _MOST)
         check_whole("depth", self.depth, 2, 4)
-        if not self.teacher.values_columns:
+        if not may_value_columns(self.teacher):
             raise SettingError("teacher", "must value its columns, as fair and learned do")
 
     def build(self, rules: Rules) -> Method[Any]:
         """Make the method, for games under these `rules`."""
         from policies.learned.training.expert import Expert
+        from policies.rollout.candidates import check_gives_values
 
+        if not self.teacher.values_columns:  # a user's policy, which has to be asked
+            check_gives_values(self.teacher.build(rules), "method.teacher")
         return Expert(rules, self)
 
 
@@ -172,11 +184,64 @@ class FittedSettings(MethodSettings):
         return Fitted(rules, self)
 
 
+@dataclass(kw_only=True)
+class SupervisedSettings(MethodSettings):
+    """Supervised learning from a table. It has the `MethodSettings` too.
+
+    Making one reads and checks the table.
+
+    Attributes:
+        data: A Parquet or CSV file with a row for each decision, as `drop7 export` writes.
+        target: "return" labels each row's board with the points that its game went on to score.
+            "values" labels the board after each column with the policy's value of that column.
+            None takes the values if the table has them on the scale of its returns.
+        held_out: The share of the games that are only scored, and never learned from.
+        epochs: How often a row is learned from, on average. `samples` is a further limit.
+    """
+
+    data: str
+    target: Target | None
+    held_out: float
+    epochs: int
+
+    def __post_init__(self) -> None:
+        from policies.learned.training.decisions import read_decisions
+
+        super().__post_init__()
+        if self.target is not None:
+            check_choice("target", self.target, get_args(Target))
+        if not 0 < self.held_out < 1:
+            raise SettingError("held_out", f"must be above 0 and below 1, not {self.held_out!r}")
+        check_whole("epochs", self.epochs, 1, _MOST)
+        if self.discount != 1:
+            raise SettingError("discount", "must be 1: a table's points are not discounted")
+        if not self.data:
+            raise SettingError("data", "is needed: a table, as from `drop7 export --out FILE`")
+        self.table = read_decisions(self.data)
+        games = self.table.games[self.table.labelled(self.target_in_use)]
+        if not len(games):
+            raise SettingError("target", f"is {self.target_in_use}, and {self.data} has none")
+        if games.min() == games.max():
+            raise SettingError("data", f"{self.data}: has one game, and one more must be held out")
+
+    @property
+    def target_in_use(self) -> str:
+        """The `target`, with None settled."""
+        return self.target or ("values" if self.table.values_are_points else "return")
+
+    def build(self, rules: Rules) -> Method[Any]:
+        """Make the method, for games under these `rules`."""
+        from policies.learned.training.supervised import Supervised
+
+        return Supervised(rules, self)
+
+
 METHOD_KINDS: dict[str, type[MethodSettings]] = {
     "td": TemporalSettings,
     "long_outcomes": LongOutcomeSettings,
     "expert": ExpertSettings,
     "conservative": FittedSettings,
+    "fit": SupervisedSettings,
 }
 
 

@@ -51,7 +51,7 @@ def configs(group, name):
 def test_a_printed_file_and_a_copied_file_mean_what_the_name_does(command, monkeypatch, group):
     folder = Path("conf", group)
     folder.mkdir(parents=True)
-    whole = [name for name in names(group) if name not in ("python", "d7p")]  # these need a target
+    whole = [name for name in names(group) if name not in ("python", "d7p", "fit")]  # need a file
     for name in whole:
         (folder / f"printed_{name}.yaml").write_text(command("list", group, name).out)
         shutil.copy(CONF / group / f"{name}.yaml", folder / f"copied_{name}.yaml")

@@ -105,6 +105,14 @@ def pick(position):
     wait_for(lambda: not list(cluster.folder.rglob("*.py")))
 
 
+@pytest.mark.slow
+def test_an_export_is_the_same_on_a_cluster(cluster, command):
+    words = "export", "candidate=learned", "seeds.games=2", "reuse=false", "--out"
+    assert command(*words, "here.csv").status == 0
+    assert "value_0" in command(*words, "there.csv", *cluster.words).summaries[0]["columns"]
+    assert Path("here.csv").read_bytes() == Path("there.csv").read_bytes()
+
+
 def test_a_worker_killed_in_mid_run_changes_no_game(cluster, run, tmp_path):
     doomed = cluster.add_worker()
     cluster.wait_for_workers(2)

@@ -1,0 +1,100 @@
+"""`drop7 export`: a policy's decisions, or a saved run's, as a table."""
+
+import argparse
+import json
+from functools import partial
+from pathlib import Path
+
+from drop7 import SettingError
+from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed, sort_words
+from experiments.utils.text import printable
+
+_DESCRIPTION = """\
+Write a table with a row for each decision: the position, the column played, the points still to
+come, and the policy's value of each column. The games are a saved run's, or those that
+`drop7 run` would play with the same file and settings.
+A command that was interrupted carries on where it stopped."""
+
+_EPILOG = """\
+settings:
+  RUN                   a run's folder, its name, or its id or the start of that
+  candidate=  seeds.*  rules.*  tape=    as for `drop7 run`, unless a RUN is given
+  workers=  backend=  results_dir=       as for `drop7 run`
+
+examples:
+  drop7 export candidate=rollout seeds.games=32 --out decisions.parquet
+  drop7 export RUN --arm baseline --no-values --out decisions.csv --json"""
+
+
+def main(argv: list[str]) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
+    arguments = _parser().parse_intermixed_args(argv)
+    named, _, overrides = sort_words(arguments.words, passed_on=None)
+
+    from experiments.config.load import load_job
+
+    is_saved = len(named) == 1 and Path(named[0]).suffix.lower() not in (".yaml", ".yml")
+    if is_saved:
+        _check_overrides(overrides, arguments.cfg)
+    job = load_job(*((None, overrides) if is_saved else file_and_overrides(arguments.words)))
+    if previewed(job, arguments):
+        return 0
+
+    from experiments.cli.terminal.export import ExportDisplay
+    from experiments.config.schema import seed_text
+    from experiments.exporting.export import export_file, output_path
+    from experiments.exporting.sources import played_games, saved_games
+    from experiments.storage.run_names import find_run
+
+    out, wanted = output_path(arguments.out), (arguments.arm, not arguments.no_values)
+    try:
+        with ExportDisplay() as display:
+            if is_saved:
+                run = find_run(named[0], job.common.results_dir)
+                source = saved_games(run, *wanted, overrides, display.warn)
+            else:
+                source = played_games(job, *wanted, display)
+            advanced = partial(display.exported, total=source.config.seeds.games)
+            done = export_file(source, out, display.warn, advanced)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note("The same command carries on from what is saved.")
+        raise
+    first_seed = seed_text(source.config.seeds.start)
+    if arguments.json:
+        print(json.dumps({"file": str(out), "first_seed": first_seed, **done._asdict()}))
+        return 0
+    given = [name for name in ("value", "tapes") if f"{name}_0" in done.columns]
+    extras = f", with each column's {' and '.join(given)}" if given else ""
+    print(f"{done.rows:,} decisions of {done.games:,} games from seed {first_seed}{extras}.")
+    print(f"Saved in {printable(str(out))}")
+    return 0
+
+
+def _check_overrides(overrides: list[str], wants_config: bool) -> None:
+    """Refuse what cannot apply to a saved run."""
+    from experiments.config.schema import COMMAND_SETTINGS
+
+    advice = "to play other games with its settings, give its config.yaml in place of the run"
+    for key in (word.partition("=")[0] for word in overrides):
+        if key.lstrip("+~").partition(".")[0] not in COMMAND_SETTINGS:
+            raise SettingError(key, f"cannot change a saved run's games; {advice}")
+    if wants_config:
+        raise SettingError("--cfg", "is not for a saved run, whose config.yaml has its settings")
+
+
+def _parser() -> Parser:
+    usage = "[RUN | FILE.yaml] [SETTING=VALUE ...] [--out FILE] [options]"
+    parser = Parser("export", usage, _DESCRIPTION, _EPILOG)
+    add = parser.add_argument
+    add("words", nargs="*", help=argparse.SUPPRESS)
+    add(
+        "--out",
+        metavar="FILE",
+        default="decisions.parquet",
+        help="a .parquet or a .csv file; default: %(default)s",
+    )
+    add("--arm", default="candidate", help="whose decisions: candidate, the default, or baseline")
+    add("--no-values", action="store_true", help="leave out the values, which take a second pass")
+    add("--cfg", "-c", choices=["job"], help="print the resolved config, and do nothing else")
+    add("--json", action="store_true", help="print only what was written, as one line of JSON")
+    return parser

@@ -1,0 +1,7 @@
+"""Turns games into a table with a row for each decision.
+
+- `sources`: the games, from a saved run or played for the purpose.
+- `decisions`: replays some games, and asks their policy for its values.
+- `table`: the table's columns, and its Parquet and CSV files.
+- `export`: joins these a part at a time, so that memory stays small and a kill loses little.
+"""

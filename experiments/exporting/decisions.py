@@ -1,0 +1,135 @@
+"""Replays games to find each decision's position, and asks the policy what it made of them."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from joblib import cpu_count
+
+from drop7 import IllegalMove, Positions, Rules
+from drop7.replaying import replay
+from drop7.rules import SIZE
+from experiments.config.schema import Config, seed_text
+from experiments.errors import RunError
+from experiments.exporting.sources import Source
+from experiments.playing.batch_player import warm_up
+from experiments.storage.rows import Rows, join, select
+from experiments.storage.user_code import user_code_parts
+from experiments.workers.tasks import run_tasks
+from policies import Policy, PolicySettings
+
+PART_ROWS = 1 << 16  # a part ends with the game that brings it to this many decisions
+PART_SECONDS = 10.0  # or to this much work for each worker, which a kill may lose
+REASONS = ("values", "tapes")
+_TASK_ROWS, _TASK_SECONDS = 4096, 1.0
+_CLUSTER_WORKERS = 64  # assumed, if `workers` does not say
+_WITHOUT_VALUES = "--no-values, or values=False in Python, exports the games without asking it"
+
+
+def decision_parts(source: Source, skipped: int, warn: Callable[[str], None]) -> Iterator[Rows]:
+    """Yield the decisions of a `source`'s games after the first `skipped`, whole games at a time.
+
+    A part has an entry for each decision, by seed and then by move. Its keys are `seed`, `move`,
+    `positions` (packed), `column`, `points`, `return`, and those of the `REASONS` that were given.
+    """
+    config = source.config
+    asker = _Asker(config.candidate, config.rules)
+    workers = config.workers or (_CLUSTER_WORKERS if config.backend.address else cpu_count())
+    for block in source.games(skipped):
+        moves = np.array([len(columns) for columns in block["columns"]])
+        shares = np.maximum(
+            moves / PART_ROWS, source.values * block["seconds"] / PART_SECONDS / workers
+        )
+        numbers = (np.cumsum(shares) - shares).astype(np.int64)
+        for number in np.unique(numbers):
+            games = select(block, numbers == number)
+            part = _replayed(games, config)
+            if source.values:
+                tasks = max(workers, games["seconds"].sum() / _TASK_SECONDS)
+                part |= _reasons(part, asker, tasks, config, warn)
+            yield part
+
+
+def _replayed(games: Rows, config: Config) -> Rows:
+    failure = "the games do not replay as they were saved"
+    try:
+        moves = [
+            {
+                "seed": games["seed"][move.games],
+                "move": np.full(len(move.games), move.number),
+                "positions": move.positions.packed,
+                "column": move.columns,
+                "points": move.made.points.astype(np.int64),
+            }
+            for move in replay(games["seed"], games["columns"], config.rules, config.tape.source)
+        ]
+    except (IllegalMove, UnicodeError) as error:
+        raise RunError(f"{failure}: {error}") from None
+    if not all(games["columns"]):
+        raise RunError(f"{failure}: one has no moves")
+    part = join(moves)
+    part = select(part, np.argsort(part["seed"], kind="stable"))
+    game = np.searchsorted(games["seed"], part["seed"])
+    scores = np.add.reduceat(part["points"], np.flatnonzero(part["move"] == 1))
+    if (wrong := np.flatnonzero(scores != games["score"])).size:
+        seed, score = seed_text(games["seed"][wrong[0]]), games["score"][wrong[0]]
+        raise RunError(f"{failure}: seed {seed} scores {scores[wrong[0]]:,}, not {score:,}")
+    return part | {"return": scores.cumsum()[game] - part["points"].cumsum() + part["points"]}
+
+
+def _reasons(
+    part: Rows, asker: "_Asker", tasks: float, config: Config, warn: Callable[[str], None]
+) -> Rows:
+    """Ask the policy about a `part` in about so many `tasks`, and check that it still agrees."""
+    packed, is_users = part["positions"], bool(user_code_parts(config.candidate))
+    count = min(len(packed), int(max(tasks, len(packed) / _TASK_ROWS)))
+    answers = run_tasks(
+        asker,
+        np.array_split(packed, count),
+        config,
+        warn,
+        activity="valued positions",
+        warm_up=lambda: is_users or asker.policy,
+        has_user_code=is_users,
+    )
+    columns = np.concatenate([answer["column"] for answer in answers])
+    if (changed := np.flatnonzero(columns != part["column"])).size:
+        row = changed[0]
+        raise RunError(
+            f"at seed {seed_text(part['seed'][row])}, move {part['move'][row]}, the policy now "
+            f"chooses column {columns[row]}, and it played {part['column'][row]}. Its code has "
+            f"changed or is not pure; {_WITHOUT_VALUES}"
+        )
+    given = (name for name in REASONS if any(name in answer for answer in answers))
+    return {name: np.concatenate([reason(answer, name) for answer in answers]) for name in given}
+
+
+def reason(rows: Rows, name: str) -> np.ndarray:
+    """Return one of the `REASONS` of some `rows`, as [decision, column]: NaN if they lack it."""
+    return rows[name] if name in rows else np.full((len(rows["column"]), SIZE), np.nan)
+
+
+class _Asker:
+    """Gives a policy's columns and reasons for packed positions. Each process builds its own."""
+
+    def __init__(self, settings: PolicySettings, rules: Rules) -> None:
+        self._settings, self._rules = settings, rules
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return _Asker, (self._settings, self._rules)
+
+    @cached_property
+    def policy(self) -> Policy:
+        policy = self._settings.build(self._rules)
+        warm_up(self._settings, policy)
+        return policy
+
+    def __call__(self, packed: np.ndarray) -> Rows:
+        decision = self.policy.decide(Positions(packed.copy()), reasons=True)
+        answer = {"column": np.asarray(decision.columns)}
+        for name in decision.reasons.keys() & REASONS:
+            answer[name] = np.asarray(decision.reasons[name], np.float64)
+            if answer[name].shape != (len(packed), SIZE):
+                raise RunError(f"the policy's reason {name!r} is not a table [position, column]")
+        return answer

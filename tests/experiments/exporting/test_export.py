@@ -1,0 +1,202 @@
+"""`drop7 export` and `Run.positions`."""
+
+import gc
+import shutil
+import signal
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import experiments
+from drop7 import Positions
+from experiments.exporting import decisions, export, sources
+from tests.experiments.processes import started, wait_for
+from tests.reference import engine
+
+ROLLOUT = ("candidate=rollout", "candidate.tapes=28", "seeds.games=3", "rules.max_moves=25")
+RANDOM = ("candidate=random", "workers=1")
+PLAIN = ["seed", "move", "board", "disc", "countdown", "column", "points", "return"]
+VALUES, TAPES = ([f"{name}_{column}" for column in range(7)] for name in ("value", "tapes"))
+
+
+@pytest.fixture
+def exported(command):
+    def table(*words, out="out.parquet"):
+        done = command("export", *words, "--out", out, "--json")
+        assert done.status == 0, done.err
+        if out.endswith(".csv"):
+            found = pd.read_csv(out, dtype={"board": str})
+        else:
+            found = pd.read_parquet(out)
+        (about,) = done.summaries
+        assert (about["rows"], about["columns"]) == (len(found), list(found))
+        return found
+
+    return table
+
+
+def test_the_rows_are_the_decisions_of_the_reference_engines_games(exported):
+    table = exported("candidate=centre", "seeds.start=7", "seeds.games=5", "workers=1")
+    assert list(table) == PLAIN
+    assert table["seed"].unique().tolist() == [f"0x{seed:08x}" for seed in range(7, 12)]
+    for seed, rows in table.groupby("seed"):
+        seen = []
+
+        def choose(board, disc, countdown, seen=seen):
+            column = next(each for each in (3, 2, 4, 1, 5, 0, 6) if board[each] == "0")
+            seen.append([len(seen) + 1, board, disc, countdown, column])
+            return column
+
+        game = engine.play_game(int(seed, 16), choose)
+        assert rows[PLAIN[1:6]].to_numpy().tolist() == seen
+        points = rows["points"].tolist()
+        assert rows["return"].tolist() == [sum(points[move:]) for move in range(len(points))]
+        assert sum(points) == game.score
+
+
+@pytest.mark.slow
+def test_a_rollouts_values_and_tapes_are_the_same_by_every_route(exported, run):
+    table = exported(*ROLLOUT, "workers=2")
+    assert list(table) == PLAIN + VALUES + TAPES
+    policy = experiments.load_policy("rollout", "tapes=28")
+    decision = policy.decide(Positions.from_table(table), reasons=True)
+    assert table["column"].tolist() == decision.columns.tolist()
+    assert np.array_equal(table[VALUES], decision.reasons["values"], equal_nan=True)
+    assert np.array_equal(table[TAPES], np.nan_to_num(decision.reasons["tapes"]))
+    assert {7, 14, 28} <= set(table[TAPES].to_numpy().ravel())
+
+    (summary,) = run(*ROLLOUT, "--json").summaries
+    assert summary["games_reused"] == 3
+    saved = experiments.load_run(summary["run_dir"])
+    pd.testing.assert_frame_equal(saved.positions(), table)
+    pd.testing.assert_frame_equal(saved.positions(values=False), table[PLAIN])
+    pd.testing.assert_frame_equal(exported(summary["id"], "workers=1", out="a b/t.csv"), table)
+    baseline = exported(summary["run_dir"], "--arm", "baseline", "workers=1")
+    scores = saved.games().query("arm == 'baseline'")["score"]
+    assert baseline.query("move == 1")["return"].tolist() == scores.tolist()
+
+
+@pytest.mark.slow
+def test_a_users_values_are_exported_from_the_runs_own_copy_of_the_code(exported, run):
+    Path("mine.py").write_text("def worth(p): return [p.disc * c % 5 for c in range(7)]")
+    words = "candidate=python", "candidate.target=mine.py:worth", "tape=hidden", "--json"
+    moved = shutil.move(run(*words).summaries[0]["run_dir"], "moved")
+    Path("mine.py").unlink()
+    table = exported(moved, "workers=1")
+    assert list(table) == PLAIN + VALUES
+    assert (table["value_3"].dropna() == (table["disc"] * 3 % 5)[table["value_3"].notna()]).all()
+    assert table["value_3"].isna().tolist() == (table["board"].str[3] != "0").tolist()
+
+
+@pytest.mark.slow
+def test_a_run_of_a_function_in_memory_gives_its_moves_and_a_warning(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    words = "baseline=none", "seeds.games=2", "tracking.enabled=false"
+    saved = experiments.run_experiment(*words, candidate=lambda p: p.legal_columns[0])
+    with pytest.warns(UserWarning, match="its values are left out"):
+        assert len(saved.positions()) == saved.games()["moves"].sum()
+
+
+def test_an_interrupted_export_keeps_the_old_file_and_asks_nothing_twice(command, monkeypatch):
+    words = "export", *RANDOM, "seeds.games=40", "--out"
+    assert command(*words, "whole.parquet").status == 0
+    monkeypatch.setattr(decisions, "PART_ROWS", 100)
+    monkeypatch.setattr(sources, "GAMES_AT_ONCE", 16)
+    asked, ask, stops = [], decisions.run_tasks, [6]
+
+    def counting(function, tasks, *others, **options):
+        if len(asked) in stops:
+            raise KeyboardInterrupt
+        asked.append(sum(map(len, tasks)))
+        return ask(function, tasks, *others, **options)
+
+    monkeypatch.setattr(decisions, "run_tasks", counting)
+    Path("out.parquet").write_text("old")
+    assert command(*words, "out.parquet").status == 130
+    assert Path("out.parquet").read_text() == "old"
+    stops.clear()
+    assert command(*words, "out.parquet").status == 0
+    assert Path("out.parquet").read_bytes() == Path("whole.parquet").read_bytes()
+    assert sum(asked) == len(pd.read_parquet("out.parquet"))
+    assert not list(Path().glob(".*"))
+
+
+@pytest.mark.slow
+def test_a_killed_export_is_not_mixed_with_another(exported, tmp_path):
+    words = "export", *RANDOM, "seeds.games=1000000", "--out", "out.parquet"
+    with started("-m", "experiments", *words, cwd=tmp_path) as process:
+        wait_for(lambda: list(tmp_path.glob(".out.parquet.parts/[!.]*.npz")))
+        process.kill()
+        assert process.wait() == -signal.SIGKILL
+    table = exported("candidate=centre", "seeds.games=2", "workers=1")
+    assert table.query("move == 1")["column"].tolist() == [3, 3]
+
+
+@pytest.mark.slow
+def test_memory_does_not_grow_with_the_games(command, monkeypatch):
+    """What Python, NumPy and Arrow hold once all parts are made, and while they are joined."""
+    monkeypatch.setattr(sources, "GAMES_AT_ONCE", 200)
+    monkeypatch.setattr("experiments.exporting.table.ROW_GROUP", 1000)
+    held, as_table = {}, export.as_table
+
+    def watched(*arguments):
+        gc.collect(0)
+        now = tracemalloc.get_traced_memory()[0] + pa.total_allocated_bytes() - before
+        held[games] = max(held.get(games, 0), now)
+        return as_table(*arguments)
+
+    monkeypatch.setattr(export, "as_table", watched)
+    for games in (1, 600, 3000):  # the first loads the code
+        before = pa.total_allocated_bytes()
+        tracemalloc.start()
+        assert command("export", *RANDOM, f"seeds.games={games}").status == 0
+        tracemalloc.stop()
+    assert held[3000] < 1.5 * held[600]
+
+
+def test_exported_seeds_are_no_longer_fresh_and_the_same_command_gets_them_again(command, run):
+    words = "export", *RANDOM, "seeds.start=fresh", "seeds.games=8", "--json"
+    first, again = (command(*words).summaries[0]["first_seed"] for _ in range(2))
+    assert first == again != run("seeds.start=fresh", "--json").summaries[0]["seeds"]["start"]
+    (gated,) = run(f"seeds.start={first}", "gate=better", "--json").summaries
+    assert gated["preregistered"] is False
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("--out", "t.xlsx"), "--out: must end in .parquet or .csv"),
+        (("--out", "RUN/games.csv"), "is a run's own record"),
+        (("--out", "RUN/games.csv/t.csv"), "is not a folder"),
+        (("baseline=none", "--arm", "baseline"), "arm: must be candidate here"),
+        (("seeds.start=0x7d000000",), "protected seeds"),
+        (("RUN", "seeds.games=2"), "seeds.games: cannot change a saved run's games"),
+        (("nowhere",), "nowhere: is not a run's folder"),
+    ],
+)
+def test_bad_input_is_refused_and_nothing_is_written(command, run, words, message):
+    folder = run("workers=1", "--json").summaries[0]["run_dir"]
+    done = command("export", *(word.replace("RUN", folder) for word in words))
+    assert (done.status, message in done.err) == (2, True), done.err
+    assert [each.name for each in Path().iterdir()] == ["results"]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("games.csv", "candidate,0x10000003", "baseline,0x10000003", "does not hold the candidate"),
+        ("games.csv", " 3 ", " 2 ", "do not replay as they were saved"),
+        ("config.yaml", "policy: centre", "policy: random", "--no-values"),
+    ],
+)
+def test_a_run_that_contradicts_itself_gives_no_table(command, run, file, old, new, message):
+    (summary,) = run("candidate=centre", "workers=1", "--json").summaries
+    path = Path(summary["run_dir"], file)
+    path.write_text(path.read_text().replace(old, new))
+    done = command("export", summary["id"], "workers=1")
+    assert done.status and message in done.err, done.err
+    assert [each.name for each in Path().iterdir()] == ["results"]
