@@ -56,6 +56,8 @@ def gains_table(summary: Summary) -> DataTable:
     notes = [
         "Points a move; ± is the distance to a one-sided 95% bound, with the game as the unit.",
         "Wrong is a share of the switches, and missed a share of the other decisions.",
+        *["A negative regret means that the policy beats a player with half of the judge's tapes."]
+        * any((each["audit"]["regret"] or 0) < 0 for each in variants),
         *["The gaps are paired, and their bounds hold all at once."] * has_gaps,
         *(f"Caveat for {label(each)}: {text}." for each in variants for text in each["caveats"]),
     ]

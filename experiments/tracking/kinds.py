@@ -28,7 +28,7 @@ from experiments.utils.nested import flatten
 _SHORT_KEYS = 28  # characters of the swept settings that leave room for their values in the table
 _SHORT_NAME = 36
 _MOST_TRIALS = 24  # of a tuning that get runs of their own; its tune.json has them all
-_TRIAL_FIGURES = ("strength", "gap", "ms_per_move", "units")
+_TRIAL_FIGURES = ("strength", "ms_per_move", "units")
 
 
 class Kind(NamedTuple):
@@ -134,7 +134,7 @@ def tuning_view(folder: Path) -> View | None:
     refuse_newer("results_dir", folder / "tune.json", summary["format"], FORMAT)
     view = _measured(folder, "config.yaml", summary, flatten({"tune": summary["tune"]}))
     raced = (trial for trial in summary["trials"] if trial["fate"] in ("raced", "winner"))
-    furthest = sorted(raced, key=lambda trial: (trial["fate"] != "winner", -trial["units"]))
+    furthest = sorted(raced, key=lambda trial: ("gap" not in trial, -trial["units"]))
     children = [
         replace(
             view,

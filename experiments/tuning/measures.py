@@ -9,6 +9,7 @@ import numpy as np
 
 from experiments.auditing.laboratory import Laboratory, chosen, columns_of, judge_of
 from experiments.auditing.oracles import Chooser, Consultant
+from experiments.auditing.sample import Sample
 from experiments.config.schema import Seeds
 from experiments.statistics.clustered import ClusteredMean, clustered_mean
 from experiments.tuning.settings import TuneConfig
@@ -63,6 +64,10 @@ class Measure(ABC):
         return [1000 * float(each[:, -1].mean()) for each in answers]
 
     @abstractmethod
+    def turn_round(self) -> None:
+        """From now on, count units from the other end, which the search is least likely to know."""
+
+    @abstractmethod
     def measure(self, policies: Sequence[Chooser], units: int) -> list[Measured]:
         """Value each of the `policies` on the first so many `units`."""
 
@@ -79,6 +84,10 @@ class ByAudit(Measure):
     def __init__(self, config: TuneConfig, lab: Laboratory) -> None:
         super().__init__(config, lab)
         self.most = min(config.audit.positions, len(self._moves.seeds))
+        self._moves = self._moves.first(self.most)
+
+    def turn_round(self) -> None:
+        self._moves = Sample(*(each[::-1].copy() for each in self._moves))
 
     def measure(self, policies: Sequence[Chooser], units: int) -> list[Measured]:
         sample = self._moves.first(units)
@@ -105,16 +114,22 @@ class ByGames(Measure):
         few = Seeds(config.seeds.start, min(config.seeds.games, self.least))  # only for `costs`
         super().__init__(replace(config, seeds=few), lab)
         lab.ledger.record_played(config.seeds.block, f"tune {config.name}")
-        self.most = config.seeds.games
+        self._config, self.most, self._step = config, config.seeds.games, 1
+
+    def turn_round(self) -> None:
+        self._step = -1
 
     def measure(self, policies: Sequence[Chooser], units: int) -> list[Measured]:
-        config = replace(self._config, seeds=Seeds(self._config.seeds.start, units))
+        start = self._config.seeds.start + (self.most - units if self._step < 0 else 0)
+        config = replace(self._config, seeds=Seeds(start, units))
         measured = []
         for policy in policies:
             games = self._lab.play(config, policy.settings)
             seconds = float(games["seconds"].sum())
             cost = 1000 * seconds / int(games["moves"].sum())
-            measured.append(Measured(games["score"].astype(float), cost, seconds / units))
+            measured.append(
+                Measured(games["score"][:: self._step].astype(float), cost, seconds / units)
+            )
         return measured
 
     def mean(self, values: np.ndarray) -> ClusteredMean:

@@ -10,14 +10,13 @@ from experiments.utils.text import count, number
 
 Summary = Mapping[str, Any]
 
-_LISTED = 30
 _STYLES = {"raced": "candidate hollow", "too costly": "none hollow", "winner": "pass"}
 
 
-def ranked_trials(summary: Summary) -> list[Summary]:
-    """Return the trials that raced within the limit: the winner, then by how far they came."""
-    raced = (each for each in summary["trials"] if each["fate"] in ("raced", "winner"))
-    return sorted(raced, key=lambda each: (each["fate"] != "winner", -each["units"], -each["gap"]))
+def _finalists(summary: Summary) -> list[Summary]:
+    """The winner, and then the others by how far they came."""
+    finalists = (each for each in summary["trials"] if "gap" in each)
+    return sorted(finalists, key=lambda x: (x["fate"] != "winner", -x["units"], -x["gap"]))
 
 
 def outcome(summary: Summary) -> str:
@@ -33,21 +32,21 @@ def outcome(summary: Summary) -> str:
     )
 
 
-def trials_table(summary: Summary, most: int) -> DataTable:
-    """Tabulate the `most` trials that came furthest."""
+def trials_table(summary: Summary) -> DataTable:
+    """Tabulate the finalists."""
     rows = [
         [
             str(trial["number"]),
             _gap(trial),
             number(trial["units"]),
-            f"{trial['ms_per_move']:.3g}",
+            f"{trial['ms_per_move']:.3g}" + " (over)" * (trial["fate"] == "too costly"),
             *map(str, trial["settings"].values()),
         ]
-        for trial in ranked_trials(summary)[:most]
+        for trial in _finalists(summary)
     ]
     settings = (key.removeprefix("candidate.") for key in summary["best"])
     headers = ["trial", "gap to winner", f"{summary['unit']}s", "ms a move", *settings]
-    note = f"Gaps are paired, on each trial's {summary['unit']}s; ± reaches a one-sided 95% bound."
+    note = "The finalists. Gaps are paired, and ± is the distance to a one-sided 95% bound."
     return DataTable(headers, rows, 0, [note])
 
 
@@ -60,14 +59,14 @@ def tuning_page(summary: Summary) -> str:
         best=" ".join(f"{key}={value}" for key, value in summary["best"].items()),
         cost=_cost_chart(summary),
         settings=[_setting_chart(summary, key) for key in summary["best"]],
-        trials=trials_table(summary, _LISTED),
+        trials=trials_table(summary),
     )
 
 
 def _cost_chart(summary: Summary) -> Chart:
     note = (
-        "A trial's strength is the winner's plus their paired gap. Trials that were dropped early "
-        "are rough, and the costliest never raced."
+        "Strengths rest on paired gaps: a finalist's to the winner, and any other's to the leader "
+        "of the search, which understates it. The costliest trials never raced."
     )
     axes = Axis("CPU ms a move", log=True), Axis(summary["quantity"])
     chart = Chart("Strength against cost", *axes, note)

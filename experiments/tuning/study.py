@@ -1,10 +1,12 @@
 """Races trials against each other on shared units, and spends the budget.
 
 The *search* has generations. In each, Optuna proposes a few trials, the costly ones are dropped
-after a few moves, and the others race the leader. In the *final*, the best trials race on with the
-rest of the budget, and their number is halved until one is left. Every comparison is of means.
+after a few moves, and the others race the leader. In the *final*, the best trials race on other
+units, where their luck so far is no help, and are halved until one is left. Every comparison is of
+means.
 """
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import ceil, log2
@@ -22,9 +24,7 @@ from experiments.tuning.settings import Draws, Space, TuneConfig
 
 GENERATION, FINALISTS, MAX_TRIALS = 8, 8, 2000
 SEARCH_SHARE, GENERATION_SHARE = 0.6, 0.025  # of the budget
-# A trial drops out when it is this many standard errors behind. The search can afford mistakes,
-# since Optuna proposes the neighbours of good trials again.
-_SEARCH_ERRORS, _FINAL_ERRORS = 1.0, 2.0
+_ERRORS, _VETERAN_ERRORS = 2, 3  # a trial drops out when it is so many standard errors behind
 _SCREENS = (2, 16)  # positions on which a new trial's cost is tried
 _OVERHEAD_MS = 20  # of a policy's first few batches, however small they are
 _COSTLY, _INVALID = -1e12, -1e24  # scores that put such trials last
@@ -40,9 +40,10 @@ class Trial:
         number: Counted from 1.
         draws: The point.
         fate: How far it came.
-        units: How many positions or games it has been valued on.
+        units: How many positions or games it has been valued on; for a finalist, in the final.
+        search_units: How many a finalist had in the search. None for other trials.
         ms_per_move: Its cost, once it has been tried.
-        score: What Optuna was told.
+        score: What Optuna was told; after the search, its gap to that search's leader.
         fault: Why it is invalid.
     """
 
@@ -50,9 +51,16 @@ class Trial:
     draws: Draws
     fate: Fate = "racing"
     units: int = 0
+    search_units: int | None = None
     ms_per_move: float | None = None
     score: float | None = None
     fault: str | None = None
+
+    def enter_final(self) -> None:
+        """Make it a finalist, which starts again on new units."""
+        self.fate = "finalist"
+        if self.search_units is None:
+            self.search_units, self.units = self.units, 0
 
 
 @dataclass
@@ -63,11 +71,13 @@ class State:
         trials: In the order of their numbers.
         leader: The number of the best trial so far.
         spent: CPU seconds.
+        search_leader: The leader at the end of the search. None until then.
     """
 
     trials: list[Trial] = field(default_factory=list)
     leader: int | None = None
     spent: float = 0.0
+    search_leader: int | None = None
 
     def having(self, *fates: Fate) -> list[Trial]:
         """List the trials with any of these `fates`."""
@@ -92,29 +102,38 @@ class Study:
         self._measured: dict[int, Measured] = {}
         earlier = ((trial.draws, trial.score) for trial in state.trials)
         self._proposer = Proposer(space, config.tune.seed, earlier)
-        self._clock = thread_time()  # the command's own work counts too
+        self._began, self._counted = (thread_time(), _own_seconds()), 0.0
 
     def run(self) -> Trial | None:
         """Search, hold the final, and return the winner. None if no trial was within the limit."""
         state = self._state
-        while not state.having("finalist", "winner"):
+        while not state.search_leader:
             until = self._budget * (SEARCH_SHARE if state.leader else 1)
-            if not state.having("racing") and (state.spent >= until or not self._propose()):
-                break
-            self._generation()
+            if state.having("racing") or (state.spent < until and self._propose()):
+                self._generation()
+            elif self._leader:
+                self._end_search(self._leader)
+            else:
+                return None
+        self._measure.turn_round()
+        self._measured.clear()
         while state.leader and not state.having("winner"):
             self._final()
         return next(iter(state.having("winner")), None)
 
     def figures(self, trial: Trial) -> dict[str, Any]:
-        """Estimate a trial's strength: the leader's, plus their paired gap on the shared units."""
-        if not (trial.units and self._leader):
+        """Estimate a trial's strength, from its paired gap to the winner or the search's leader."""
+        state, winner = self._state, self._leader
+        if not (trial.units and winner and state.search_leader):
             return {}
-        level, gap = self._measure.mean(self._values(self._leader)), self._gap(trial, self._leader)
+        if trial.search_units is None:
+            level = self.figures(state.trials[state.search_leader - 1])["strength"]
+            return {"strength": level + trial.score}
+        mean, gap = self._measure.mean(self._values(winner)), self._gap(trial, winner)
         bounds = {"gap_lower": gap.lower, "gap_upper": gap.upper}
-        if trial is self._leader:
-            bounds = {"strength_lower": level.lower, "strength_upper": level.upper}
-        return {"strength": level.mean + gap.mean, "gap": gap.mean, **bounds}
+        if trial is winner:
+            bounds = {"strength_lower": mean.lower, "strength_upper": mean.upper}
+        return {"strength": mean.mean + gap.mean, "gap": gap.mean, **bounds}
 
     @property
     def _leader(self) -> Trial | None:
@@ -135,12 +154,13 @@ class Study:
         entrants = self._screen(new)
         until = state.spent + GENERATION_SHARE * self._budget
         rivals = [leader, *entrants] if leader else entrants
-        left = self._race(rivals, 0, until, _SEARCH_ERRORS) if entrants else []
+        left = self._race(rivals, 0, until) if entrants else []
 
         best = next((trial for trial in left if self._is_affordable(trial)), None)
         if best and leader and best is not leader:
             gap = self._gap(best, leader)
-            is_tested = 2 * best.units >= leader.units or gap.mean > (gap.error or 0)
+            is_clear = gap.mean > _ERRORS * (gap.error or 0)
+            is_tested = is_clear or 2 * best.units >= leader.units
             if self._is_affordable(leader) and not (gap.mean > 0 and is_tested):
                 best = leader
         reference = leader or best
@@ -179,21 +199,32 @@ class Study:
         self._step_done()
         return left
 
+    def _end_search(self, leader: Trial) -> None:
+        """Pick the finalists: the leader, and the trials that are most surely close to it."""
+        state, caution = self._state, {}
+        for trial in (each for each in state.trials if each.units):
+            gap = self._gap(trial, leader)
+            trial.score, caution[trial.number] = gap.mean, gap.mean - (gap.error or 0)
+        raced = sorted(state.having("raced"), key=lambda x: (x is not leader, -caution[x.number]))
+        for trial in raced[:FINALISTS]:
+            trial.enter_final()
+        state.search_leader = leader.number
+        self._step_done()
+
     def _final(self) -> None:
-        state, leader = self._state, self._leader
-        assert leader is not None
-        if not state.having("finalist"):
-            gaps = [(self._gap(trial, leader), trial) for trial in state.having("raced")]
-            gaps.sort(key=lambda pair: (pair[1] is not leader, (pair[0].error or 0) - pair[0].mean))
-            for _, trial in gaps[:FINALISTS]:
-                trial.fate = "finalist"
-        while len(finalists := state.having("finalist")) > 1:
-            until = state.spent + (self._budget - state.spent) / ceil(log2(len(finalists)))
-            shared = min(trial.units for trial in finalists)
-            left = self._race(finalists, shared, until, _FINAL_ERRORS)
-            self._keep(finalists, [*filter(self._is_affordable, left)][: ceil(len(finalists) / 2)])
-        if self._is_affordable(finalists[0]):
-            finalists[0].fate = "winner"
+        """Hold one round of the final, which halves the finalists or names the winner."""
+        state = self._state
+        if not state.having("finalist") and self._leader:  # all have proved too costly
+            self._leader.enter_final()
+        finalists = state.having("finalist")
+        until = state.spent + (self._budget - state.spent) / max(1, ceil(log2(len(finalists))))
+        left = self._race(finalists, min(trial.units for trial in finalists), until)
+        kept = [*filter(self._is_affordable, left)][: ceil(len(finalists) / 2)]
+        for trial in (each for each in finalists if each not in kept):
+            trial.fate = "raced" if self._is_affordable(trial) else "too costly"
+        if len(kept) == 1:
+            kept[0].fate = "winner"
+        state.leader = (kept or finalists)[0].number
         self._depose_if_costly()
         self._step_done()
 
@@ -204,22 +235,13 @@ class Study:
             best = max(self._state.having("raced"), key=lambda x: x.score or 0, default=None)
             self._state.leader = best.number if best else None
 
-    def _keep(self, finalists: list[Trial], kept: list[Trial]) -> None:
-        """End the final of all but the `kept`, or of all but the cheapest if none is kept."""
-        kept = kept or [min(finalists, key=lambda trial: trial.ms_per_move or 0)]
-        for trial in (each for each in finalists if each not in kept):
-            trial.fate = "raced" if self._is_affordable(trial) else "too costly"
-        self._state.leader = kept[0].number
-        self._step_done()
-
-    def _race(self, left: list[Trial], units: int, until: float, errors: float) -> list[Trial]:
+    def _race(self, left: list[Trial], units: int, until: float) -> list[Trial]:
         """Value trials on more and more units, and return those that are left, best first.
 
         Args:
             left: The trials.
             units: How many units they have all been valued on.
             until: The CPU seconds at which to stop. A trial's first few units may go past it.
-            errors: How many standard errors behind the best a trial may be, and stay.
         """
         measure = self._measure
         units = min(units or measure.first, measure.most)
@@ -229,11 +251,8 @@ class Study:
                 moves = units * measure.moves_a_unit
                 left = [trial for trial in left if _may_be_within(trial, self._limit, moves)]
             left = sorted(left, key=lambda trial: -self._values(trial)[:units].mean())
-            best = next(filter(self._is_affordable, left), None)
-            if best and units >= measure.least:
-                gaps = [self._gap(trial, best, units) for trial in left]
-                close = (gap.mean + errors * (gap.error or 0) >= 0 for gap in gaps)
-                left = [trial for trial, stays in zip(left, close, strict=True) if stays]
+            if units >= measure.least:
+                left = self._not_behind(left, units)
             if not left or (len(left) == 1 and units >= measure.least):
                 return left
             end = self._budget if units < measure.least else min(until, self._budget)
@@ -243,13 +262,36 @@ class Study:
                 return left
             units += more
 
+    def _not_behind(self, trials: list[Trial], units: int) -> list[Trial]:
+        """Return those of the `trials`, which are in order, that are still close to the best.
+
+        The leader was picked for doing well on these very units, so they flatter it. Until the
+        race nears all that it was valued on, it stays, and puts out only those far behind it.
+        """
+
+        def is_close(trial: Trial, other: Trial | None, allowed: float) -> bool:
+            gap = other and self._gap(trial, other, units)
+            return not gap or gap.mean + allowed * (gap.error or 0) >= 0
+
+        leader = self._leader
+        veteran = leader if leader and leader in trials and 2 * units < leader.units else None
+        best = next((x for x in trials if x is not veteran and self._is_affordable(x)), None)
+        return [
+            trial
+            for trial in trials
+            if trial is veteran
+            or (is_close(trial, best, _ERRORS) and is_close(trial, veteran, _VETERAN_ERRORS))
+        ]
+
     def _value(self, trials: list[Trial], units: int) -> None:
         """Value the `trials` on at least this many `units`."""
         short = [trial for trial in trials if trial.units < units]
         found = self._measure.measure([*map(self._policy, short)], units) if short else []
         for trial, measured in zip(short, found, strict=True):
             self._measured[trial.number] = measured
-            trial.units, trial.ms_per_move = units, measured.ms_per_move
+            trial.units = units
+            if units >= (trial.search_units or 0):  # the cost on the most moves is the surest
+                trial.ms_per_move = measured.ms_per_move
         self._step_done()
 
     def _values(self, trial: Trial) -> np.ndarray:
@@ -275,9 +317,16 @@ class Study:
         return self._limit is None or (trial.ms_per_move or 0) <= self._limit
 
     def _step_done(self) -> None:
-        before, self._clock = self._clock, thread_time() + self._measure.seconds
-        self._state.spent += self._clock - before
+        # Workers' own times leave out forking them, and this machine's leave out a cluster.
+        reported = thread_time() - self._began[0] + self._measure.seconds
+        before, self._counted = self._counted, max(reported, _own_seconds() - self._began[1])
+        self._state.spent += self._counted - before
         self._save()
+
+
+def _own_seconds() -> float:
+    """Return the CPU time of this process, and of its workers that have ended."""
+    return sum(os.times()[:4])
 
 
 def _may_be_within(trial: Trial, limit: float, moves: int) -> bool:

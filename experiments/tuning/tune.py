@@ -67,7 +67,7 @@ def _tune(space: Space, shared: Variant, folder: Path, lab: Laboratory, watcher:
     if (folder / STUDY).exists():
         saved = _read(folder / STUDY)
         trials, started = [Trial(**each) for each in saved["trials"]], saved["started"]
-        state = State(trials, saved["leader"], saved["spent"])
+        state = State(trials, saved["leader"], saved["spent"], saved["search_leader"])
 
     def save() -> None:
         study = {"format": FORMAT, "started": started} | vars(state)

@@ -23,8 +23,6 @@ examples:
   drop7 tune candidate.tapes=14,49,98 'candidate.horizon=int(interval(2,6))' tune.max_ms_per_move=2
   drop7 tune candidate=mcts 'candidate.iterations=tag(log,int(interval(20,500)))' tune.by=games"""
 
-_SHOWN = 8  # trials
-
 
 def main(argv: list[str]) -> int:
     """Run the command with the arguments `argv`, and return its exit status."""
@@ -54,7 +52,7 @@ def main(argv: list[str]) -> int:
     if arguments.json:
         print(json.dumps(summary | {"tune_dir": str(folder), "confirm": command}), flush=True)
     else:
-        print_table(trials_table(summary, _SHOWN))
+        print_table(trials_table(summary))
         best = " ".join(as_overrides(summary["best"]))
         print(printable(outcome(summary)), f"  {printable(best)}", "", sep="\n", flush=True)
     display.conclude(folder, job.common)

@@ -1,6 +1,7 @@
 """The race, on a made-up measure whose truth and costs are known."""
 
 import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -40,6 +41,10 @@ class MadeUp:
             found.append(Measured(self.values(tapes)[:units], tapes, tapes / 1000))
         return found
 
+    def turn_round(self):
+        forwards = self.values
+        self.values, self.paid_in_search, self.paid = lambda x: forwards(x)[::-1], self.paid, {}
+
     def mean(self, values):
         return clustered_mean(values, np.arange(len(values)))
 
@@ -51,7 +56,8 @@ def noisy(tapes):
 
 @pytest.fixture
 def tune(monkeypatch):
-    monkeypatch.setattr(study, "thread_time", lambda: 0.0)
+    for clock in ("thread_time", "_own_seconds"):
+        monkeypatch.setattr(study, clock, lambda: 0.0)
 
     def tuned(measure, *words, state=None, save=lambda: None):
         space, job = load_tuning(None, words)
@@ -74,7 +80,7 @@ def test_the_strongest_trial_within_the_limit_wins_and_costly_ones_take_little(t
     tapes, state = tune(measure, *WIDE)
     assert tapes == 10
     assert state.spent == pytest.approx(measure.seconds) and state.spent <= 150
-    assert {units for tapes, units in measure.paid.items() if tapes > 42} == {2}
+    assert {units for tapes, units in measure.paid_in_search.items() if tapes > 42} == {2}
 
 
 def test_the_higher_mean_wins_though_it_loses_most_units(tune):
@@ -82,6 +88,23 @@ def test_the_higher_mean_wins_though_it_loses_most_units(tune):
         return np.where(np.arange(MadeUp.most) % 10, -1.0, 30) * (tapes == 3)
 
     assert tune(MadeUp(values), "candidate.tapes=2,3,4")[0] == 3
+
+
+def test_a_leader_that_was_lucky_on_the_first_units_does_not_block_a_better_trial(tune):
+    def values(tapes):
+        sway = np.resize([100.0, -100.0], MadeUp.most)  # a standard error of 6 on 256 units
+        return np.where(np.arange(MadeUp.most) < 256, 30, 0) if tapes == 2 else sway + 15
+
+    leader = study.Trial(1, {"candidate.tapes": 0}, "raced", 4096, ms_per_move=2, score=0)
+    _, state = tune(MadeUp(values), "candidate.tapes=2,3", state=study.State([leader], 1))
+    assert state.search_leader == 2
+
+
+def test_the_final_is_not_won_by_luck_in_the_search(tune):
+    def values(tapes):
+        return np.where(np.arange(MadeUp.most) < MadeUp.most // 2, 5.0, -1) * (tapes == 2)
+
+    assert tune(MadeUp(values), "candidate.tapes=2,3")[0] == 3
 
 
 def test_there_is_no_winner_if_all_are_over_the_limit(tune):
@@ -99,7 +122,7 @@ def test_a_study_carries_on_from_any_step_within_the_one_budget(tune, fate):
     with pytest.raises(Killed):
         tune(measure, *WIDE, state=first, save=save)
     trials = [study.Trial(**each) for each in json.loads(json.dumps(first.trials, default=vars))]
-    measure.seconds, state = 0.0, study.State(trials, first.leader, first.spent)
+    measure.seconds, measure.values, state = 0.0, noisy, replace(first, trials=trials)
     assert tune(measure, *WIDE, state=state)[0] == 10
     assert state.spent == pytest.approx(first.spent + measure.seconds) and state.spent <= 150
     assert len({trial.draws["candidate.tapes"] for trial in state.trials}) == len(state.trials)
