@@ -58,6 +58,11 @@ class Policy(ABC):
         """
         return Decision(self.choose(positions))
 
+    def _best_moves(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
+        """Return the chosen columns and their values. A search does this without a whole table."""
+        decision = self.decide(positions, reasons=True)
+        return decision.columns, decision.reasons["values"][range(len(positions)), decision.columns]
+
 
 class ReasoningPolicy(Policy):
     """A policy whose work is all in `decide`, which subclasses must write."""

@@ -122,7 +122,7 @@ class Judge(Oracle):
             tapes = block_tapes(roots, keys, range(count), settings.block_size, hidden=hidden)
             starts = roots[np.arange(len(roots)).repeat(count)]
             first_moves = mirror_columns(columns, mirrored).repeat(count)
-            outcomes, _ = simulator.play(starts, first_moves, tapes)
+            outcomes, _ = simulator.play(starts, first_moves, tapes, only_returns=True)
             return tape_mean(outcomes["return"].reshape(-1, count))
 
         def judge(questions: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ All rollouts of a batch move in lockstep, so the continuation is asked once for 
 import numpy as np
 
 from drop7.engine import Step, step
-from drop7.merging import distinct
+from drop7.merging import merge
 from drop7.positions import Positions
 from drop7.rules import Rules
 from policies.evaluators.evaluator import Evaluator
@@ -50,7 +50,12 @@ class Simulator:
         self._answers = {}
 
     def play(
-        self, positions: Positions, columns: np.ndarray, tapes: RolloutTapes
+        self,
+        positions: Positions,
+        columns: np.ndarray,
+        tapes: RolloutTapes,
+        *,
+        only_returns: bool = False,
     ) -> tuple[Outcomes, Step]:
         """Play one rollout from each position.
 
@@ -58,6 +63,7 @@ class Simulator:
             positions: Where the rollouts start.
             columns: The first move of each.
             tapes: The future of each.
+            only_returns: Give only "return" and "moves", which can be quicker.
 
         Returns:
             The outcomes, and the transition of the first move. The outcomes are "return" in points,
@@ -73,14 +79,17 @@ class Simulator:
                 if number >= played:
                     returns[live] += weight * (values - tails)
                     weight *= outcome.fade
+                    if only_returns and number == self._horizon - 1:
+                        break  # its expected value is counted, and fatal or not it is one move
             transition = step(positions, columns, tapes.draws(number), self._rules)
             if not number:
                 first_move = transition
             if number < played:
                 returns[live] += transition.points
                 returns[live[transition.over]] += self._death
-            clears[live] += transition.clears
-            reveals[live] += transition.reveals
+            if not only_returns:
+                clears[live] += transition.clears
+                reveals[live] += transition.reveals
             moves[live[transition.over]] = number + 1
             kept = np.flatnonzero(~transition.over) if transition.over.any() else slice(None)
             live, positions = live[kept], transition.positions[kept]
@@ -94,8 +103,8 @@ class Simulator:
             returns += outcome.per_missed_move * (self._horizon - moves)
         if played >= self._horizon:
             returns[live] += outcome.tail_weight * self._tail_values(positions)
-        counts = {"moves": moves, "survival": alive, "clears": clears, "reveals": reveals}
-        return {"return": returns, **counts}, first_move
+        counts = {} if only_returns else {"survival": alive, "clears": clears, "reveals": reveals}
+        return {"return": returns, "moves": moves, **counts}, first_move
 
     def _continue(
         self, positions: Positions, number: int, expected_moves: int
@@ -107,15 +116,17 @@ class Simulator:
             move before did too and so has counted them already.
         """
         asked, answered = self._answers.get(number, (positions.packed[:0], np.empty((3, 0))))
-        different, rows = distinct(np.concatenate([asked, positions.packed]))
-        answers = np.full((3, len(different)), np.nan)
-        answers[:, rows[: len(asked)]] = answered
-        if len(new := np.flatnonzero(np.isnan(answers[0]))):
-            fresh = Positions(different)[new]
+        different = np.concatenate([asked, positions.packed])
+        rows = np.zeros(len(different), np.int32)
+        different = different[: merge(different, rows)]
+        # Merging keeps the order, so the positions asked before still come first.
+        known = int(rows[: len(asked)].max(initial=-1)) + 1
+        answers, new = np.empty((3, len(different))), slice(known, None)
+        answers[:, slice(known) if known == len(asked) else rows[: len(asked)]] = answered
+        if known < len(different):
+            fresh = Positions(different[new])
             if expected_moves >= 0:
-                decision = self._continuation.decide(fresh, reasons=True)
-                answers[0, new] = decision.columns
-                answers[1, new] = decision.reasons["values"][np.arange(len(new)), decision.columns]
+                answers[0, new], answers[1, new] = self._continuation._best_moves(fresh)
                 answers[2, new] = self._tail_values(fresh) if expected_moves else 0
             else:
                 answers[0, new] = self._continuation.choose(fresh)

@@ -85,7 +85,8 @@ def run_race(
             break
         count, first_moves = end - begin, mirror_columns(columns, context.mirrored[rows])
         futures = spec.make_tapes(roots[rows], first_moves, range(begin, end))
-        played, _ = simulator.play(roots[rows.repeat(count)], first_moves.repeat(count), futures)
+        starts = roots[rows.repeat(count)], first_moves.repeat(count), futures
+        played, _ = simulator.play(*starts, only_returns=outcomes.keys() <= {"return", "moves"})
         for name, table in outcomes.items():
             table[rows, columns, begin:end] = played[name].reshape(-1, count)
         np.add.at(moves, rows, played["moves"].reshape(-1, count).sum(axis=1))

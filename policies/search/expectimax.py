@@ -75,6 +75,18 @@ class Expectimax(Policy):
         columns, values = map(np.concatenate, zip(*explained, strict=True))
         return Decision(columns, reasons={"values": np.where(positions.legal, values, np.nan)})
 
+    def _best_moves(self, positions: Positions) -> tuple[np.ndarray, np.ndarray]:
+        if self._evaluator.tolerance or not self._kept_whole:
+            return super()._best_moves(positions)
+        roots, total = self._roots, len(positions)
+        columns, values = np.empty(total, np.int8), np.empty(total)
+        for start in range(0, total, self._at_once):
+            part = slice(start, start + self._at_once)
+            self._estimate(positions.packed[part])
+            pick_columns(roots.contenders, self._mirrored, roots.wanted, columns[part])
+            values[part] = roots.best[0, : roots.size]
+        return columns, values
+
     def _parts(self, positions: Positions) -> list[Positions]:
         starts = range(0, max(1, len(positions)), self._at_once)
         return [positions[start : start + self._at_once] for start in starts]

@@ -61,6 +61,15 @@ def kernels() -> Rows:
         yield label, _duration(seconds), _duration(plain_seconds), ratio, published
 
 
+def evidence() -> Rows:
+    """CPU time to find a 5% difference between two rollout policies, four times in five."""
+    yield "by", "pairs or positions", "CPU time"
+    _compile(("candidate=rollout",))
+    costs = json.loads(run_python("experiments.cli.benchmark.evidence").output)
+    for method, (needed, seconds) in costs.items():
+        yield method, f"{needed:,}", _duration(seconds)
+
+
 def workers() -> Rows:
     """Two workers against one, by the clock, less start-up. Medians of alternating runs."""
     yield "games", "1 worker", "2 workers", "times as fast", "cores busy", "rounds"
@@ -139,5 +148,6 @@ def retest() -> Rows:
 
 
 SECTIONS: dict[str, Callable[[], Rows]] = {
-    section.__name__: section for section in (kernels, workers, growth, memory, startup, retest)
+    section.__name__: section
+    for section in (evidence, kernels, workers, growth, memory, startup, retest)
 }
