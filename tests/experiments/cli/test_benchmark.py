@@ -1,6 +1,7 @@
 import pytest
 
 from experiments.cli.benchmark.commands import run_games, run_python
+from experiments.cli.benchmark.evidence import costs
 from experiments.cli.benchmark.repeats import Sample, _rounds, compare
 
 
@@ -28,3 +29,10 @@ def test_a_comparison_counts_the_moves_of_each_setting():
 def test_only_a_command_that_stores_a_game_has_a_first_game():
     assert run_python("experiments", "--help").first_game is None
     assert run_games("candidate=random", "seeds.games=2").first_game is not None
+
+
+@pytest.mark.slow
+def test_adjusting_needs_fewer_games_than_raw_scores():
+    needed = {method: count for method, (count, _) in costs(games=14, positions=100).items()}
+    assert list(needed) == ["raw games", "adjusted games", "audit"]
+    assert needed["raw games"] > needed["adjusted games"] > 10 and needed["audit"] > 100
