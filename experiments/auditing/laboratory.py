@@ -147,4 +147,4 @@ def legal(sample: Sample) -> np.ndarray:
 
 
 def _alone(config: Config, settings: PolicySettings) -> Config:
-    return replace(config, candidate=settings, baseline=None)
+    return replace(config, candidate=settings, baseline=None, baseline_factor=1)

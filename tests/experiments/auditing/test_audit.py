@@ -93,7 +93,7 @@ def test_a_later_audit_pays_only_for_what_is_new(audit, asked):
 
 def test_a_sweeps_gap_is_the_audit_of_one_variant_over_the_best(audit):
     worse, best = audit("-m", "candidate=centre,learned", "baseline=random", "audit.scope=switches")
-    direct = audit("candidate=centre", "baseline=learned")[0]["audit"]
+    direct = audit("candidate=centre", "baseline=learned", "baseline_factor=4")[0]["audit"]
     assert best["audit"]["gap"] == best["audit"]["differs_from_best"] == 0
     assert [worse["audit"][key] for key in ("gap", "gap_upper", "differs_from_best")] == [
         direct[key] for key in ("gain", "gain_upper", "switch_rate")
