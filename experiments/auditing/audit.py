@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,7 +27,6 @@ from experiments.auditing.sample import Sample
 from experiments.auditing.settings import AuditConfig, config_of
 from experiments.config.load import Job, Variant, policy_label
 from experiments.config.models import model_copies
-from experiments.gates import Ledger
 from experiments.storage.run_folder import REPORT, slug
 from experiments.utils.files import replace_file
 from experiments.utils.hashing import digest
@@ -52,7 +50,7 @@ def run_audit(job: Job, watcher: Watcher) -> Saved:
     started, lab = now(), Laboratory(job.common, watcher)
     for variant in job.variants:
         lab.check(config_of(variant))
-    job = on_fresh_seeds(job, lab.ledger, "audit")
+    job = job.on_fresh_seeds(lab.ledger, "audit")
     groups: dict[str, list[int]] = defaultdict(list)  # of variants with one sample and one judge
     for index, variant in enumerate(job.variants):
         shared = [variant.written[key] for key in ("audit", "seeds", "tape", "rules")]
@@ -85,17 +83,6 @@ def run_audit(job: Job, watcher: Watcher) -> Saved:
         for name, content in files.items():  # audit.json comes last, and marks a whole folder
             replace_file(folder / name, [content])
     return Saved(folder, summary)
-
-
-def on_fresh_seeds(job: Job, ledger: Ledger, command: str) -> Job:
-    """Give one block to the variants that want fresh seeds: the same one for the same `job`."""
-    if not (wanting := [variant for variant in job.variants if variant.wants_fresh_seeds]):
-        return job
-    games = max(variant.config.seeds.games for variant in wanting)
-    mark = digest([variant.written for variant in wanting])[:10]
-    start = ledger.hand_out(games, f"{command} {job.name} ({mark})", once=True).start
-    variants = [v.starting_at(start) if v.wants_fresh_seeds else v for v in job.variants]
-    return replace(job, variants=variants)
 
 
 def now() -> str:

@@ -14,7 +14,9 @@ from experiments.config.resolve import Resolved, Resolver
 from experiments.config.schema import COMMAND_SETTINGS, Config, Seeds, seed_text
 from experiments.config.sources import FORMAT, Sources, Variants, label_of, swept_values
 from experiments.config.values import Layer
+from experiments.gates import Ledger
 from experiments.seeds import FIRST_FRESH
+from experiments.utils.hashing import digest
 
 FRESH = "fresh"  # as seeds.start
 
@@ -62,6 +64,16 @@ class Job(Variants[Variant]):
         """A config to read the `COMMAND_SETTINGS` from, which all variants share."""
         return self.variants[0].config
 
+    def on_fresh_seeds(self, ledger: Ledger, command: str) -> "Job":
+        """Give one block to all variants that want fresh seeds: the same one for the same job."""
+        if not (wanting := [variant for variant in self.variants if variant.wants_fresh_seeds]):
+            return self
+        games = max(variant.config.all_seeds.games for variant in wanting)
+        mark = digest([variant.written for variant in wanting])[:10]
+        start = ledger.hand_out(games, f"{command} {self.name} ({mark})", once=True).start
+        variants = [v.starting_at(start) if v.wants_fresh_seeds else v for v in self.variants]
+        return replace(self, variants=variants)
+
 
 def load_job(
     file: Path | None = None,
@@ -95,7 +107,10 @@ def policy_label(written: Mapping[str, Any]) -> str:
         return written["label"]
     if "target" in written:
         return written["target"].rpartition(":")[2]
-    return written["policy"] + (f" D{written['depth']}" if "depth" in written else "")
+    name = written["policy"]
+    if written.get("model", "value_v1") != "value_v1" and name.startswith("learned"):
+        name = "learned, own model"
+    return name + (f" D{written['depth']}" if "depth" in written else "")
 
 
 def _variant(

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,6 @@ from experiments.storage.fingerprint import Fingerprint, code_hash, fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import Rows
 from experiments.storage.user_code import may_reuse, user_code_parts
-from experiments.utils.hashing import digest
 
 Fingerprints = dict[str, Fingerprint]  # by arm
 
@@ -74,7 +73,7 @@ class Registration:
                 config.gate.check_games(config.seeds.games)
         for gate in () if reproducing else gates:
             self.ledger.check(gate)
-        self.job = self._on_fresh_seeds(job)
+        self.job = job.on_fresh_seeds(self.ledger, "run")
         self._configs = [variant.config for variant in self.job.variants]
         for config, fingerprints in zip(self._configs, self.fingerprints, strict=True):
             self._check_stage(config, fingerprints)
@@ -124,17 +123,6 @@ class Registration:
         if reason := self.ledger.doubt_of(frozen):
             return record, [not_preregistered(reason)]
         return record, [SEEDS_PLAYED] if frozen.seeds_played else []
-
-    def _on_fresh_seeds(self, job: Job) -> Job:
-        """Give one block to all variants that want fresh seeds: the same one for the same job."""
-        wanting = [variant for variant in job.variants if variant.wants_fresh_seeds]
-        if not wanting:
-            return job
-        games = max(variant.config.all_seeds.games for variant in wanting)
-        mark = digest([variant.written for variant in wanting])[:10]
-        start = self.ledger.hand_out(games, f"run {job.name} ({mark})", once=True).start
-        variants = [v.starting_at(start) if v.wants_fresh_seeds else v for v in job.variants]
-        return replace(job, variants=variants)
 
     def _record_played(self, config: Config) -> None:
         block = config.all_seeds.block

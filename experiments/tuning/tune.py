@@ -8,7 +8,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from drop7.errors import SettingError, refuse_newer
-from experiments.auditing.audit import Saved, as_json, as_yaml, now, on_fresh_seeds
+from experiments.auditing.audit import Saved, as_json, as_yaml, now
 from experiments.auditing.laboratory import Laboratory, Watcher, judge_of
 from experiments.auditing.oracles import Chooser
 from experiments.config.library import shipped_experiment_name
@@ -39,7 +39,7 @@ def run_tuning(space: Space, job: Job, watcher: Watcher) -> Saved:
     """Search the `space` of a `job` from `load_tuning`, or carry on, and save the result."""
     lab = Laboratory(job.common, watcher)
     lab.check(config_of(job.variants[0]))
-    [shared] = on_fresh_seeds(job, lab.ledger, "tune").variants
+    [shared] = job.on_fresh_seeds(lab.ledger, "tune").variants
     config = config_of(shared)
     oracles = [judge_of(config), *(Chooser(*arm, config.rules) for arm in config.arms.items())]
     mark = digest([shared.written, [oracle.key for oracle in oracles]])[:8]

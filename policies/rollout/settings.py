@@ -164,6 +164,11 @@ class RolloutSettings(PolicySettings):
         return self.base is None and not self.stages  # or else some columns are never rolled out
 
     @property
+    def counts_everything(self) -> bool:
+        """Whether forced moves, and challengers outside the band, are rolled out, as published."""
+        return self.replay is not None and not self.stages
+
+    @property
     def needs_base_values(self) -> bool:
         """Whether the base's values are needed, to pick candidates or to apply the band."""
         return (self.candidates < SIZE and self.shortlist is None) or self.band is not None

@@ -96,7 +96,9 @@ def build_stage(
         name: What errors call the stage's switch settings, such as "stages.0.switch".
     """
     is_users = settings.switch.in_use
-    quirks = Quirks(settings.replay, only_stage=not (elimination or settings.stages or is_users))
+    quirks = Quirks(
+        settings.replay, only_stage=settings.counts_everything and not (elimination or is_users)
+    )
     rule = SwitchRule()
     if is_users:
         rule = PythonRule(settings, rules, name)
