@@ -1,4 +1,4 @@
-# Fair search: expectimax over stratified chance, with the fair leaf. Depth 4 is the field's reference.
+# Fair search: expectimax over stratified chance, with the fair leaf. Depth 4 is drop7-bench's reference.
 defaults: [/policy_kind@_here_: fair, _self_]
 
 depth: 4  # drops searched, the first included

@@ -25,7 +25,7 @@ from experiments.utils.nested import flatten
 # The prior, rounded from the runs under results/findings/. docs/statistics.md gives their range.
 PRIOR_MEANS = {"score": 300_000, "moves": 90}
 PRIOR_SPREAD = 0.6  # one game's standard deviation over the mean; the arms are independent
-ADJUSTED_SPREAD = 0.6  # the share of that standard deviation that luck adjustment leaves
+ADJUSTED_SPREAD = 0.45  # the share of that standard deviation that luck adjustment leaves
 
 MIN_SAMPLE = 16  # fewer games say less about the spread than the prior does
 _MAX_SAMPLE = 1024
