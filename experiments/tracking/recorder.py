@@ -218,9 +218,11 @@ class Recorder:
         if parent.data.tags.get(_CONTENT_TAG) == content and self._client.list_artifacts(run_id):
             return
         with TemporaryDirectory() as folder:
-            for name, file in sweep_page.files(variants, note).items():
-                Path(folder, name).write_bytes(file)
-            self._client.log_artifacts(run_id, folder)
+            try:
+                for name, file in sweep_page.files(variants, note):
+                    Path(folder, name).write_bytes(file)
+            finally:  # a plot that cannot be drawn must not cost the files before it
+                self._client.log_artifacts(run_id, folder)
         self._client.set_tag(run_id, _CONTENT_TAG, content)
 
 

@@ -1,6 +1,6 @@
 """Describes a sweep's parent run. A description and artifacts show on any MLflow server."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from experiments.reports.comparison import Comparison
@@ -43,16 +43,15 @@ def description(variants: Sequence[View], links: Mapping[str, str]) -> str:
     return f"{linked}\n\n{as_literal_markdown(lines)}"
 
 
-def files(variants: Sequence[View], note: str) -> dict[str, bytes]:
-    """Return the parent's artifacts: its description, ranking, compare page and plots."""
-    made = {FILE: note.encode()}
+def files(variants: Sequence[View], note: str) -> Iterator[tuple[str, bytes]]:
+    """Yield the parent's artifacts by name: its description, ranking, compare page and plots."""
+    yield FILE, note.encode()
     with suppress(DamagedRun):  # the description does not need the games
         comparison = Comparison(rank_runs([read_run(view.folder) for view in variants]))
-        made["ranking.csv"] = comparison.file(".csv")
+        yield "ranking.csv", comparison.file(".csv")
+        yield "compare.html", comparison.file(".html")
         for setting in variants[0].sweep["varied"]:
-            made[f"against-{slug(setting)}.png"] = comparison.file(".png", [setting])
-        made["compare.html"] = comparison.file(".html")
-    return made
+            yield f"against-{slug(setting)}.png", comparison.file(".png", [setting])
 
 
 def _ranking(ranked: Sequence[View], metric: str) -> list[str]:

@@ -214,6 +214,16 @@ def test_a_sweeps_parent_holds_its_ranking_page_and_plots(results, run):
     assert "[Table](#/experiments/" in parent["tags"]["mlflow.note.content"]
 
 
+def test_a_plot_that_cannot_be_drawn_costs_a_parent_nothing_else(results, run, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "misspelt")  # matplotlib then fails to load
+    logged = ("tracking.enabled=true", f"results_dir='{results}'", "tracking.experiment=undrawn")
+    done = run("-m", "candidate.salt=1,2", *logged)
+    assert done.status == 0 and "misspelt" in done.err
+    parent, *_ = stored_runs(results, "undrawn")
+    files = results / unquote(urlsplit(parent["files"]).path)
+    assert {file.name for file in files.iterdir()} == {"variants.md", "ranking.csv", "compare.html"}
+
+
 def test_a_server_by_uri_takes_a_sweep_whose_experiment_was_deleted(results, link, monkeypatch):
     address = link.partition("/#")[0]
 
