@@ -87,7 +87,7 @@ def saved_games(
     if values and any(str(each).startswith(f"{IN_MEMORY}:") for each in own):
         warn(f"the {arm}'s code was never in a file, so its values are left out")
         values = False
-    unused = {"candidate": "centre", "baseline": None, "gate": None}
+    unused = {"candidate": "centre", "baseline": None, "baseline_factor": 1, "gate": None}
     if values:
         del unused[arm]
     config = load_job(run.folder / "config.yaml", overrides, settings=unused).common
@@ -105,7 +105,9 @@ def _check_arm(arm: str, arms: Iterable[str]) -> None:
 
 
 def _only(arm: str, config: Config) -> Config:
-    return replace(config, candidate=config.arms[arm], baseline=None, gate=None, luck_adjust=False)
+    seeds = config.all_seeds if arm == "baseline" else config.seeds
+    config = replace(config, seeds=seeds, baseline_factor=1, gate=None, luck_adjust=False)
+    return replace(config, candidate=config.arms[arm], baseline=None)
 
 
 def _read_games(run: Run, arm: str, seeds: Seeds, skipped: int) -> Iterator[Rows]:

@@ -55,9 +55,10 @@ def statistical_caveats(summary: Mapping[str, Any]) -> Iterator[Caveat]:
     games = figures["candidate.games"]
     if summary["underpowered"]:
         yield Caveat("underpowered", "underpowered: too few games to resolve this gate")
-    censored = {arm: figures.get(f"{arm}.censored", 0) for arm in ("candidate", "baseline")}
-    if max(censored.values()) > MANY_CENSORED * games:
-        shares = (f"{count / games:.0%} of the {arm}'s" for arm, count in censored.items() if count)
+    arms = [arm for arm in ("candidate", "baseline") if summary[arm]]
+    censored = {arm: summary[arm]["censored"] / summary[arm]["games"] for arm in arms}
+    if max(censored.values()) > MANY_CENSORED:
+        shares = (f"{share:.0%} of the {arm}'s" for arm, share in censored.items() if share)
         yield Caveat("censored", f"censored: {' and '.join(shares)} games hit rules.max_moves")
     if any(rests_on_few_pairs(each, figures) for each in conditions):
         differ = games - figures["paired.ties"]

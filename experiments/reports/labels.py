@@ -18,6 +18,7 @@ _SECTIONS = (
     "gate",
     "luck_adjust",
     "luck",
+    "baseline_factor",
 )
 
 

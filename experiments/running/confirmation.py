@@ -13,7 +13,7 @@ def confirming_command(winner: Path, config: Config) -> str:
     """Return the command that tests the config file `winner`. Asking again gives the same seeds."""
     folder = results_folder(config.results_dir)
     block = Ledger(folder).hand_out(
-        config.seeds.games, f"confirming {winner.parent.name}", once=True
+        config.all_seeds.games, f"confirming {winner.parent.name}", once=True
     )
     words = ["drop7", "run", str(winner)]
     words += [f"seeds.start={seed_text(block.start)}"]

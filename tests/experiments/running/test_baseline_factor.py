@@ -1,5 +1,7 @@
 """A baseline that plays more seeds than the candidate."""
 
+import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +45,38 @@ def test_a_run_is_judged_on_group_means_and_every_command_reads_it(run, command)
         assert command("reproduce", "wide", quiet, *part).status == 0
     (later,) = run("seeds.start=fresh", "--json").summaries
     assert int(later["seeds"]["start"], 16) > int(last, 16)
+
+
+@pytest.mark.slow
+def test_a_sweep_counts_the_further_seeds_in_its_caveat_and_its_confirmation(run):
+    words = "candidate.salt=1,2 baseline=centre rules.max_moves=5 seeds.games=3 gate=better"
+    done = run("-m", *words.split(), "baseline_factor=100")
+    assert "100% of the candidate's and 100% of the baseline's" in " ".join(done.out.split())
+    confirming = int(re.search(r"seeds\.start=(\w+)", done.out)[1], 16)
+    (later,) = run("seeds.start=fresh", "--json").summaries
+    assert int(later["seeds"]["start"], 16) >= confirming + 300
+
+
+@pytest.mark.slow
+def test_each_arm_is_exported_with_all_of_its_games(run, command):
+    words = (*ROLLOUT, "seeds.games=2", "baseline_factor=3")
+    run(*words, "name=wide")
+    for arm, games in (("candidate", 2), ("baseline", 6)):
+        for source in (["wide"], ["wide", "--no-values"], [*words, "workers=1"]):
+            assert (
+                json.loads(command("export", *source, "--arm", arm, "--json").out)["games"] == games
+            )
+        assert load_run("wide").positions(arm)["seed"].nunique() == games
+
+
+@pytest.mark.slow
+def test_runs_that_differ_only_in_it_are_labelled_by_it(run, command):
+    for factor in (1, 2):
+        run("seeds.games=2", f"baseline_factor={factor}")
+    ranking = json.loads(command("compare", *Path().glob("results/runs/*"), "--json").out)[
+        "ranking"
+    ]
+    assert {row["label"] for row in ranking} == {"baseline_factor=1", "baseline_factor=2"}
 
 
 @pytest.mark.slow
