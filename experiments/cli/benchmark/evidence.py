@@ -6,13 +6,14 @@ from time import process_time
 
 import numpy as np
 
-from experiments.api import run_experiment
 from experiments.auditing.audit import run_audit
 from experiments.auditing.laboratory import Watcher
 from experiments.auditing.settings import load_audit
 from experiments.config.load import load_job
+from experiments.errors import RunError
 from experiments.gates.power import games_needed
 from experiments.planning.pilot import adjust_for_luck
+from experiments.running.runner import run_job
 from experiments.statistics.summary import ADJUSTED, differences
 
 SHARE = 0.05  # of the baseline's mean score
@@ -28,7 +29,10 @@ def costs(games: int, positions: int) -> dict[str, tuple[int, float]]:
     """
     with tempfile.TemporaryDirectory() as folder:
         common = [*_POLICIES, _FIRST_SEED, "tracking.enabled=false", f"results_dir={folder}"]
-        rows = run_experiment(*common, f"seeds.games={games}").rows(with_columns=True)
+        (run,) = run_job(load_job(None, [*common, f"seeds.games={games}"]), Watcher()).results
+        if isinstance(run, RunError):
+            raise run
+        rows = run.rows(with_columns=True)
         playing = sum(float(arm["seconds"].mean()) for arm in rows.values())
         config = load_job(None, [*common, "luck_adjust=true"]).common
         adjusted, adjusting = adjust_for_luck(rows, config)
