@@ -1,7 +1,6 @@
 """Draws charts with matplotlib, as PDF, PNG or SVG files for a paper."""
 
 import io
-import math
 import textwrap
 import warnings
 from collections import defaultdict
@@ -21,6 +20,7 @@ from experiments.reports.chart import Axis, Chart, Mark, tick_texts
 from experiments.utils.text import printable
 
 _PANEL = 4.6, 3.4  # inches
+_NAME_LETTERS = 30  # in a line of a name on the vertical axis
 _STYLE = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -56,17 +56,23 @@ _LOOKS = {
 def figure_bytes(charts: Sequence[Chart], kind: str) -> bytes:
     """Draw charts of lines and dots as the panels of one figure. `kind` is pdf, png or svg."""
     columns = min(2, len(charts))
-    rows = math.ceil(len(charts) / columns)
-    height = max(_PANEL[1], *(chart.height / 130 for chart in charts))
+    rows = [charts[first : first + columns] for first in range(0, len(charts), columns)]
+    heights = [max(_PANEL[1], *map(_inches_high, row)) for row in rows]
     with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")  # such a letter is drawn as a box
-        figure = Figure((columns * _PANEL[0], rows * height), layout="constrained")
-        panels = figure.subfigures(rows, columns, squeeze=False).flat
+        figure = Figure((columns * _PANEL[0], sum(heights)), layout="constrained")
+        panels = figure.subfigures(len(rows), columns, squeeze=False, height_ratios=heights).flat
         for chart, panel in zip(charts, panels, strict=False):
             _draw(chart, panel.subplots())
         file = io.BytesIO()
         figure.savefig(file, format=kind, dpi=200, metadata=_UNDATED.get(kind))
     return file.getvalue()
+
+
+def _inches_high(chart: Chart) -> float:
+    """Leave room for the title, the horizontal axis, and each line of each name."""
+    lines = [_wrapped(name, _NAME_LETTERS).count("\n") + 1 for name in chart.y.names]
+    return 0.8 + len(lines) * (0.04 + 0.16 * max(lines, default=0))
 
 
 def _draw(chart: Chart, axes: Axes) -> None:
@@ -81,9 +87,11 @@ def _draw(chart: Chart, axes: Axes) -> None:
     axes.margins(0.08)
     axes.autoscale_view()
     _label(chart.x, axes.xaxis, 44, 48 // max(1, len(chart.x.names)))
-    _label(chart.y, axes.yaxis, 34, 30)
+    _label(chart.y, axes.yaxis, 34, _NAME_LETTERS)
     if chart.x.names:
         axes.set_xlim(-0.5, len(chart.x.names) - 0.5)
+    if chart.y.names:
+        axes.set_ylim(-0.5, len(chart.y.names) - 0.5)
     if chart.legend:
         keys = [_LOOKS[style] for style in chart.legend.values()]
         handles = [Line2D([], [], color=colour, marker=marker, ls="") for colour, marker, _ in keys]

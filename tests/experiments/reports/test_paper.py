@@ -3,14 +3,18 @@
 import csv
 import json
 import re
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
 from PIL import Image
 
 from experiments import load_runs
+from experiments.reports.chart import Axis, Chart
+from experiments.reports.figures import figure_bytes
 from experiments.reports.ranking_files import as_latex
 from experiments.reports.table import DataTable
 from tests.experiments.pages import check_readable
@@ -52,6 +56,19 @@ def test_figures_are_written_in_each_format_and_repeat_exactly(sweep, command):
     assert "Strength against cost" not in svg_texts("f.svg")
     command("compare", "grid", "--out", "f.pdf", "--chart", "candidate.switch.confidence")
     assert Path("f.pdf").read_bytes() == pdf
+
+
+@pytest.mark.parametrize("settings", [1, 3, 9])
+def test_the_names_in_a_long_ranking_do_not_cover_one_another(settings, monkeypatch):
+    names = [f"#{place}" + " confidence=0.9" * settings for place in range(24)]
+    chart, figures = Chart("The runs in order", Axis("difference"), Axis(names=names)), []
+    for place in range(len(names)):
+        chart.dot(place, place, "candidate", "")
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
+    figure_bytes([chart], "png")
+    figures[0].draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figures[0].axes[0].get_yticklabels()]
+    assert len(boxes) == 24 and all(below.y1 <= above.y0 for below, above in pairwise(boxes))
 
 
 def test_a_name_stays_text_in_every_file(run, command):
