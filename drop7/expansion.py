@@ -22,6 +22,7 @@ from drop7.transposing import lane_rows, load_rows, store_rows
 
 GAME_OVER = DROPPED
 _CHUNK = 32  # positions in progress at once
+_BLOCK_FACTOR = 0x632BE5AB  # gives each block of scenarios a key of its own
 
 
 class Expansion(NamedTuple):
@@ -66,7 +67,7 @@ def expand(
     """
     moves = empty_expansion(len(packed), scenarios)
     moves.columns[:] = wanted
-    outcomes, boards = fill_expansion(packed, reveal_keys, scenarios, level_bonus, *moves)
+    outcomes, boards = fill_expansion(packed, reveal_keys, scenarios, 1, level_bonus, *moves)
     points, links = moves.points[:outcomes], moves.links[:outcomes]
     return Expansion(*moves[:3], points, links, moves.boards[:boards])
 
@@ -123,6 +124,7 @@ def fill_expansion(
     packed: np.ndarray,
     keys: np.ndarray,
     scenarios: int,
+    blocks: int,
     level_bonus: int,
     columns: np.ndarray,
     first: np.ndarray,
@@ -133,8 +135,10 @@ def fill_expansion(
 ) -> Any:
     """Do the work of `expand` in the arrays of an `Expansion`, and count outcomes and boards.
 
-    On entry, `columns` holds the wanted columns.
+    On entry, `columns` holds the wanted columns. A move's `scenarios` are made in this many equal
+    `blocks`, which are independent, and each stratified by itself.
     """
+    strata = scenarios // blocks
     forks_from = (min(len(packed), _CHUNK) + LANES) * SIZE  # each move has a record before them
     room = forks_from * (scenarios + 1) + LANES
     records, notes = np.empty((room, RECORD), np.uint64), np.empty(NOTES, np.uint64)
@@ -144,15 +148,18 @@ def fill_expansion(
         count = min(_CHUNK, len(packed) - base)
         due = _begin(packed, base, count, columns, forked, records, active)
         forks = settle_until_reveal(records, active, due, scenarios, waiting)
-        for index in range(forks):
-            slot = uint64(waiting[index])
-            row = uint64(base) + slot // uint64(SIZE)
-            forked[row, slot % uint64(SIZE)], records[slot, KEY] = 1, keys[row]
         pad(waiting, forks)
         due = int64(0)
-        for start in range(0, forks, LANES):
-            due = fork(records, waiting, start, forks, forks_from, scenarios, notes, active, due)
-        settle_stratified(records, active, due, scenarios, waiting)
+        for block in range(blocks):
+            for index in range(forks):
+                slot = uint64(waiting[index])
+                row = uint64(base) + slot // uint64(SIZE)
+                forked[row, slot % uint64(SIZE)] = 1
+                records[slot, KEY] = int64(keys[row]) + block * _BLOCK_FACTOR & 0xFFFFFFFF
+            at = forks_from + block * strata
+            for lane in range(0, forks, LANES):
+                due = fork(records, waiting, lane, forks, at, strata, scenarios, notes, active, due)
+        settle_stratified(records, active, due, strata, waiting)
 
         # Outcomes are the unforked moves in order, then the forks.
         listed = int64(0)

@@ -27,13 +27,15 @@ def fork(
     forks: Any,
     first_slot: Any,
     scenarios: Any,
+    stride: Any,
     notes: Any,
     active: Any,
     count: Any,
 ) -> Any:
-    """Make `scenarios` records, from `first_slot` on, for each of `waiting[start:forks]`.
+    """Make one stratified set of `scenarios` records for each of `waiting[start:forks]`.
 
-    Those with more discs due are added to `active[:count]`, whose new length is returned.
+    A set starts every `stride` slots from `first_slot`. Records with more discs due are added to
+    `active[:count]`, whose new length is returned.
     """
     offsets = [load(waiting, start + lane).astype(np.int64) * RECORD for lane in range(LANES)]
     *planes, popping, tally, key = load_rows(records, offsets, RECORD)[: KEY + 1]
@@ -64,7 +66,7 @@ def fork(
 
         _, *written = while_loop(lambda index, *_: index < reveals, write, np.int64(0), *values)
         record, _ = next_due([*written, gray], tally)
-        slots = [first_slot + (start + lane) * scenarios + scenario for lane in range(LANES)]
+        slots = [first_slot + (start + lane) * stride + scenario for lane in range(LANES)]
         context = [key, np.zeros_like(key) + scenario.astype(np.uint64)]
         store_rows(records, [slot * RECORD for slot in slots], record + context)
         due = bitmask(record[DUE] != 0) & (1 << np.minimum(forks - start, LANES)) - 1

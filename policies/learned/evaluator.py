@@ -1,6 +1,7 @@
 """A value network as an evaluator, and the search that plays it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -30,9 +31,10 @@ class LearnedValue(Evaluator):
         return sum(others, first) / len(self._networks) if others else first
 
 
-def search_over(networks: Sequence[Network], rules: Rules, **settings: int) -> Expectimax:
+def search_over(networks: Sequence[Network], rules: Rules, **settings: Any) -> Expectimax:
     """Make a search whose leaf is the mean of `networks`, to play under these `rules`.
 
     `settings` are keywords of `Expectimax`. By default it searches one move deep, with 7 strata.
     """
-    return Expectimax(rules, LearnedValue(networks), **{"depth": 1, "strata": SIZE} | settings)
+    settings = {"depth": 1, "strata": SIZE} | settings
+    return Expectimax(rules, LearnedValue(networks), **settings)

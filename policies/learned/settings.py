@@ -6,6 +6,7 @@ from functools import cached_property
 from drop7.errors import SettingError, check_confidence, check_finite
 from drop7.rules import Rules
 from policies.evaluators.evaluator import Evaluator, EvaluatorSettings
+from policies.later import added_later
 from policies.learned.model import Model, load_model
 from policies.policy import Policy, PolicySettings
 from policies.search.settings import check_search
@@ -68,6 +69,8 @@ class LearnedSettings(UsesModel, PolicySettings):
         depth: Drops searched, the first included. From 1 to 5.
         strata: Samples of chance at every node. 7 is exact for a move with a single reveal.
         reveal_samples: Samples of the reveals for each of those.
+        independent_reveals: Draw each of the `reveal_samples` sets of `strata` scenarios
+            independently, so that more of them converge on the true mean.
     """
 
     values_columns = True
@@ -75,6 +78,7 @@ class LearnedSettings(UsesModel, PolicySettings):
     depth: int = 1
     strata: int = 7
     reveal_samples: int = 1
+    independent_reveals: bool = added_later(False)
 
     def __post_init__(self) -> None:
         check_search(self.depth, self.strata, self.reveal_samples)
@@ -94,6 +98,7 @@ class LearnedSettings(UsesModel, PolicySettings):
         from policies.learned.evaluator import search_over
 
         chance = {"strata": self.strata, "reveal_samples": self.reveal_samples}
+        chance["independent_reveals"] = self.independent_reveals
         return search_over(self.loaded.networks, rules, depth=self.depth, **chance)
 
 

@@ -23,6 +23,7 @@ def branch(
     most: int,
     depth: int,
     scenarios: int,
+    blocks: int,
     level_bonus: int,
     nodes: np.ndarray,
     keys: np.ndarray,
@@ -55,9 +56,8 @@ def branch(
     fill_stratified_table(keys[:count], DISC_TAG, next_discs)
     for node in range(count):
         keys[node] ^= REVEAL_TAG
-    outcomes, distinct = fill_expansion(
-        nodes[:count], keys, scenarios, level_bonus, played, first, forked, points, links, reached
-    )
+    moves = played, first, forked, points, links, reached
+    outcomes, distinct = fill_expansion(nodes[:count], keys, scenarios, blocks, level_bonus, *moves)
     children = 0
     if depth > 1:
         tree = owners, next_discs, played, first, forked, points, links

@@ -32,6 +32,8 @@ class Expectimax(Policy):
         depth: Drops searched, the first included.
         strata: Samples of the next disc at every node, spread evenly over 1 to 7.
         reveal_samples: Samples of the reveals for each of those.
+        independent_reveals: Draw each of the `reveal_samples` sets of `strata` scenarios
+            independently, so that more of them converge on the true mean.
     """
 
     def __init__(
@@ -42,15 +44,17 @@ class Expectimax(Policy):
         depth: int,
         strata: int,
         reveal_samples: int = 1,
+        independent_reveals: bool = False,
     ) -> None:
         check_search(depth, strata, reveal_samples)
         self._rules, self._evaluator = rules, evaluator
-        self._depth, self._strata, self._reveal_samples = depth, strata, reveal_samples
+        self._depth, self._chance = depth, (strata, reveal_samples, independent_reveals)
         width = SIZE * strata * reveal_samples
         self._chunk = max(SIZE, _CHUNK // width)  # nodes of the last level
         self._at_once = max(1, _FOREST // width**depth) if depth > 1 else self._chunk
         self._kept_whole = depth == 1 or width**depth <= _TREE
-        self._roots = Level(depth, strata, strata * reveal_samples, rules.level_bonus)
+        blocks = reveal_samples if independent_reveals else 1
+        self._roots = Level(depth, strata, strata * reveal_samples, blocks, rules.level_bonus)
         self._roots.hold(np.empty((self._at_once, PLANES), np.uint64), 1)
         self._mirrored = np.empty(self._at_once, bool)
 
@@ -157,5 +161,12 @@ class Expectimax(Policy):
 
     @cached_property
     def _shallower(self) -> "Expectimax":
-        settings = {"strata": self._strata, "reveal_samples": self._reveal_samples}
-        return Expectimax(self._rules, self._evaluator, depth=self._depth - 1, **settings)
+        strata, samples, independent = self._chance
+        return Expectimax(
+            self._rules,
+            self._evaluator,
+            depth=self._depth - 1,
+            strata=strata,
+            reveal_samples=samples,
+            independent_reveals=independent,
+        )

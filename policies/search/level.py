@@ -24,6 +24,7 @@ class Level:
         depth: Drops to go. The levels below are made too.
         strata: Samples of the next disc at each node.
         scenarios: Outcomes of a move that reveals a disc.
+        blocks: How many independent blocks those outcomes form.
         level_bonus: Points for a rise.
     """
 
@@ -35,11 +36,13 @@ class Level:
     contenders: np.ndarray  # uint8: bits of columns
     worth: np.ndarray  # float64[branch, column]
 
-    def __init__(self, depth: int, strata: int, scenarios: int, level_bonus: int) -> None:
+    def __init__(
+        self, depth: int, strata: int, scenarios: int, blocks: int, level_bonus: int
+    ) -> None:
         self.depth, self._strata, self._scenarios = depth, strata, scenarios
-        self._settings, self._room = (depth, scenarios, level_bonus), -1
+        self._settings, self._room = (depth, scenarios, blocks, level_bonus), -1
         if depth:  # level 0 only holds the leaves' boards
-            self.below: Level = Level(depth - 1, strata, scenarios, level_bonus)
+            self.below: Level = Level(depth - 1, strata, scenarios, blocks, level_bonus)
 
     def hold(self, boards: np.ndarray, discs: int) -> None:
         """Make room for nodes on these `boards`, with this many `discs` each: 1 for roots, or 7."""

@@ -1,11 +1,13 @@
 """Settings of fair search."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from drop7.errors import SettingError, check_whole
 from drop7.rules import Rules
 from policies.evaluators.evaluator import EvaluatorSettings
 from policies.evaluators.settings import Arithmetic, FairLeafSettings
+from policies.later import added_later
 from policies.policy import Policy, PolicySettings
 
 MAX_DEPTH = 5
@@ -64,6 +66,8 @@ class SearchSettings(PolicySettings):
         depth: Drops searched, the first included. From 1 to 5.
         strata: Samples of the next disc at every node, spread evenly over 1 to 7.
         reveal_samples: Samples of the reveals for each of those.
+        independent_reveals: Draw each of the `reveal_samples` sets of `strata` scenarios
+            independently, so that more of them converge on the true mean.
         turn_leaves: Whether boards are mirrored to canonical form before they are valued. False
             replays one published program, and needs `depth` and `reveal_samples` of 1.
     """
@@ -74,6 +78,7 @@ class SearchSettings(PolicySettings):
     depth: int = 1
     strata: int = 7
     reveal_samples: int = 1
+    independent_reveals: bool = added_later(False)
     turn_leaves: bool = True
 
     def __post_init__(self) -> None:
@@ -98,5 +103,6 @@ class SearchSettings(PolicySettings):
 def _expectimax(rules: Rules, leaf: EvaluatorSettings, of: FairSettings | SearchSettings) -> Policy:
     from policies.search.expectimax import Expectimax
 
-    chance = {"strata": of.strata, "reveal_samples": of.reveal_samples}
+    chance: dict[str, Any] = {"strata": of.strata, "reveal_samples": of.reveal_samples}
+    chance["independent_reveals"] = isinstance(of, SearchSettings) and of.independent_reveals
     return Expectimax(rules, leaf.build(rules), depth=of.depth, **chance)
