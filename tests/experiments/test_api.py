@@ -28,6 +28,7 @@ class Always(Policy):
         return [self.column] * len(positions)
 
 
+@pytest.mark.slow
 def test_a_function_in_memory_is_played_afresh_each_time_even_in_a_sweep(quick):
     chosen = []
 

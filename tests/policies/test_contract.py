@@ -7,6 +7,8 @@ from drop7 import Position, Positions
 from experiments.config.catalogue import names
 from tests.samples import RULES, shipped
 
+pytestmark = pytest.mark.slow
+
 # Late in a game, where even rollouts to its end are short: a mirrored board, full columns, a
 # forced move and a lost position among them.
 BATCH = Positions.of(

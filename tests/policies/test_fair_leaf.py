@@ -18,6 +18,7 @@ def test_the_check_positions_have_their_published_values(name):
     assert value == pytest.approx(check_values.LEAVES[name], abs=5e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fused", [False, True])
 def test_values_equal_the_reference_to_the_bit(fused):
     sample = played_positions(400, 10) + wild_positions(400, 11)
@@ -32,6 +33,7 @@ def test_the_two_arithmetics_differ():
     assert not np.array_equal(FairLeaf().values(batch), FairLeaf(fused=True).values(batch))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(SCALAR, reason="the scalar path makes no estimates")
 def test_estimates_are_within_the_tolerance_that_search_relies_on():
     extremes = [

@@ -43,6 +43,7 @@ def decide(batch, *, reasons=False, **settings):
     return MinimaxSettings(**settings).build(RULES).decide(batch, reasons=reasons)
 
 
+@pytest.mark.slow
 @pytest.mark.exact
 @pytest.mark.parametrize("adversary", ADVERSARIES)
 @pytest.mark.parametrize(

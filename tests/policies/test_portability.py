@@ -13,6 +13,8 @@ from drop7 import Rules
 from policies import FairLeafSettings, FairSettings, LearnedSettings, RolloutSettings
 from tests.samples import play
 
+pytestmark = pytest.mark.slow
+
 PROJECT = Path(__file__).parents[2]
 
 

@@ -72,6 +72,7 @@ def test_the_veto_plays_the_published_short_game_with_its_counters():
     assert {name: counters[name] for name in expected["counters"]} == expected["counters"]
 
 
+@pytest.mark.slow
 def test_the_pilot_makes_its_first_published_switch_on_move_19():
     for cap, switches in ((18, 0), (19, 1)):
         rules = Rules(7000, cap)
@@ -106,6 +107,7 @@ def test_policy_iteration_plays_the_published_game():
     assert (game.score, game.columns) == (expected["score"], expected["columns"])
 
 
+@pytest.mark.slow
 def test_a_veto_equals_the_reference_in_choice_and_counters():
     settings = replace(VETO, base=D1, continuation=CentreSettings(), horizon=4, band=3000)
     decision = decide(settings)

@@ -43,6 +43,7 @@ def test_root_values_are_as_published(root):
     assert decision.columns[0] == policy.choose(batch)[0] == root.column
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("expected", check_values.FAIR_GAMES, ids=lambda game: str(game[1:4]))
 def test_whole_games_are_as_published(expected):
     rules = Rules(expected.level_bonus)
@@ -66,6 +67,7 @@ def test_cohorts_have_their_published_means(depth, arithmetic, first_seed, games
     assert round(np.mean([game.score for game in played]), 3) == mean
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("depth", "strata", "samples", "arithmetic", "count"),
     [

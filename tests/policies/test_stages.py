@@ -72,6 +72,7 @@ def outcomes():
     return [rolled(position, 9, 12) for position in SAMPLE]
 
 
+@pytest.mark.slow
 def test_a_return_pays_for_moves_lived_and_missed_and_can_weight_its_worst_tapes(outcomes):
     outcome = OutcomeSettings(
         death=-250_000, per_move=3400, per_missed_move=-15_000, worst_weight=0.35
@@ -122,6 +123,7 @@ def test_wilsons_bound_is_scipys():
     assert wilson_upper(events, 0.99) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_tournament_ranks_then_guards_then_confirms_on_fresh_tapes(outcomes):
     rank, guarded = ["survival", "clears", "return"], SwitchSettings(rule="mean", guards=["clears"])
     settings = replace(

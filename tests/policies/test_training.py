@@ -149,6 +149,7 @@ def test_weights_depend_on_neither_workers_nor_interruptions(tmp_path):
     assert whole.counts.samples == trainer.state.counts.samples >= TD.samples
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [

@@ -16,6 +16,8 @@ from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.processes import started
 from tests.shell import run_in_bash
 
+pytestmark = pytest.mark.slow
+
 RESULTS = "it's $here"
 ROLLOUT = f"""candidate=rollout candidate.tapes=7 baseline=learned seeds.games=3 rules.max_moves=20
     workers=1 results_dir={shlex.quote(RESULTS)}""".replace("\n", "")

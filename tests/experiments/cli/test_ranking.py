@@ -22,6 +22,7 @@ def offered(done):
     return line
 
 
+@pytest.mark.slow
 def test_the_ranking_widens_its_bounds_by_the_number_of_variants(run):
     sweep = ("-m", "candidate.salt=1,2,3,4")
     paired = run(*sweep, "--json").summaries[0]["paired"]

@@ -102,6 +102,7 @@ def test_a_policy_that_remembers_is_refused_or_else_marked(run):
     assert "Caveat: the candidate's choices depend on earlier calls" in run(*words).out
 
 
+@pytest.mark.slow
 def test_a_sweep_says_which_differences_are_adjusted(run):
     done = run("-m", "candidate=random,learned", "luck_adjust=true", "rules.max_moves=20")
     text = done.out + done.err

@@ -108,6 +108,7 @@ def test_bad_early_stopping_is_refused_before_any_game(run, words, message):
     assert (done.status, message in done.err, list(Path().iterdir())) == (2, True, [])
 
 
+@pytest.mark.slow
 def test_where_a_run_stops_depends_on_neither_workers_nor_the_store(run, command):
     (first,) = run(*CLOSE, "workers=1", "--json").summaries
     games = first["gate"]["sequential"]["stopped_at"]
@@ -129,6 +130,7 @@ def test_where_a_run_stops_depends_on_neither_workers_nor_the_store(run, command
     assert f"after {games} of 1,000 seeds" in run(*CLOSE).out
 
 
+@pytest.mark.slow
 def test_luck_adjusted_scores_are_the_same_in_looks_as_all_at_once(run):
     words = ("baseline=random", "candidate.salt=1", "luck_adjust=true", "rules.max_moves=8")
     words += ("seeds.games=64", "gate=better_adjusted", "--json")

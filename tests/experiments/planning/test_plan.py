@@ -37,6 +37,7 @@ def test_a_pilot_keeps_off_the_experiments_seeds_and_costs_no_preregistration(pl
         assert (summary["preregistered"], summary["games_reused"]) == (True, 0)
 
 
+@pytest.mark.slow
 def test_a_saved_run_is_a_pilot_for_raw_and_adjusted_scores(run, command):
     (summary,) = run("seeds.games=20", "luck_adjust=true", "--json").summaries
     (planned,) = command("plan", summary["run_dir"], "--effect", "1000", "--json").summaries
@@ -94,6 +95,7 @@ def test_a_saved_pilot_must_be_whole_and_of_its_own_policies(run, command):
     assert "is cut short" in command("plan", folder).err
 
 
+@pytest.mark.slow
 def test_too_few_games_are_forecast_in_a_long_run_and_noted_beside_the_verdict(run, monkeypatch):
     monkeypatch.setattr(callback, "LONG_RUN_SECONDS", -1)
     first = run(*EQUALS, "gate=better", "seeds.games=20", "--json")

@@ -33,6 +33,7 @@ def rows(settings, games, rules=RULES):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "rules", "games"),
     [(RandomSettings(), RULES, 800), (FairSettings(depth=1), Rules(7000, 25), 600)],
@@ -43,6 +44,7 @@ def test_each_kind_of_luck_has_mean_zero_in_simulated_games(settings, rules, gam
         assert term.std() > 1000 and stats.ttest_1samp(term, 0).pvalue > 0.002
 
 
+@pytest.mark.slow
 def test_adjustment_removes_most_of_the_variance():
     played = rows(LearnedSettings(), 96)
     assert adjusted_scores(played, LUCK, 1).var() < 0.35 * played["score"].var()
@@ -114,6 +116,7 @@ def test_terms_that_never_vary_change_nothing(games):
     assert not cross_fitted(np.arange(games), np.zeros(games), np.zeros(games)).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "most"),
     [
@@ -127,6 +130,7 @@ def test_by_default_adjustment_never_adds_variance(run, words, most):
     assert summary["candidate"]["adjusted"]["variance_ratio"] <= most
 
 
+@pytest.mark.slow
 def test_a_run_that_stops_early_is_adjusted_as_a_fixed_run_of_its_games(run):
     words = (*ADJUSTED, "candidate=fair", "candidate.depth=1")
     gate = (
@@ -140,6 +144,7 @@ def test_a_run_that_stops_early_is_adjusted_as_a_fixed_run_of_its_games(run):
     assert stopped["paired"]["adjusted"] == fixed["paired"]["adjusted"]
 
 
+@pytest.mark.slow
 def test_one_given_weight_keeps_the_others_at_their_usual_values(run):
     given = (["luck.baseline=1"], ["luck.discs=0.8", "luck.reveals=0.85"], [])
     one, both, fitted = (run(*ADJUSTED, *each).summaries[0]["paired"] for each in given)
@@ -158,12 +163,14 @@ def test_a_run_keeps_raw_scores_beside_adjusted_ones(run):
     assert "adjusted" not in plain["paired"]
 
 
+@pytest.mark.slow
 def test_the_baselines_luck_can_be_weighted_apart(run):
     usual, unadjusted = (run(*ADJUSTED, f"luck.baseline={w}").summaries[0] for w in (1, 0))
     assert unadjusted["baseline"]["adjusted"]["luck"] == 0 != usual["baseline"]["adjusted"]["luck"]
     assert unadjusted["candidate"]["adjusted"] == usual["candidate"]["adjusted"]
 
 
+@pytest.mark.slow
 def test_an_adjusted_run_reproduces(run, command):
     [summary] = run(*ADJUSTED).summaries
     assert command("reproduce", summary["run_dir"], "tracking.enabled=false").status == 0
@@ -174,6 +181,7 @@ def test_a_gate_on_adjusted_scores_needs_them(run):
     assert refused.status == 2 and "needs luck_adjust=true" in refused.err
 
 
+@pytest.mark.slow
 def test_the_weights_are_frozen_with_the_gate(run, tmp_path):
     gated = ("gate=better_adjusted", *ADJUSTED)
     first, again, refitted = (run(*gated, f"luck.discs={w}").summaries[0] for w in (1, 1, 2))

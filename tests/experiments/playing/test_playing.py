@@ -72,6 +72,7 @@ def played_alone(seed):
     return int(over.score[0]), over.columns[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("workers", "seconds", "largest"), [(1, 0.1, 4096), (3, 0, 5), (2, 0.1, 1)]
 )
@@ -154,6 +155,7 @@ def in_workers(act):
     return Settings()
 
 
+@pytest.mark.slow
 def test_workers_play_at_the_same_time(either_start, tmp_path):
     def meet():
         (tmp_path / str(os.getpid())).touch()
@@ -168,6 +170,7 @@ def test_workers_play_at_the_same_time(either_start, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
 def test_a_dead_worker_stops_the_run_and_leaves_no_process(either_start, tmp_path):
     def die_second():
@@ -352,6 +355,7 @@ def test_games_split_off_in_mid_play_end_as_they_would_alone():
     check_played_as_alone(select(rows, np.argsort(rows["seed"])), seeds)
 
 
+@pytest.mark.slow
 def test_no_kernel_is_loaded_after_the_warm_up():
     script = """
 import sys, numba, numpy as np, drop7

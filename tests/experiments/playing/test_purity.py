@@ -114,6 +114,7 @@ def test_an_outside_program_is_refused_only_if_it_counts_its_moves():
     check_passes(engine("0"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tape", ["", "tape=hidden"])
 def test_a_pure_policy_with_a_cache_passes_alone_and_in_a_rollout(tape):
     source = f"import functools\n@functools.cache\n{PURE}"
@@ -127,6 +128,7 @@ def test_a_policy_that_turns_impure_late_passes_the_probe_and_is_named_after_the
     assert purity.impure_arms(config, played(config), pytest.fail) == ["candidate"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("can_fork", {False, local.CAN_FORK})
 def test_the_probe_leaves_the_state_of_this_process_alone(monkeypatch, can_fork):
     monkeypatch.setattr(local, "CAN_FORK", can_fork)

@@ -33,6 +33,7 @@ def own(name, source=LOWEST):
     return "candidate=python", f"candidate.target={name}:pick"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cap", [2000, 12])
 def test_a_rewritten_copy_of_a_policy_is_known_by_its_moves(run, gated, cap):
     run(*own("mine.py"), f"rules.max_moves={cap}")
@@ -80,6 +81,7 @@ def spoil_ledger_and_delete_store():
     STORE.unlink()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mine.py", "copy.py"])
 @pytest.mark.parametrize(
     "lose",
@@ -105,6 +107,7 @@ def test_what_a_reproduction_has_shown_stays_seen(command, run, gated):
     assert not gated()["preregistered"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store_is_kept", [True, False])
 def test_the_first_releases_ledger_needs_its_store(gated, store_is_kept):
     shutil.copytree(SAMPLES / "1", "results")
@@ -114,6 +117,7 @@ def test_the_first_releases_ledger_needs_its_store(gated, store_is_kept):
         assert gated(*candidate, "seeds.games=4")["preregistered"] is store_is_kept
 
 
+@pytest.mark.slow
 def test_a_gate_whose_line_is_damaged_cannot_be_loosened_in_silence(run, gated):
     def gate(name, bar):
         return f"gate.name={name}", f"gate.conditions=[paired.lower > {bar}]"

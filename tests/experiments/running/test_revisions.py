@@ -30,6 +30,7 @@ def test_a_function_redefined_in_a_notebook_is_a_second_attempt(tmp_path):
     assert found == [(True, 1), (False, 2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sweep", [(), ("-m", "baseline=centre,random")])
 def test_a_policy_that_contradicts_its_games_gets_new_runs_and_is_a_new_attempt(run, sweep):
     data = Path("place.txt").resolve()

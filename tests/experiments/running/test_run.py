@@ -63,6 +63,7 @@ def test_stored_games_are_reused_by_either_arm_and_equal_fresh_ones(run):
     assert len({summary["run_dir"] for summary in (first, again, afresh)}) == 3
 
 
+@pytest.mark.slow
 def test_a_policys_name_is_not_part_of_its_games(run):
     small = ("candidate.base.depth=1", "candidate.horizon=1", "rules.max_moves=2", "--json")
     run("candidate=veto_pilot", *small)
@@ -104,6 +105,7 @@ def test_a_failed_gate_is_a_finished_job(run):
     assert (done.status, done.summaries[0]["verdict"]) == (0, "fail")
 
 
+@pytest.mark.slow
 def test_looking_first_forfeits_preregistration(run):
     def judged(*words):
         (summary,) = run("gate=better", *words, "--json").summaries
@@ -196,6 +198,7 @@ sys.exit(cli.main(sys.argv[2:]))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
 def test_a_stopped_run_carries_on_to_the_same_games(command, stop, status):
     words = ["run", "candidate=random", "baseline=centre", "seeds.games=6000", "gate=better"]
@@ -238,6 +241,7 @@ def test_the_python_entry_takes_objects_and_gives_tables(tmp_path, capsys):
         experiments.run_experiment(sweep={"seeds.games": [1, 2]}, **common)
 
 
+@pytest.mark.slow
 def test_every_variant_of_a_sweep_counts_as_an_attempt_from_the_first(run):
     def attempts(*words):
         return [each["attempt"] for each in run("-m", *words, "--json").summaries]
@@ -254,6 +258,7 @@ def test_two_gates_of_one_name_freeze_neither(run):
     assert not Path("results").exists()
 
 
+@pytest.mark.slow
 def test_stored_games_that_a_replay_contradicts_are_kept_but_never_served(run, monkeypatch):
     sweep = ("-m", "seeds.games=8,12", "--json")
     with monkeypatch.context() as patch:  # other games, under the same fingerprint

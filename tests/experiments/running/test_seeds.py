@@ -98,6 +98,7 @@ def test_a_fresh_block_steps_over_all_that_is_used():
     assert first_fresh(257, used).start == 0x26000000  # past drop7's tuning and its pilots
 
 
+@pytest.mark.slow
 def test_the_ledger_knows_every_use_and_hands_out_no_seed_twice(run, command):
     run("seeds.start=0x12000000", "name=ungated")
     run("seeds.start=0x12000100", "gate=better")
@@ -128,6 +129,7 @@ def test_seeds_refuses_bad_input(command, words):
     assert refusal(command("seeds", *words.split())).count("\n") == 1
 
 
+@pytest.mark.slow
 def test_the_protocol_opens_each_stage_in_turn_and_once(stage, qualify):
     assert qualify() == qualify("candidate.salt=1") == "pass"
     assert "has passed on a protected block" in refusal(stage(FINAL))

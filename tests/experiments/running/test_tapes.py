@@ -27,6 +27,7 @@ def slow_score(script, columns):
     return score
 
 
+@pytest.mark.slow
 def test_rounds_are_played_to_their_own_caps_and_travel_with_the_run(run, command, tmp_path):
     scripts = [Round.from_seed(5, max_moves=12, id="short"), Round.gauntlet(2)]
     Path("my rounds").mkdir()

@@ -11,6 +11,8 @@ import pytest
 
 from policies.learned.model import load_model
 
+pytestmark = pytest.mark.slow
+
 TINY = (
     *("train", "width=64", "laps=2", "trial_games=40", "rules.max_moves=60"),
     *("method.samples=30000", "method.games=32", "method.shards=2", "method.batch=256"),

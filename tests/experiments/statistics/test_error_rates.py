@@ -7,6 +7,8 @@ from docs.figures.error_rates import FIXED, SEQUENTIAL, pass_rates, planned_tria
 from drop7 import Games, Rules
 from policies import FairSettings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def scores():

@@ -41,6 +41,7 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", DAMAGE)
 def test_commands_name_the_damage_and_the_sweep_mends_it(command, run, folders, kind):
     games = load_run(folders[1]).games()

@@ -172,6 +172,7 @@ def notebook(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_code_edited_after_its_import_is_refused_until_a_restart(notebook):
     stale = notebook("policies.CentreSettings().build(drop7.Rules()); edit(); play()")
     assert "baselines.py has changed" in stale.stderr
@@ -179,6 +180,7 @@ def test_code_edited_after_its_import_is_refused_until_a_restart(notebook):
     assert notebook("play()").stdout == "opens in 6\n"
 
 
+@pytest.mark.slow
 def test_stored_games_outlive_a_new_docstring_but_not_new_code(notebook, tmp_path):
     def games_hash():
         call = "fingerprint(policies.CentreSettings(), drop7.Rules()).games"
@@ -191,6 +193,7 @@ def test_stored_games_outlive_a_new_docstring_but_not_new_code(notebook, tmp_pat
     assert games_hash() not in (before, "")
 
 
+@pytest.mark.slow
 def test_an_edit_after_the_fingerprint_does_not_reach_the_games(notebook):
     done = notebook("callback = progress.Callback(); callback.started = edit; play(callback)")
     assert done.stdout == "opens in 3\n", done.stderr

@@ -11,6 +11,8 @@ import pytest
 from experiments.storage.game_store import GameStore
 from policies.learned.model import load_model
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def room_for(monkeypatch):

@@ -38,6 +38,7 @@ def test_a_command_takes_every_name_of_a_run(command, save, name):
         assert load_run(word, "a=b").summary["id"] == folder.name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", AFTER_THE_RUN)
 def test_a_sweep_is_all_its_runs_or_is_refused_where_one_is_needed(command, save, name):
     folders = save("-m", "name=caps", "rules.max_moves=8,9")

@@ -85,6 +85,7 @@ def test_any_flipped_bit_in_a_chunk_is_noticed_or_harmless():
         }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reuse", ["true", "false"])
 def test_a_damaged_chunk_is_set_aside_and_its_games_are_played_again(run, reuse):
     [first] = run("--json").summaries

@@ -66,6 +66,7 @@ def users_policy(source):
     return "candidate=python", "candidate.target=mine.py:pick"
 
 
+@pytest.mark.slow
 def test_luck_is_measured_on_the_workers(cluster, run, monkeypatch):
     words = ("candidate=learned", "seeds.games=16", "rules.max_moves=40", "luck_adjust=true")
     (local,) = run(*words, "results_dir=b", "--json").summaries
@@ -75,6 +76,7 @@ def test_luck_is_measured_on_the_workers(cluster, run, monkeypatch):
     assert remote["paired"]["adjusted"]["luck"] != 0
 
 
+@pytest.mark.slow
 def test_a_users_files_and_model_travel_to_the_workers(cluster, run, monkeypatch):
     Path("helper.py").write_text("def choose(columns): return columns[-1]")
     words = users_policy(
@@ -113,6 +115,7 @@ def test_an_export_is_the_same_on_a_cluster(cluster, command):
     assert Path("here.csv").read_bytes() == Path("there.csv").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_mid_run_changes_no_game(cluster, run, tmp_path):
     doomed = cluster.add_worker()
     cluster.wait_for_workers(2)
@@ -167,6 +170,7 @@ def run_beside(event, run, *words):
     assert games == games_of(run(*dawdling_policy(go.parent), "results_dir=b", "--json"))
 
 
+@pytest.mark.slow
 def test_a_worker_that_retires_in_mid_run_changes_no_game(cluster, run, tmp_path):
     leaving = cluster.add_worker()
 
@@ -180,6 +184,7 @@ def test_a_worker_that_retires_in_mid_run_changes_no_game(cluster, run, tmp_path
     run_beside(retire, run, *cluster.words)
 
 
+@pytest.mark.slow
 def test_a_frozen_worker_is_named(cluster, run, tmp_path, monkeypatch):
     frozen, warnings = cluster.add_worker(), []
     monkeypatch.setattr(waits, "BACKOFF", 1)
@@ -199,6 +204,7 @@ def test_a_frozen_worker_is_named(cluster, run, tmp_path, monkeypatch):
     run_beside(freeze_until_named, run, *cluster.words)
 
 
+@pytest.mark.slow
 def test_an_adaptive_cluster_grows_from_nothing(run, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
@@ -208,6 +214,7 @@ def test_an_adaptive_cluster_grows_from_nothing(run, tmp_path, monkeypatch):
         run_beside(lambda: wait_for(lambda: len(list(tmp_path.glob("played*"))) >= 3), run, *words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "message"),
     [
@@ -227,6 +234,7 @@ def test_a_faulty_policy_stops_the_run_and_spares_the_worker(cluster, run, body,
     cluster.wait_for_workers(1)
 
 
+@pytest.mark.slow
 def test_a_killed_command_leaves_nothing_running_on_the_workers(cluster, tmp_path):
     with stuck_run(tmp_path, 1, *cluster.words) as (process, others):
         assert all(map(is_running, others))
@@ -234,6 +242,7 @@ def test_a_killed_command_leaves_nothing_running_on_the_workers(cluster, tmp_pat
     wait_for(lambda: not any(map(is_running, others)))
 
 
+@pytest.mark.slow
 def test_workers_that_join_late_play_unless_their_code_differs(run, tmp_path):
     edited = tmp_path / "edited"
     for package in ("drop7", "policies", "experiments", "conf"):
@@ -271,6 +280,7 @@ def test_workers_that_join_late_play_unless_their_code_differs(run, tmp_path):
         assert (refused.status, f"{cluster.address} {refusal}" in refused.err) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_is_not_there_is_named(run):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
@@ -305,6 +315,7 @@ def test_a_function_that_exists_only_in_memory_is_not_sent_to_a_cluster():
         )
 
 
+@pytest.mark.slow
 def test_the_loss_of_the_scheduler_ends_the_run(cluster, tmp_path):
     """Last, since it ends the module's cluster."""
     with stuck_run(tmp_path, 1, *cluster.words, "backend.timeout=20") as (process, _):

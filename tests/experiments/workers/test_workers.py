@@ -16,6 +16,8 @@ from experiments.workers import waits
 from policies import PythonSettings
 from tests.experiments.processes import games_of, is_running, started, stuck_run, wait_for
 
+pytestmark = pytest.mark.slow
+
 MINE = ("candidate=python", "candidate.target=mine.py:pick", "--json")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs forked workers and /proc")
 
