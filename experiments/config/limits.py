@@ -30,10 +30,9 @@ def _imagined_moves(settings: PolicySettings) -> int:
     for part in records(settings):
         if isinstance(part, RolloutSettings):
             later = _imagined_moves(part.continuation)
-            second = _imagined_moves(part.second_move) if part.second_move else 0
             passes = [
                 (each.tapes or part.tapes, each.horizon or part.horizon) for each in part.stages
             ]
             for tapes, horizon in [*passes, (part.tapes, part.horizon)]:
-                costs.append(part.candidates * tapes * (1 + second + (horizon - 1) * later))
+                costs.append(part.candidates * tapes * (1 + (horizon - 1) * later))
     return max(costs)

@@ -3,9 +3,6 @@
 All rollouts of a batch move in lockstep, so the continuation is asked once for each step.
 """
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from drop7.engine import Step, step
@@ -16,7 +13,6 @@ from policies.evaluators.evaluator import Evaluator
 from policies.evaluators.given_disc import values_given_disc
 from policies.policy import Policy
 from policies.rollout.setting_groups import OutcomeSettings
-from policies.rollout.settings import RolloutSettings
 from policies.rollout.tapes import RolloutTapes
 
 _REMEMBERED_STEPS = 3  # later positions seldom come up twice
@@ -33,7 +29,6 @@ class Simulator:
         tail: Values the position at the horizon. None counts points alone.
         horizon: Moves in a rollout, the first included.
         outcome: How a rollout's return is made up. Its `expected` must be True or False.
-        second_move: If given, chooses the second move in the continuation's place.
     """
 
     def __init__(
@@ -43,13 +38,9 @@ class Simulator:
         tail: Evaluator | None,
         horizon: int,
         outcome: OutcomeSettings,
-        second_move: Policy | None = None,
     ) -> None:
         self._rules, self._horizon, self.outcome = rules, horizon, outcome
-        self._continuation, self._second_move, self._tail = continuation, second_move, tail
-        # Only the continuation's own moves have an expected value on the tail's scale.
-        played = max(outcome.played, 2 if second_move else 1)
-        self._played = played if outcome.expected else horizon
+        self._continuation, self._tail = continuation, tail
         default_death = tail.death_value if tail else 0.0
         self._death = default_death if outcome.death is None else outcome.death
         self._answers: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -78,8 +69,9 @@ class Simulator:
             The outcomes, and the transition of the first move. The outcomes are "return" in points,
             "moves" with a fatal one included, "survival" to the horizon, "clears" and "reveals".
         """
-        total, outcome, played = len(positions), self.outcome, self._played
+        total, outcome = len(positions), self.outcome
         moves, clears, reveals = np.zeros((3, total), np.int64)
+        played = outcome.played if outcome.expected else self._horizon
         live, returns, weight = np.arange(total), np.zeros(total), 1.0
         for number in range(self._horizon):
             if number:
@@ -137,8 +129,7 @@ class Simulator:
                 answers[0, new], answers[1, new] = self._continuation._best_moves(fresh)
                 answers[2, new] = self._tail_values(fresh) if expected_moves else 0
             else:
-                second_move = self._second_move if number == 1 else None
-                answers[0, new] = (second_move or self._continuation).choose(fresh)
+                answers[0, new] = self._continuation.choose(fresh)
         if number <= _REMEMBERED_STEPS:
             self._answers[number] = different, answers
         columns, values, tails = answers.take(rows[len(asked) :], axis=1)
@@ -146,13 +137,3 @@ class Simulator:
 
     def _tail_values(self, positions: Positions) -> np.ndarray:
         return values_given_disc(self._tail, positions) if self._tail else np.zeros(len(positions))
-
-
-def simulators(
-    rules: Rules, settings: RolloutSettings
-) -> Callable[[int, OutcomeSettings], Simulator]:
-    """Build the policies of these `settings` once, for a `Simulator` of any horizon and outcome."""
-    tail = settings.tail.build(rules) if settings.tail else None
-    second_move = settings.second_move.build(rules) if settings.second_move else None
-    continuation = settings.continuation.build(rules)
-    return partial(Simulator, rules, continuation, tail, second_move=second_move)

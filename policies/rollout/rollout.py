@@ -16,7 +16,7 @@ from policies.rollout.candidates import (
     propose,
     trigger,
 )
-from policies.rollout.outcomes import simulators
+from policies.rollout.outcomes import Simulator
 from policies.rollout.setting_groups import GUARDS
 from policies.rollout.settings import RolloutSettings
 from policies.rollout.stage import StageResult, build_stage, unfailed
@@ -40,7 +40,8 @@ class Rollout(ReasoningPolicy):
         self._base = settings.base.build(rules) if settings.base else None
         self._shortlist = settings.shortlist.build(rules) if settings.shortlist else None
         self._check_column_values()
-        simulator = simulators(rules, settings)
+        tail = settings.tail.build(rules) if settings.tail else None
+        simulator = partial(Simulator, rules, settings.continuation.build(rules), tail)
         by_stage = [*map(settings.in_stage, settings.stages), settings]
         names = *(f"stages.{number}.switch" for number in range(len(settings.stages))), "switch"
         self._stages = [

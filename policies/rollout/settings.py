@@ -37,8 +37,6 @@ class RolloutSettings(PolicySettings):
         base: The policy that proposes the column to beat. With None, all columns are equals, and
             `switch.rule` cannot be "bound".
         continuation: The rollout policy, which plays on after the candidate move.
-        second_move: A policy that chooses the move after the candidate, in the continuation's
-            place. Tapes that reach the same position ask it once, so it can be a costly one.
         tail: The evaluator that gives the terminal value at the horizon. None counts points alone.
         tapes: How many imagined futures there are.
         common_random_numbers: Whether all candidates share the same tapes. If not, each column gets
@@ -64,7 +62,6 @@ class RolloutSettings(PolicySettings):
 
     base: PolicySettings | None
     continuation: PolicySettings
-    second_move: PolicySettings | None = added_later(None)
     tail: EvaluatorSettings | None
     tapes: int = 49
     common_random_numbers: bool = added_later(True)

@@ -92,12 +92,6 @@ def test_an_expected_last_move_is_the_mean_of_a_played_one():
     assert np.array_equal(values(OutcomeSettings(expected=True, played=2)), played)
 
 
-def test_a_second_move_of_its_own_scores_its_actual_points():
-    played = replace(PLAIN, outcome=replace(PLAIN.outcome, played=2))
-    values = (decide(s).reasons["values"] for s in (played, replace(PLAIN, second_move=GREEDY)))
-    assert np.array_equal(*values, equal_nan=True)
-
-
 @pytest.mark.parametrize("best_of_several", [False, True])
 def test_the_bound_is_over_blocks_and_can_allow_for_the_rivals(returns, best_of_several):
     switch = SwitchSettings(confidence=0.9, best_of_several=best_of_several)

@@ -181,27 +181,6 @@ def test_a_rollout_can_continue_another():
     assert outer.counters["continuations"].max() == 7 * 3 * 2
 
 
-def test_a_second_move_takes_the_continuations_place_for_one_step():
-    tags, asked = reference.Tags(1, 2, 3), []
-    replay = ReplaySettings(panel_tag=1, reveal_tag=2, disc_tag=3)
-    settings = replace(PLAIN, tapes=3, horizon=4, continuation=CentreSettings(), replay=replay)
-    values = decide(replace(settings, second_move=D1), BATCH[:8]).reasons["values"]
-
-    class InTurn(reference.Rollouts):
-        def _roll(self, *start):
-            asked.clear()
-            return super()._roll(*start)
-
-    def in_turn(*position):
-        asked.append(position)
-        return Search(1).decide(*position)[1] if len(asked) == 1 else centre(*position)
-
-    for position, row in zip(SAMPLE, values, strict=False):
-        _, _, outcomes = reference.best_mean(*parts(position), InTurn(in_turn, 3, 4, tags))
-        expected = [reference.mean_return(tapes) for tapes in outcomes.values()]
-        assert row[list(outcomes)] == pytest.approx(expected)
-
-
 def test_a_decision_is_the_same_alone_in_a_batch_and_in_small_parts(monkeypatch):
     settings = replace(PLAIN, trigger=3, candidates=4)
     whole = decide(settings)
