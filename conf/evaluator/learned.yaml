@@ -1,2 +1,2 @@
-# The newest shipped value network.
+# The first shipped value network. learned_v2 is stronger.
 alias: learned_v1

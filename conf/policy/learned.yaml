@@ -1,2 +1,2 @@
-# The newest shipped value network, played one move deep.
+# The first shipped value network, played one move deep. learned_v2 is stronger.
 alias: learned_v1
