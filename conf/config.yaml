@@ -11,7 +11,7 @@ tape: {kind: seeded, rounds: []}  # hidden: a value lies under each gray disc
 rules: {level_bonus: 17000, max_moves: 2000}
 gate: none
 luck_adjust: false  # true: also give each score less its luck, and statistics of that
-luck: {model: value_v1, discs: null, reveals: null, baseline: null, depth: null}  # null: automatic
+luck: {model: null, discs: null, reveals: null, baseline: null, depth: null}  # null: automatic
 
 workers: null  # default: every core
 backend: {kind: local, address: null, timeout: 60}  # or dask; see docs/cluster.md

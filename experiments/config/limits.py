@@ -5,13 +5,12 @@ from experiments.utils.nested import records
 from policies import PolicySettings, RolloutSettings
 
 MAX_IMAGINED_MOVES = 10**10  # for one real move: hours of the engine's time
-_COSTLY_MOVES, _COSTLY_DEPTH = 250, 3  # about half a millisecond a move
 
 
-def is_costly(settings: PolicySettings) -> bool:
-    """Say whether a policy is slow enough that a deeper luck adjustment adds little to its cost."""
+def costs_at_least(settings: PolicySettings, moves: int, depth: int) -> bool:
+    """Say whether a policy may imagine this many `moves` for each real one, or search so deep."""
     depths = (getattr(part, "depth", 0) for part in records(settings))
-    return _imagined_moves(settings) >= _COSTLY_MOVES or max(depths) >= _COSTLY_DEPTH
+    return _imagined_moves(settings) >= moves or max(depths) >= depth
 
 
 def check_work(settings: PolicySettings, setting: str) -> None:

@@ -1,14 +1,14 @@
 """Loads what `drop7 run` was asked to do: one run, or every variant of a sweep, all checked."""
 
 from collections.abc import Iterable, Mapping
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from drop7.errors import SettingError
-from experiments.config.limits import check_work, is_costly
+from experiments.config.limits import check_work
+from experiments.config.luck import Effort, fill_in_luck, luck_worth
 from experiments.config.overrides import DELETE
 from experiments.config.resolve import Resolved, Resolver
 from experiments.config.schema import COMMAND_SETTINGS, Config, Seeds, seed_text
@@ -17,6 +17,7 @@ from experiments.config.values import Layer
 from experiments.gates import Ledger
 from experiments.seeds import FIRST_FRESH
 from experiments.utils.hashing import digest
+from policies.learned.model import shipped_models
 
 FRESH = "fresh"  # as seeds.start
 
@@ -95,9 +96,9 @@ def load_job(
     found = sources.variants(partial(_variant, schema, sources.resolver, name))
     names = {variant.written["name"] for variant in found.variants}
     name = names.pop() if len(names) == 1 else name
-    # One depth for a whole sweep, so that its variants' shared baseline has the same scores.
-    costly = any(is_costly(arm) for each in found.variants for arm in each.config.arms.values())
-    variants = [_with_luck_depth(variant, costly) for variant in found.variants]
+    # One choice for a whole sweep, so that its variants' shared baseline has the same scores.
+    worth = luck_worth(arm for each in found.variants for arm in each.config.arms.values())
+    variants = [_with_luck(variant, worth) for variant in found.variants]
     return Job(variants, found.swept, found.warnings, name=name or "sweep")
 
 
@@ -108,8 +109,9 @@ def policy_label(written: Mapping[str, Any]) -> str:
     if "target" in written:
         return written["target"].rpartition(":")[2]
     name = written["policy"]
-    if written.get("model", "value_v1") != "value_v1" and name.startswith("learned"):
-        name = "learned, own model"
+    usual = "value_v2" if name == "learned_v2" else "value_v1"
+    if name.startswith("learned") and (model := written.get("model", usual)) != usual:
+        name = f"learned, {model if model in shipped_models() else 'own model'}"
     return name + (f" D{written['depth']}" if "depth" in written else "")
 
 
@@ -139,13 +141,9 @@ def _variant(
     return Variant(replace(config, name=name), written, varied, fresh)
 
 
-def _with_luck_depth(variant: Variant, costly: bool) -> Variant:
-    """Fill in `luck.depth` if it was left open."""
-    if variant.config.luck.depth is not None:
-        return variant
-    luck = copy(variant.config.luck)  # which, unlike a new record, keeps the model that it has read
-    luck.depth = 2 if costly and not luck.fixed_weights else 1
-    written = variant.written | {"luck": variant.written["luck"] | {"depth": luck.depth}}
+def _with_luck(variant: Variant, worth: Effort) -> Variant:
+    luck, chosen = fill_in_luck(variant.config.luck, worth)
+    written = variant.written | {"luck": variant.written["luck"] | chosen}
     return replace(variant, config=replace(variant.config, luck=luck), written=written)
 
 

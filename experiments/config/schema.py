@@ -118,6 +118,7 @@ class Backend:
 class Luck(UsesModel):
     """How scores are adjusted. With no weight given, they are fitted on the run's other games."""
 
+    model: str | None = None  # type: ignore[assignment]  # loading chooses one for a None
     discs: float | None  # the weight of the next discs' luck
     reveals: float | None  # and of the reveals'
     baseline: float | None  # times both weights, for the baseline's games: less for a weaker player
@@ -130,6 +131,9 @@ class Luck(UsesModel):
                 raise SettingError(name, f"must be at most {MAX_LUCK_WEIGHT}")
         if self.depth is not None:
             check_whole("depth", self.depth, 1, 2)
+        self.model_is_open = self.model is None
+        if self.model_is_open:
+            self.model = UsesModel.model
         super().__post_init__()
 
     @property

@@ -1,0 +1,44 @@
+"""Chooses how much work a luck adjustment is worth, from the cost of the policies that play."""
+
+from collections.abc import Iterable
+from copy import copy
+from typing import Any, NamedTuple
+
+from experiments.config.limits import costs_at_least
+from experiments.config.schema import Luck
+from policies import PolicySettings
+
+
+class Effort(NamedTuple):
+    """The two settings of `luck` that decide its precision and its cost."""
+
+    depth: int
+    model: str
+
+
+_LEAST = Effort(1, "value_v1")
+# Each is worth while for a policy that imagines so many moves, or searches so deep.
+_GREATER = ((Effort(2, "value_v2"), 1000, 4), (Effort(2, "value_v1"), 250, 3))
+
+
+def luck_worth(arms: Iterable[PolicySettings]) -> Effort:
+    """Return the greatest effort that adds little to the cost of the costliest of these `arms`."""
+    distinct = {id(arm): arm for arm in arms}.values()
+    for effort, moves, depth in _GREATER:
+        if any(costs_at_least(arm, moves, depth) for arm in distinct):
+            return effort
+    return _LEAST
+
+
+def fill_in_luck(luck: Luck, worth: Effort) -> tuple[Luck, dict[str, Any]]:
+    """Fill in what `luck` leaves open from `worth`; return the result, and what was chosen.
+
+    Weights that the user gives, and a depth of 1, ask for the least effort.
+    """
+    effort = _LEAST if luck.fixed_weights or luck.depth == 1 else worth
+    chosen: dict[str, Any] = {"depth": luck.depth or effort.depth}
+    if luck.model_is_open:
+        chosen["model"] = effort.model
+    luck = copy(luck)  # which, unlike a new record, keeps the model that it has read
+    vars(luck).update(chosen)
+    return luck, chosen
