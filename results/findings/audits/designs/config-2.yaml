@@ -1,0 +1,223 @@
+# Every setting of one audit. To repeat it: drop7 audit THIS_FILE
+format: 1
+name: designs
+notes: ''
+tags: {}
+candidate:
+  policy: rollout
+  label: wide
+  base:
+    policy: learned_v1
+    model: value_v2
+    depth: 1
+    strata: 7
+    reveal_samples: 1
+    independent_reveals: true
+  continuation:
+    policy: learned_v1
+    model: value_v2
+    depth: 1
+    strata: 7
+    reveal_samples: 1
+    independent_reveals: true
+  tail:
+    evaluator: learned_v2
+    model: value_v2
+  tapes: 56
+  common_random_numbers: true
+  block: 7
+  reveals: hidden
+  salt: 0
+  horizon: 4
+  trigger: 0
+  trigger_rule: null
+  candidates: 7
+  shortlist: null
+  band: null
+  outcome:
+    death: null
+    tail_weight: 1.0
+    per_move: 0.0
+    per_missed_move: 0.0
+    worst_weight: 0.0
+    worst_share: 0.25
+    expected: true
+    played: 1
+    fade: 0.7
+  race:
+    target: ''
+    args: {}
+    data: []
+    policies: {}
+    rounds: 4
+    halving: false
+    confidence: 0.8
+    margin: 300.0
+  switch:
+    target: ''
+    args: {}
+    data: []
+    policies: {}
+    rule: mean
+    confidence: 0.95
+    threshold: 0.0
+    guards: []
+    best_of_several: false
+    moves_threshold: null
+    downside: null
+    finished: false
+  replay: null
+  stages: []
+baseline:
+  policy: champion_fast_v1
+  base:
+    policy: learned_v1
+    model: value_v1
+    depth: 1
+    strata: 7
+    reveal_samples: 1
+    independent_reveals: false
+  continuation:
+    policy: learned_v1
+    model: value_v1
+    depth: 1
+    strata: 7
+    reveal_samples: 1
+    independent_reveals: false
+  tail:
+    evaluator: learned_v1
+    model: value_v1
+  tapes: 56
+  common_random_numbers: true
+  block: 7
+  reveals: hidden
+  salt: 0
+  horizon: 4
+  trigger: 0
+  trigger_rule: null
+  candidates: 7
+  shortlist: null
+  band: null
+  outcome:
+    death: null
+    tail_weight: 1.0
+    per_move: 0.0
+    per_missed_move: 0.0
+    worst_weight: 0.0
+    worst_share: 0.25
+    expected: true
+    played: 1
+    fade: 0.7
+  race:
+    target: ''
+    args: {}
+    data: []
+    policies: {}
+    rounds: 4
+    halving: false
+    confidence: 0.8
+    margin: 300.0
+  switch:
+    target: ''
+    args: {}
+    data: []
+    policies: {}
+    rule: mean
+    confidence: 0.95
+    threshold: 0.0
+    guards: []
+    best_of_several: false
+    moves_threshold: null
+    downside: null
+    finished: false
+  replay: null
+  stages: []
+seeds:
+  start: '0x23000000'
+  games: 512
+baseline_factor: 1
+tape:
+  kind: seeded
+  rounds: []
+rules:
+  level_bonus: 17000
+  max_moves: 2000
+gate: null
+luck_adjust: false
+luck:
+  model: value_v2
+  discs: null
+  reveals: null
+  baseline: null
+  depth: 2
+audit:
+  positions: 8000
+  player:
+    policy: learned_v1
+    model: value_v2
+    depth: 1
+    strata: 7
+    reveal_samples: 1
+    independent_reveals: false
+  judge:
+    policy: rollout
+    label: wjudge
+    base: null
+    continuation:
+      policy: learned_v1
+      model: value_v2
+      depth: 1
+      strata: 7
+      reveal_samples: 1
+      independent_reveals: false
+    tail:
+      evaluator: learned_v2
+      model: value_v2
+    tapes: 196
+    common_random_numbers: true
+    block: 49
+    reveals: hidden
+    salt: 0
+    horizon: 8
+    trigger: 0
+    trigger_rule: null
+    candidates: 7
+    shortlist: null
+    band: null
+    outcome:
+      death: null
+      tail_weight: 1.0
+      per_move: 0.0
+      per_missed_move: 0.0
+      worst_weight: 0.0
+      worst_share: 0.25
+      expected: null
+      played: 3
+      fade: 1.0
+    race:
+      target: ''
+      args: {}
+      data: []
+      policies: {}
+      rounds: 1
+      halving: true
+      confidence: null
+      margin: 0.0
+    switch:
+      target: ''
+      args: {}
+      data: []
+      policies: {}
+      rule: mean
+      confidence: 0.95
+      threshold: 0.0
+      guards: []
+      best_of_several: false
+      moves_threshold: null
+      downside: null
+      finished: false
+    replay: null
+    stages: []
+  scope: switches
+tracking:
+  experiment: drop7 audits
