@@ -118,8 +118,9 @@ def test_the_diagram_shows_the_decision_that_its_page_explains(capsys):
 
 def test_the_table_of_policies_names_each_and_gives_the_scores_of_its_run():
     page = (PROJECT / "docs/policies.md").read_text()
-    names = {file.stem.removesuffix("_v1") for file in PROJECT.glob("conf/policy/*.yaml")}
-    assert set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) >= names
+    names = {file.stem for file in PROJECT.glob("conf/policy/*.yaml")}
+    listed = set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE))
+    assert names - listed == {"champion", "champion_fast", "learned"}  # the aliases
     rows = re.findall(r"\| ([\d,]+ ± .+) \| [\d.]+ \| `(\w+)` \|$", page, re.MULTILINE)
     assert len(rows) == page.count(" ± ") - 1  # the other is in the legend
     for cells, run in rows:

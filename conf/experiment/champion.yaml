@@ -1,4 +1,4 @@
-# The strongest policy within 100 ms a move. It takes over half an hour of CPU.
+# The first champion. It takes over half an hour of CPU.
 candidate: champion_v1
 baseline: learned_v1
 seeds: {start: 0x11040000, games: 256}

@@ -1,4 +1,4 @@
-# The strongest policy within 5 ms a move, against the network alone.
+# The first fast champion, against the network alone.
 candidate: champion_fast_v1
 baseline: learned_v1
 seeds: {start: 0x11020000, games: 384}

@@ -13,6 +13,7 @@ from experiments.config.schema import Luck
 from experiments.playing.luck import Terms, luck_terms, measure_luck, without_luck
 from experiments.statistics.cross_fitting import cross_fitted
 from policies import FairSettings, LearnedSettings, RandomSettings
+from policies.learned.model import load_model
 from tests.samples import RULES, play
 
 LUCK = Luck(discs=1, reveals=1, baseline=1, depth=1)
@@ -71,18 +72,23 @@ def test_the_cheap_deep_term_follows_the_one_that_searches_every_sample_and_has_
 
 
 @pytest.mark.parametrize(
-    ("words", "depth"),
+    ("words", "depth", "model"),
     [
-        ("candidate=learned", 1),
-        ("candidate=champion_fast", 2),
-        ("baseline=fair baseline.depth=3", 2),
-        ("candidate=champion_fast luck.depth=1", 1),
-        ("candidate=champion_fast luck.discs=0.8", 1),
+        ("candidate=learned", 1, "value_v1"),
+        ("baseline=fair baseline.depth=3", 2, "value_v1"),
+        ("candidate=champion_fast_v1", 2, "value_v2"),
+        ("candidate=champion_fast luck.model=value_v1", 2, "value_v1"),
+        ("candidate=learned luck.model=value_v2", 1, "value_v2"),
+        ("candidate=champion_fast luck.depth=1", 1, "value_v1"),
+        ("candidate=champion_fast luck.discs=0.8", 1, "value_v1"),
+        ("candidate=champion_fast luck.discs=0.8 luck.depth=2", 2, "value_v1"),
     ],
 )
-def test_the_depth_follows_the_cost_of_the_arms_unless_it_or_a_weight_is_given(words, depth):
+def test_what_is_left_open_follows_the_cost_of_the_arms(words, depth, model):
     (variant,) = load_job(None, words.split()).variants
-    assert variant.config.luck.depth == variant.written["luck"]["depth"] == depth
+    luck, written = variant.config.luck, variant.written["luck"]
+    assert (luck.depth, luck.model) == (written["depth"], written["model"]) == (depth, model)
+    assert luck.loaded.hash == load_model(model).hash
 
 
 def correlated(games, rng):
