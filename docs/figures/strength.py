@@ -15,7 +15,9 @@ ROW = re.compile(
 RIGHT, LEFT = (8, -3, "left"), (-8, -3, "right")
 PLACES = {
     "centre": LEFT,
-    "rollout": LEFT,
+    "rollout": (-8, -8, "right"),
+    "champion_fast_v1": (8, -6, "left"),
+    "champion_fast_v2": (-8, 2, "right"),
     "fair D4": LEFT,
     "fair D3": LEFT,
     "veto": (0, -17, "center"),
