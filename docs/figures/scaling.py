@@ -28,7 +28,7 @@ def against_samples(axes):
     points = {name: (count, found["mean_score"]) for name, (count, found) in finished.items()}
     axes.plot(*zip(*points.values(), strict=True), "o-", color=BLUE, label="finished trainings")
     for name, point in points.items():
-        axes.annotate(name, point, (0, 8), textcoords="offset points", ha="center")
+        axes.annotate(name, point, (0, 6), textcoords="offset points", ha="right")
     axes.set(xlabel="training samples (millions)", title="One move deep", ylim=(280_000, 440_000))
     axes.xaxis.set_major_formatter(lambda count, _: f"{count / 1e6:g}")
 
@@ -48,7 +48,7 @@ def main():
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "drop7", "font.size": 10})
     figure, panels = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
     for axes, draw in zip(panels, (against_samples, against_cost), strict=True):
-        axes.set(xscale="log", ylabel="mean score", xmargin=0.12)
+        axes.set(xscale="log", ylabel="mean score", xmargin=0.18)
         draw(axes)
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.spines[["top", "right"]].set_visible(False)
