@@ -1,4 +1,4 @@
-# The strongest policy within 5 ms a move, against drop7-bench's reference.
+# The first fast champion, against drop7-bench's reference.
 candidate: champion_fast_v1
 baseline: {policy: fair, depth: 4}
 seeds: {start: 0x11030000, games: 48}

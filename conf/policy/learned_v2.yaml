@@ -1,4 +1,4 @@
-# Fair search, one move deep, with the wide value network as its leaf and twice the reveals.
+# The wide value network, played one move deep, on two samples of each move's reveals.
 defaults: [learned_v1, _self_]
 
 model: value_v2

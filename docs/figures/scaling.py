@@ -2,8 +2,10 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
 
 PROJECT = Path(__file__).parents[2]
 FINDINGS = PROJECT / "results/findings"
@@ -11,11 +13,11 @@ DEFAULT_SAMPLES, VALUE_V1_SAMPLES = 8e6, 98.5e6
 BLUE, ORANGE = "#1f5fa8", "#c4661f"
 
 
-def arm_of(run, arm):
+def arm_of(run: str, arm: str) -> dict[str, Any]:
     return json.loads((FINDINGS / run / "summary.json").read_text())[arm]
 
 
-def against_samples(axes):
+def against_samples(axes: Axes) -> None:
     laps = json.loads((FINDINGS / "trainings/wide/laps.json").read_text())
     samples = [VALUE_V1_SAMPLES + lap["samples"] for lap in laps]
     scores = [lap["mean_score"] for lap in laps]
@@ -33,7 +35,7 @@ def against_samples(axes):
     axes.xaxis.set_major_formatter(lambda count, _: f"{count / 1e6:g}")
 
 
-def against_cost(axes):
+def against_cost(axes: Axes) -> None:
     for arm, model, color in (("candidate", "value_v2", ORANGE), ("baseline", "value_v1", BLUE)):
         arms = [arm_of(f"{name}_v2", arm) for name in ("learned", "champion_fast", "champion")]
         scores = [each["adjusted"]["mean_score"] for each in arms]
@@ -44,7 +46,7 @@ def against_cost(axes):
     axes.xaxis.set_major_formatter("{x:g}")
 
 
-def main():
+def main() -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "drop7", "font.size": 10})
     figure, panels = plt.subplots(1, 2, figsize=(9, 3.8), layout="constrained")
     for axes, draw in zip(panels, (against_samples, against_cost), strict=True):
