@@ -1,12 +1,20 @@
-"""Write a sample results_dir: half a training, and a gated run of its model."""
+"""Write a sample results_dir with one of each thing that drop7 stores.
 
+That is half a training, a gated run of its model, a sweep of a user's policy, an audit, a tuning,
+and MLflow's database of them all.
+"""
+
+import gzip
 import shutil
+import sqlite3
 import sys
-from contextlib import closing
+import tempfile
+from contextlib import chdir, closing
+from pathlib import Path
 
 import numpy as np
 
-from experiments import run_experiment
+from experiments import cli, run_experiment
 from experiments.gates import Ledger
 from experiments.running.training.config import load_trainings
 from experiments.running.training.folder import TrainingFolder
@@ -19,6 +27,24 @@ TRAINING = (
     *("width=64", "laps=2", "trial_games=8", "rules.max_moves=30", "workers=1"),
     *("method.samples=2000", "method.games=16", "method.shards=1", "method.batch=256"),
 )
+MINE = """\
+def pick(position, lean=0):
+    def room(column):
+        return position.board[column::7].count("0") + lean * column
+
+    return max(position.legal_columns, key=room)
+"""
+SWEEP = (
+    *("run", "-m", "name=leaning", "candidate=python", "candidate.target=mine.py:pick"),
+    *("candidate.args.lean=0,0.5", "baseline=random", "seeds.start=fresh", "seeds.games=12"),
+    *("gate=better_adjusted", "luck_adjust=true"),
+)
+LABORATORY = (
+    *("candidate=rollout", "candidate.tapes=7", "seeds.games=4", "rules.max_moves=30"),
+    *("audit.judge.tapes=14", "audit.judge.horizon=2", "candidate.horizon=1,2", "workers=1"),
+)
+AUDIT = ("audit", "-m", "name=judged", *LABORATORY, "audit.positions=24")
+TUNING = ("tune", "name=tuned", *LABORATORY, "audit.positions=32", "tune.budget=20")
 
 
 def first_lap(folder):
@@ -40,9 +66,17 @@ def thin(folder):
     folder._write_results()
 
 
-def main(number):
-    results = SAMPLES / number
-    results.mkdir()
+def pack_mlflow(results):
+    """Its empty tables would take 1 MB, and its artifacts are copies of the other files."""
+    database = results / "mlflow.db"
+    with closing(sqlite3.connect(database)) as connection:
+        connection.execute("VACUUM")
+    (results / "mlflow.db.gz").write_bytes(gzip.compress(database.read_bytes(), mtime=0))
+    database.unlink()
+    shutil.rmtree(results / "mlartifacts")
+
+
+def fill(results):
     folder = TrainingFolder(load_trainings(None, TRAINING).variants[0], results)
     first_lap(folder)
     thin(folder)
@@ -51,13 +85,23 @@ def main(number):
         f"candidate.model={folder.model}",
         name="sample",
         gate={"name": "sample", "conditions": ["paired.lower > 0"]},
-        results_dir=str(results),
     )
     Ledger(results).record_played(SeedBlock(16, 4), "a look")
     Ledger(results).hand_out(8, "kept for later")
-    shutil.rmtree(results / ".drafts", ignore_errors=True)
-    for lock in list(results.rglob("*.lock")):
-        lock.unlink()
+    Path("mine.py").write_text(MINE)
+    for words in (SWEEP, AUDIT, TUNING):
+        assert cli.main([*words, "tracking.enabled=false"]) == 0
+    assert cli.main(["sync"]) == 0
+    pack_mlflow(results)
+
+
+def main(number):
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        results = Path("results").resolve()
+        results.mkdir()
+        fill(results)
+        left_out = shutil.ignore_patterns(".*", "*.lock", "unfinished")
+        shutil.copytree(results, SAMPLES / number, ignore=left_out)
 
 
 if __name__ == "__main__":

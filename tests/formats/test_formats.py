@@ -29,7 +29,7 @@ def results(request, tmp_path):
 
 @pytest.fixture
 def saved(results):
-    [folder] = results.glob("runs/*")
+    [folder] = results.glob("runs/*-sample-*")
     return folder
 
 
@@ -70,7 +70,7 @@ def test_the_store_holds_every_column_of_the_runs_games(results, saved):
 
 def test_the_ledger_still_knows_its_seeds_guards_its_gate_and_counts_its_attempt(results, run):
     uses = [(use.block.games, use.played) for use in Ledger(results).seed_uses()]
-    assert uses == [(4, True), (4, True), (8, False)]
+    assert uses[:3] == [(4, True), (4, True), (8, False)]
     changed = run(GATE[0], "gate.conditions=['paired.lower > 1']")
     assert changed.status == 2 and "was frozen" in changed.err
     assert run(*GATE, "--json").summaries[0]["attempt"] == 2
@@ -102,7 +102,7 @@ def make_newer(file):
     "name", ["summary.json", "games.db", "ledger.jsonl", "model.npz", "checkpoint.npz"]
 )
 def test_a_newer_format_is_refused_and_left_as_it_is(results, saved, training, command, name):
-    [file] = results.rglob(name)
+    [file] = [x for x in results.rglob(name) if x.parent in (results, saved, training)]
     make_newer(file)
     newer = file.read_bytes()
     words = {

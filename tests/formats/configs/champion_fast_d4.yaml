@@ -1,0 +1,106 @@
+format: 1
+name: champion_fast_d4
+notes: ''
+tags: {}
+candidate:
+  policy: champion_fast_v1
+  base:
+    policy: learned_v1
+    model: value_v1
+    depth: 1
+    strata: 7
+    reveal_samples: 1
+    independent_reveals: false
+  continuation:
+    policy: learned_v1
+    model: value_v1
+    depth: 1
+    strata: 7
+    reveal_samples: 1
+    independent_reveals: false
+  tail:
+    evaluator: learned_v1
+    model: value_v1
+  tapes: 56
+  common_random_numbers: true
+  block: 7
+  reveals: hidden
+  salt: 0
+  horizon: 4
+  trigger: 0
+  trigger_rule: null
+  candidates: 7
+  shortlist: null
+  band: null
+  outcome:
+    death: null
+    tail_weight: 1.0
+    per_move: 0.0
+    per_missed_move: 0.0
+    worst_weight: 0.0
+    worst_share: 0.25
+    expected: true
+    played: 1
+    fade: 0.7
+  race:
+    target: ''
+    args: {}
+    data: []
+    policies: {}
+    rounds: 4
+    halving: false
+    confidence: 0.8
+    margin: 300.0
+  switch:
+    target: ''
+    args: {}
+    data: []
+    policies: {}
+    rule: mean
+    confidence: 0.95
+    threshold: 0.0
+    guards: []
+    best_of_several: false
+    moves_threshold: null
+    downside: null
+    finished: false
+  replay: null
+  stages: []
+baseline:
+  policy: fair
+  depth: 4
+  strata: 5
+  reveal_samples: 1
+  arithmetic: plain
+seeds:
+  start: '0x11030000'
+  games: 48
+baseline_factor: 1
+tape:
+  kind: seeded
+  rounds: []
+rules:
+  level_bonus: 17000
+  max_moves: 2000
+gate:
+  name: better
+  conditions:
+  - paired.lower > 0
+luck_adjust: true
+luck:
+  model: value_v1
+  discs: 0.85
+  reveals: 1.1
+  baseline: null
+  depth: 1
+tracking:
+  experiment: drop7
+  enabled: true
+  uri: null
+workers: null
+backend:
+  kind: local
+  address: null
+  timeout: 60
+results_dir: results
+reuse: true

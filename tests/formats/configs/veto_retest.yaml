@@ -1,0 +1,122 @@
+format: 1
+name: veto_retest
+notes: ''
+tags: {}
+candidate:
+  policy: veto
+  base:
+    policy: fair
+    depth: 4
+    strata: 5
+    reveal_samples: 1
+    arithmetic: plain
+  continuation:
+    policy: fair
+    depth: 2
+    strata: 5
+    reveal_samples: 1
+    arithmetic: plain
+  tail:
+    evaluator: fair
+    arithmetic: plain
+  tapes: 7
+  common_random_numbers: true
+  block: 1
+  reveals: ordered
+  salt: 0
+  horizon: 25
+  trigger: 4
+  trigger_rule: null
+  candidates: 7
+  shortlist: null
+  band: 17000.0
+  outcome:
+    death: -1000000.0
+    tail_weight: 1.0
+    per_move: 0.0
+    per_missed_move: 0.0
+    worst_weight: 0.0
+    worst_share: 0.25
+    expected: false
+    played: 1
+    fade: 1.0
+  race:
+    target: ''
+    args: {}
+    data: []
+    policies: {}
+    rounds: 1
+    halving: true
+    confidence: null
+    margin: 0.0
+  switch:
+    target: ''
+    args: {}
+    data: []
+    policies: {}
+    rule: bound
+    confidence: 0.975
+    threshold: 0.0
+    guards:
+    - survival
+    - clears
+    best_of_several: false
+    moves_threshold: null
+    downside: null
+    finished: false
+  replay:
+    panel_tag: 1144148564
+    reveal_tag: 1144148566
+    disc_tag: 1144149587
+    tie_frame: real
+    termwise: true
+    stride: 1
+  stages: []
+baseline:
+  policy: fair
+  depth: 4
+  strata: 5
+  reveal_samples: 1
+  arithmetic: plain
+seeds:
+  start: '0xa51e0000'
+  games: 32
+baseline_factor: 1
+tape:
+  kind: seeded
+  rounds: []
+rules:
+  level_bonus: 17000
+  max_moves: 600
+gate:
+  name: veto_retest
+  conditions:
+  - paired.score_diff > 0
+  - paired.bootstrap_lower > 0
+  - paired.moves_diff > 0
+  - paired.wins >= 20
+  - candidate.clears_per_move >= baseline.clears_per_move
+  - candidate.reveals_per_move >= baseline.reveals_per_move
+  - candidate.rollout.switch_rate >= 0.02
+  bootstrap:
+    resamples: 20000
+    score_seed: '0xa51e5eed'
+    moves_seed: '0xa51e6eed'
+luck_adjust: false
+luck:
+  model: value_v2
+  discs: null
+  reveals: null
+  baseline: null
+  depth: 2
+tracking:
+  experiment: drop7
+  enabled: true
+  uri: null
+workers: null
+backend:
+  kind: local
+  address: null
+  timeout: 60
+results_dir: results
+reuse: true
