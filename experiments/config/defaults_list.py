@@ -27,6 +27,7 @@ from experiments.config.files import leading_comments, read_settings, read_text
 from experiments.config.hydra_settings import refuse_hydra_settings
 from experiments.config.interpolation import as_templates
 from experiments.config.models import models_beside
+from experiments.config.saved import result_beside
 from experiments.config.schema import KINDS
 from experiments.config.values import Layer, shown
 from experiments.utils.spelling import suggest
@@ -123,6 +124,9 @@ class _Repository(ConfigRepository):
     def _read(self, path: str, file: Path) -> ConfigResult:
         text, group = read_text(file), _group_of_file(path)
         settings = read_settings(text, str(file))
+        if result_beside(file):
+            problem = "is a saved config, which a defaults list cannot name; give it as the file"
+            raise SettingError(str(file), problem)
         listed = settings.pop("defaults", None) or []
         if not isinstance(listed, list) or "${" in str(listed):
             problem = "defaults must be a list with no ${...}, as in defaults: [common, _self_]"

@@ -19,7 +19,7 @@ from omegaconf.resolvers.oc import env
 from drop7.errors import SettingError
 from experiments.config.dotted import Names
 from experiments.config.models import models_beside
-from experiments.config.values import shown
+from experiments.config.values import Verbatim, shown
 
 MAX_LENGTH = 2_000  # characters in one value that has an interpolation
 MAX_CHAIN = 16  # references that lead from one to the next
@@ -48,8 +48,8 @@ def as_templates(value: Any, folder: Path) -> Any:
 
 
 def has_interpolation(value: object) -> bool:
-    """Return whether `value` is text that holds `${`."""
-    return isinstance(value, str) and "${" in value
+    """Return whether `value` is text that holds `${`, and is not from a saved config."""
+    return isinstance(value, str) and "${" in value and not isinstance(value, Verbatim)
 
 
 class Interpolator:

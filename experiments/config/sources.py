@@ -17,6 +17,7 @@ from experiments.config.hydra_settings import refuse_hydra_settings
 from experiments.config.models import models_beside
 from experiments.config.overrides import DELETE, parse_overrides
 from experiments.config.resolve import Resolver
+from experiments.config.saved import result_beside, saved_layer
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Seeds, Tracking
 from experiments.config.surprises import left_as_text, left_behind
 from experiments.config.values import Layer, means_none, read_value
@@ -47,11 +48,13 @@ class Variants(Generic[V]):
         variants: One for each combination of the swept values, or a single one.
         swept: The settings that vary.
         warnings: What the user should be told about the settings.
+        saved: The config file, if it lies in a folder that drop7 saved.
     """
 
     variants: list[V]
     swept: list[str]
     warnings: tuple[str, ...] = ()
+    saved: Path | None = None
 
 
 class Sources:
@@ -68,6 +71,7 @@ class Sources:
     Attributes:
         axes: The values of each swept setting.
         name: The name of the file or else of the experiment, if there is one.
+        saved: `file`, if it lies in a folder that drop7 saved.
         resolver: Turns the layers of a variant into settings.
     """
 
@@ -81,6 +85,7 @@ class Sources:
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self.resolver = Resolver()
+        self.saved = file if file and result_beside(file) else None
         self._defaults = library.defaults(command)
         self._keys = [member.name for member in fields(schema)]
         self._directions = ["experiment"] * ("candidate" in self._keys) + ["sweep", "format"]
@@ -120,11 +125,13 @@ class Sources:
         final = with_paths(variants[0].config, variants[0].written)
         chosen = self._given[-1] | {key: values[0] for key, values in self.axes.items()}
         warnings = (*left_as_text(self._given, final), *left_behind(self._layers[:-1], chosen))
-        return Variants(variants, list(self.axes), warnings)
+        return Variants(variants, list(self.axes), warnings, self.saved)
 
     def _read(self, file: Path) -> list[Layer]:
         """Return a file's layers. It is a Hydra file if it has `defaults:` or is in the folder."""
         contents, shelf = read_file(file), self.resolver.library
+        if self.saved:
+            return [saved_layer(contents, file)]
         own = shelf.own_folder.resolve() if shelf.own_folder else None
         place = file.parent.resolve() / file.name
         # A run's config.yaml, which has `format`, is already resolved wherever it lies.

@@ -25,6 +25,10 @@ _DECIMAL = re.compile(r"[+-]?((\d+\.\d*|\.\d+)(e[+-]?\d+)?|\d+e[+-]?\d+)", re.IG
 TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
+class Verbatim(str):
+    """Text of a saved config, in which `${...}` means nothing."""
+
+
 def setting_types(settings: type) -> dict[str, Any]:
     """Return the type that each field of the class `settings` is read as.
 
