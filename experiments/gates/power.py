@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from experiments.gates.condition import Condition
 from experiments.gates.gate import Gate
 from experiments.gates.measure import Measure, measure_of
-from experiments.statistics.summary import CONFIDENCE, POWER, detectable
+from experiments.statistics.bounds import CONFIDENCE, POWER, detectable
 
 PILOT_GAMES = 8  # so few games do not even tell their own spread
 DEFAULT_EFFECT = 0.1  # a gate that names no size of effect is taken to care about 10%
@@ -65,29 +65,38 @@ def seen_targets(gate: Gate, figures: Mapping[str, Any]) -> list[EffectTarget]:
     return [each.target(figures) for each in questions(gate, paired="paired.games" in figures)]
 
 
-def is_underpowered(gate: Gate, figures: Mapping[str, Any], planned: int) -> bool:
+def is_underpowered(
+    gate: Gate, figures: Mapping[str, Any], planned: int, variants: int = 1
+) -> bool:
     """True if the games can detect neither an effect asked for nor the result's gap to its bar."""
     return planned <= PILOT_GAMES or any(
-        smallest_effect(target.sd, planned, gate) > target.effect
+        smallest_effect(target.sd, planned, gate, variants=variants) > target.effect
         for target in seen_targets(gate, figures)
     )
 
 
-def smallest_effect(sd: float, games: int, gate: Gate | None, power: float = POWER) -> float:
-    """Return the least effect that `games` find. Only the last look of a gate is counted on."""
-    return detectable(sd, games, gate.looks(games)[games] if gate else CONFIDENCE, power)
+def smallest_effect(
+    sd: float, games: int, gate: Gate | None, power: float = POWER, variants: int = 1
+) -> float:
+    """Return the least effect that `games` find, in one of a sweep's `variants`.
+
+    Only the last look of a gate is counted on.
+    """
+    return detectable(sd, games, gate.looks(games)[games] if gate else CONFIDENCE, power, variants)
 
 
-def games_needed(sd: float, effect: float, gate: Gate | None, power: float = POWER) -> int:
-    """The games that find a true effect of this size with probability `power`."""
+def games_needed(
+    sd: float, effect: float, gate: Gate | None, power: float = POWER, variants: int = 1
+) -> int:
+    """Return the games that find a true effect with probability `power`, among `variants`."""
     return _GAMES.start + bisect_left(
-        _GAMES, True, key=lambda games: smallest_effect(sd, games, gate, power) <= effect
+        _GAMES, True, key=lambda games: smallest_effect(sd, games, gate, power, variants) <= effect
     )
 
 
-def games_to_resolve(gate: Gate, targets: Iterable[EffectTarget]) -> int:
-    """Return the games that a `gate` needs for the hardest of its `targets`."""
-    needs = (games_needed(target.sd, target.effect, gate) for target in targets)
+def games_to_resolve(gate: Gate, targets: Iterable[EffectTarget], variants: int = 1) -> int:
+    """Return the games that a `gate` needs for the hardest of its `targets`, among `variants`."""
+    needs = (games_needed(each.sd, each.effect, gate, variants=variants) for each in targets)
     return max([PILOT_GAMES + 1, fewest_games(gate), *needs])
 
 

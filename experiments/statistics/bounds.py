@@ -1,0 +1,72 @@
+"""The confidence bounds on a mean that verdicts rest on. They hold under skew, and for a sweep.
+
+Arguments may be numbers or arrays, which broadcast. Every bound needs at least two games.
+"""
+
+from typing import Any
+
+import numpy as np
+
+CONFIDENCE = 0.95
+POWER = 0.8
+
+
+def mean_bounds(
+    mean: Any, sd: Any, skewness: Any, games: Any, variants: int = 1, confidence: float = CONFIDENCE
+) -> tuple[Any, Any]:
+    """Return one-sided bounds (lower, upper) on a mean, which hold for all `variants` at once.
+
+    The error is shared evenly among the variants (Bonferroni), however they are correlated. Each
+    side is the wider of Student's bound and Hall's. A sample that lacks the rare long games
+    understates its skew, so Hall's is given a worse skewness than the sample has: by one standard
+    error at 95%, and by more at a higher confidence, in proportion to the normal quantile.
+    """
+    from scipy.special import ndtri
+
+    level = 1 - (1 - confidence) / variants
+    student = t_margin(1, games, level)
+    doubt = np.sqrt(6 / games) * ndtri(level) / ndtri(CONFIDENCE)
+
+    def margin(skew: Any) -> Any:
+        # Hall's margin peaks at a root of -1/2. Held there, more skew never narrows a bound.
+        return sd * np.maximum(student, hall_margin(student, skew - doubt, games, least_root=-0.5))
+
+    return _plain(mean - margin(skewness)), _plain(mean + margin(-skewness))
+
+
+def detectable(
+    sd: float, games: int, confidence: float = CONFIDENCE, power: float = POWER, variants: int = 1
+) -> float:
+    """Return the true gap that `mean_bounds` shows with probability `power`, given no skew."""
+    return mean_bounds(0, sd, 0, games, variants, confidence)[1] + t_margin(sd, games, power)
+
+
+def skewness_of(values: np.ndarray) -> Any:
+    """Return the sample's skewness along the last axis. It is 0 for values that are all equal."""
+    deviations = values - np.mean(values, axis=-1, keepdims=True)
+    squares = deviations * deviations
+    scale = np.mean(squares, axis=-1) ** 1.5
+    return _plain(np.mean(squares * deviations, axis=-1) / np.where(scale, scale, 1))
+
+
+def t_margin(sd: Any, games: Any, probability: float) -> Any:
+    """Return the distance from a mean to Student's one-sided bound, which assumes no skew."""
+    from scipy.special import stdtrit  # not at the top: SciPy would slow every command's start
+
+    return _plain(stdtrit(games - 1, probability) * sd / np.sqrt(games))
+
+
+def hall_margin(student: Any, skewness: Any, games: Any, least_root: float = -np.inf) -> Any:
+    """Correct the margin of Student's lower bound for `skewness`. Both margins are in sds.
+
+    This inverts the cubic transformation of the t statistic in Hall (1992), "On the removal of
+    skewness by transformation".
+    """
+    shifted = student - skewness / (6 * games)
+    root = np.maximum(np.cbrt(1 + skewness * shifted), least_root)
+    return _plain(3 * shifted / (root * root + root + 1))  # 3 (root - 1) / skew, defined at 0 too
+
+
+def _plain(value: Any) -> Any:
+    """Turn NumPy's scalar into a float, so that comparing it gives a bool that JSON can hold."""
+    return value if np.ndim(value) else float(value)
