@@ -5,7 +5,7 @@ mean zero whatever the values are and whichever fair policy chose the column, so
 is unbiased. Good values only make it less noisy.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +19,9 @@ from drop7.rules import SIZE, Rules
 from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
 from drop7.tapes import SEEDED, Tapes, as_seeds
 from experiments.config.schema import Config, Luck
-from experiments.statistics.cross_fitting import cross_fitted
+from experiments.gates.verdict import RULES_VERSION
+from experiments.statistics.cross_fitting import cross_fit
+from experiments.statistics.summary import ADJUSTED, differences
 from experiments.storage.rows import Rows
 from experiments.workers.tasks import run_tasks
 from policies.bounds import tape_mean
@@ -41,14 +43,53 @@ class Terms(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def adjust_arms(
+    games: Mapping[str, Rows],
+    terms: Mapping[str, Terms],
+    luck: Luck,
+    rules_version: int = RULES_VERSION,
+) -> dict[str, Rows]:
+    """Return each arm's `games` with a column of their scores less their weighted luck.
+
+    Two identical games get the same adjusted score, and the arms' differences never vary more
+    than their raw ones do. Before `rules_version` 3, each arm was adjusted alone.
+    """
+    weights = {arm: _weights(rows["score"], terms[arm], luck, arm) for arm, rows in games.items()}
+    paired = len(games) == 2 and rules_version >= 3
+    if paired:
+        columns = games["candidate"]["columns"]
+        # Arms so close share most of their luck, which cancels only under the same weights. For
+        # every seed, since whether a seed's two games are identical depends on its luck.
+        if np.any(columns == games["baseline"]["columns"][: len(columns)]):
+            weights["candidate"] = weights["baseline"][:, : len(columns)]
+    adjusted = {
+        arm: rows | {ADJUSTED: _less_luck(rows["score"], terms[arm], weights[arm])}
+        for arm, rows in games.items()
+    }
+    if paired:
+        arms = adjusted["candidate"], adjusted["baseline"]
+        if differences(*arms, ADJUSTED).var() > differences(*arms, "score").var():
+            return {arm: rows | {ADJUSTED: rows["score"]} for arm, rows in games.items()}
+    return adjusted
+
+
 def without_luck(scores: np.ndarray, terms: Terms, luck: Luck, arm: str) -> np.ndarray:
-    """Scores less their weighted luck. Fitted weights that would add variance are not used."""
-    if weights := luck.fixed_weights:
-        worth = weights["discs"] * terms.discs + weights["reveals"] * terms.reveals
-        worth = worth * (weights["baseline"] if arm == "baseline" else 1)
-        return scores - np.rint(worth).astype(np.int64)
-    adjusted = scores - np.rint(cross_fitted(scores, *terms)).astype(np.int64)
-    return adjusted if adjusted.var() < scores.var() else scores.astype(np.int64)
+    """Adjust the scores of one arm alone."""
+    return _less_luck(scores, terms, _weights(scores, terms, luck, arm))
+
+
+def _weights(scores: np.ndarray, terms: Terms, luck: Luck, arm: str) -> np.ndarray:
+    """Return an arm's weights, as [term, game]. Fitted ones that would add variance are 0."""
+    if fixed := luck.fixed_weights:
+        share = fixed["baseline"] if arm == "baseline" else 1
+        return np.outer([fixed["discs"], fixed["reveals"]], np.full(len(scores), share))
+    fitted = cross_fit(scores, *terms)
+    return fitted * (_less_luck(scores, terms, fitted).var() < scores.var())
+
+
+def _less_luck(scores: np.ndarray, terms: Terms, weights: np.ndarray) -> np.ndarray:
+    worth = weights[0] * terms.discs + weights[1] * terms.reveals
+    return scores - np.rint(worth).astype(np.int64)
 
 
 def measure_luck(games: Rows, config: Config, warn: Callable[[str], None]) -> Terms:

@@ -12,14 +12,14 @@ _SIGNIFICANCE = 0.05  # the weights shrink to 0 as the fit's F test falls to thi
 _RIDGE = 1e-9  # keeps the fit defined when a term never varies, or the two are proportional
 
 
-def cross_fitted(scores: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The part of each score that two zero-mean terms explain, by leave-one-out least squares.
+def cross_fit(scores: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Fit the weights of two zero-mean terms by leave-one-out least squares, as [term, game].
 
     There is no matrix product, and sums are exact, so the result is the same on any CPU.
     """
     games = len(scores)
     if games < MIN_GAMES:
-        return np.zeros(games)
+        return np.zeros((2, games))
     y, a, b = (each - math.fsum(each) / games for each in (scores.astype(float), first, second))
 
     def without_each(u: np.ndarray, v: np.ndarray) -> np.ndarray:
@@ -35,4 +35,4 @@ def cross_fitted(scores: np.ndarray, first: np.ndarray, second: np.ndarray) -> n
     unexplained = np.maximum(without_each(y, y) - explained, 0)
     by_chance = unexplained * (_SIGNIFICANCE ** (-2 / (games - 4)) - 1)  # F has a closed form here
     doubt = np.minimum(by_chance, explained) / explained
-    return (1 - doubt * doubt) * (weights[0] * first + weights[1] * second)
+    return (1 - doubt * doubt) * np.array(weights)

@@ -11,7 +11,7 @@ from drop7 import Rules
 from experiments.config.load import load_job
 from experiments.config.schema import Luck
 from experiments.playing.luck import Terms, luck_terms, measure_luck, without_luck
-from experiments.statistics.cross_fitting import cross_fitted
+from experiments.statistics.cross_fitting import cross_fit
 from policies import FairSettings, LearnedSettings, RandomSettings
 from policies.learned.model import load_model
 from tests.samples import RULES, play
@@ -99,13 +99,13 @@ def correlated(games, rng):
 
 def test_a_games_weights_are_least_squares_on_the_other_games_and_ignore_its_own_score():
     scores, discs, reveals = correlated(200, np.random.default_rng(0))
-    fitted, terms = cross_fitted(scores, discs, reveals), np.c_[discs, reveals]
+    fitted, terms = cross_fit(scores, discs, reveals), np.c_[discs, reveals]
     for game in range(0, 200, 25):
         others = np.arange(200) != game
         weights = np.linalg.lstsq(np.c_[terms, np.ones(200)][others], scores[others])[0][:2]
-        assert fitted[game] == pytest.approx(terms[game] @ weights, rel=1e-4)
+        assert fitted[:, game] == pytest.approx(weights, rel=1e-4)
     scores[7] *= 100
-    assert cross_fitted(scores, discs, reveals)[7] == pytest.approx(fitted[7])
+    assert cross_fit(scores, discs, reveals)[:, 7] == pytest.approx(fitted[:, 7])
 
 
 def test_fitted_weights_leave_the_mean_of_small_runs_unbiased():
@@ -119,7 +119,7 @@ def test_fitted_weights_leave_the_mean_of_small_runs_unbiased():
 
 @pytest.mark.parametrize("games", [1, 2, 11, 12, 40])
 def test_terms_that_never_vary_change_nothing(games):
-    assert not cross_fitted(np.arange(games), np.zeros(games), np.zeros(games)).any()
+    assert not cross_fit(np.arange(games), np.zeros(games), np.zeros(games)).any()
 
 
 @pytest.mark.slow
