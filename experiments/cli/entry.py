@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import io
 import os
 import signal
 import sys
@@ -40,7 +41,11 @@ COMMANDS = {
 }
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NO_ROOM = {
+    errno.ENOSPC: ("the disk is full", "make room"),
+    errno.EDQUOT: ("your disk quota is used up", "make room"),
+    errno.EFBIG: ("the limit on a file's size was reached", "raise it (see `ulimit -f`)"),
+}
 
 _HELP = """\
 usage: drop7 COMMAND [--help]
@@ -76,6 +81,8 @@ def _tune_process() -> None:
     # Games are the one level of parallelism, so that `workers=1` means one core.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as standard error does with a user's λ
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Searching numba's and Hydra's many lasting objects for cycles slows both start and exit.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
@@ -107,10 +114,8 @@ def _status(error: BaseException) -> int:
         return FAILED
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
         where = f" for {printable(str(error.filename))}" if error.filename else ""
-        _say(
-            f"the disk is full{where} ({error.strerror}). What was saved is intact; "
-            "make room, and the same command carries on from it."
-        )
+        cause, cure = _NO_ROOM[error.errno]
+        _say(f"{cause}{where}. What was saved is intact; {cure}, and the same command carries on.")
         return FAILED
     if isinstance(error, RunError | OSError):
         _say(str(error))

@@ -4,14 +4,12 @@ Games are added in chunks, one SQLite transaction each, and never removed. That 
 the store safe to share between commands, and whole after a kill at any moment.
 """
 
-import errno
 import io
-import os
 import sqlite3
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,13 +17,12 @@ import numpy as np
 
 from drop7.errors import refuse_newer
 from experiments.config.schema import Seeds
-from experiments.errors import RunError
 from experiments.seeds import SeedBlock
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.rows import Rows, npz_bytes
+from experiments.utils.database import connect
 
 FORMAT = 1
-LOCK_WAIT_SECONDS = 120
 _APPLICATION_ID = int.from_bytes(b"drp7")  # the first release set none
 
 _CREATE = f"""
@@ -149,22 +146,8 @@ class GameStore:
             for number, fingerprint, player, first, last in found
         ]
 
-    @contextmanager
-    def _connect(self) -> Iterator[sqlite3.Connection]:
-        try:
-            connection = sqlite3.connect(self.path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
-            with closing(connection):
-                yield connection
-        except sqlite3.Error as error:
-            # Not a RunError, after which a sweep would play on, with nowhere to keep its games.
-            name = getattr(error, "sqlite_errorname", "")
-            if name == "SQLITE_FULL":
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.path)) from error
-            if name.startswith("SQLITE_IOERR"):  # as which SQLite reports a quota
-                raise OSError(errno.EIO, f"{error}; is the disk full?", str(self.path)) from error
-            damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
-            cure = ". Move it away, and its games will be played again" if damaged else ""
-            raise RunError(f"the game store {self.path} cannot be used: {error}{cure}") from error
+    def _connect(self) -> AbstractContextManager[sqlite3.Connection]:
+        return connect(self.path, cure="Move it away, and its games will be played again")
 
 
 def _pack(rows: Rows) -> bytes:

@@ -1,15 +1,47 @@
-"""Tells the work of a live process from what a killed one left behind.
+"""Locks on files, which also tell the work of a live process from what a killed one left behind.
 
 A process holds a name by locking a file. The system frees the lock however the process ends, and a
 copy of the file is not locked, so neither process ids nor clocks are trusted.
 """
 
+import errno
+import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+
+from drop7.errors import SettingError
+
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+def file_lock(path: Path, timeout: float = -1) -> FileLock:
+    """Make the lock of the file `path`. It raises `filelock.Timeout` after `timeout` seconds."""
+    require_locks(path.parent)
+    return FileLock(path, timeout=timeout)
+
+
+@cache
+def require_locks(folder: Path) -> None:
+    """Refuse a `folder` on a file system without locks, which would look for ever taken."""
+    if os.name != "posix":
+        return
+    import fcntl
+
+    existing = next(each for each in (folder, *folder.absolute().parents) if each.is_dir())
+    try:
+        for lock in (fcntl.flock, fcntl.lockf):  # filelock's kind, and SQLite's
+            with tempfile.TemporaryFile(dir=existing) as trial:
+                lock(trial, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # any other is for the first real write to report
+        if error.errno in _NO_LOCKS:
+            problem = f"{existing} is on a file system without locks ({error.strerror})"
+            raise SettingError("results_dir", f"{problem}; choose a folder on another") from None
 
 
 class ProcessLocks:
@@ -17,7 +49,7 @@ class ProcessLocks:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._guard = FileLock(folder / "turn.lock")  # a new file is unlocked for an instant
+        self._guard = file_lock(folder / "turn.lock")  # a new file is unlocked for an instant
 
     @contextmanager
     def holding(self, name: str) -> Iterator[None]:

@@ -1,6 +1,9 @@
 """Writes that the system really refuses, under a limit on the size of files."""
 
 import csv
+import errno
+import fcntl
+import os
 import resource
 import sys
 from contextlib import contextmanager
@@ -53,7 +56,8 @@ def test_a_run_stops_clearly_and_then_ends_with_the_same_games(run, room_for, pl
     before = list(results.glob("runs/*"))
     with room_for(size):
         stopped = run(*words)
-    assert (stopped.status, stopped.out) == (1, "") and "disk" in stopped.err.splitlines()[-1]
+    assert (stopped.status, stopped.out) == (1, "")
+    assert "`ulimit -f`" in stopped.err.splitlines()[-1]
     assert list(results.glob("runs/*")) == before and not list(results.glob(".drafts/*/"))
     assert place != "ledger.jsonl" or (results / place).stat().st_size == size
     assert outcome(run(*words)) == unbroken
@@ -73,7 +77,7 @@ def test_a_training_stops_clearly_and_then_ends_with_the_same_weights(command, r
     assert command(*words, "results_dir=roomy").status == 0
     with room_for(1_000_000):
         stopped = command(*words)
-    assert stopped.status == 1 and "the disk is full for" in stopped.err
+    assert stopped.status == 1 and "a file's size was reached for" in stopped.err
     [folder] = Path("results").glob("models/td-*")
     assert [file.name for file in folder.iterdir()] == ["config.yaml"]
     (folder / ".other.draft").write_text("left by a kill")
@@ -88,3 +92,15 @@ def test_no_room_for_mlflow_keeps_the_run_and_leaves_no_half_database(run, room_
     assert stopped.status == 1 and "is full. No result is lost" in stopped.err
     assert "`drop7 sync " in stopped.err and len(outcome(stopped)[0]) == 16
     assert not list(Path("results").glob("mlflow.db*"))
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS])
+@pytest.mark.parametrize("kind", ["flock", "lockf"])
+@pytest.mark.parametrize("name", ["run", "audit", "tune"])
+def test_a_file_system_without_locks_is_refused_at_once(command, monkeypatch, name, kind, number):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(fcntl, kind, refuse)
+    refused = command(name, *["candidate.horizon=1,2"] * (name == "tune"), "tracking.enabled=false")
+    assert refused.status == 2 and "a file system without locks" in refused.err

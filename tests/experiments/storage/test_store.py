@@ -70,7 +70,7 @@ def test_a_newer_store_is_refused(tmp_path):
 
 def test_a_damaged_store_is_reported_and_left_alone(tmp_path):
     (tmp_path / "games.db").write_text("not a database" * 100)
-    with pytest.raises(RunError, match=r"games\.db cannot be used"):
+    with pytest.raises(RunError, match=r"games\.db is damaged"):
         GameStore(tmp_path)
     assert (tmp_path / "games.db").read_text() == "not a database" * 100
 
