@@ -23,7 +23,8 @@ from experiments.storage.rows import ArmRows, Rows, select
 from experiments.utils.nested import flatten
 
 # The prior, rounded from the runs under results/findings/. docs/statistics.md gives their range.
-PRIOR_MEANS = {"score": 300_000, "moves": 90}
+PRIOR_MOVES = 90
+PRIOR_RISES, PRIOR_POINTS = 17, 11_000  # in so many moves; the points are those without the bonus
 PRIOR_SPREAD = 0.6  # one game's standard deviation over the mean; the arms are independent
 ADJUSTED_SPREAD = 0.45  # the share of that standard deviation that luck adjustment leaves
 
@@ -41,23 +42,31 @@ def power_warning(config: Config) -> str | None:
 
 
 def power_forecast(
-    config: Config, fingerprints: Mapping[str, Fingerprint], store: GameStore, ledger: Ledger
+    config: Config,
+    fingerprints: Mapping[str, Fingerprint],
+    store: GameStore,
+    ledger: Ledger,
+    variants: int = 1,
 ) -> str | None:
-    """Say how large an effect a run can detect, if its gate asks about a smaller one."""
+    """Say how large an effect one of a job's `variants` can detect, if its gate asks for less."""
     gate, planned = config.gate, config.seeds.games
     if gate is None or planned < 2:
         return None
-    figures = sample_figures(stored_sample(config, fingerprints, store, ledger))
+    figures = sample_figures(
+        stored_sample(config, fingerprints, store, ledger), config.baseline_factor
+    )
     asked = questions(gate, paired=config.baseline is not None)
-    targets = [expected_target(question, figures) for question in asked]
-    if not targets or planned >= (needed := games_to_resolve(gate, targets)):
+    targets = [expected_target(question, figures, config) for question in asked]
+    if not targets or planned >= (needed := games_to_resolve(gate, targets, variants)):
         return None
-    hardest = max(targets, key=lambda target: games_to_resolve(gate, [target]))
-    share = smallest_effect(hardest.sd, planned, gate) / (hardest.scale or math.inf)
+    hardest = max(targets, key=lambda target: games_to_resolve(gate, [target], variants))
+    smallest = smallest_effect(hardest.sd, planned, gate, variants=variants)
+    share = smallest / (hardest.scale or math.inf)
+    each = f" for each of {variants:,} variants" if variants > 1 else ""
     return (
         f"Going by {'stored games' if figures else 'a typical spread'}, {planned:,} games can "
         f"detect an effect of {share:.0%} or more. For a smaller one, gate {gate.name} needs "
-        f"about {needed:,} games; see drop7 plan."
+        f"about {needed:,} games{each}; see drop7 plan."
     )
 
 
@@ -80,38 +89,69 @@ def sample_size(sample: Mapping[str, Rows]) -> int:
     return min((len(rows["score"]) for rows in sample.values()), default=0)
 
 
-def sample_figures(sample: Mapping[str, Rows]) -> dict[str, Any]:
-    """Summarise a `sample` by dotted path. Empty if the games are too few to go by."""
-    if sample_size(sample) < MIN_SAMPLE:
+def sample_figures(sample: Mapping[str, Rows], factor: int) -> dict[str, Any]:
+    """Summarise a `sample` by dotted path, for a run whose `baseline_factor` is `factor`.
+
+    Empty if the games are too few to go by.
+    """
+    games, plain = sample_size(sample), Bootstrap(resamples=0)
+    if games < MIN_SAMPLE:
         return {}
-    arm = "candidate" if "candidate" in sample else "baseline"
-    other = sample.get("baseline") if arm == "candidate" else None
-    blocks = summarise(sample[arm], other, Bootstrap(resamples=0))
-    return flatten(blocks if other else {arm: blocks["candidate"]})
+    if len(sample) == 1:
+        return flatten({arm: summarise(sample[arm], None, plain)["candidate"] for arm in sample})
+    candidate, baseline = sample["candidate"], sample["baseline"]
+    if len(baseline["score"]) == factor * games:
+        return flatten(summarise(candidate, baseline, plain))
+    figures = flatten(summarise(candidate, select(baseline, slice(games)), plain))
+    score = Measure("paired")
+    for measure in (score, score._replace(adjusted=True), score._replace(quantity="moves")):
+        if measure.sd in figures:
+            own = figures[measure._replace(block="candidate").sd]
+            figures[measure.sd] = _sd_with_factor(figures[measure.sd], own, factor)
+    return figures
 
 
-def expected_target(question: Question, figures: Mapping[str, Any]) -> EffectTarget:
+def expected_target(question: Question, figures: Mapping[str, Any], config: Config) -> EffectTarget:
     """Work out how hard a `question` is, with the prior for whatever the `figures` lack."""
     measure = question.measure
     if measure.sd in figures:
         return question.target(figures)
     raw = measure._replace(adjusted=False)
-    known = dict(figures) if raw.sd in figures else _prior(raw, question.bar, figures)
-    share = ADJUSTED_SPREAD if measure.adjusted else 1
+    known = dict(figures) if raw.sd in figures else _prior(raw, question.bar, figures, config)
+    share = _left_by_adjustment(figures) if measure.adjusted else 1
     return question.target(
         known | {measure.mean: known[raw.mean], measure.sd: share * known[raw.sd]}
     )
 
 
-def _prior(measure: Measure, bar: float, figures: Mapping[str, Any]) -> dict[str, Any]:
-    typical = PRIOR_MEANS[measure.quantity]
+def _left_by_adjustment(figures: Mapping[str, Any]) -> float:
+    """Return the share of a standard deviation that is left: as in an adjusted arm, if any."""
+    ratios = (figures.get(f"{arm}.adjusted.variance_ratio") for arm in ("candidate", "baseline"))
+    return next(map(math.sqrt, filter(None, ratios)), ADJUSTED_SPREAD)
+
+
+def _prior(
+    measure: Measure, bar: float, figures: Mapping[str, Any], config: Config
+) -> dict[str, Any]:
+    moves = min(PRIOR_MOVES, config.rules.max_moves)
+    score = (PRIOR_POINTS + PRIOR_RISES * config.rules.level_bonus) * moves / PRIOR_MOVES
+    typical = score if measure.quantity == "score" else moves
     if not measure.paired:  # a bar is set where the mean may be
         return {measure.mean: bar or typical, measure.sd: PRIOR_SPREAD * abs(bar or typical)}
     baseline = measure._replace(block="baseline")
     known = baseline if baseline.sd in figures else measure._replace(block="candidate")
     mean = figures.get(known.mean, typical)
-    sd = figures.get(known.sd, PRIOR_SPREAD * mean)
-    return {baseline.mean: mean, measure.mean: None, measure.sd: math.sqrt(2) * sd}
+    own = figures.get(known.sd, PRIOR_SPREAD * mean)
+    sd = _sd_with_factor(math.sqrt(2) * own, own, config.baseline_factor)
+    return {baseline.mean: mean, measure.mean: None, measure.sd: sd}
+
+
+def _sd_with_factor(pair: float, candidate: float, factor: int) -> float:
+    """Return a difference's standard deviation, from a plain `pair`'s and the `candidate`'s.
+
+    The `factor` divides the baseline's variance, and also its covariance with the candidate.
+    """
+    return math.sqrt(candidate**2 + (pair**2 - candidate**2) / factor)
 
 
 def _sample(

@@ -45,9 +45,9 @@ def play_pilot(
 
 
 def stored_pilot(config: Config, fingerprints: Mapping[str, Fingerprint]) -> Sample:
-    """Return the stored games of a config's policies, if there are enough to go by."""
+    """Return the stored games of a config's policies, if they may be reused and are enough."""
     folder = results_folder(config.results_dir)
-    if not folder.exists():
+    if not (config.reuse and folder.exists()):
         return {}
     return stored_sample(config, fingerprints, GameStore(folder), Ledger(folder))
 
@@ -58,19 +58,24 @@ def saved_pilot(folder: Path) -> Sample:
 
 
 def adjust_for_luck(sample: Sample, config: Config) -> tuple[Sample, float]:
-    """The sample with adjusted scores, and the CPU seconds that they take for each seed."""
-    from experiments.playing.luck import luck_terms, without_luck
+    """Return the sample with adjusted scores, and the CPU seconds that they take for each move."""
+    from experiments.playing.luck import adjust_arms, luck_terms
 
-    def adjusted(arm: str, count: int) -> Rows:
-        rows = select(sample[arm], slice(count * len(sample[arm]["seed"]) // sample_size(sample)))
+    def adjusted(seeds: int) -> Sample:
+        games = {
+            arm: select(rows, slice(seeds * len(rows["seed"]) // sample_size(sample)))
+            for arm, rows in sample.items()
+        }
         luck, tapes = config.luck, config.tape.source
-        terms = luck_terms(rows["seed"], rows["columns"], config.rules, luck, tapes)
-        return rows | {ADJUSTED: without_luck(rows["score"], terms, luck, arm)}
+        terms = {
+            arm: luck_terms(rows["seed"], rows["columns"], config.rules, luck, tapes)
+            for arm, rows in games.items()
+        }
+        return adjust_arms(games, terms, luck)
 
-    first = next(iter(sample))
-    adjusted(first, 1)  # loads the kernels, which a run does only once
-    is_adjusted = ADJUSTED in sample[first]
+    adjusted(1)  # loads the kernels, which a run does only once
+    is_adjusted = all(ADJUSTED in rows for rows in sample.values())
     began = process_time()
-    made = {arm: adjusted(arm, _GAMES_TIMED if is_adjusted else _GAMES_ADJUSTED) for arm in sample}
-    seconds = (process_time() - began) / len(made[first]["seed"])
+    made = adjusted(_GAMES_TIMED if is_adjusted else _GAMES_ADJUSTED)
+    seconds = (process_time() - began) / sum(int(rows["moves"].sum()) for rows in made.values())
     return sample if is_adjusted else made, seconds

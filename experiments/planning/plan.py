@@ -19,9 +19,10 @@ from experiments.gates.power import (
     questions,
 )
 from experiments.gates.sequential import MIN_FIRST_LOOK
+from experiments.gates.verdict import MIN_DIFFERING_PAIRS
 from experiments.planning.forecast import expected_target, sample_figures, sample_size
 from experiments.planning.pilot import Sample, adjust_for_luck
-from experiments.statistics.summary import CONFIDENCE, POWER, bounds_among
+from experiments.statistics.bounds import CONFIDENCE, POWER, mean_bounds
 
 OTHER_EFFECTS = (0.02, 0.05, 0.1, 0.2, 0.5)
 _FACTORS, _WORTH_SAVING = (1, 2, 3, 4, 6, 8, 12, 16), 0.1
@@ -39,11 +40,12 @@ class Effect(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """What the user has fixed of a plan: the effect, the standard deviation and the power."""
+    """What the user has fixed of a plan."""
 
     effect: Effect | None = None  # default: what the gate asks for, or more if the pilot shows it
     sd: float | None = None
     power: float = POWER
+    variants: int = 1  # of the sweep, which share the 5% of error
 
 
 class _Goal(NamedTuple):
@@ -54,16 +56,21 @@ class _Goal(NamedTuple):
 
 
 def planned_games(
-    sd: float, effect: float, gate: Gate | None, power: float = POWER, pilot: int = 0
+    sd: float,
+    effect: float,
+    gate: Gate | None,
+    power: float = POWER,
+    pilot: int = 0,
+    variants: int = 1,
 ) -> int:
     """Return the games that find an `effect`: more if `sd` is from only a few `pilot` games."""
     if pilot:
         from scipy.special import nctdtrit, ndtri
 
         # Averaged over pilots, the chance of finding the effect follows a noncentral t.
-        bound, freedom = float(ndtri(CONFIDENCE)), _FREEDOM_A_GAME * (pilot - 1)
+        bound, freedom = -float(ndtri((1 - CONFIDENCE) / variants)), _FREEDOM_A_GAME * (pilot - 1)
         sd *= float(nctdtrit(freedom, bound, power) / (bound + ndtri(power)))
-    return max(_fewest_planned(gate), games_needed(sd, effect, gate, power))
+    return max(_fewest_planned(gate), games_needed(sd, effect, gate, power, variants))
 
 
 def make_plan(config: Config, sample: Sample, request: Request) -> dict[str, Any]:
@@ -71,24 +78,35 @@ def make_plan(config: Config, sample: Sample, request: Request) -> dict[str, Any
     luck_seconds = 0.0
     if config.luck_adjust and sample:
         sample, luck_seconds = adjust_for_luck(sample, config)
-    seconds = {arm: float(rows["seconds"].mean()) for arm, rows in sample.items()}
-    game_seconds = seconds.get("candidate", 0) + config.baseline_factor * seconds.get("baseline", 0)
-    whole = sample.keys() == config.arms.keys()
-    figures, workers = sample_figures(sample), config.workers or cpu_count()
+    whole, factor = sample.keys() == config.arms.keys(), config.baseline_factor
+    figures, workers = sample_figures(sample, factor), config.workers or cpu_count()
     pilot = sample_size(sample) if figures else 0
 
-    goals = [_goal(each, figures, pilot, request) for each in _questions(config, request)]
+    goals = [_goal(each, figures, pilot, config, request) for each in _questions(config, request)]
     goal = max(goals, key=lambda each: each.target.sd / each.effect)
     target, measure = goal.target, goal.target.measure
     kinds = {measure.adjusted: target.sd}
     if config.luck_adjust and measure.quantity == "score" and request.sd is None:
         twin = goal.question._replace(measure=measure._replace(adjusted=not measure.adjusted))
-        kinds[not measure.adjusted] = expected_target(twin, figures).sd
+        kinds[not measure.adjusted] = expected_target(twin, figures, config).sd
+
+    fewest = _fewest_planned(config.gate)
+    if measure.paired and "paired.ties" in figures:
+        fewest = max(fewest, _games_to_differ(pilot, figures["paired.ties"], request.power))
+
+    def game_seconds(adjusted: bool) -> dict[str, float]:
+        return {
+            arm: float((rows["seconds"] + adjusted * luck_seconds * rows["moves"]).mean())
+            for arm, rows in sample.items()
+        }
 
     def cost(effect: float, adjusted: bool) -> dict[str, Any]:
         measured_on = pilot if request.sd is None else 0
-        games = planned_games(kinds[adjusted], effect, config.gate, request.power, measured_on)
-        each = game_seconds + adjusted * luck_seconds
+        games = planned_games(
+            kinds[adjusted], effect, config.gate, request.power, measured_on, request.variants
+        )
+        games, seconds = max(games, fewest), game_seconds(adjusted)
+        each = seconds.get("candidate", 0) + factor * seconds.get("baseline", 0)
         return {"games": games, "seconds": games * each / workers if whole else None}
 
     others = (share * target.scale for share in OTHER_EFFECTS)
@@ -96,21 +114,16 @@ def make_plan(config: Config, sample: Sample, request: Request) -> dict[str, Any
     can_vary = not (config.gate and config.gate.sequential) and request.sd is None
     advice = None
     if whole and figures and measure.paired and can_vary:
-        luck_share = measure.adjusted * luck_seconds / sum(_moves_by_arm(sample).values())
-        costs = {
-            arm: seconds[arm] + luck_share * float(rows["moves"].mean())
-            for arm, rows in sample.items()
-        }
-        played = len(sample["baseline"]["score"]) // pilot
-        advice = _baseline_advice(measure, figures, costs, played, config.baseline_factor)
+        advice = _baseline_advice(measure, figures, game_seconds(measure.adjusted), factor)
     spread_from = "prior" if not pilot else "games" if whole else "one arm"
     return {
         "statistic": measure.mean,
         "effect": goal.effect,
         "effect_from": goal.source,
         **cost(goal.effect, measure.adjusted),
-        "fewest_games": _fewest_planned(config.gate),
+        "fewest_games": fewest,
         "power": request.power,
+        "variants": request.variants,
         "workers": workers,
         "sd": target.sd,
         "spread_from": spread_from if request.sd is None else "given",
@@ -126,13 +139,8 @@ def make_plan(config: Config, sample: Sample, request: Request) -> dict[str, Any
     }
 
 
-def _moves_by_arm(sample: Sample) -> dict[str, float]:
-    """Count each arm's moves, for one seed of the candidate's."""
-    return {arm: float(rows["moves"].sum()) / sample_size(sample) for arm, rows in sample.items()}
-
-
 def _baseline_advice(
-    measure: Measure, figures: dict[str, Any], costs: dict[str, float], played: int, current: int
+    measure: Measure, figures: dict[str, Any], costs: dict[str, float], current: int
 ) -> dict[str, float] | None:
     """Find the `baseline_factor` that needs least time, if that is clearly less than now.
 
@@ -140,12 +148,11 @@ def _baseline_advice(
         measure: The difference that is tested.
         figures: The pilot's statistics.
         costs: The CPU seconds of one game of each arm.
-        played: The factor that the pilot was played with.
-        current: The config's factor.
+        current: The config's factor, which the figures are for.
     """
     own, other = (figures[measure._replace(block=arm).sd] ** 2 for arm in ("candidate", "baseline"))
     # More games shrink only the baseline's part of the variance. Arms that play alike have none.
-    shrinking = max(0, min(other, played * (figures[measure.sd] ** 2 - own)))
+    shrinking = max(0, min(other, current * (figures[measure.sd] ** 2 - own)))
 
     def variance(factor: int) -> float:
         return own + shrinking / factor
@@ -164,6 +171,16 @@ def _fewest_planned(gate: Gate | None) -> int:
     return max(MIN_FIRST_LOOK, fewest_games(gate) if gate else 0)
 
 
+def _games_to_differ(pilot: int, ties: int, power: float) -> int:
+    """Return the games in which enough pairs differ for a bound, if most of a pilot's tied."""
+    from scipy.special import gammaincinv
+
+    if 2 * ties <= pilot:
+        return 0
+    share = max(pilot - ties, 1) / pilot
+    return math.ceil(gammaincinv(MIN_DIFFERING_PAIRS, power) / share)  # as a Poisson count
+
+
 def _questions(config: Config, request: Request) -> list[Question]:
     """The gate's. An effect or a spread is of the score, unless the gate asks only of lifetime."""
     paired = config.baseline is not None
@@ -174,13 +191,19 @@ def _questions(config: Config, request: Request) -> list[Question]:
     return asked or [Question(ungated)]
 
 
-def _goal(question: Question, figures: dict[str, Any], pilot: int, request: Request) -> _Goal:
-    target = expected_target(question, figures)
+def _goal(
+    question: Question, figures: dict[str, Any], pilot: int, config: Config, request: Request
+) -> _Goal:
+    target = expected_target(question, figures, config)
     if not target.scale:
         raise SettingError("plan", "the pilot's mean is 0, so there is no effect to plan for")
     # A pilot's own gap is partly luck, so only its bound is counted on.
     has_bar = question.measure.paired or question.bar
-    shown = bounds_among(abs(target.gap), target.sd, pilot)[0] if pilot and has_bar else 0
+    shown = 0
+    if pilot and has_bar:
+        skewness = figures.get(question.measure.spread("skewness"), 0)
+        lower, upper = mean_bounds(target.gap, target.sd, skewness, pilot)
+        shown = max(lower, -upper)
     if request.sd is not None:
         target = target._replace(sd=request.sd)
     if effect := request.effect:

@@ -21,7 +21,8 @@ other seeds than the experiment's. A saved run, by its folder or id, can stand i
 
 _EPILOG = """\
 With luck_adjust=true it plans for raw and for luck-adjusted scores.
-After a saved run, only gate, luck_adjust, workers, results_dir and tracking can be set.
+After a saved run, only these can be set: gate, luck_adjust, baseline_factor, workers, results_dir
+and tracking. With -m it plans for the bounds of a sweep, which allow for all its variants.
 
 examples, the third after `drop7 run experiment=quickstart`:
   drop7 plan candidate=rollout baseline=learned luck_adjust=true --effect 10%
@@ -30,7 +31,7 @@ examples, the third after `drop7 run experiment=quickstart`:
   drop7 plan --effect 20000 --sd 160000
   drop7 plan -m candidate.depth=2,3 --effect 10%"""
 
-_AFTER_A_FOLDER = ("gate", "luck_adjust", "workers", "results_dir", "tracking")
+_AFTER_A_FOLDER = ("gate", "luck_adjust", "baseline_factor", "workers", "results_dir", "tracking")
 
 
 def main(argv: list[str]) -> int:
@@ -66,7 +67,7 @@ def main(argv: list[str]) -> int:
 
     is_share = effect is not None and arguments.effect.endswith("%")
     size = Effect(effect / 100 if is_share else effect, is_share) if effect else None
-    request = Request(effect=size, sd=sd, power=arguments.power)
+    request = Request(effect=size, sd=sd, power=arguments.power, variants=len(configs))
     for index, fingerprints in enumerate(validate(configs)):
         variant, config = job.variants[index], configs[index]
         with TerminalCallback(job) as callback:
@@ -136,7 +137,7 @@ def _parser() -> Parser:
         metavar="N",
         help=f"games to play (default {DEFAULT_PILOT}); with 0, stored games or a typical spread",
     )
-    add("--sd", metavar="POINTS", help="the standard deviation of a pair, if you know it")
+    add("--sd", metavar="POINTS", help="the standard deviation that the run will have, if known")
     add("--power", type=float, default=0.8, help="the chance of finding the effect (default 0.8)")
     add("--json", action="store_true", help="print the plan as one line of JSON")
     return parser

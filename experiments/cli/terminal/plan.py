@@ -32,6 +32,10 @@ def plan_report(config: Config, plan: Plan) -> Iterator[RenderableType]:
         f"{plan['statistic']}{kind}{seen} has a standard deviation of {number(plan['sd'])} "
         f"a {'pair' if paired else 'game'} ({sources[plan['spread_from']]})."
     )
+    if plan["spread_from"] == "given" and (config.baseline_factor > 1 or config.luck_adjust):
+        yield "That is taken to include what baseline_factor and luck_adjust do to it."
+    if plan["variants"] > 1:
+        yield f"The games allow for a bound that holds for all {plan['variants']:,} variants."
     yield from ("", _effects(plan), "")
     if plan["effect_from"] == "pilot":
         yield "Those games show an effect of at least the size below. For a smaller one: --effect."
@@ -46,6 +50,9 @@ def plan_report(config: Config, plan: Plan) -> Iterator[RenderableType]:
     if allowed is not None and games > allowed:
         yield f"The gate allows {count(allowed, 'game')} at most, too few for so small an effect."
         return
+    if config.tape.rounds and games > (rounds := len(config.tape.scripts)):
+        yield f"tape.rounds has only {count(rounds, 'round')}, too few for so small an effect."
+        return
     if games > MAX_GAMES:
         yield f"That is over the limit of {MAX_GAMES:,} games in a run."
     elif plan["seconds"] is None:
@@ -54,6 +61,8 @@ def plan_report(config: Config, plan: Plan) -> Iterator[RenderableType]:
         at_most = "at most " if config.gate and config.gate.sequential else ""
         workers = count(plan["workers"], "worker")
         yield f"That takes {at_most}about {clock(plan['seconds'])} on {workers}."
+        if config.backend.kind == "dask" and not config.workers:
+            yield "For the time on your cluster, give its threads as workers=N."
     if advice := plan["baseline_advice"]:
         yield (
             f"With baseline_factor={advice['baseline_factor']}, about {advice['games']:.0%} of "

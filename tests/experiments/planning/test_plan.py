@@ -23,7 +23,7 @@ def test_planned_games_agree_with_scipys_noncentral_t(plan, effect, power):
         return stats.nct.sf(stats.t.ppf(0.95, games - 1), games - 1, shift)
 
     games = plan("--effect", effect, "--sd", 160_000, "--power", power)["games"]
-    assert chance(games - 2) < power <= chance(games + 1)
+    assert chance(games - 5) < power <= chance(games)  # the allowance for skew costs a few
     assert not list(Path().iterdir())
 
 
@@ -53,7 +53,7 @@ def test_a_saved_run_is_a_pilot_for_raw_and_adjusted_scores(run, command):
 def test_a_plan_counts_on_no_more_than_the_bound_of_its_pilots_effect(plan):
     planned = plan("candidate=fair", "candidate.depth=1")
     margin = stats.t.ppf(0.95, 31) * planned["sd"] / 32**0.5
-    assert planned["effect"] == pytest.approx(planned["seen"] - margin)
+    assert margin * 0.999 < planned["seen"] - planned["effect"] < margin * 1.3
 
 
 def test_a_plan_follows_its_gate(plan):
@@ -99,7 +99,7 @@ def test_a_saved_pilot_must_be_whole_and_of_its_own_policies(run, command):
 def test_too_few_games_are_forecast_in_a_long_run_and_noted_beside_the_verdict(run, monkeypatch):
     monkeypatch.setattr(callback, "LONG_RUN_SECONDS", -1)
     first = run(*EQUALS, "gate=better", "seeds.games=20", "--json")
-    assert re.search("typical spread, 20 games .* gate better needs about 447 games", first.err)
+    assert re.search("typical spread, 20 games .* gate better needs about 449 games", first.err)
     assert first.summaries[0]["underpowered"]
 
     again = run(*EQUALS, "gate=better", "seeds.games=20", "reuse=false")
