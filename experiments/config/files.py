@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from drop7.errors import SettingError
-from experiments.config.dotted import Names, setting_names
+from experiments.config.notation import Names, setting_names
 from experiments.config.values import NO_BREAK_SPACE, NO_BREAK_SPACE_NAME
 
 MAX_BYTES = 1_000_000

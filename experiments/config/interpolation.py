@@ -17,8 +17,8 @@ from omegaconf.grammar_visitor import GrammarVisitor
 from omegaconf.resolvers.oc import env
 
 from drop7.errors import SettingError
-from experiments.config.dotted import Names
 from experiments.config.models import models_beside
+from experiments.config.notation import Names
 from experiments.config.values import Verbatim, shown
 
 MAX_LENGTH = 2_000  # characters in one value that has an interpolation

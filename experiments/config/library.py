@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from drop7.errors import SettingError
 from experiments.config import catalogue
-from experiments.config.defaults_list import compose
+from experiments.config.compose import compose
 from experiments.config.files import read_file
 from experiments.config.schema import KINDS
 from experiments.config.values import Layer

@@ -5,14 +5,13 @@ from datetime import datetime
 from typing import Any, NamedTuple, get_args, get_origin
 
 from drop7.errors import SettingError
-from experiments.config.dotted import Names
 from experiments.config.interpolation import Interpolator, Template, has_interpolation
 from experiments.config.library import Library
+from experiments.config.merge import Branch, Node, expand
 from experiments.config.models import recorded_name
+from experiments.config.notation import Names, brief, with_paths
 from experiments.config.tape import Tape
-from experiments.config.tree import Branch, Node, expand
 from experiments.config.values import means_none, read_value, without_none
-from experiments.config.written import brief, with_paths
 from experiments.gates.gate import GateSettings
 from experiments.utils.spelling import suggest
 from policies.learned.settings import UsesModel

@@ -1,6 +1,7 @@
 """Gathers what a command was given into layers, and works out the variants of a sweep."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from itertools import product
@@ -10,18 +11,22 @@ from typing import Any, Generic, Protocol, TypeVar
 from drop7.errors import SettingError
 from drop7.rules import Rules
 from experiments.config import library
-from experiments.config.axes import check_axes, check_clashes, listed_axes
-from experiments.config.defaults_list import MAX_INCLUDES, Choice, compose
+from experiments.config.compose import MAX_INCLUDES, Choice, compose, refuse_hydra_settings
 from experiments.config.files import read_file
-from experiments.config.hydra_settings import refuse_hydra_settings
 from experiments.config.models import models_beside
-from experiments.config.overrides import DELETE, parse_overrides
+from experiments.config.notation import brief, group_of, with_paths
+from experiments.config.overrides import (
+    DELETE,
+    check_axes,
+    check_clashes,
+    listed_axes,
+    parse_overrides,
+)
 from experiments.config.resolve import Resolver
 from experiments.config.saved import result_beside, saved_layer
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Seeds, Tracking
-from experiments.config.surprises import left_as_text, left_behind
-from experiments.config.values import Layer, means_none, read_value
-from experiments.config.written import brief, with_paths
+from experiments.config.values import Layer, means_none, read_value, shown
+from experiments.utils.nested import flatten
 from experiments.utils.spelling import suggest
 from policies.user.importing import forget_modules
 
@@ -235,3 +240,34 @@ def _check_variants(variants: list[V]) -> None:
         for setting in COMMAND_SETTINGS:
             if getattr(variant.config, setting, None) != getattr(first, setting, None):
                 raise SettingError(setting, "differs between variants, which must all share it")
+
+
+def left_as_text(layers: list[Layer], final: Layer) -> Iterator[str]:
+    """Warn of each `${...}` of `layers` that reached the `final` settings as it was typed."""
+    kept = flatten(final)
+    for layer in layers:
+        for key, text in () if "format" in layer else flatten(layer).items():  # a saved config
+            if type(text) is str and kept.get(key) == text and re.search(r"\$\{.+\}", text[:2000]):
+                yield (
+                    f"{key}: {shown(text)} is kept as text. Interpolation in text is on only in "
+                    "a file that has a defaults list; add the line `defaults: [_self_]`."
+                )
+
+
+def left_behind(layers: list[Layer], overrides: Layer) -> Iterator[str]:
+    """Warn if an override such as `candidate=NAME` drops settings that Hydra would keep.
+
+    Those are the settings that `layers` give to a choice of a defaults list.
+    """
+    for key, name in overrides.items():
+        if type(name) is not str or means_none(name) or (group := group_of(key)) not in KINDS:
+            continue
+        said = [(at, value) for layer in layers for at, value in flatten(layer).items()]
+        named = [i for i, (at, _) in enumerate(said) if at in (key, f"{key}.{group}")]
+        if not named or not isinstance(said[named[-1]][1], Choice):
+            continue
+        if dropped := dict.fromkeys(at for at, _ in said[named[-1] :] if at.startswith(f"{key}.")):
+            yield (
+                f"{key}={name} starts afresh from its file, without {', '.join(dropped)}. "
+                f"To keep those settings, write {group}@{key}={name}."
+            )

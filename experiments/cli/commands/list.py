@@ -69,7 +69,7 @@ def _overview(title: str) -> str:
 
 def _print_file(name: str, titles: list[str]) -> None:
     """Print the file on standard output, which can be saved as it is, and the advice beside it."""
-    from experiments.config.listing import file_to_start_from
+    from experiments.config.preview import file_to_start_from
 
     group, command = _GROUPS[titles[0]]
     print_config(file_to_start_from(group, name))

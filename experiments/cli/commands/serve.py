@@ -38,7 +38,7 @@ def main(argv: list[str]) -> int:
     file, overrides = file_and_overrides(parser.parse_intermixed_args(argv).words)
 
     from experiments.config.load import load_job, policy_label
-    from experiments.config.written import as_written
+    from experiments.config.notation import as_written
     from policies.d7p.server import replies
 
     with _private_output() as say:  # a user's policy may print as soon as it is loaded

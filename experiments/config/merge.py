@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 from drop7.errors import SettingError
 from experiments.config import catalogue
-from experiments.config.defaults_list import Replacement
-from experiments.config.dotted import Names, setting_names
+from experiments.config.compose import Replacement
 from experiments.config.interpolation import has_interpolation
 from experiments.config.library import Library
+from experiments.config.notation import Names, as_written, setting_names
 from experiments.config.overrides import DELETE
 from experiments.config.schema import GROUPS
 from experiments.config.values import (
@@ -27,7 +27,6 @@ from experiments.config.values import (
     shown,
     without_none,
 )
-from experiments.config.written import as_written
 from experiments.gates import Gate, shipped_gate
 from experiments.gates.gate import GateSettings
 from experiments.utils.spelling import suggest

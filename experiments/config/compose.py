@@ -8,7 +8,7 @@ and would merge one policy's settings into the policy that replaces it.
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +22,14 @@ from omegaconf.errors import OmegaConfBaseException
 
 from drop7.errors import SettingError
 from experiments.config.catalogue import GROUP_NAMES, find_file, names, names_beside
-from experiments.config.dotted import group_of
 from experiments.config.files import leading_comments, read_settings, read_text
-from experiments.config.hydra_settings import refuse_hydra_settings
 from experiments.config.interpolation import as_templates
 from experiments.config.models import models_beside
+from experiments.config.notation import group_of
 from experiments.config.saved import result_beside
 from experiments.config.schema import KINDS
 from experiments.config.values import Layer, shown
+from experiments.utils.nested import flatten
 from experiments.utils.spelling import suggest
 
 MAX_INCLUDES = 100
@@ -181,3 +181,27 @@ def _package(path: str, text: str) -> str | None:
 
 def _result(entries: list[InputDefault], package: str | None) -> ConfigResult:
     return ConfigResult("drop7", "", DictConfig({}), {"package": package}, entries)
+
+
+_OUR_WAYS = {
+    "launcher": "for parallel games, set workers=N, or backend=dask backend.address=HOST:PORT",
+    "sweeper|mode": "to sweep, add -m and KEY=a,b, or sweep: {KEY: [a, b]}; to search, drop7 tune",
+    "run|sweep|output|output_subdir": "to choose where runs are saved, set results_dir=PATH",
+    "job.name": "to name a run, set name=TEXT",
+    "searchpath": "to add a config folder, use --config-dir DIR",
+}
+
+
+def refuse_hydra_settings(layer: Mapping[str, Any]) -> None:
+    """Raise `SettingError` if `layer` has any key under `hydra`."""
+    own = {key: value for key, value in layer.items() if re.match(r"hydra($|[./])", key)}
+    if not own:
+        return
+    keys = list(flatten(own) or own)
+    ways = [
+        way
+        for sections, way in _OUR_WAYS.items()
+        if any(re.match(rf"hydra[./]({sections})\b", key) for key in keys)
+    ]
+    advice = "; ".join(ways) or "leave it out"
+    raise SettingError(keys[0], f"drop7 has none of Hydra's own settings; {advice}")
