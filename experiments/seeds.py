@@ -1,13 +1,15 @@
 """The roles of seeds: which are reserved, which others have used, and where fresh ones lie."""
 
-import secrets
+import random
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from drop7 import SettingError
 
 FIRST_FRESH = 0x1200_0000
+_DRAWS = 10_000  # of a place for a fresh block, before it is taken that none is left
 _ALIGNMENT = 0x100  # so that a block's first seed is a round number
+_random = random.SystemRandom()
 
 
 class SeedBlock(NamedTuple):
@@ -60,7 +62,7 @@ TAKEN = (  # never handed out as fresh
 
 def casual_seed() -> int:
     """Return a random seed for a person's game. No such seed is ever handed out as fresh."""
-    return 0x1000_0000 + secrets.randbits(24)
+    return 0x1000_0000 + _random.getrandbits(24)
 
 
 def refuse_reserved(seed: int, games: int = 1, *, setting: str = "seed") -> None:
@@ -82,12 +84,16 @@ def role_of(block: SeedBlock) -> str:
     return next(filter(block.overlaps, (PROTECTED, FINAL, *TAKEN)), block).role
 
 
-def first_fresh(games: int, used: Iterable[SeedBlock]) -> SeedBlock:
-    """The lowest block of this size that is clear of `used` and of all that is `TAKEN`."""
-    block = SeedBlock(FIRST_FRESH, games)
-    for other in sorted((*TAKEN, *used)):
-        if block.overlaps(other):
-            block = SeedBlock(other.stop + -other.stop % _ALIGNMENT, games)
-    if block.stop > 2**32:
-        raise SettingError("seeds.games", f"there is no fresh block of {games:,} seeds left")
-    return block
+def fresh_block(games: int, used: Iterable[SeedBlock]) -> SeedBlock:
+    """Draw a block of this size that is clear of `used` and of all that is `TAKEN`.
+
+    It is drawn at random, since ledgers know nothing of each other: by any fixed order, a result
+    from one folder would be confirmed in another on the very seeds that it was picked on.
+    """
+    others = (*TAKEN, *used)
+    for _ in range(_DRAWS):
+        start = _random.randrange(FIRST_FRESH, 2**32)
+        block = SeedBlock(start - start % _ALIGNMENT, games)
+        if block.stop <= 2**32 and not any(map(block.overlaps, others)):
+            return block
+    raise SettingError("seeds.games", f"there is no fresh block of {games:,} seeds left")

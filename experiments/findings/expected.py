@@ -8,6 +8,7 @@ from typing import Any, Literal
 import yaml
 
 from experiments.config.schema import seed_text
+from experiments.gates.standard import Standard, standard_of
 from experiments.statistics.summary import ADJUSTED, COUNTER_GROUPS
 from experiments.storage.run_folder import Run
 from experiments.utils.nested import flatten
@@ -15,6 +16,7 @@ from experiments.utils.nested import flatten
 GameCells = dict[tuple[str, str], dict[str, str]]  # cells of games.csv, by arm and seed
 
 _PUBLISHED = files("experiments.findings") / "published"
+_AS_PUBLISHED = Standard(rules_version=1)  # their bounds are plain t and bootstrap ones
 _TIMINGS = ("seconds", "ms_per_move")
 _BLOCKS = ("candidate", "baseline", "paired", "seeds", "rules", "gate")
 
@@ -27,6 +29,7 @@ class Expected:
     # By path in summary.json. A number given as text was rounded to the decimals that it shows.
     metrics: dict[str, Any]
     games: GameCells
+    standard: Standard  # what the original was held to
     note: str = ""
     first: int | None = None  # only the games on this many seeds are expected, and no metric
 
@@ -54,7 +57,9 @@ def published(name: str) -> Expected:
         for arm, by_seed in contents.get("games", {}).items()
         for seed, cells in by_seed.items()
     }
-    return Expected("published", contents["figures"], games, contents.get("note", ""))
+    return Expected(
+        "published", contents["figures"], games, _AS_PUBLISHED, contents.get("note", "")
+    )
 
 
 def claim(name: str) -> str:
@@ -66,7 +71,7 @@ def saved(run: Run) -> Expected:
     """Expect what a saved run holds. A metric or column that a later version adds is no fault."""
     absent = dict.fromkeys(_counter_columns(run.summary), "absent")
     games = {key: absent | cells for key, cells in game_cells(run).items()}
-    return Expected("saved", repeatable_metrics(run.summary), games)
+    return Expected("saved", repeatable_metrics(run.summary), games, standard_of(run.summary))
 
 
 def _counter_columns(summary: Mapping[str, Any]) -> list[str]:

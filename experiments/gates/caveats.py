@@ -6,11 +6,9 @@ They are plain data in summary.json, so the terminal, the report and MLflow show
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from experiments.gates.condition import Condition, parse_condition
+from experiments.gates.condition import parse_condition
 from experiments.gates.ledger import CANDIDATE_SEEN
-from experiments.gates.measure import bounded_by
 from experiments.gates.verdict import rests_on_few_pairs
-from experiments.statistics.summary import CONFIDENCE, hall_bounds
 from experiments.utils.nested import flatten
 
 MANY_CENSORED = 0.05  # of an arm's games
@@ -32,7 +30,7 @@ def not_preregistered(reason: str) -> Caveat:
 
 
 def impure(arm: str) -> Caveat:
-    """Make the caveat of an `arm` whose policy does not repeat its choices."""
+    """Say why a run has no verdict: the policy of this `arm` does not repeat its choices."""
     problem = "choices depend on earlier calls, so its games do not repeat"
     return Caveat("impure", f"the {arm}'s {problem}")
 
@@ -64,18 +62,3 @@ def statistical_caveats(summary: Mapping[str, Any]) -> Iterator[Caveat]:
         differ = games - figures["paired.ties"]
         problem = f"{differ} of {games:,} pairs differ, too few for a bound"
         yield Caveat("few_differences", problem)
-    if summary["verdict"] == "pass" and not all(_holds_with_skew(c, figures) for c in conditions):
-        yield Caveat("skewed", "skewed: it would not pass by Hall's skew-corrected bound")
-
-
-def _holds_with_skew(condition: Condition, figures: Mapping[str, Any]) -> bool:
-    """Test a condition again, with Hall's bound in place of each bound that it names."""
-    confidence = figures.get("gate.sequential.confidence", CONFIDENCE)
-    corrected = {}
-    for name in condition.statistics:
-        measure = bounded_by(name)
-        if measure and (skewness := figures.get(measure.spread("skewness"))) is not None:
-            mean, sd, games = figures[measure.mean], figures[measure.sd], figures["candidate.games"]
-            lower, upper = hall_bounds(mean, sd, skewness, games, confidence)
-            corrected[name] = lower if name.endswith("lower") else upper
-    return not corrected or bool(condition.test({**figures, **corrected})["holds"])

@@ -11,7 +11,8 @@ from drop7.errors import check_whole
 from experiments.gates.condition import Condition, parse_condition
 from experiments.gates.sequential import MIN_FIRST_LOOK, Sequential, check_repeatable
 from experiments.statistics.bootstrap import Bootstrap
-from experiments.statistics.summary import CONFIDENCE, statistic_names
+from experiments.statistics.bounds import CONFIDENCE
+from experiments.statistics.summary import statistic_names
 from experiments.utils.hashing import digest
 from experiments.utils.nested import flatten
 from experiments.utils.spelling import suggest

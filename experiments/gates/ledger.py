@@ -9,7 +9,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -21,7 +21,7 @@ from drop7 import SettingError
 from experiments.gates.gate import Gate
 from experiments.gates.ledger_file import Entry, LedgerFile
 from experiments.gates.shipped import SHIPPED_HASHES
-from experiments.seeds import TAKEN, SeedBlock, first_fresh, role_of
+from experiments.seeds import TAKEN, SeedBlock, fresh_block, role_of
 from experiments.utils.hashing import digest
 
 CANDIDATE_SEEN = "the candidate had played these seeds"
@@ -64,6 +64,7 @@ class Frozen:
     seeds_played: bool  # whether any policy had played them
     stored_chunks: int | None  # the size of the game store; None if the first release froze it
     place: int  # how many entries come before it
+    variants: int  # the size of the sweep in which it was first frozen
 
 
 class Preregistration(TypedDict):
@@ -165,11 +166,13 @@ class Ledger:
         candidate_has_games: bool,
         seeds_have_games: bool = False,
         stored_chunks: int = 0,
+        variants: int = 1,
     ) -> Frozen:
         """Record the gate and plan, before the first game. Freezing them again changes nothing.
 
-        The keywords say what the game store holds: any game of the candidate on these seeds,
-        any game of any policy on them, and how many chunks in all.
+        Three keywords say what the game store holds: any game of the candidate on these seeds,
+        any game of any policy on them, and how many chunks in all. `variants` is the size of the
+        run's sweep. It is not hashed, so a variant that is run again alone is the same run.
         """
         run_hash, block = plan.hash_under(gate), SeedBlock(plan.first_seed, plan.games)
         with self.locked():
@@ -191,6 +194,7 @@ class Ledger:
                     doubt=doubt,
                     seeds_played=seen or seeds_have_games or bool(overlapping),
                     stored_chunks=stored_chunks,
+                    variants=variants,
                 )
         entry = self._frozen[run_hash]
         return Frozen(
@@ -201,6 +205,7 @@ class Ledger:
             seeds_played=entry.get("seeds_played", not entry["preregistered"]),
             stored_chunks=entry.get("stored_chunks"),
             place=entry["place"],
+            variants=entry.get("variants", 1),
         )
 
     def is_judged(self, frozen: Frozen) -> bool:
@@ -295,13 +300,19 @@ class Ledger:
             if player not in self._seen.get(block, ()):
                 self._append("seen", first_seed=block.start, games=block.games, player=player)
 
-    def hand_out(self, games: int, note: str, *, once: bool = False) -> SeedBlock:
-        """Give a block never played or handed out; with `once`, this `note`'s earlier one."""
+    def hand_out(
+        self, games: int, note: str, *, once: bool = False, avoid: Collection[SeedBlock] = ()
+    ) -> SeedBlock:
+        """Give a block never played or handed out; with `once`, this `note`'s earlier one.
+
+        `avoid` holds seeds that may have been played where this ledger cannot see.
+        """
         with self.locked():
             self._read()
-            if once and (games, note) in self._handed_out:
-                return _block(self._handed_out[games, note])
-            block = first_fresh(games, [*self._uses, *self._seen])
+            earlier = self._handed_out.get((games, note)) if once else None
+            if earlier and not any(map(_block(earlier).overlaps, avoid)):
+                return _block(earlier)
+            block = fresh_block(games, [*self._uses, *self._seen, *avoid])
             self._append("handed_out", first_seed=block.start, games=games, note=note)
         return block
 
@@ -343,7 +354,7 @@ class Ledger:
             self._seen[block].setdefault(entry["player"], entry["place"])
             return
         if event == "handed_out":
-            self._handed_out.setdefault((block.games, entry["note"]), entry)
+            self._handed_out[block.games, entry["note"]] = entry
         elif "number" not in entry:  # the first release wrote no `seen` entries
             self._seen[block].setdefault(None, entry["place"])
         if event == "frozen":

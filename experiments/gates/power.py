@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from experiments.gates.condition import Condition
 from experiments.gates.gate import Gate
 from experiments.gates.measure import Measure, measure_of
-from experiments.statistics.bounds import CONFIDENCE, POWER, detectable
+from experiments.gates.standard import ALONE, Standard
+from experiments.statistics.bounds import CONFIDENCE, POWER, detectable, t_margin
 
 PILOT_GAMES = 8  # so few games do not even tell their own spread
 DEFAULT_EFFECT = 0.1  # a gate that names no size of effect is taken to care about 10%
@@ -66,13 +67,16 @@ def seen_targets(gate: Gate, figures: Mapping[str, Any]) -> list[EffectTarget]:
 
 
 def is_underpowered(
-    gate: Gate, figures: Mapping[str, Any], planned: int, variants: int = 1
+    gate: Gate, figures: Mapping[str, Any], planned: int, standard: Standard = ALONE
 ) -> bool:
     """True if the games can detect neither an effect asked for nor the result's gap to its bar."""
-    return planned <= PILOT_GAMES or any(
-        smallest_effect(target.sd, planned, gate, variants=variants) > target.effect
-        for target in seen_targets(gate, figures)
-    )
+    if planned <= PILOT_GAMES:
+        return True
+    if standard.has_allowances:
+        sds = smallest_effect(1, planned, gate, variants=standard.variants)
+    else:
+        sds = t_margin(1, planned, gate.looks(planned)[planned]) + t_margin(1, planned, POWER)
+    return any(sds * target.sd > target.effect for target in seen_targets(gate, figures))
 
 
 def smallest_effect(

@@ -8,9 +8,10 @@ from typing import Any
 from drop7 import SettingError
 from experiments.gates.condition import Condition, ConditionResult
 from experiments.gates.measure import measure_of
-from experiments.statistics.summary import CONFIDENCE, bounds_among
+from experiments.gates.standard import Standard
+from experiments.statistics.bounds import CONFIDENCE, student_bounds
 
-MIN_FIRST_LOOK = 32  # with fewer games, a t bound is too much at the mercy of skew
+MIN_FIRST_LOOK = 32  # fewer games tell too little of their own skew
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,23 +38,30 @@ def check_repeatable(conditions: Iterable[Condition]) -> None:
     """Refuse a condition that each look would give another chance to hold by luck."""
     for condition in conditions:
         of_rules = all(name.startswith("rules.") for name in condition.statistics)
-        if not (of_rules or _is_t_bound(condition)):
+        if not (of_rules or _is_bound_on_bar(condition)):
             raise SettingError(
                 "gate.conditions",
                 f"'{condition}' is not valid under repeated looks; a sequential gate takes only "
-                "rules, and t bounds such as 'paired.lower > 0' or 'paired.moves_upper < 0'",
+                "rules, and bounds such as 'paired.lower > 0' or 'paired.moves_upper < 0'",
             )
 
 
 def result_at_look(
-    condition: Condition, figures: Mapping[str, Any], confidence: float, *, last: bool
+    condition: Condition,
+    figures: Mapping[str, Any],
+    standard: Standard,
+    confidence: float,
+    *,
+    last: bool,
 ) -> ConditionResult:
-    """As `Condition.test`, with wider bounds. `holds` is None while the bar lies between them."""
+    """As `Condition.test`, but `holds` is None while the bar lies between the two bounds."""
     measure = measure_of(condition.statistic)
     if measure is None:
         return condition.test(figures)
     sd, games = figures[measure.sd], figures["candidate.games"]
-    bounds = bounds_among(figures[measure.mean], sd, games, confidence=confidence)
+    bounds = figures[measure.spread("lower")], figures[measure.spread("upper")]
+    if not standard.has_allowances:  # then a summary's bounds took no account of the looks
+        bounds = student_bounds(figures[measure.mean], sd, games, confidence)
     near, far = bounds if condition.statistic.endswith("lower") else reversed(bounds)
     result, at_best = (condition.test({condition.statistic: bound}) for bound in (near, far))
     # Policies that seldom differ can tie every game so far, and then show no spread at all.
@@ -61,7 +69,7 @@ def result_at_look(
     return result if decided else result | {"holds": None}
 
 
-def _is_t_bound(condition: Condition) -> bool:
+def _is_bound_on_bar(condition: Condition) -> bool:
     measure = measure_of(condition.statistic)
     side = {">": "lower", "<": "upper"}.get(condition.comparison[0])
     if measure is None or side is None or isinstance(condition.bar, str):

@@ -12,14 +12,18 @@ from experiments.gates.gate import Gate
 from experiments.gates.measure import bounded_by
 from experiments.gates.power import is_underpowered
 from experiments.gates.sequential import result_at_look
+from experiments.gates.standard import (
+    ALONE,
+    BoundsRecord,
+    Standard,
+    too_few_differ,
+    with_judged_bounds,
+)
 from experiments.statistics.bootstrap import Bootstrap
-from experiments.statistics.summary import summarise
+from experiments.statistics.bounds import CONFIDENCE
+from experiments.statistics.summary import Blocks, summarise
 from experiments.utils.nested import flatten
 
-# Of the rules that turn figures into a verdict. A saved run is reproduced under its own version.
-# 2 added that a paired bound decides nothing if it rests on a few pairs.
-RULES_VERSION = 2
-MIN_DIFFERING_PAIRS = 10
 _Arms = dict[str, dict[str, np.ndarray]]
 
 Verdict = Literal["pass", "fail", "inconclusive", "none"]
@@ -35,64 +39,80 @@ class GateResult(TypedDict):
     sequential: NotRequired[dict[str, Any]]
 
 
-class Judgement(TypedDict):
-    """The part of a run's summary that its gate decides."""
+class Judgement(Blocks):
+    """The part of a run's summary that its gate decides, and the statistics that it judged."""
 
     verdict: Verdict
     underpowered: bool
     gate: GateResult | None
+    bounds: NotRequired[BoundsRecord]
 
 
 def judge(
     gate: Gate | None,
-    summary: Mapping[str, Any],
+    plain: Mapping[str, Any],
     planned: int | None = None,
-    rules_version: int = RULES_VERSION,
+    standard: Standard = ALONE,
+    *,
+    repeatable: bool = True,
 ) -> Judgement:
-    """Test each condition of a `gate`, and give the verdict; without a gate it is "none".
+    """Work out a run's bounds, test each condition of its `gate`, and give the verdict.
 
-    `summary` holds the blocks of `statistics.summarise`, and `rules` as a mapping. `planned` is
-    the run's `seeds.games`, if a sequential gate may have stopped short of it.
+    Args:
+        gate: The gate. Without one, the verdict is "none".
+        plain: The blocks of `statistics.summarise`, and `rules` as a mapping.
+        planned: The run's `seeds.games`, if a sequential gate may have stopped short of it.
+        standard: The version of the rules, and the size of the run's sweep.
+        repeatable: Whether the policies repeat their games. If not, the games show nothing.
     """
-    if gate is None:
-        return {"verdict": "none", "underpowered": False, "gate": None}
-    figures = flatten(summary)
-    games = figures["candidate.games"]
+    games = plain["candidate"]["games"]
     planned = planned or games
-    looks = gate.looks(planned)
-    results = [
-        result_at_look(condition, figures, looks[games], last=games == planned)
-        if gate.sequential
-        else condition.test(figures)
-        for condition in gate.conditions
-    ]
-    for condition, result in zip(gate.conditions, results, strict=True):
-        if rules_version >= 2 and rests_on_few_pairs(condition, figures):
+    looks = gate.looks(planned) if gate else {games: CONFIDENCE}
+    bounds = BoundsRecord(
+        rules_version=standard.rules_version, variants=standard.variants, confidence=looks[games]
+    )
+    blocks = with_judged_bounds(plain, bounds)
+    if gate is None:
+        return {"verdict": "none", "underpowered": False, "gate": None, "bounds": bounds, **blocks}
+    figures, plain_figures = flatten({**plain, **blocks}), flatten(plain)
+    results = []
+    for condition in gate.conditions:
+        if gate.sequential:
+            last = games == planned
+            result = result_at_look(condition, figures, standard, looks[games], last=last)
+        else:
+            result = condition.test(figures)
+            if result["holds"] != condition.test(plain_figures)["holds"]:
+                result["holds"] = None  # the allowances alone would decide it
+        if standard.rules_version >= 2 and rests_on_few_pairs(condition, figures):
             result["holds"] = None
+        results.append(result)
     record = GateResult(
-        name=gate.name, hash=gate.hash, rules_version=rules_version, conditions=results
+        name=gate.name, hash=gate.hash, rules_version=standard.rules_version, conditions=results
     )
     if gate.sequential:
         stop = {"looks": list(looks), "stopped_at": games, "confidence": looks[games]}
         record["sequential"] = stop
     outcomes = {result["holds"] for result in results}
+    if standard.has_allowances and not repeatable:
+        outcomes = {None}
     # One failed condition settles it, whatever the undefined ones might have been.
     verdict: Verdict = (
         "fail" if False in outcomes else "inconclusive" if None in outcomes else "pass"
     )
-    underpowered = is_underpowered(gate, figures, planned)
-    return {"verdict": verdict, "underpowered": underpowered, "gate": record}
+    return {
+        "verdict": verdict,
+        "underpowered": is_underpowered(gate, figures, planned, standard),
+        "gate": record,
+        "bounds": bounds,
+        **blocks,
+    }
 
 
 def rests_on_few_pairs(condition: Condition, figures: Mapping[str, Any]) -> bool:
-    """Whether the condition tests a paired bound, though most pairs tie and under ten differ.
-
-    Such a sample often lacks the rare pairs that decide the mean, and so its bounds are too narrow.
-    """
-    if not any(each and each.paired for each in map(bounded_by, condition.statistics)):
-        return False
-    ties = figures["paired.ties"]
-    return figures["paired.games"] - ties < min(ties, MIN_DIFFERING_PAIRS)
+    """Whether the condition tests a paired bound, though too few pairs differ for one."""
+    paired = any(each and each.paired for each in map(bounded_by, condition.statistics))
+    return paired and too_few_differ(figures["paired.games"], figures["paired.ties"])
 
 
 def take_looks(
@@ -100,7 +120,7 @@ def take_looks(
     planned: int,
     rules: Rules,
     first_games: Callable[[int], _Arms],
-    rules_version: int = RULES_VERSION,
+    standard: Standard = ALONE,
 ) -> _Arms:
     """The games to judge: those of the first look that decides the gate, or else all.
 
@@ -112,6 +132,6 @@ def take_looks(
             games = first_games(count)
             blocks = summarise(games["candidate"], games.get("baseline"), Bootstrap(resamples=0))
             figures = {**blocks, "rules": asdict(rules)}
-            if judge(gate, figures, planned, rules_version)["verdict"] != "inconclusive":
+            if judge(gate, figures, planned, standard)["verdict"] != "inconclusive":
                 return games
     return first_games(planned)

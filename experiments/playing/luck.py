@@ -19,7 +19,7 @@ from drop7.rules import SIZE, Rules
 from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
 from drop7.tapes import SEEDED, Tapes, as_seeds
 from experiments.config.schema import Config, Luck
-from experiments.gates.verdict import RULES_VERSION
+from experiments.gates.standard import RULES_VERSION
 from experiments.statistics.cross_fitting import cross_fit
 from experiments.statistics.summary import ADJUSTED, differences
 from experiments.storage.rows import Rows

@@ -57,11 +57,11 @@ def _cost_chart(ranking: Ranking) -> Chart | None:
     for place, entry in enumerate(ranking.entries, 1):
         for arm, strength in entry.scores.items():
             cost = entry.run.arms[arm]["ms_per_move"]
-            if not cost or (arm == "baseline" and strength in baselines):
+            if not cost or (arm == "baseline" and strength.mean in baselines):
                 continue
             name, text = entry.label, f"#{place}"
             if arm == "baseline":
-                baselines.add(strength)
+                baselines.add(strength.mean)
                 name = text = policy_label(entry.run.config[arm])
             tip = f"{name}: {number(strength.mean)} at {cost:.3g} ms"
             _whiskered(chart, cost, strength, arm, tip, text if place <= _MOST_NAMED else "")

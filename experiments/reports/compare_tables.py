@@ -1,8 +1,10 @@
 """Builds the tables that compare runs, for the terminal and for the compare page."""
 
+from experiments.gates.caveats import caveats_of
+from experiments.gates.standard import standard_of
 from experiments.reports.labels import short_name
 from experiments.reports.pairwise import ALL_PAIRS_UP_TO, Contrast
-from experiments.reports.ranking import Ranking
+from experiments.reports.ranking import Ranking, allowed_for
 from experiments.reports.table import DataTable
 from experiments.reports.verdict import caveat_notes, sequential_stop, starred_verdict
 from experiments.utils.text import number, score_kind
@@ -47,24 +49,37 @@ def ranking_notes(ranking: Ranking) -> list[str]:
     afterwards = any(each.get("adjusted_afterwards") for each in summaries)
     stops = filter(None, map(sequential_stop, summaries))
     stopped = any(stop["stopped_at"] < stop["looks"][-1] for stop in stops)
+    earlier = [each for each in summaries if not standard_of(each).has_allowances]
+    variants = min(map(allowed_for, summaries))
+    is_one_sweep = ranking.sweep is not None
     notes = {
         f"Lower and upper are one-sided 95% bounds on the {ranking.quantity()}.": True,
-        f"They allow for picking the best of {ranking.tried:,}.": ranking.tried > 1,
+        f"They allow for picking the best of {variants:,}.": is_one_sweep and variants > 1,
+        "Each allows for its own sweep, if any, but not for picking the best of these runs.": (
+            not is_one_sweep and len(summaries) > 1
+        ),
+        "A run with too few games, or too few pairs that differ, has no bounds.": any(
+            effect.lower is None for _, effect in ranking.effects
+        ),
         "Some adjustment was added after its games were seen.": ranking.adjusted and afterwards,
         "The runs' rules or tapes differ, so their scores are not alike.": len(rules) > 1,
         "Some games were censored at the cap on moves.": censored,
         "Some runs stopped early, which tends to overstate their effects.": stopped,
-        "A verdict is of its run alone, by its own gate.": any(e["gate"] for e in summaries),
+        "Verdicts from an earlier drop7 allow neither for skew nor for their sweep.": any(
+            each["gate"] for each in earlier
+        ),
     }
     return [note for note, due in notes.items() if due] + caveat_notes(summaries)
 
 
 def conclusion(ranking: Ranking) -> str:
     """Say in a sentence whether the best run of a sweep is shown to beat its baseline."""
-    among, lower = f"allowing for {ranking.tried:,} variants", ranking.effects[0][1].lower
+    best, effect = ranking.effects[0]
+    among, lower = f"allowing for {allowed_for(best.run.summary):,} variants", effect.lower
     if not ranking.on_difference:
         return "The best of several looks better than it is."
-    if lower is not None and lower > 0:
+    repeats = all(each.kind != "impure" for each in caveats_of(best.run.summary))
+    if lower is not None and lower > 0 and repeats:
         return f"The best beats its baseline, {among}, though its lead may be overstated."
     return f"The best is not shown to beat its baseline, {among}."
 
@@ -84,7 +99,7 @@ def pairs_table(ranking: Ranking, contrasts: list[Contrast]) -> DataTable:
         "Lower and upper are one-sided 95% bounds for that pair alone.": True,
         "Joint lower holds for all pairs at once, so a lead is established if it is above 0.": True,
         "Differences are luck-adjusted, and W-T-L counts raw scores.": ranking.adjusted,
-        "Unpaired bounds are Welch's, from the two means.": any(c.unpaired for c in contrasts),
+        "Unpaired bounds take the two means as independent.": any(c.unpaired for c in contrasts),
         "Only #1 is set against each of the others.": len(ranking.entries) > ALL_PAIRS_UP_TO,
     }
     difference = f"{score_kind(ranking.adjusted)} difference"

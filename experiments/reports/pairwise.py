@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.reports.ranking import RankedRun, Ranking
-from experiments.statistics.summary import ADJUSTED, CONFIDENCE, bounds_among, estimate
+from experiments.gates.standard import too_few_differ
+from experiments.reports.ranking import Ranking
+from experiments.statistics.bounds import mean_bounds, skewness_of
+from experiments.statistics.summary import ADJUSTED
 
 ALL_PAIRS_UP_TO = 6  # runs; with more, the first is set against each of the others
 
@@ -41,10 +43,11 @@ def contrasts(ranking: Ranking) -> list[Contrast]:
     def contrast(ahead: int, behind: int) -> Contrast:
         a, b = entries[ahead], entries[behind]
         shared = range(max(a.seeds.start, b.seeds.start), min(a.seeds.stop, b.seeds.stop))
-        if a.rules != b.rules:
-            return _unpaired((ahead, behind), a, b, ordered_pairs, "other rules or tapes")
-        if 2 * len(shared) < min(len(a.seeds), len(b.seeds)):  # pairing would waste most games
-            return _unpaired((ahead, behind), a, b, ordered_pairs, "other seeds")
+        # With so few shared seeds, pairing would waste most games.
+        if a.rules != b.rules or 2 * len(shared) < min(len(a.seeds), len(b.seeds)):
+            why = "other seeds" if a.rules == b.rules else "other rules or tapes"
+            compared = scores(ahead)[1], scores(behind)[1]
+            return _unpaired((ahead, behind), *compared, ordered_pairs, why)
         return _paired((ahead, behind), on(shared, ahead) - on(shared, behind), ordered_pairs)
 
     if count <= ALL_PAIRS_UP_TO:
@@ -54,27 +57,30 @@ def contrasts(ranking: Ranking) -> list[Contrast]:
 
 def _paired(places: tuple[int, int], differences: np.ndarray, among: int) -> Contrast:
     raw, compared = differences
-    gap = estimate(compared)
-    joint = None if gap.sd is None else bounds_among(gap.mean, gap.sd, len(raw), among)[0]
+    gap, games = float(compared.mean()), len(raw)
     record = int(np.sum(raw > 0)), int(np.sum(raw == 0)), int(np.sum(raw < 0))
-    return Contrast(places, gap.mean, (gap.lower, gap.upper), joint, record)
+    if games < 2 or too_few_differ(games, ties=record[1]):
+        return Contrast(places, gap, (None, None), None, record)
+    sample = gap, compared.std(ddof=1), skewness_of(compared), games
+    return Contrast(places, gap, mean_bounds(*sample), mean_bounds(*sample, among)[0], record)
 
 
 def _unpaired(
-    places: tuple[int, int], a: RankedRun, b: RankedRun, among: int, why: str
+    places: tuple[int, int], a: np.ndarray, b: np.ndarray, among: int, why: str
 ) -> Contrast:
-    """Compare two runs by Welch's bounds, which take the two means as independent."""
-    from scipy.special import stdtrit
+    """Compare two runs' scores as independent samples.
 
-    means = [(entry.scores["candidate"], len(entry.seeds)) for entry in (a, b)]
-    gap = means[0][0].mean - means[1][0].mean
-    parts = [(each.sd**2 / games, games) for each, games in means if each.sd is not None]
-    variance = sum(part for part, _ in parts)
-    if len(parts) < 2 or not variance:
+    The difference of their means is bounded as the mean of one sample would be that gave it the
+    same variance and skewness, with Welch's degrees of freedom.
+    """
+    gap = float(a.mean() - b.mean())
+    if min(len(a), len(b)) < 2 or not (a.var() or b.var()):
         return Contrast(places, gap, (None, None), None, unpaired=why)
-    freedom = variance**2 / sum(part**2 / (games - 1) for part, games in parts)
-    margin, joint = (
-        math.sqrt(variance) * float(stdtrit(freedom, 1 - (1 - CONFIDENCE) / ways))
-        for ways in (1, among)
-    )
-    return Contrast(places, gap, (gap - margin, gap + margin), gap - joint, unpaired=why)
+    sizes = np.array([len(a), len(b)])
+    variances = np.array([a.var(ddof=1), b.var(ddof=1)]) / sizes  # of each mean
+    third_moments = np.array([skewness_of(a), -skewness_of(b)]) * variances**1.5 / np.sqrt(sizes)
+    variance = variances.sum()
+    games = 1 + variance**2 / np.sum(variances**2 / (sizes - 1))
+    skewness = third_moments.sum() / variance**1.5 * math.sqrt(games)
+    sample = gap, math.sqrt(variance * games), skewness, games
+    return Contrast(places, gap, mean_bounds(*sample), mean_bounds(*sample, among)[0], unpaired=why)

@@ -1,4 +1,4 @@
-"""Ranks runs, best first, with bounds that allow for picking the best of several."""
+"""Ranks runs, best first, each with the bounds that its gate judged."""
 
 import math
 from collections.abc import Sequence
@@ -7,9 +7,12 @@ from typing import Any
 
 from drop7.rules import Rules
 from experiments.gates.gate import digest
+from experiments.gates.measure import Measure
+from experiments.gates.standard import standard_of
 from experiments.reports.labels import run_labels
-from experiments.reports.verdict import Summary, sequential_stop
-from experiments.statistics.summary import CONFIDENCE, Estimate, bounds_among
+from experiments.reports.verdict import Summary, bounds_of, judged_bound, sequential_stop
+from experiments.statistics.bounds import CONFIDENCE, student_bounds
+from experiments.statistics.summary import Estimate
 from experiments.storage.run_folder import Run, slug
 from experiments.utils.nested import flatten
 
@@ -22,9 +25,9 @@ class RankedRun:
         run: The saved run.
         label: What tells it from the other runs.
         settings: Its value of each setting that differs among the runs.
-        scores: The mean score of each arm, with bounds for that mean alone.
-        effect: What it is ranked on, with bounds that hold for all the runs at once. None for
-            a variant without a baseline, among variants that have one.
+        scores: The mean score of each arm, with its bounds.
+        effect: What it is ranked on, with bounds that hold for all of its sweep at once. None
+            for a variant without a baseline, among variants that have one.
     """
 
     run: Run
@@ -52,14 +55,12 @@ class Ranking:
     Attributes:
         entries: The runs, best first.
         sweep: The sweep's id, if all the runs belong to one.
-        tried: How many runs the bounds allow for. A sweep's missing variants count too.
         adjusted: Whether the scores are luck-adjusted.
         on_difference: Whether an effect is the difference from the baseline, or the mean score.
     """
 
     entries: list[RankedRun]
     sweep: str | None
-    tried: int
     adjusted: bool
     on_difference: bool
 
@@ -85,17 +86,20 @@ def rank_runs(runs: Sequence[Run], *, raw: bool = False) -> Ranking:
 
     Args:
         runs: One run or more. For the variants of one sweep, only the summaries are read.
-        raw: Use raw scores even if every run has luck-adjusted ones.
+        raw: Use raw scores even if every run has luck-adjusted ones. So it is too if a gate judged
+            a raw bound, since no other bound may stand beside its verdict.
     """
     sweeps: list[Summary] = [run.summary.get("sweep") or {} for run in runs]
     sweep = sweeps[0].get("id") if len({each.get("id") for each in sweeps}) == 1 else None
+    judged = filter(None, (judged_bound(run.summary) for run in runs))
+    raw |= any(each.quantity == "score" and not each.adjusted for each, _ in judged)
     adjusted = not raw and all("adjusted" in run.summary["candidate"] for run in runs)
     on_difference = (any if sweep else all)(run.summary["paired"] for run in runs)
     if sweep:
-        tried, settings = max(len(runs), sweeps[0]["variants"]), [each["varied"] for each in sweeps]
+        settings = [each["varied"] for each in sweeps]
     else:
         configs = [run.config for run in runs]
-        tried, settings = len(runs), _differing(configs)
+        settings = _differing(configs)
         # Gains over different baselines rank nothing, unless a sweep set out to vary the baseline.
         on_difference &= all(each.get("baseline") == configs[0].get("baseline") for each in configs)
 
@@ -103,23 +107,30 @@ def rank_runs(runs: Sequence[Run], *, raw: bool = False) -> Ranking:
     labels = run_labels(runs, of_one_sweep=bool(sweep))
     for run, label, own in zip(runs, labels, settings, strict=True):
         summary: Summary = run.summary
-        scores = {arm: _estimate(block, adjusted) for arm, block in run.arms.items()}
-        confidence = sequential_stop(summary).get("confidence", CONFIDENCE)
-        block = summary["paired" if on_difference else "candidate"]
-        effect = _estimate(block, adjusted, tried, confidence) if block else None
+        scores = {arm: _estimate(summary, Measure(arm, adjusted=adjusted)) for arm in run.arms}
+        measure = Measure("paired" if on_difference else "candidate", adjusted=adjusted)
+        effect = _estimate(summary, measure) if summary[measure.block] else None
         entries.append(RankedRun(run, label, own, scores, effect))
     entries.sort(key=lambda entry: -entry.effect.mean if entry.effect else math.inf)
-    return Ranking(entries, sweep, tried, adjusted, on_difference)
+    return Ranking(entries, sweep, adjusted, on_difference)
 
 
-def _estimate(
-    block: Summary, adjusted: bool, among: int = 1, confidence: float = CONFIDENCE
-) -> Estimate:
-    metrics = block["adjusted"] if adjusted else block
-    mean, sd = metrics["score_diff" if "score_diff" in metrics else "mean_score"], metrics["sd"]
-    if sd is None:
-        return Estimate(mean)
-    return Estimate(mean, sd, *bounds_among(mean, sd, block["games"], among, confidence))
+def allowed_for(summary: Summary) -> int:
+    """Count the variants that a run's bounds in a ranking allow for."""
+    standard = standard_of(summary)
+    in_sweep = (summary.get("sweep") or {}).get("variants", 1)
+    return standard.variants if standard.has_allowances else in_sweep
+
+
+def _estimate(summary: Summary, measure: Measure) -> Estimate:
+    figures = flatten({measure.block: summary[measure.block]})
+    mean, sd, games = figures[measure.mean], figures[measure.sd], figures[f"{measure.block}.games"]
+    lower, upper = bounds_of(summary, measure)
+    # Earlier rules judged each variant alone, and left it to the ranking to allow for the sweep.
+    if lower is not None and (variants := allowed_for(summary)) > standard_of(summary).variants:
+        error = 1 - sequential_stop(summary).get("confidence", CONFIDENCE)
+        lower, upper = student_bounds(mean, sd, games, 1 - error / variants)
+    return Estimate(mean, sd, lower, upper)
 
 
 def _differing(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:

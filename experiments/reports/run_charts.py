@@ -1,12 +1,14 @@
 """Describes the charts of one run. Games are binned or thinned, so that a chart stays small."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
+from experiments.gates.standard import standard_of
 from experiments.reports.chart import Axis, Chart, round_step
-from experiments.statistics.summary import ADJUSTED, bounds_among, differences
+from experiments.reports.verdict import Summary, bounds_note, sequential_stop
+from experiments.statistics.bounds import CONFIDENCE, mean_bounds
+from experiments.statistics.summary import ADJUSTED, differences
 from experiments.storage.rows import Rows, select
 from experiments.utils.text import number
 
@@ -30,11 +32,11 @@ def on_shared_seeds(games: GamesByArm) -> GamesByArm:
     return {arm: select(rows, slice(count)) for arm, rows in games.items()}
 
 
-def bounds_chart(summary: Mapping[str, Any]) -> Chart:
+def bounds_chart(summary: Summary) -> Chart:
     """Chart the mean with each kind of bound that the run has."""
     paired = summary["paired"]
     block, mean = (paired, "score_diff") if paired else (summary["candidate"], "mean_score")
-    rows = [("raw, Student t", block, "", "raw")]
+    rows = [("raw", block, "", "raw")]
     if block.get("bootstrap_lower") is not None:
         rows.append(("raw, bootstrap", block, "bootstrap_", "raw"))
     if "adjusted" in block:
@@ -44,7 +46,7 @@ def bounds_chart(summary: Mapping[str, Any]) -> Chart:
         "The mean and its bounds",
         Axis(_quantity(bool(paired))),
         Axis(names=[name for name, *_ in rows]),
-        "Each end is a one-sided 95% bound." if block["games"] > 1 else "One game has no bounds.",
+        bounds_note(summary) if block["games"] > 1 else "One game has no bounds.",
         height=80 + 34 * len(rows),
     )
     if paired:
@@ -118,7 +120,9 @@ def survival_chart(games: GamesByArm) -> Chart:
     return chart
 
 
-def running_estimate(values: np.ndarray) -> np.ndarray:
+def running_estimate(
+    values: np.ndarray, variants: int = 1, confidence: float = CONFIDENCE
+) -> np.ndarray:
     """Estimate the mean from ever more of the values, of which there are two or more.
 
     Returns:
@@ -128,13 +132,15 @@ def running_estimate(values: np.ndarray) -> np.ndarray:
     first = max(2, min(len(values) // 2, 4), len(values) // 25)
     counts = np.unique(np.linspace(first, len(values), _POINTS).round().astype(np.int64))
     centred = values - values.mean()  # or large squares would swallow a small variance
-    sums, squares = np.cumsum(centred)[counts - 1], np.cumsum(centred**2)[counts - 1]
-    sds = np.sqrt(np.maximum(squares - sums**2 / counts, 0) / (counts - 1))
-    points = zip(counts, values.mean() + sums / counts, sds, strict=True)
-    return np.array([(count, mean, *bounds_among(mean, sd, count)) for count, mean, sd in points])
+    mean, square, cube = (np.cumsum(centred**power)[counts - 1] / counts for power in (1, 2, 3))
+    variance = np.maximum(square - mean**2, 0)
+    skewness = (cube - 3 * mean * square + 2 * mean**3) / np.where(variance, variance, 1) ** 1.5
+    means, sds = values.mean() + mean, np.sqrt(variance * counts / (counts - 1))
+    bounds = mean_bounds(means, sds, skewness, counts, variants, confidence)
+    return np.column_stack([counts, means, *bounds])
 
 
-def accumulation_chart(games: GamesByArm) -> Chart | None:
+def accumulation_chart(games: GamesByArm, summary: Summary) -> Chart | None:
     """Chart the estimate and its bounds as games accumulate. None for under three games."""
     if len(games["candidate"]["score"]) < 3:
         return None
@@ -142,16 +148,18 @@ def accumulation_chart(games: GamesByArm) -> Chart | None:
         "The raw estimate as games accumulate",
         Axis("seeds played, in order", whole=True),
         Axis(_quantity("baseline" in games)),
-        "One-sided 95% t bounds. Each holds for a number of games fixed beforehand, "
+        "One-sided 95% bounds. Each holds for a number of games fixed beforehand, "
         "so an early crossing proves nothing.",
         legend=dict(_LEGEND) if ADJUSTED in games["candidate"] else {},
     )
     if "baseline" in games:
         chart.rule(y=0)
+    level = standard_of(summary).variants, sequential_stop(summary).get("confidence", CONFIDENCE)
     for column, colour in _SCORES.items():
         if column in games["candidate"]:
-            counts, means, lowers, uppers = running_estimate(outcome(games, column)).T
-            chart.band(counts, lowers, uppers, colour)
+            counts, means, lowers, uppers = running_estimate(outcome(games, column), *level).T
+            if (summary["paired"] or summary["candidate"])["lower"] is not None:
+                chart.band(counts, lowers, uppers, colour)
             chart.line(counts, means, colour)
     return chart
 

@@ -41,7 +41,7 @@ def run_page(folder: Path, config: Mapping[str, Any], games: GamesByArm, summary
         differences=run_charts.differences_chart(shared) if paired else None,
         scores=run_charts.scores_chart(shared),
         survival=run_charts.survival_chart(games),
-        accumulation=run_charts.accumulation_chart(games),
+        accumulation=run_charts.accumulation_chart(games, summary),
         arms=run_tables.arms_table(summary, arms),
         counters=run_tables.counter_tables(summary, arms),
         extremes=run_tables.extremes_table(shared, arms, folder),

@@ -8,7 +8,7 @@ import numpy as np
 from experiments.config.schema import seed_text
 from experiments.reports.run_charts import GamesByArm, outcome
 from experiments.reports.table import DataTable
-from experiments.reports.verdict import Summary
+from experiments.reports.verdict import Summary, bounds_note
 from experiments.statistics.summary import COUNTER_GROUPS
 from experiments.storage.run_folder import shell_path
 from experiments.utils.text import number
@@ -57,7 +57,7 @@ def estimates_table(summary: Summary, *, brief: bool = False) -> DataTable:
         for keys in [(mean, f"{prefix}lower", f"{prefix}upper")]
         if not (brief and prefix)
     ]
-    notes = []
+    notes = [bounds_note(summary)]
     if paired:
         ratios = [number(paired[f"{name}_ratio"], 4) for name in ("score", "moves")]
         notes.append("The ratio of mean scores is {}, and of mean moves {}.".format(*ratios))

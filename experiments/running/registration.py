@@ -14,6 +14,7 @@ from experiments.config.schema import Config, Seeds
 from experiments.gates import Ledger
 from experiments.gates.caveats import SEEDS_PLAYED, Caveat, not_preregistered
 from experiments.gates.ledger import Frozen, Preregistration, RunPlan, check_names
+from experiments.gates.standard import Standard
 from experiments.running.protocol import check_stage
 from experiments.running.seen_games import EarlierGames
 from experiments.seeds import SeedBlock
@@ -102,12 +103,18 @@ class Registration:
                     candidate_has_games=seen,
                     seeds_have_games=have_games(config.seeds),
                     stored_chunks=stored_chunks,
+                    variants=len(self._configs),
                 )
                 self._frozen.append(frozen)
                 if config.baseline_factor > 1:
                     further = config.all_seeds.games - config.seeds.games
                     block = SeedBlock(config.seeds.stop, further)
                     self.ledger.record_played(block, f"the baseline of {self.job.name}")
+
+    def standard(self, index: int) -> Standard:
+        """Return what a new variant is held to. Running it in a smaller sweep loosens nothing."""
+        frozen = self._frozen[index]
+        return Standard(variants=max(len(self._configs), frozen.variants if frozen else 1))
 
     def record(self, index: int, verdict: str, rows: Rows) -> tuple[Preregistration, list[Caveat]]:
         """Record a variant's verdict. Gives the ledger's part of its summary, and its caveats."""

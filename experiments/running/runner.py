@@ -15,13 +15,13 @@ from experiments.config.schema import Config, Seeds
 from experiments.errors import RunError
 from experiments.gates import judge, take_looks
 from experiments.gates.caveats import impure, statistical_caveats
-from experiments.gates.verdict import RULES_VERSION
+from experiments.gates.standard import RULES_VERSION, Standard
 from experiments.planning.forecast import power_forecast, power_warning
 from experiments.playing.collect import check_user_code, collect_games
 from experiments.playing.progress import Callback
 from experiments.playing.purity import impure_arms, refuse_impure
 from experiments.running.registration import Fingerprints, Registration, luck_plan
-from experiments.statistics.summary import ADJUSTED, summarise
+from experiments.statistics.summary import summarise
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import Rows, join
@@ -50,14 +50,16 @@ def run_job(
     callback: Callback,
     *,
     reproduction_of: str | None = None,
-    rules_version: int = RULES_VERSION,
+    standard: Standard | None = None,
+    rules_version: int | None = None,
 ) -> Outcome:
     """Play, judge and save each variant of a `job`. One that fails does not stop the others.
 
-    A reproduction tests nothing new, so it is no attempt at its gate. It is judged by the
-    `rules_version` of the original.
+    A reproduction tests nothing new, so it is no attempt at its gate. It is held to the
+    `standard` of the original.
     """
-    runner = _Runner(job, callback, reproduction_of, rules_version)
+    standard = Standard(rules_version) if rules_version else standard
+    runner = _Runner(job, callback, reproduction_of, standard)
     tracking = job.common.tracking
     if not tracking.enabled:
         results = list(runner.results(callback))
@@ -85,10 +87,10 @@ def run_job(
 
 class _Runner:
     def __init__(
-        self, job: Job, callback: Callback, reproduction_of: str | None, rules_version: int
+        self, job: Job, callback: Callback, reproduction_of: str | None, standard: Standard | None
     ) -> None:
         """Everything that can refuse the job happens here, before the first game."""
-        self._reproduction_of, self._rules_version = reproduction_of, rules_version
+        self._reproduction_of = reproduction_of
         self.results_dir = results_folder(job.common.results_dir)
         self._luck: dict[str, Terms] = {}
         self._faults: dict[int, RunError] = {}  # by variant, met before its turn
@@ -105,6 +107,9 @@ class _Runner:
         self._store = GameStore(self.results_dir, callback.warn)
         self._check_user_code(callback)
         self._registration.freeze(self._store)
+        self._standards = [
+            standard or self._registration.standard(index) for index in range(len(job.variants))
+        ]
         self.sweep_id = self._name_sweep() if job.swept else None
 
     def _refuse_impure(self, callback: Callback) -> None:
@@ -149,7 +154,7 @@ class _Runner:
         started = datetime.now(UTC)
         fingerprints = self._fingerprints[index]
         self._warn_if_underpowered(config, fingerprints, callback)
-        games, reused = self._play(config, fingerprints, callback)
+        games, reused = self._play(config, fingerprints, self._standards[index], callback)
         summary = self._summarise(index, folder.name, games, reused, started, callback)
         files = model_copies(config)
         try:
@@ -176,9 +181,11 @@ class _Runner:
         bootstrap = gate.bootstrap if gate else None
         blocks = summarise(games["candidate"], games.get("baseline"), bootstrap)
         figures = {**blocks, "rules": asdict(config.rules)}
-        judged = judge(gate, figures, config.seeds.games, self._rules_version)
+        impure_ones = impure_arms(config, games, callback.warn)
+        standard = self._standards[index]
+        judged = judge(gate, figures, config.seeds.games, standard, repeatable=not impure_ones)
         entry, caveats = self._registration.record(index, judged["verdict"], games["candidate"])
-        caveats += map(impure, impure_arms(config, games, callback.warn))
+        caveats += map(impure, impure_ones)
         caveats += statistical_caveats({**figures, **judged})
         sweep = None
         if self.sweep_id:
@@ -192,7 +199,6 @@ class _Runner:
             **entry,
             "caveats": [caveat._asdict() for caveat in caveats],
             "reproduction_of": self._reproduction_of,
-            **blocks,
             "seeds": {"start": variant.written["seeds"]["start"], "games": played},
             "rules": asdict(config.rules),
             "tape": config.tape.source.key,
@@ -219,7 +225,7 @@ class _Runner:
         self._warned = warning is not None
 
     def _play(
-        self, config: Config, fingerprints: Fingerprints, callback: Callback
+        self, config: Config, fingerprints: Fingerprints, standard: Standard, callback: Callback
     ) -> tuple[dict[str, Rows], int]:
         """Each arm's games up to the look that ends the run, and how many were stored ones."""
         games: dict[str, Rows] = {}
@@ -237,20 +243,19 @@ class _Runner:
                 games[arm] = (
                     join([{name: games[arm][name] for name in rows}, rows]) if done else rows
                 )
-                if config.luck_adjust:
-                    from experiments.playing.luck import Terms, without_luck
+            if config.luck_adjust:
+                from experiments.playing.luck import Terms, adjust_arms
 
-                    callback.adjusting()
+                callback.adjusting()
+                for arm, rows in more.items():
                     luck[arm].append(self._luck_of(part, arm, fingerprints[arm], rows, callback))
-                    # Afresh at each look, since fitted weights depend on all the games so far.
-                    terms, scores = Terms.join(luck[arm]), games[arm]["score"]
-                    games[arm] = games[arm] | {
-                        ADJUSTED: without_luck(scores, terms, config.luck, arm)
-                    }
+                # Afresh at each look, since the weights depend on all the games so far.
+                terms = {arm: Terms.join(parts) for arm, parts in luck.items()}
+                games.update(adjust_arms(games, terms, config.luck, standard.rules_version))
             done, reused = count, reused + stored
             return games
 
-        take_looks(config.gate, config.seeds.games, config.rules, first_games, self._rules_version)
+        take_looks(config.gate, config.seeds.games, config.rules, first_games, standard)
         return games, reused
 
     def _luck_of(
@@ -267,8 +272,8 @@ class _Runner:
     def _name_sweep(self) -> str:
         """The same for the same sweep, so that running it again continues its own runs.
 
-        Not once games have been retired, since those runs may rest on them; nor with
-        a policy that may have changed while its fingerprint has not.
+        Not under other rules for verdicts; nor once games have been retired, since those runs may
+        rest on them; nor with a policy that may have changed while its fingerprint has not.
         """
         retired = cache(self._store.retired_chunks)
         identity = [
@@ -281,7 +286,7 @@ class _Runner:
         ]
         arms = (arm for variant in self._job.variants for arm in variant.config.arms.values())
         continues = self._job.common.reuse and all(map(may_reuse, arms))
-        mark = digest(identity)[:10] if continues else secrets.token_hex(5)
+        mark = digest([identity, RULES_VERSION])[:10] if continues else secrets.token_hex(5)
         return f"{slug(self._job.name)}-{mark}"
 
     def _name_run(self, index: int, variant: Variant) -> str:

@@ -49,6 +49,14 @@ def skewness_of(values: np.ndarray) -> Any:
     return _plain(np.mean(squares * deviations, axis=-1) / np.where(scale, scale, 1))
 
 
+def student_bounds(
+    mean: float, sd: float, games: int, confidence: float = CONFIDENCE
+) -> tuple[float, float]:
+    """Return Student's one-sided bounds (lower, upper), which allow for no skew and no sweep."""
+    margin = t_margin(sd, games, confidence)
+    return mean - margin, mean + margin
+
+
 def t_margin(sd: Any, games: Any, probability: float) -> Any:
     """Return the distance from a mean to Student's one-sided bound, which assumes no skew."""
     from scipy.special import stdtrit  # not at the top: SciPy would slow every command's start

@@ -1,15 +1,23 @@
 """The `candidate`, `baseline` and `paired` blocks of summary.json, from per-game rows.
 
-Every bound is one-sided at 95%. A statistic that these games do not define is None, never NaN.
+A statistic that these games do not define is None, never NaN. The bounds are plain ones, one-sided
+at 95%: `gates.judge` replaces them with those that allow for skew and for a sweep.
 """
 
-import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from experiments.statistics.bootstrap import Bootstrap, bootstrap_bounds
+from experiments.statistics.bounds import (
+    CONFIDENCE,
+    POWER,
+    hall_margin,
+    skewness_of,
+    student_bounds,
+    t_margin,
+)
 from experiments.utils.nested import flatten
 
 # One arm's games: a column of games.csv by name, one entry a game, in seed order.
@@ -24,8 +32,6 @@ COUNTER_PREFIX = "rollout_"  # the column `rollout_switches` is totalled as `rol
 # Where an arm's counters are totalled, and the prefix of their columns.
 COUNTER_GROUPS = {"rollout": COUNTER_PREFIX, "counters": "counter_"}
 
-CONFIDENCE = 0.95
-POWER = 0.8
 BOOTSTRAP_MAX_GAMES = 5_000
 
 
@@ -56,29 +62,11 @@ def estimate(values: np.ndarray) -> Estimate:
     if count < 2:
         return Estimate(mean)
     sd = float(np.std(values, ddof=1))
-    deviations = values - mean
-    squares = deviations * deviations
-    skewness = float(np.mean(squares * deviations) / np.mean(squares) ** 1.5) if sd else 0.0
-    bounds, corrected = bounds_among(mean, sd, count), hall_bounds(mean, sd, skewness, count)
-    return Estimate(mean, sd, *bounds, detectable(sd, count), skewness, *corrected)
-
-
-def hall_bounds(
-    mean: float, sd: float, skewness: float, games: int, confidence: float = CONFIDENCE
-) -> tuple[float, float]:
-    """One-sided bounds (lower, upper) on a mean, corrected for the skewness of the sample.
-
-    They invert the cubic transformation of the t statistic in Hall (1992), "On the removal of
-    skewness by transformation". With no skew they are the t bounds.
-    """
-    quantile = _t_margin(1, games, confidence)
-
-    def margin(skew: float) -> float:
-        shifted = quantile - skew / (6 * games)
-        root = math.cbrt(1 + skew * shifted)
-        return sd * 3 * shifted / (root * root + root + 1)  # 3 (root - 1) / skew, defined at 0 too
-
-    return mean - margin(skewness), mean + margin(-skewness)
+    skewness, student = skewness_of(values), t_margin(1, count, CONFIDENCE)
+    below, above = (sd * hall_margin(student, skew, count) for skew in (skewness, -skewness))
+    detectable = t_margin(sd, count, CONFIDENCE) + t_margin(sd, count, POWER)
+    bounds = student_bounds(mean, sd, count)
+    return Estimate(mean, sd, *bounds, detectable, skewness, mean - below, mean + above)
 
 
 def bounds_among(
@@ -89,15 +77,7 @@ def bounds_among(
     So they hold for the best one, though it was picked for looking good. The error is shared out
     evenly (Bonferroni), which is valid however the variants are correlated. Needs two games.
     """
-    margin = _t_margin(sd, games, 1 - (1 - confidence) / variants)
-    return mean - margin, mean + margin
-
-
-def detectable(
-    sd: float, games: int, confidence: float = CONFIDENCE, power: float = POWER
-) -> float:
-    """The true gap that a bound at this confidence shows with probability `power`."""
-    return _t_margin(sd, games, confidence) + _t_margin(sd, games, power)
+    return student_bounds(mean, sd, games, 1 - (1 - confidence) / variants)
 
 
 def counter_group(counters: Collection[str]) -> str:
@@ -168,12 +148,6 @@ def statistic_names(
     baseline = None if baseline_counters is None else one_game(baseline_counters)
     blocks = summarise(one_game(candidate_counters), baseline)
     return list(flatten({name: block for name, block in blocks.items() if block}))
-
-
-def _t_margin(sd: float, games: int, probability: float) -> float:
-    from scipy.special import stdtrit  # not at the top: SciPy would slow every command's start
-
-    return sd / math.sqrt(games) * float(stdtrit(games - 1, probability))
 
 
 def _default_bootstrap(games: int) -> Bootstrap:

@@ -22,7 +22,7 @@ from experiments.storage.summary import Summary, faults
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1  # of summary.json and games.csv
+FORMAT = 2  # of summary.json and games.csv. 2 added `bounds`, which says what they allow for
 REPORT = "report.html"
 _CONFIG_HEADER = "# Every setting of one run. To repeat it: drop7 run config.yaml\n"
 _FIRST_SETTINGS = {"candidate", "baseline", "seeds", "rules"}

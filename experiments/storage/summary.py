@@ -11,7 +11,7 @@ from typing import Any, Literal, NotRequired, TypedDict, get_args, get_origin, i
 
 from experiments.gates.ledger import Preregistration
 from experiments.gates.verdict import Judgement
-from experiments.statistics.summary import Blocks, statistic_names
+from experiments.statistics.summary import statistic_names
 
 # The ends of the names of statistics that the earliest runs lack.
 _ADDED_LATER = ("skewness", "hall_lower", "hall_upper", "clears_ratio", "clears_wins")
@@ -32,7 +32,7 @@ class SweepPlace(TypedDict):
     variants: NotRequired[int]
 
 
-class Summary(Judgement, Preregistration, Blocks):
+class Summary(Judgement, Preregistration):
     """All that summary.json says of a run: its verdict, its statistics, and what made it."""
 
     format: int

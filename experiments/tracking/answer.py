@@ -7,9 +7,8 @@ The names sort before all others, so MLflow's chart and compare views begin with
 from collections.abc import Mapping
 from typing import Any
 
-from experiments.gates.condition import parse_condition
-from experiments.gates.measure import Measure, bounded_by, measure_of
-from experiments.statistics.summary import bounds_among
+from experiments.gates.measure import Measure
+from experiments.reports.verdict import bounds_of, judged_bound, main_measure, sequential_stop
 from experiments.utils.nested import flatten
 
 DIFFERENCE, LOWER, UPPER = "answer/difference", "answer/lower", "answer/upper"
@@ -20,12 +19,9 @@ BOUNDS_TAG = "answer/bounds"  # says what LOWER and UPPER are bounds on
 def answer_of(summary: Mapping[str, Any]) -> tuple[dict[str, float], dict[str, str]]:
     """Return the metrics and the tag of a run's answer. An undefined figure is left out."""
     figures = flatten(summary)
-    measure, method = _judged(summary)
-    lower, upper = (figures.get(measure.spread(method + side)) for side in ("lower", "upper"))
-    confidence = figures.get("gate.sequential.confidence")
-    if confidence and (sd := figures.get(measure.sd)) is not None:
-        games, method = figures["candidate.games"], "sequential"
-        lower, upper = bounds_among(figures[measure.mean], sd, games, confidence=confidence)
+    measure, method = judged_bound(summary) or (main_measure(summary), "")
+    lower, upper = bounds_of(summary, measure)
+    method = "sequential" if sequential_stop(summary) else method
     metrics = {
         DIFFERENCE: figures.get(measure._replace(block="paired").mean),
         LOWER: lower,
@@ -41,22 +37,6 @@ def answer_of(summary: Mapping[str, Any]) -> tuple[dict[str, float], dict[str, s
     ]
     rounded = {key: _rounded(value) for key, value in metrics.items() if value is not None}
     return rounded, {BOUNDS_TAG: " ".join(filter(None, words))}
-
-
-def _judged(summary: Mapping[str, Any]) -> tuple[Measure, str]:
-    """Return the mean that the gate judged, and the prefix of its bounds, such as `bootstrap_`.
-
-    The gate's first bound decides, or else its first mean. If it names neither, this is the most
-    precise measure that the run has.
-    """
-    conditions = summary["gate"]["conditions"] if summary.get("gate") else []
-    named = [name for each in conditions for name in parse_condition(each["condition"]).statistics]
-    for name in named:
-        if measure := bounded_by(name):
-            return measure, name.removeprefix(measure.spread(""))[: -len("lower")]
-    block = "paired" if summary.get("paired") else "candidate"
-    usual = Measure(block, adjusted="adjusted" in summary[block])
-    return next(filter(None, map(measure_of, named)), usual), ""
 
 
 def _rounded(value: float) -> float:

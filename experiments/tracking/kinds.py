@@ -20,6 +20,7 @@ import yaml
 from drop7.errors import SettingError, refuse_newer
 from experiments.config.sources import FORMAT
 from experiments.gates.caveats import caveats_of
+from experiments.gates.standard import standard_of
 from experiments.storage.run_folder import REPORT, Run, read_run
 from experiments.tracking.answer import answer_of
 from experiments.tracking.view import KEY_TAG, NOTE_TAG, View, as_literal_markdown, short_key
@@ -49,7 +50,7 @@ def read_view(folder: Path) -> View | None:
 def run_view(folder: Path) -> View:
     """Show a run."""
     run = read_run(folder)
-    config, summary = run.config, run.summary
+    config, summary, sweep = run.config, run.summary, run.summary["sweep"]
     refuse_newer("results_dir", folder / "config.yaml", config["format"], FORMAT)
     settings = flatten({k: v for k, v in config.items() if k not in ("name", "notes", "tags")})
     started = datetime.fromisoformat(summary["started"]).timestamp()
@@ -63,7 +64,7 @@ def run_view(folder: Path) -> View:
         start_ms=round(1000 * started),
         end_ms=round(1000 * (started + summary["wall_seconds"])),
         unique=not summary.get("sweep"),
-        sweep=dict(summary["sweep"] or {}),
+        sweep=dict(sweep, bounded_together=standard_of(summary).has_allowances) if sweep else {},
     )
     swept, name = view.swept_params, _name(view, summary.get("reproduction_of"))
 

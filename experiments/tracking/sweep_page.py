@@ -32,9 +32,11 @@ def description(variants: Sequence[View], links: Mapping[str, str]) -> str:
     metric = ranking_metric(variants)
     ranked = sorted(variants, key=lambda view: -view.metrics.get(metric, float("-inf")))
     bounded = " or the ".join(dict.fromkeys(view.tags.get(BOUNDS_TAG, "mean") for view in ranked))
+    together = all(view.sweep["bounded_together"] for view in variants)
+    scope = "all the variants at once" if together else "each variant alone"
     lines = [
         *_ranking(ranked, metric),
-        f"The bounds are on the {bounded}, and hold for each variant alone.",
+        f"The bounds are on the {bounded}, and hold for {scope}.",
         "",
         f"A sweep over {', '.join(variants[0].sweep['varied'])}",
         *(f"  {variant.name}: " + "\n  ".join(variant.outcome) for variant in ranked),

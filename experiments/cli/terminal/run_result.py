@@ -10,7 +10,7 @@ from experiments.cli.terminal.console import VERDICT_STYLES, make_table, rich_ta
 from experiments.config.load import Variant, policy_label
 from experiments.gates.caveats import caveats_of
 from experiments.reports.run_tables import estimates_table
-from experiments.reports.verdict import Summary, condition_rows, further_seeds, remarks
+from experiments.reports.verdict import Summary, bounds_note, condition_rows, further_seeds, remarks
 from experiments.utils.text import count, number, printable
 
 
@@ -43,7 +43,7 @@ def _policies(variant: Variant, summary: Summary) -> Table:
 
 
 def _notes(summary: Summary) -> Iterator[str]:
-    yield "Lower and upper are one-sided 95% confidence bounds on the mean."
+    yield bounds_note(summary)
     if "adjusted" in summary["candidate"]:
         yield "Luck-adjusted scores estimate the same mean with less noise."
     yield from filter(None, [further_seeds(summary)])
