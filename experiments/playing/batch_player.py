@@ -50,7 +50,7 @@ class BatchPlayer:
         self._policies: dict[str, Policy] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        """A pickled copy builds its own policies, and shares no memory to be preempted through."""
+        """A pickled copy builds its own policies, and cannot be preempted."""
         return BatchPlayer, (self._arms, self._rules, self._seconds)
 
     def prepare(self, batch: Batch) -> Policy:

@@ -2,20 +2,17 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 
 import numpy as np
 
 from experiments.playing.batch import Batch, GameSource
 from experiments.playing.batch_player import BatchPlayer
 from experiments.playing.checkpoint import Checkpoint
-from experiments.playing.move_time import estimate_move_seconds
 from experiments.playing.scheduler import Scheduler
 from experiments.storage.rows import Rows, join
 from experiments.storage.user_code import user_code_parts
-from experiments.workers.pool import Pool, ask
-from experiments.workers.waits import duration
-from experiments.workers.worker import InlineWorker, Worker, WorkerLost
+from experiments.workers.pool import Pool
+from experiments.workers.worker import Worker, WorkerLost
 from policies import PolicySettings
 
 CHECKPOINT_SECONDS = 4.0  # of a batch's work; a worker has a batch of each arm
@@ -60,7 +57,7 @@ class GamePool(Pool):
         for arm in self._built_in:
             opening = Batch(arm, self._source)
             opening.start(self._seeds[arm][:1])
-            with self._awaiting_move(InlineWorker(handler), opening):
+            with self.waiting(f"the first move of the {arm}"):
                 handler.prepare(opening)
 
     def serve(self, worker: Worker) -> None:
@@ -68,8 +65,7 @@ class GamePool(Pool):
         self._scheduler.join()
         try:
             while (batch := self._scheduler.swap(batch)) is not None:
-                with self._awaiting_move(worker, batch):
-                    done = ask(worker, batch, f"played the {batch.arm}")
+                done = self.ask(worker, batch, f"played the {batch.arm}")
                 batch = done.batch
                 if done.ended:
                     self._finished.append((batch.arm, done.ended))
@@ -100,20 +96,3 @@ class GamePool(Pool):
     def halt(self) -> None:
         super().halt()
         self._scheduler.close()
-
-    def _awaiting_move(self, worker: Worker, batch: Batch) -> AbstractContextManager[None]:
-        """Warn if this wait is long. A time slice is short, unless one of its moves is not."""
-        arm, positions = batch.arm, batch.positions
-
-        def describe(waited: str) -> str:
-            message = f"waited {waited} for a move of the {arm}, {worker.whereabouts()}"
-            seconds = estimate_move_seconds(self._arms[arm], self._source.rules, positions[:1])
-            if seconds is None or seconds < 1:  # then the search is not what holds it up
-                return message
-            return (
-                f"{message}. Judging by shallower searches, a move like this takes roughly "
-                f"{duration(seconds)} of CPU, or a few times that. A lower {arm}.depth or "
-                f"{arm}.strata is much quicker"
-            )
-
-        return self.waits.waiting(arm, describe)

@@ -5,10 +5,7 @@ Both checks ask about a sample of positions, so they can show impurity but never
 run in a worker process of this machine, which leaves the state of the user's code untouched here.
 """
 
-import faulthandler
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -23,8 +20,9 @@ from experiments.errors import RunError
 from experiments.storage.rows import Rows, select
 from experiments.storage.user_code import user_code_parts
 from experiments.utils.nested import records
-from experiments.workers.local import start_process
-from experiments.workers.waits import Waits
+from experiments.workers import keep_workers, kept, pool
+from experiments.workers.backends import Processes
+from experiments.workers.process import CannotSend, pack
 from policies import EvaluatorSettings, Policy, PolicySettings, RandomSettings, RolloutSettings
 from policies.user.importing import forget_modules
 
@@ -48,15 +46,17 @@ def refuse_impure(config: Config, warn: Warn) -> None:
         if not (parts := _parts_to_ask(settings)):
             continue
         probe = partial(_find_contradiction, parts, config.rules, _probe_positions())
-        is_late = _timer(PROBE_LIMIT_SECONDS)
+        too_slow = (
+            f"the {arm} was too slow to check in {PROBE_LIMIT_SECONDS:g} s whether its "
+            "choice depends on earlier calls; that is checked after the games"
+        )
         try:
-            contradiction = _in_worker(probe, is_late)
+            contradiction = _in_worker(
+                probe, PROBE_LIMIT_SECONDS, partial(warn, too_slow), gives_up=True
+            )
+        except CannotSend as error:
+            raise SettingError(arm, str(error)) from None
         except RunError:
-            if is_late():
-                warn(
-                    f"the {arm} was too slow to check in {PROBE_LIMIT_SECONDS:g} s whether its "
-                    "choice depends on earlier calls; that is checked after the games"
-                )
             continue
         if contradiction:
             raise SettingError(
@@ -68,23 +68,15 @@ def refuse_impure(config: Config, warn: Warn) -> None:
 
 def impure_arms(config: Config, games: dict[str, Rows], warn: Warn) -> list[str]:
     """List the arms with a user's code that choose otherwise when asked again about `games`."""
-    impure, waits = [], Waits()
-
-    def is_unwanted() -> bool:
-        for message in waits.overdue():
-            warn(message)
-        return False
-
+    impure = []
     for arm, settings in config.arms.items():
         if not user_code_parts(settings):
             continue
         sample = _sample_moves(config, games[arm])
         check = partial(_repeats, settings, config.rules, *sample)
-        message = f"waited {{}} for the {arm} to decide a sample of its moves again"
+        slow = pool.long_wait(f"the {arm} to decide a sample of its moves again")
         try:
-            with waits.waiting(arm, message.format):
-                repeats = _in_worker(check, is_unwanted)
-            if not repeats:
+            if not _in_worker(check, pool.SILENT_SECONDS, partial(warn, slow), gives_up=False):
                 impure.append(arm)
         except RunError as failure:
             warn(f"could not check that the {arm} repeats its moves: {failure}")
@@ -161,14 +153,13 @@ def _sample_moves(config: Config, rows: Rows) -> tuple["drop7.Positions", np.nda
     games = select(rows, _shuffled(len(rows["seed"]))[:SAMPLE_GAMES])
     moves = list(replay(games["seed"], games["columns"], config.rules, config.tape.source))
     packed = np.concatenate([move.positions.packed for move in moves])
-    kept = _shuffled(len(packed))[:SAMPLE_POSITIONS]
-    return drop7.Positions(packed[kept]), np.concatenate([move.columns for move in moves])[kept]
+    chosen = _shuffled(len(packed))[:SAMPLE_POSITIONS]
+    return drop7.Positions(packed[chosen]), np.concatenate([move.columns for move in moves])[chosen]
 
 
 def _repeats(
     settings: PolicySettings, rules: drop7.Rules, positions: "drop7.Positions", columns: np.ndarray
 ) -> bool:
-    forget_modules()
     policy = settings.build(rules)
     return all(
         np.array_equal(policy.decide(positions[rows]).columns, columns[rows])
@@ -189,19 +180,36 @@ def _growing_batches(count: int) -> Iterator[np.ndarray]:
         done = 2 * done + 2
 
 
-def _in_worker(check: Callable[[], Any], unwanted: Callable[[], bool]) -> Any:
-    """Raises `RunError` if the check raises, crashes its worker, or is given up."""
-    with (
-        tempfile.TemporaryDirectory(prefix="drop7-", ignore_cleanup_errors=True) as folder,
-        closing(start_process(partial(_run_check, check))) as worker,
-    ):
-        return worker.ask(folder, unwanted)
+def _in_worker(
+    check: Callable[[], Any], seconds: float, on_late: Callable[[], None], *, gives_up: bool
+) -> Any:
+    """Run a `check` in a worker process, and call `on_late` once if it takes over `seconds`.
+
+    Raises `RunError` if the check raises, crashes its worker, or is given up for being late.
+    """
+    handler, was_late = pack(partial(_run_check, check)), False
+
+    def is_unwanted() -> bool:
+        nonlocal was_late
+        if not was_late and is_late():
+            was_late = True
+            on_late()
+        return was_late and gives_up
+
+    with keep_workers(), kept(Processes).lend() as worker:
+        worker.wait_until_ready()
+        is_late = _timer(seconds)
+        worker.load(handler, is_unwanted)
+        return worker.ask(None, is_unwanted)
 
 
-def _run_check(check: Callable[[], Any], folder: str) -> Any:
-    tempfile.tempdir = folder  # a worker is killed, and so cleans nothing up
-    faulthandler.disable()  # a crash is for the run to report
-    return check()
+def _run_check(check: Callable[[], Any], _: None) -> Any:
+    """The worker plays games too, so a check has a copy of the user's modules to itself."""
+    forget_modules()
+    try:
+        return check()
+    finally:
+        forget_modules()
 
 
 def _timer(seconds: float) -> Callable[[], bool]:

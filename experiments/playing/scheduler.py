@@ -9,7 +9,6 @@ None of this can change a game: only when it is played.
 
 from collections.abc import Mapping
 from math import ceil, inf
-from mmap import mmap
 from threading import Condition
 
 import numpy as np
@@ -26,8 +25,6 @@ LEAST_SHARE = 0.1  # of that risk, for the cheaper arm
 MAX_BATCH = 4096
 GROWTH = 16  # a batch grows by no more than this on the evidence of one time slice
 SPLIT_SECONDS = 1e-3  # a quicker move is mostly Python, which each half would pay in full
-
-_IDLE, _CLOSED = range(2)
 
 
 class _Queue:
@@ -95,15 +92,15 @@ class Scheduler:
         self._waiting: list[Batch] = []
         self._workers = 0
         self._idle = 0  # workers that wait for a batch
-        self._flags = mmap(-1, 2)  # memory that forked workers share
+        self._is_closed = False
         self._changed = Condition()
         for arm, games in resumed.items():
             if games and len(games["seed"]):
                 self._resume(arm, games)
 
     def wants_back(self, batch: Batch) -> bool:
-        """Whether a time slice should end at once. A forked copy may ask this, and nothing else."""
-        return bool(self._flags[_CLOSED] or (self._flags[_IDLE] and _is_worth_splitting(batch)))
+        """Whether a time slice should end at once. Only a worker in this process can ask."""
+        return self._is_closed or (self._idle > 0 and _is_worth_splitting(batch))
 
     @property
     def unfinished(self) -> int:
@@ -131,7 +128,7 @@ class Scheduler:
         """Hand in a batch for the next to play, refilled. Waits for one; None means all is over."""
         with self._changed:
             self._hand_in(batch)
-            while not self._flags[_CLOSED]:
+            while not self._is_closed:
                 if (batch := self._choose()) is not None:
                     return self._hand_out(batch)
                 if not self._batches:
@@ -142,7 +139,7 @@ class Scheduler:
     def close(self) -> None:
         """End every time slice, hand out nothing more, and release the workers that wait."""
         with self._changed:
-            self._flags[_CLOSED] = True
+            self._is_closed = True
             self._changed.notify_all()
 
     @property
@@ -211,10 +208,8 @@ class Scheduler:
 
     def _wait(self) -> None:
         self._idle += 1
-        self._flags[_IDLE] = True
         self._changed.wait()
         self._idle -= 1
-        self._flags[_IDLE] = self._idle > 0
 
 
 def _is_worth_splitting(batch: Batch) -> bool:

@@ -9,32 +9,34 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from experiments.web.limits import MAX_THINKING, MAX_THINKING_SECONDS
-from experiments.workers.local import Process, start_process
+from experiments.workers.process import Unwanted, WorkerProcess, pack
 from experiments.workers.worker import Handler, NoAnswer
 
 _POLL_SECONDS = 0.1
 
 
 class Workers:
-    """Up to `MAX_THINKING` workers, started as they are needed. Use it from one event loop.
+    """Up to `MAX_THINKING` workers, each started before it is needed. Use it from one event loop.
 
     Args:
         handle: Is called in a worker with each question.
     """
 
     def __init__(self, handle: Handler) -> None:
-        self._handle = handle
-        self._idle: list[Process] = []
-        self._busy: list[Process] = []
+        self._handler = pack(handle)
+        self._idle = [WorkerProcess()]
+        self._busy: list[WorkerProcess] = []
 
     async def ask(self, question: Any, is_unwanted: Callable[[], Awaitable[bool]]) -> Any:
         """Return a worker's answer. The worker is killed if it is late, or `is_unwanted`."""
         if len(self._busy) >= MAX_THINKING:
             raise HTTPException(429, f"policies work on at most {MAX_THINKING} requests at a time")
-        worker = self._idle.pop() if self._idle else start_process(self._handle)
+        worker = self._idle.pop() if self._idle else WorkerProcess()
         self._busy.append(worker)
+        if not self._idle and len(self._busy) < MAX_THINKING:  # this one may have to be killed
+            self._idle.append(WorkerProcess())
         deadline, stop = time.monotonic() + MAX_THINKING_SECONDS, threading.Event()
-        waiting = asyncio.create_task(asyncio.to_thread(worker.ask, question, stop.is_set))
+        waiting = asyncio.create_task(asyncio.to_thread(self._ask, worker, question, stop.is_set))
         try:
             while not waiting.done():
                 await asyncio.wait([waiting], timeout=_POLL_SECONDS)
@@ -42,7 +44,6 @@ class Workers:
                     stop.set()
             answer = waiting.result()
         except NoAnswer:
-            worker.close()
             if time.monotonic() > deadline:
                 problem = f"the policy was stopped at the limit of {MAX_THINKING_SECONDS} seconds"
                 raise HTTPException(504, problem) from None
@@ -52,6 +53,11 @@ class Workers:
             self._busy.remove(worker)
         self._idle.append(worker)
         return answer
+
+    def _ask(self, worker: WorkerProcess, question: Any, unwanted: Unwanted) -> Any:
+        if not worker.is_ready:  # this is its first question
+            worker.load(self._handler, unwanted)
+        return worker.ask(question, unwanted)
 
     def close(self) -> None:
         """Kill every worker."""

@@ -9,27 +9,56 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from math import ceil
 from time import monotonic
 from typing import Any
 from uuid import uuid4
 
 import dask.config
+from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker
 
 from experiments.config.schema import MAX_WORKERS, Config
 from experiments.errors import RunError
-from experiments.workers.demand import Demand
-from experiments.workers.pool import CARRY_ON, THREAD_NAME, Pool
-from experiments.workers.source import IMPORTED_SOURCE
-from experiments.workers.waits import SILENT_SECONDS, duration
-from experiments.workers.worker import WorkerLost
+from experiments.workers import kept
+from experiments.workers.pool import (
+    CARRY_ON,
+    SILENT_SECONDS,
+    STOP_SECONDS,
+    THREAD_NAME,
+    Pool,
+    long_wait,
+    naming_deaths,
+)
+from experiments.workers.process import pack
+from experiments.workers.remote import IMPORTED_SOURCE
+from experiments.workers.worker import WorkerLost, unwrap
 
 SLICE_SECONDS = 2.0  # each request costs the parent a task, and a trip over the network
 CONNECT_SECONDS = 10
 POLL_SECONDS = 1.0
 DEATHS = 3  # for each worker, with no progress in between, before the policy is blamed
+MOST_NEW_THREADS = 256  # asked of an adaptive cluster at a time
 
-_FROZEN = "another takes over once it is killed, or after Dask's worker-ttl"
+
+class _Connection:
+    """A command's client, and its idle slots by their worker's address. `kept` makes it."""
+
+    def __init__(self, address: str, timeout: float) -> None:
+        self.idle: dict[str, list[Future]] = {}
+        try:
+            seconds = min(CONNECT_SECONDS, timeout)
+            self.client = Client(address, timeout=seconds, set_as_default=False)
+        except Exception as error:
+            raise RunError(
+                f"no Dask scheduler answers at {address} ({error}); "
+                "start one with `dask scheduler`, or correct backend.address"
+            ) from error
+
+    def close(self) -> None:
+        """Hang up, whereupon the workers drop this command's slots."""
+        with suppress(OSError):
+            self.client.close(timeout=2)
 
 
 class DaskBackend:
@@ -45,45 +74,33 @@ class DaskBackend:
         self._progress = self._losses = self._peak = 0
 
     def run(self, pool: Pool) -> None:
-        client = self._connect()
-        threads: dict[str, int] = {}
+        connection = kept(_Connection, self._backend.address, self._backend.timeout)
+        client, threads = connection.client, dict[str, int]()
+        payload, demand = self._upload(client, pool), _Demand(client)
         try:
-            payload, demand = self._upload(client, pool), Demand(client)
             while not pool.stop.is_set():
-                with pool.waits.waiting("scheduler", self._describe_scheduler):
-                    threads = self._poll(client)
+                threads = self._poll(client)
                 self._remove_gone(threads)
                 progress, unfinished = pool.counts()
                 self._check_progress(progress)
-                self._start_workers(payload, threads, pool)
+                self._start_workers(connection, payload, threads, pool)
                 demand.update(len(self._remotes), min(self._most_workers, unfinished))
                 self._check_available(threads, started=progress > 0)
                 pool.stop.wait(POLL_SECONDS)
-            self._remove_gone(threads)  # for the last refusals
-        except Exception as error:  # noted before the stop, which the pool may act on at once
-            pool.errors.append(error)
         finally:
-            pool.stop.set()
-            with suppress(OSError):
-                client.close(timeout=2)
+            demand.update(0, 0)
+        for remote in self._remotes:
+            remote.join(STOP_SECONDS)
+        self._remove_gone(threads)  # for the last refusals
 
     def close(self) -> None:
-        """The workers end their processes once `run` has hung up."""
-
-    def _connect(self) -> Client:
-        try:
-            seconds = min(CONNECT_SECONDS, self._backend.timeout)
-            return Client(self._backend.address, timeout=seconds, set_as_default=False)
-        except Exception as error:
-            raise RunError(
-                f"no Dask scheduler answers at {self._backend.address} ({error}); "
-                "start one with `dask scheduler`, or correct backend.address"
-            ) from error
+        for remote in list(self._remotes):
+            remote.cancel()
 
     def _upload(self, client: Client, pool: Pool) -> Future:
         """Once, and as a task: scattered data would be lost with the workers that hold it."""
         # Settings hold their models and a user's files, as they were when the command read them.
-        payload = pickle.dumps(pool.handler(SLICE_SECONDS))
+        payload = pack(pool.handler(SLICE_SECONDS))
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             return client.submit(bytes, payload, key=_key("payload"))
 
@@ -94,9 +111,6 @@ class DaskBackend:
         except Exception as error:
             lost = f"the Dask scheduler at {self._backend.address} has stopped answering"
             raise RunError(f"{lost}. {CARRY_ON}") from error
-
-    def _describe_scheduler(self, waited: str) -> str:
-        return f"waited {waited} for an answer from the Dask scheduler at {self._backend.address}"
 
     def _remove_gone(self, present: Mapping[str, int]) -> None:
         self._refused = {each: why for each, why in self._refused.items() if each in present}
@@ -111,7 +125,9 @@ class DaskBackend:
             elif remote.address not in present:
                 remote.cancel()
 
-    def _start_workers(self, payload: Future, threads: Mapping[str, int], pool: Pool) -> None:
+    def _start_workers(
+        self, connection: _Connection, payload: Future, threads: Mapping[str, int], pool: Pool
+    ) -> None:
         free = {
             address: count for address, count in threads.items() if address not in self._refused
         }
@@ -119,7 +135,8 @@ class DaskBackend:
             free[remote.address] = free.get(remote.address, 0) - 1
         addresses = [address for address, count in free.items() for _ in range(count)]
         for address in addresses[: min(self._most_workers, pool.size) - len(self._remotes)]:
-            self._remotes.append(_RemoteWorker(address, payload, pool))
+            idle = connection.idle.setdefault(address, [])
+            self._remotes.append(_RemoteWorker(address, idle, payload, pool))
             self._remotes[-1].start()
         self._peak = max(self._peak, len(self._remotes))
 
@@ -145,34 +162,36 @@ class DaskBackend:
             )
         elif monotonic() - self._last_available > SILENT_SECONDS and not self._said_unavailable:
             self._said_unavailable = True
-            limit = duration(self._backend.timeout)
-            self._warn(f"waiting up to {limit} (backend.timeout) for a worker to join {cluster}")
+            self._warn(long_wait(f"a worker to join {cluster}"))
 
 
 class _RemoteWorker(threading.Thread):
-    """Opens a slot on one Dask worker, and relays the pool's requests to it."""
+    """Relays a pool's requests to a slot on one Dask worker: one that is `idle`, or a new one."""
 
-    def __init__(self, address: str, payload: Future, pool: Pool) -> None:
+    def __init__(self, address: str, idle: list[Future], payload: Future, pool: Pool) -> None:
         super().__init__(name=THREAD_NAME, daemon=True)
-        self.address = address
+        self.address, self.whereabouts = address, f"on the Dask worker {address}"
         self.refusal: str | None = None
-        self._payload, self._pool = payload, pool
-        self._slot: Future | None = None
+        self._idle, self._payload, self._pool = idle, payload, pool
+        self._slot = idle.pop() if idle else None
         self._awaited: Future | None = None
 
     def run(self) -> None:
         # Local functions travel by value, so the scheduler needs no drop7, and a worker that
         # lacks it says so.
-        def open_slot(source: str, payload: bytes) -> Any:
+        def open_slot(source: str) -> Any:
             from experiments.workers.remote import Slot
 
-            return Slot(source, payload)
+            return Slot(source)
 
         try:
-            self._slot = self._submit("slot", open_slot, json.dumps(IMPORTED_SOURCE), self._payload)
-            with self._pool.waits.waiting("start", self._describe_start):
-                self._call("ready", lambda slot: None)
-            self._pool.employ(self, f"on the Dask worker {self.address}, ")
+            if self._slot is None:
+                self._slot = self._submit("slot", open_slot, json.dumps(IMPORTED_SOURCE))
+            with naming_deaths("started"):
+                self._exchange(self._payload, is_handler=True)
+            self._pool.employ(self, f"{self.whereabouts}, ")
+            if not self._pool.errors:
+                self._idle.append(self._slot)
         except WorkerLost:
             pass
         except Exception as error:
@@ -181,34 +200,56 @@ class _RemoteWorker(threading.Thread):
         finally:
             self._slot = self._awaited = None
 
-    def whereabouts(self) -> str:
-        return f"on the Dask worker {self.address}. If that worker is frozen, {_FROZEN}"
-
-    def _describe_start(self, waited: str) -> str:
-        return f"waited {waited} for play to start {self.whereabouts()}"
-
     def ask(self, request: Any) -> Any:
-        packed = pickle.dumps(request)
-        answer = self._call("request", lambda slot, each: slot and slot.ask(each), packed)
-        if answer is None:  # all that is left of the slot is a copy
-            raise WorkerLost
-        return pickle.loads(answer)
+        return self._exchange(pickle.dumps(request), is_handler=False)
 
     def cancel(self) -> None:
         """Stop waiting: Dask would wait for good for a worker at this address to come back."""
         if awaited := self._awaited:
-            awaited.cancel()
+            with suppress(OSError):
+                awaited.cancel()
 
-    def _call(self, name: str, function: Callable[..., Any], *arguments: bytes) -> Any:
+    def _exchange(self, message: bytes | Future, *, is_handler: bool) -> Any:
+        def relay(slot: Any, message: bytes) -> bytes | None:
+            return slot and slot.exchange(message, is_handler)
+
         try:
-            self._awaited = self._submit(name, function, self._slot, *arguments)
-            return self._awaited.result()
+            self._awaited = self._submit("request", relay, self._slot, message)
+            reply = self._awaited.result()
         except (CancelledError, KilledWorker, OSError) as error:
             raise WorkerLost from error
+        if reply is None:  # all that is left of the slot is a copy
+            raise WorkerLost
+        return unwrap(pickle.loads(reply))
 
     def _submit(self, name: str, function: Callable[..., Any], *arguments: Any) -> Future:
         client = self._payload.client
         return client.submit(function, *arguments, key=_key(name), workers=[self.address])
+
+
+class _Demand:
+    """Tells an adaptive cluster that a pool could use more workers.
+
+    Dask sizes such a cluster by the tasks that wait, but a pool gives each thread one task at a
+    time. So it also keeps placeholders waiting, which ask for a resource that no worker has.
+    """
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._placeholders: list[Future] = []
+        # Dask wants a thread for each `target` seconds of work, and guesses a new task's length.
+        target = parse_timedelta(dask.config.get("distributed.adaptive.target-duration"))
+        guess = parse_timedelta(dask.config.get("distributed.scheduler.unknown-task-duration"))
+        self._tasks_a_thread = target / guess
+
+    def update(self, playing: int, usable: int) -> None:
+        """Ask for twice the threads that are playing, but no more than are `usable`."""
+        wanted = min(usable, playing + min(playing, MOST_NEW_THREADS))
+        count = ceil(wanted * self._tasks_a_thread) if wanted > playing else 0
+        del self._placeholders[count:]  # Dask forgets a task with its future
+        if more := range(count - len(self._placeholders)):
+            keys = [f"drop7_wanted-{uuid4().hex}" for _ in more]
+            self._placeholders += self._client.map(int, more, key=keys, resources={"drop7": 1})
 
 
 def _key(name: str) -> str:

@@ -2,16 +2,21 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import copy_context
+from time import monotonic
 from typing import Any, Protocol
 
+from drop7.compiling import last_compiled
 from experiments.errors import RunError
-from experiments.workers.waits import Waits
+from experiments.workers import keep_workers
 from experiments.workers.worker import Handler, NoAnswer, Worker, WorkerLost
 
 THREAD_NAME = "drop7-games"
 REPORT_SECONDS = 1.0
 STOP_SECONDS = 0.7  # the wait for workers to finish their move
+SILENT_SECONDS = 15.0  # a longer wait gets a warning
 CARRY_ON = "What is finished is stored, and the same command carries on"
 
 
@@ -22,7 +27,7 @@ class Backend(Protocol):
         """Give each worker a thread in `pool.employ`, and return once the pool has stopped."""
 
     def close(self) -> None:
-        """Stop at once any worker that is left. Called on another thread than `run`."""
+        """Stop at once any worker that is still busy. Called on another thread than `run`."""
 
 
 class Pool(ABC):
@@ -36,10 +41,9 @@ class Pool(ABC):
 
     def __init__(self, size: int, has_user_code: bool) -> None:
         self.size, self.has_user_code = size, has_user_code
-        self.waits = Waits()
-        self.between_reports = threading.Lock()
         self.errors: list[BaseException] = []
         self.stop = threading.Event()
+        self._waits: dict[object, tuple[float, str]] = {}  # since when, and for what
 
     @abstractmethod
     def handler(self, slice_seconds: float) -> Handler:
@@ -47,7 +51,7 @@ class Pool(ABC):
 
     @abstractmethod
     def warm_up(self, handler: Any) -> None:
-        """Load the kernels that a `handler` needs in this process, once for all forked workers."""
+        """Load the kernels that a `handler` needs here, so that no two workers compile them."""
 
     @abstractmethod
     def serve(self, worker: Worker) -> None:
@@ -61,36 +65,39 @@ class Pool(ABC):
     def counts(self) -> tuple[int, int]:
         """Return a count that grows while work gets done, and how many pieces are unfinished."""
 
+    @keep_workers()
     def run(self, backend: Backend, warn: Callable[[str], None]) -> None:
-        """Do the work on `backend`, and `warn` of long waits. Finished work is always reported."""
-        stopped = threading.Event()
-
-        def run_backend() -> None:
-            try:
-                backend.run(self)
-            except BaseException as error:
-                self.errors.append(error)
-            stopped.set()
-            self.stop.set()
-
+        """Do the work on `backend`, and `warn` of a long wait. Finished work is always reported."""
+        running, has_warned = self.start_thread(backend.run, self), False
         try:
-            threading.Thread(target=run_backend, name=THREAD_NAME, daemon=True).start()
             while not self.stop.wait(REPORT_SECONDS):
-                with self.between_reports:
-                    self.report()
-                    for message in self.waits.overdue():
-                        warn(message)
+                self.report()
+                if not has_warned and (awaited := self._overdue()):
+                    warn(long_wait(awaited))
+                    has_warned = True
         finally:
             self.halt()
             try:
-                stopped.wait(STOP_SECONDS)
+                running.join(STOP_SECONDS)
             finally:
-                with self.between_reports:
-                    backend.close()
-            with self.between_reports:
-                self.report()
+                backend.close()
+            self.report()
         if self.errors:
             raise self.errors[0]
+
+    def start_thread(self, work: Callable[..., None], *arguments: Any) -> threading.Thread:
+        """Call `work` on a new thread. If it raises, the pool stops with that error."""
+
+        def guarded() -> None:
+            try:
+                work(*arguments)
+            except BaseException as error:
+                self.errors.append(error)
+                self.halt()
+
+        thread = threading.Thread(None, copy_context().run, THREAD_NAME, [guarded], daemon=True)
+        thread.start()
+        return thread
 
     def employ(self, worker: Worker, prefix: str = "") -> None:
         """Serve a worker until all is over or it is lost. `prefix` goes before its errors."""
@@ -107,11 +114,39 @@ class Pool(ABC):
         """Hand out no more work."""
         self.stop.set()
 
+    def ask(self, worker: Worker, request: Any, activity: str) -> Any:
+        """Ask a worker. Messages about it name its `activity`: "played the baseline"."""
+        with (
+            self.waiting(f"a worker that {activity} {worker.whereabouts}"),
+            naming_deaths(activity),
+        ):
+            return worker.ask(request)
 
-def ask(worker: Worker, request: Any, activity: str) -> Any:
-    """Ask a worker. If its process dies, the error names its `activity`: "played the baseline"."""
+    @contextmanager
+    def waiting(self, awaited: str) -> Iterator[None]:
+        """Note a wait for what is `awaited`, which gets a warning if it is the first long one."""
+        self._waits[token := object()] = monotonic(), awaited
+        try:
+            yield
+        finally:
+            del self._waits[token]
+
+    def _overdue(self) -> str | None:
+        began, awaited = min(self._waits.copy().values(), default=(monotonic(), None))
+        since = max(began, last_compiled())  # compiling has its own message
+        return awaited if monotonic() - since > SILENT_SECONDS else None
+
+
+def long_wait(awaited: str) -> str:
+    """The warning that something has been `awaited` for `SILENT_SECONDS`."""
+    return f"still waiting, after {SILENT_SECONDS:g} s, for {awaited}"
+
+
+@contextmanager
+def naming_deaths(activity: str) -> Iterator[None]:
+    """Turn the death of a worker's process into an error that names its `activity`."""
     try:
-        return worker.ask(request)
+        yield
     except NoAnswer:
         causes = "it was killed, ran out of memory, or the policy crashed it"
         raise RunError(f"a worker process died while it {activity}: {causes}. {CARRY_ON}") from None

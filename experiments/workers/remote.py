@@ -4,54 +4,53 @@ A slot is the result of a task. So Dask drops it however the command that asked 
 that ends the process and removes its files. No user's code is loaded by the Dask worker itself.
 """
 
+import hashlib
 import json
-import multiprocessing
-import pickle
-import shutil
-import tempfile
 import weakref
-from functools import cache, partial
-from typing import Any
+from importlib import import_module
+from pathlib import Path
 
 from distributed import get_worker
 
-import drop7.games  # noqa: F401  (now, so that no thread forks while another is importing it)
 from experiments.errors import RunError
-from experiments.workers.local import start_process
-from experiments.workers.source import IMPORTED_SOURCE, source_hashes
-from experiments.workers.worker import Handler
+from experiments.workers.process import WorkerProcess
 
 
 class Slot:
-    """Runs the pickled handler in `payload`, if this machine's code has the hashes in `source`."""
+    """Holds a worker process, if this machine's code has the hashes in `source`."""
 
-    def __init__(self, source: str, payload: bytes) -> None:
+    def __init__(self, source: str) -> None:
         _check_source(json.loads(source))
-        folder = tempfile.mkdtemp(prefix="drop7-", dir=get_worker().local_directory)
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        multiprocessing.current_process().daemon = False  # or loky may not start a process here
-        self._process = start_process(partial(_handle, payload, folder))
+        self._process = WorkerProcess(get_worker().local_directory)
         weakref.finalize(self, self._process.close)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """A copy is None: a worker cannot retire until Dask has copied its results to another."""
         return type(None), ()
 
-    def ask(self, request: bytes) -> bytes:
-        """Answer a pickled request with a pickled answer, unless its task is cancelled first."""
+    def exchange(self, message: bytes, is_handler: bool) -> bytes:
+        """Relay a message to the process, and its answer, unless this task is cancelled first."""
         worker = get_worker()
         task = worker.state.tasks[worker.get_current_task()]
-        return self._process.ask(request, lambda: task.state == "cancelled")
+        return self._process.exchange(
+            message, lambda: task.state == "cancelled", is_handler=is_handler
+        )
 
 
-def _handle(payload: bytes, folder: str, request: bytes) -> Any:
-    tempfile.tempdir = folder  # this process is killed, and so cleans nothing up
-    return pickle.dumps(_load(payload)(pickle.loads(request)))
+def source_hashes() -> dict[str, str]:
+    """Hash every module as it is on disk now, by a name such as drop7/engine.py."""
+    hashes = {}
+    for package in ("drop7", "policies", "experiments"):
+        folder = Path(import_module(package).__path__[0])
+        for file in folder.rglob("*.py"):
+            name = file.relative_to(folder.parent)
+            if all(part.isidentifier() for part in name.with_suffix("").parts):
+                text = file.read_bytes().replace(b"\r\n", b"\n")
+                hashes[name.as_posix()] = hashlib.sha256(text).hexdigest()[:16]
+    return hashes
 
 
-@cache
-def _load(payload: bytes) -> Handler:
-    return pickle.loads(payload)
+IMPORTED_SOURCE = source_hashes()
 
 
 def _check_source(wanted: dict[str, str]) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 
 from experiments.config.schema import Config
 from experiments.workers.backends import backend_of
-from experiments.workers.pool import Pool, ask
-from experiments.workers.worker import POLL_SECONDS, Handler, Worker, WorkerLost
+from experiments.workers.pool import Pool
+from experiments.workers.worker import Handler, Worker, WorkerLost
 
 # Called about once a second with the newly finished tasks' results, by each task's index.
 Keep = Callable[[dict[int, Any]], None]
@@ -37,7 +37,7 @@ def run_tasks(
         activity: What a worker does, for messages: "judged positions".
         keep: Receives results on the calling thread, even if the work is cut short. After Ctrl-C
             it may receive one twice.
-        warm_up: Loads the kernels in this process, before workers are forked from it.
+        warm_up: Loads the kernels in this process, so that no two workers compile them.
         has_user_code: Whether `function` runs a user's code, and so needs a process of its own.
     """
     pool = _TaskPool(function, tasks, activity, keep, warm_up, has_user_code)
@@ -70,15 +70,13 @@ class _TaskPool(Pool):
         self._warm_up()
 
     def serve(self, worker: Worker) -> None:
-        def describe(waited: str) -> str:
-            return f"waited {waited} for a worker that {self._activity}, {worker.whereabouts()}"
-
         while (index := self._take()) is not None:
             try:
-                with self.waits.waiting("task", describe):
-                    result = ask(worker, self._tasks[index], self._activity)
+                result = self.ask(worker, self._tasks[index], self._activity)
             except WorkerLost:
-                self._waiting.appendleft(index)
+                with self._changed:
+                    self._waiting.appendleft(index)
+                    self._changed.notify()
                 raise
             with self._changed:
                 self.results[index] = result
@@ -90,7 +88,7 @@ class _TaskPool(Pool):
             while not self.stop.is_set() and len(self.results) < self.size:
                 if self._waiting:
                     return self._waiting.popleft()
-                self._changed.wait(POLL_SECONDS)
+                self._changed.wait()
         return None
 
     def report(self) -> None:

@@ -1,13 +1,10 @@
 """What all workers have in common. A worker answers one request at a time, by calling a handler."""
 
-import os
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from experiments.errors import RunError
 
-POLL_SECONDS = 0.5  # how often a wait for an answer asks whether it is still wanted
 POLICY_FAULTS = (Exception, SystemExit)
 
 Handler = Callable[[Any], Any]
@@ -24,8 +21,9 @@ class WorkerLost(Exception):
 class Worker(Protocol):
     """Something that answers requests: this thread, another process, or a cluster's worker."""
 
+    @property
     def whereabouts(self) -> str:
-        """Say where it runs, as the end of a sentence about a long wait."""
+        """Where it runs, for the warning of a long wait: "in process 4021"."""
 
     def ask(self, request: Any) -> Any:
         """Return the handler's answer to `request`. Raises `RunError` if the handler raised."""
@@ -35,9 +33,7 @@ class InlineWorker(NamedTuple):
     """Calls `ask`, its handler, on the calling thread."""
 
     ask: Handler
-
-    def whereabouts(self) -> str:
-        return "in this process"
+    whereabouts: str = "in this process"
 
 
 def answer(handle: Handler, request: Any) -> Any:
@@ -54,9 +50,3 @@ def unwrap(answered: Any) -> Any:
     if isinstance(answered, RunError):
         raise answered
     return answered
-
-
-def print_to_stderr() -> None:
-    """Send all that this process prints to standard error. Standard output is for results."""
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr = os.fdopen(2, "w", 1, errors="backslashreplace", closefd=False)

@@ -18,7 +18,7 @@ from experiments.playing.batch import Batch, GameSource
 from experiments.playing.batch_player import BatchPlayer, TimeSlice
 from experiments.playing.checkpoint import Checkpoint
 from experiments.storage.rows import join, select
-from experiments.workers import local
+from experiments.workers import backends
 from policies import Decision, Policy, PolicySettings, RandomSettings
 
 RULES = drop7.Rules()
@@ -59,7 +59,7 @@ def play(settings, seeds=SEEDS, workers=2, reported=None, **checkpoints):
 
     arms = {"candidate": settings}
     pool = game_pool.GamePool(arms, {"candidate": seeds}, SOURCE, report, checkpoints)
-    pool.run(local.LocalBackend(workers), print)
+    pool.run(backends.LocalBackend(workers), print)
     rows = join(reported)
     return select(rows, np.argsort(rows["seed"]))
 
@@ -77,7 +77,7 @@ def played_alone(seed):
     ("workers", "seconds", "largest"), [(1, 0.1, 4096), (3, 0, 5), (2, 0.1, 1)]
 )
 def test_every_game_is_played_once_as_it_would_be_alone(monkeypatch, workers, seconds, largest):
-    monkeypatch.setattr(local, "SLICE_SECONDS", seconds)
+    monkeypatch.setattr(backends, "SLICE_SECONDS", seconds)
     monkeypatch.setattr(scheduler, "MAX_BATCH", largest)
     seeds = SEEDS[-60:]
     monkeypatch.setattr(scheduler, "SPLIT_SECONDS", 0)
@@ -132,20 +132,16 @@ def test_a_full_column_is_an_error_and_never_a_short_game(workers):
     assert reported == []
 
 
-@pytest.fixture(params=sorted({False, local.CAN_FORK}), ids=lambda forks: f"forks={forks}")
-def either_start(request, monkeypatch):
-    """Workers that are forked, and those of systems that cannot fork."""
-    monkeypatch.setattr(local, "CAN_FORK", request.param)
-
-
-def in_workers(act):
-    """Settings that call `act` before each move in a worker, and are pickled whole."""
+def in_workers(act, is_over):
+    """Settings that call `act` before each move in a worker process, and are pickled whole."""
     parent = os.getpid()
 
     class Meddling(Policy):
         def choose(self, positions):
             if os.getpid() != parent:
                 act()
+            else:
+                time.sleep(0.05 * (not is_over()))  # leaves games for the processes
             return RandomSettings().build(drop7.Rules()).choose(positions)
 
     class Settings(PolicySettings):
@@ -156,7 +152,7 @@ def in_workers(act):
 
 
 @pytest.mark.slow
-def test_workers_play_at_the_same_time(either_start, tmp_path):
+def test_workers_play_at_the_same_time(tmp_path):
     def meet():
         (tmp_path / str(os.getpid())).touch()
         deadline = time.monotonic() + 120
@@ -164,15 +160,16 @@ def test_workers_play_at_the_same_time(either_start, tmp_path):
             assert time.monotonic() < deadline
             time.sleep(0.01)
 
-    rows = play(in_workers(meet), SEEDS[:20])
+    rows = play(in_workers(meet, lambda: len(list(tmp_path.iterdir())) == 2), SEEDS[:60], 3)
+    assert len(list(tmp_path.iterdir())) == 2
     assert list(zip(rows["score"], rows["columns"], strict=True)) == list(
-        map(played_alone, SEEDS[:20])
+        map(played_alone, SEEDS[:60])
     )
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
-def test_a_dead_worker_stops_the_run_and_leaves_no_process(either_start, tmp_path):
+def test_a_dead_worker_stops_the_run_and_leaves_no_process(tmp_path):
     def die_second():
         (tmp_path / str(os.getpid())).touch()
         if len(list(tmp_path.iterdir())) == 2 and not (tmp_path / "dead").exists():
@@ -181,7 +178,7 @@ def test_a_dead_worker_stops_the_run_and_leaves_no_process(either_start, tmp_pat
         time.sleep(0.05)
 
     with pytest.raises(RunError, match="a worker process died"):
-        play(in_workers(die_second))
+        play(in_workers(die_second, lambda: False), workers=3)
     workers = list(tmp_path.glob("[0-9]*"))
     assert len(workers) == 2
     assert not any(Path("/proc", worker.name).exists() for worker in workers)
@@ -189,7 +186,7 @@ def test_a_dead_worker_stops_the_run_and_leaves_no_process(either_start, tmp_pat
 
 @pytest.mark.parametrize("damaged", [False, True])
 def test_unfinished_games_go_on_from_their_checkpoint(monkeypatch, tmp_path, damaged):
-    monkeypatch.setattr(local, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(backends, "SLICE_SECONDS", 0)
     monkeypatch.setattr(game_pool, "CHECKPOINT_SECONDS", 0)
     seeds, file, reported, decided = SEEDS[:40], tmp_path / "saved.npz", [], []
 
@@ -361,7 +358,7 @@ def test_no_kernel_is_loaded_after_the_warm_up():
 import sys, numba, numpy as np, drop7
 from experiments.config.load import load_job
 from experiments.playing import batch, batch_player, game_pool
-from experiments.workers.local import LocalBackend
+from experiments.workers.backends import LocalBackend
 
 def loaded():
     ours = [each for name, each in sys.modules.items() if name.startswith(("drop7.", "policies."))]

@@ -1,6 +1,5 @@
 """Users' code whose choice depends on more than the position."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -12,8 +11,10 @@ from experiments.playing import purity
 from experiments.playing.batch import GameSource
 from experiments.playing.game_pool import GamePool
 from experiments.storage.rows import ArmRows
-from experiments.workers import local
+from experiments.workers import backends, keep_workers
 from policies import PythonSettings
+
+pytestmark = pytest.mark.slow
 
 MINE = {"policy": "python", "target": "mine.py:pick"}
 VALUE = {"evaluator": "python", "target": "mine.py:pick", "death_value": -1e6}
@@ -53,9 +54,12 @@ for line in sys.stdin:
 """
 
 
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True, scope="module")
+def one_command(tmp_path_factory):
+    """The tests share their workers, and so their folder, since a worker is slow to start."""
+    with pytest.MonkeyPatch.context() as patch, keep_workers():
+        patch.chdir(tmp_path_factory.mktemp("purity"))
+        yield
 
 
 def configured(source, *words, **arms):
@@ -73,7 +77,7 @@ def played(config):
 
     seeds = {arm: each.missing_seeds() for arm, each in arms.items()}
     source = GameSource(config.rules, config.tape.source)
-    GamePool(config.arms, seeds, source, report).run(local.LocalBackend(1), print)
+    GamePool(config.arms, seeds, source, report).run(backends.LocalBackend(1), print)
     return {arm: each.rows for arm, each in arms.items()}
 
 
@@ -114,7 +118,6 @@ def test_an_outside_program_is_refused_only_if_it_counts_its_moves():
     check_passes(engine("0"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("tape", ["", "tape=hidden"])
 def test_a_pure_policy_with_a_cache_passes_alone_and_in_a_rollout(tape):
     source = f"import functools\n@functools.cache\n{PURE}"
@@ -128,10 +131,7 @@ def test_a_policy_that_turns_impure_late_passes_the_probe_and_is_named_after_the
     assert purity.impure_arms(config, played(config), pytest.fail) == ["candidate"]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("can_fork", {False, local.CAN_FORK})
-def test_the_probe_leaves_the_state_of_this_process_alone(monkeypatch, can_fork):
-    monkeypatch.setattr(local, "CAN_FORK", can_fork)
+def test_the_probe_leaves_the_state_of_this_process_alone():
     calls = []
 
     def pick(position):
@@ -168,7 +168,7 @@ def test_a_slow_policy_is_asked_about_two_positions(monkeypatch):
 
 
 def test_shipped_policies_start_no_worker(monkeypatch):
-    monkeypatch.delattr(os, "fork", raising=False)
+    monkeypatch.setattr(purity, "_in_worker", None)
     config = configured("", candidate="centre")
     purity.refuse_impure(config, pytest.fail)
     assert purity.impure_arms(config, {}, pytest.fail) == []

@@ -17,7 +17,7 @@ from drop7 import SettingError
 from experiments import run_experiment
 from experiments.cli.terminal.callback import TerminalCallback
 from experiments.config import schema
-from experiments.workers import waits
+from experiments.workers import pool
 from policies import PythonSettings
 from policies.learned.model import Model, load_model
 from tests.experiments.processes import ROOT, games_of, is_running, started, stuck_run, wait_for
@@ -187,7 +187,6 @@ def test_a_worker_that_retires_in_mid_run_changes_no_game(cluster, run, tmp_path
 @pytest.mark.slow
 def test_a_frozen_worker_is_named(cluster, run, tmp_path, monkeypatch):
     frozen, warnings = cluster.add_worker(), []
-    monkeypatch.setattr(waits, "BACKOFF", 1)
     monkeypatch.setattr(TerminalCallback, "warn", lambda _, message: warnings.append(message))
 
     def freeze_until_named():
@@ -195,9 +194,9 @@ def test_a_frozen_worker_is_named(cluster, run, tmp_path, monkeypatch):
         with distributed.Client(cluster.address, set_as_default=False) as client:
             [address] = [each for each, pid in client.run(os.getpid).items() if pid == frozen.pid]
         frozen.send_signal(signal.SIGSTOP)
-        monkeypatch.setattr(waits, "SILENT_SECONDS", 3)
+        monkeypatch.setattr(pool, "SILENT_SECONDS", 8)
         try:
-            wait_for(lambda: f"of the candidate, on the Dask worker {address}" in str(warnings))
+            wait_for(lambda: f"played the candidate on the Dask worker {address}" in str(warnings))
         finally:
             frozen.kill()
 

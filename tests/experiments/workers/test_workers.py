@@ -2,24 +2,25 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
-import time
+import threading
 from pathlib import Path
 
 import pytest
 
+from drop7 import SettingError
+from experiments import run_experiment
 from experiments.cli.terminal.callback import TerminalCallback
-from experiments.workers import waits
+from experiments.workers import backends, keep_workers, pool
 from policies import PythonSettings
 from tests.experiments.processes import games_of, is_running, started, stuck_run, wait_for
 
 pytestmark = pytest.mark.slow
 
 MINE = ("candidate=python", "candidate.target=mine.py:pick", "--json")
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs forked workers and /proc")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
 
 
 @on_linux
@@ -71,7 +72,7 @@ import os
 import numpy as np
 
 weights = np.arange(300 * 300).reshape(300, 300) % 7 / 7
-weights @ weights  # starts the library's threads before any fork
+weights @ weights  # starts the library's threads
 
 def pick(position):
     print("from Python")
@@ -88,67 +89,99 @@ def pick(position):
     assert "from Python" in err and "from C" in err
 
 
-@on_linux
-def test_a_stopped_worker_is_named_with_the_command_that_resumes_it(run, monkeypatch):
-    Path("mine.py").write_text(
-        """
-import itertools, os, signal
+OPENMP_SCRIPT = """
+import functools, os
+import numpy as np
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_info, threadpool_limits
+from experiments import run_experiment
 
-calls = itertools.count()
+points = np.random.default_rng(0).random((2000, 7))
+with threadpool_limits(2):  # OpenMP's threads start here
+    model = KMeans(7, n_init=1, random_state=0).fit(points)
+model._n_threads, parent = 2, os.getpid()
+
+@functools.cache
+def cluster(disc):
+    return int(model.predict(points[:1000] * disc / 7)[0])
 
 def pick(position):
-    if next(calls) == 100 and not os.path.exists("resumed"):
-        os.kill(os.getpid(), signal.SIGSTOP)
-    return position.legal_columns[-1]
+    assert os.getpid() != parent
+    column = position.legal_columns[cluster(position.disc) % len(position.legal_columns)]
+    assert {each["num_threads"] for each in threadpool_info()} == {1}
+    return column
+
+words = "baseline=none", "seeds.games=2", "rules.max_moves=3", "tracking.enabled=false"
+run = run_experiment(*words, "workers=1", candidate=pick)
+print(run.summary["candidate"]["mean_moves"])
 """
-    )
-
-    def follow_the_advice(_, message):
-        if advice := re.search(r"for a move of the candidate, .* is stopped; `(.*)`", message):
-            Path("resumed").touch()
-            subprocess.run(advice[1], shell=True, check=True)
-
-    monkeypatch.setattr(waits, "SILENT_SECONDS", 0.5)
-    monkeypatch.setattr(TerminalCallback, "warn", follow_the_advice)
-    stopped = run(*MINE, "workers=1")
-    assert Path("resumed").exists()
-    assert games_of(stopped) == games_of(run(*MINE, "results_dir=unbroken"))
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_a_very_deep_search_says_how_long_a_move_takes(tmp_path, workers):
-    code = (
-        "import sys; from experiments import cli; from experiments.workers import waits;"
-        "waits.SILENT_SECONDS = 1; cli.main(sys.argv[1:])"
-    )
-    deep = "candidate=fair", "candidate.depth=5", "candidate.strata=49", "baseline=none"
-    words = "-c", code, "run", *deep, f"workers={workers}", "tracking.enabled=false"
-    with started(*words, cwd=tmp_path, stderr=subprocess.PIPE) as process:
-        line = next(line for line in process.stderr if "takes roughly" in line)
-    assert re.match(r"warning: waited \d+ s for a move of the candidate", line)
-    assert "A lower candidate.depth" in line
+def test_a_script_with_no_main_guard_plays_after_openmp_has_started_its_threads(
+    tmp_path, monkeypatch
+):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    (tmp_path / "script.py").write_text(OPENMP_SCRIPT)
+    with started("script.py", cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        assert process.communicate(timeout=120)[0] == "3.0\n"
 
 
-def test_long_waits_on_one_subject_are_told_once_and_then_ever_more_rarely(monkeypatch):
-    now, noted = time.monotonic(), waits.Waits()
-    monkeypatch.setattr(waits, "monotonic", lambda: now)
-    with noted.waiting("arm", "first {}".format), noted.waiting("arm", "second {}".format):
-        told = []
-        for _ in range(30):
-            now += 10
-            told += noted.overdue()
-    now += 10_000
-    assert [*told, *noted.overdue()] == ["first 20 s", "first 90 s"]
+def test_a_file_in_the_working_folder_does_not_replace_a_module_of_pythons(tmp_path):
+    (tmp_path / "random.py").write_text("open('ran', 'w')")
+    script = "from experiments.workers.process import WorkerProcess as W; W().wait_until_ready()"
+    with started("-P", "-c", script, cwd=tmp_path) as process:
+        assert process.wait(120) == 0
+    assert not (tmp_path / "ran").exists()
 
 
 @on_linux
-def test_forking_workers_gives_no_deprecation_warning(tmp_path):
-    """Python warns from 3.12 on."""
-    (tmp_path / "mine.py").write_text("def pick(position): return position.legal_columns[0]")
-    words = "-m", "experiments", "run", *MINE, "baseline=none", "tracking.enabled=false"
-    with started("-Walways", *words, cwd=tmp_path, stderr=subprocess.PIPE) as process:
-        assert "fork" not in process.stderr.read()
-        assert process.wait() == 0
+def test_a_sweep_keeps_its_worker_and_ends_it_with_its_programs(run):
+    Path("mine.py").write_text(
+        """
+import functools, os, subprocess
+
+@functools.cache
+def start():
+    child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+    open(f"{os.getpid()}-{child.pid}.mark", "w").close()
+
+def pick(position, side):
+    start()
+    return position.legal_columns[side]
+"""
+    )
+    with keep_workers():
+        assert run("-m", *MINE, "+candidate.args.side=0,-1", "workers=1").status == 0
+    workers, programs = zip(*(each.stem.split("-") for each in Path().glob("*.mark")), strict=True)
+    assert len(set(workers)) == 1
+    wait_for(lambda: not any(map(is_running, workers + programs)), 10)
+
+
+def test_a_short_run_of_shipped_policies_starts_no_process(run, monkeypatch):
+    monkeypatch.setattr(backends, "ALONE_SECONDS", 60)
+    monkeypatch.setattr(backends, "WorkerProcess", None)
+    assert run("workers=2").status == 0
+
+
+def test_an_object_that_cannot_be_sent_to_a_worker_is_refused_before_any_game(tmp_path):
+    lock = threading.Lock()
+
+    def pick(position):
+        with lock:
+            return position.legal_columns[0]
+
+    with pytest.raises(SettingError, match="candidate: .* cannot be sent to a worker process"):
+        run_experiment("tracking.enabled=false", candidate=pick, results_dir=str(tmp_path))
+    assert not (tmp_path / "games.db").exists()
+
+
+def test_a_long_wait_gets_one_warning(run, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(pool, "SILENT_SECONDS", 0)
+    monkeypatch.setattr(pool, "REPORT_SECONDS", 0.001)
+    monkeypatch.setattr(TerminalCallback, "warn", lambda _, message: warnings.append(message))
+    assert run("baseline=none", "seeds.games=2000", "workers=1").status == 0
+    assert ["still waiting" in each and "the candidate" in each for each in warnings] == [True]
 
 
 def test_a_policy_that_exits_is_reported_with_its_place(run):
