@@ -30,10 +30,16 @@ class Worker(Protocol):
 
 
 class InlineWorker(NamedTuple):
-    """Calls `ask`, its handler, on the calling thread."""
+    """Calls its handler on the calling thread. It is for shipped code only."""
 
-    ask: Handler
+    handle: Handler
     whereabouts: str = "in this process"
+
+    def ask(self, request: Any) -> Any:
+        try:
+            return self.handle(request)
+        except POLICY_FAULTS as error:
+            raise _as_run_error(error) from error
 
 
 def answer(handle: Handler, request: Any) -> Any:
@@ -41,8 +47,12 @@ def answer(handle: Handler, request: Any) -> Any:
     try:
         return handle(request)
     except POLICY_FAULTS as error:
-        kind = "" if isinstance(error, RunError) else f"{type(error).__name__}: "
-        return RunError(f"{kind}{error}")
+        return _as_run_error(error)
+
+
+def _as_run_error(error: BaseException) -> RunError:
+    kind = "" if isinstance(error, RunError) else f"{type(error).__name__}: "
+    return RunError(f"{kind}{error}")
 
 
 def unwrap(answered: Any) -> Any:

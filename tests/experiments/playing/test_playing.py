@@ -152,7 +152,9 @@ def in_workers(act, is_over):
 
 
 @pytest.mark.slow
-def test_workers_play_at_the_same_time(tmp_path):
+def test_workers_play_at_the_same_time(monkeypatch, tmp_path):
+    monkeypatch.setattr(scheduler, "MAX_BATCH", 1)
+
     def meet():
         (tmp_path / str(os.getpid())).touch()
         deadline = time.monotonic() + 120
@@ -169,7 +171,9 @@ def test_workers_play_at_the_same_time(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
-def test_a_dead_worker_stops_the_run_and_leaves_no_process(tmp_path):
+def test_a_dead_worker_stops_the_run_and_leaves_no_process(monkeypatch, tmp_path):
+    monkeypatch.setattr(scheduler, "MAX_BATCH", 1)
+
     def die_second():
         (tmp_path / str(os.getpid())).touch()
         if len(list(tmp_path.iterdir())) == 2 and not (tmp_path / "dead").exists():

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from experiments.config.load import load_job
@@ -18,9 +20,10 @@ def test_results_come_in_order_and_each_is_kept():
     assert run(abs, []) == []
 
 
-def test_a_fault_in_a_worker_is_reported():
+@pytest.mark.parametrize("in_a_process", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_fault_in_a_worker_is_reported(in_a_process):
     with pytest.raises(RunError, match="ZeroDivisionError"):
-        run(lambda x: 12 // x, [1, 0, 3])
+        run(lambda x: 12 // x, [1, 0, 3], has_user_code=in_a_process)
 
 
 def test_another_worker_takes_over_the_task_of_one_that_is_lost(monkeypatch):
@@ -30,7 +33,7 @@ def test_another_worker_takes_over_the_task_of_one_that_is_lost(monkeypatch):
     class Backend:
         def run(self, pool):
             with pytest.raises(WorkerLost):
-                pool.employ(InlineWorker(lost))
+                pool.employ(SimpleNamespace(ask=lost, whereabouts=""))
             pool.employ(InlineWorker(pool.handler(1)))
 
         def close(self):

@@ -13,7 +13,7 @@ import pytest
 from drop7 import SettingError
 from experiments import run_experiment
 from experiments.cli.terminal.callback import TerminalCallback
-from experiments.workers import backends, keep_workers, pool
+from experiments.workers import backends, pool
 from policies import PythonSettings
 from tests.experiments.processes import games_of, is_running, started, stuck_run, wait_for
 
@@ -150,8 +150,7 @@ def pick(position, side):
     return position.legal_columns[side]
 """
     )
-    with keep_workers():
-        assert run("-m", *MINE, "+candidate.args.side=0,-1", "workers=1").status == 0
+    assert run("-m", *MINE, "+candidate.args.side=0,-1", "workers=1").status == 0
     workers, programs = zip(*(each.stem.split("-") for each in Path().glob("*.mark")), strict=True)
     assert len(set(workers)) == 1
     wait_for(lambda: not any(map(is_running, workers + programs)), 10)
@@ -170,7 +169,7 @@ def test_an_object_that_cannot_be_sent_to_a_worker_is_refused_before_any_game(tm
         with lock:
             return position.legal_columns[0]
 
-    with pytest.raises(SettingError, match="candidate: .* cannot be sent to a worker process"):
+    with pytest.raises(SettingError, match=r"candidate: .* cannot be sent to a worker process"):
         run_experiment("tracking.enabled=false", candidate=pick, results_dir=str(tmp_path))
     assert not (tmp_path / "games.db").exists()
 
