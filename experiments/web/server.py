@@ -32,9 +32,6 @@ def serve(session: Session, port: int, announce: Callable[[str], None], *, coach
             lifespan="off",
             log_level="warning",
             timeout_graceful_shutdown=3,
-            # A forked worker holds copies of the open connections, so a browser would never hear
-            # that an idle one was closed, and would send its next request into it.
-            headers=[("Connection", "close")],
         )
         server: uvicorn.Server = uvicorn.Server(config)
         announce(f"http://{_HOST}:{listener.getsockname()[1]}/")

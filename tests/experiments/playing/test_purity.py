@@ -163,7 +163,8 @@ def test_a_policy_that_never_answers_does_not_hold_up_the_probe(monkeypatch):
 def test_a_slow_policy_is_asked_about_two_positions(monkeypatch):
     monkeypatch.setattr(purity, "ASKING_SECONDS", -1)
     source = "def pick(p):\n    with open('calls', 'a') as f: f.write('.')\n"
-    purity.refuse_impure(configured(source + "    return p.legal_columns[0]"), pytest.fail)
+    config = configured(source + "    return p.legal_columns[0]")
+    purity._find_contradiction([config.candidate], config.rules, purity._probe_positions())
     assert Path("calls").read_text() == "." * 6
 
 
