@@ -19,7 +19,7 @@ from experiments.gates.power import (
     questions,
 )
 from experiments.gates.sequential import MIN_FIRST_LOOK
-from experiments.gates.verdict import MIN_DIFFERING_PAIRS
+from experiments.gates.standard import MIN_DIFFERING_PAIRS
 from experiments.planning.forecast import expected_target, sample_figures, sample_size
 from experiments.planning.pilot import Sample, adjust_for_luck
 from experiments.statistics.bounds import CONFIDENCE, POWER, mean_bounds

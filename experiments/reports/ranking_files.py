@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from typing import Any
 
 from experiments.gates.caveats import caveats_of
@@ -13,11 +14,59 @@ from experiments.reports.ranking import Ranking
 from experiments.reports.table import DataTable
 from experiments.utils.text import printable
 
-_LATEX = str.maketrans(
+_GREEK = [
+    "alpha",
+    "beta",
+    "gamma",
+    "delta",
+    "epsilon",
+    "zeta",
+    "eta",
+    "theta",
+    "iota",
+    "kappa",
+    "lambda",
+    "mu",
+    "nu",
+    "xi",
+]
+_GREEK += [
+    "mathit{o}",
+    "pi",
+    "rho",
+    "varsigma",
+    "sigma",
+    "tau",
+    "upsilon",
+    "phi",
+    "chi",
+    "psi",
+    "omega",
+]
+_MATH = (
+    {chr(code): name for code, name in enumerate(_GREEK, 0x3B1)}
+    | dict(
+        zip(
+            "ΓΔΘΛΞΠΣΦΨΩ",
+            ["Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"],
+            strict=True,
+        )
+    )
+    | {"≥": "geq", "≤": "leq", "≠": "neq", "≈": "approx", "∞": "infty", "→": "to", "±": "pm"}
+    | {"\N{MULTIPLICATION SIGN}": "times", "\N{MICRO SIGN}": "mu"}
+)
+_LATEX = (
     {letter: f"\\{letter}" for letter in "#$%&_{}"}
     | {letter: f"{{{letter}}}" for letter in "[]*"}  # after \\ they would be its arguments
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {letter: f"$\\{name}$" for letter, name in _MATH.items()}
+    | {"\N{MINUS SIGN}": "$-$", "\N{EN DASH}": r"\textendash{}", "—": r"\textemdash{}"}
+    | {"ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}", "ł": r"\l{}", "²": "$^2$", "³": "$^3$"}
+)
+# The accents of LaTeX's default fonts, by the mark that Unicode puts after the letter.
+_ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0304\u0308\u030a\u030c\u0327", "`'^~=\"rvc", strict=True)
 )
 
 
@@ -92,7 +141,8 @@ def as_latex(table: DataTable) -> str:
     def text(cell: str) -> str:
         if re.fullmatch(r"[+-][\d,.]+", cell):
             return f"${cell[0]}${cell[1:]}"  # a true minus sign
-        return re.sub(r"-(?=-)", "-{}", printable(cell).translate(_LATEX))
+        letters = unicodedata.normalize("NFC", printable(cell))
+        return re.sub(r"-(?=-)", "-{}", "".join(map(_latex_letter, letters)))
 
     headers, *rows = (" & ".join(map(text, row)) + r" \\" for row in [table.headers, *table.rows])
     columns = ("l" * table.labels).ljust(len(table.headers), "r")
@@ -104,3 +154,13 @@ def as_latex(table: DataTable) -> str:
         r"\end{tabular}",
     ]
     return "\n".join([*lines, ""])
+
+
+def _latex_letter(letter: str) -> str:
+    """Spell a character in ASCII. One that the default fonts lack is shown as its code point."""
+    if letter.isascii() or letter in _LATEX:
+        return _LATEX.get(letter, letter)
+    base, *marks = unicodedata.normalize("NFD", letter)
+    if base.isascii() and base.isalpha() and (accent := _ACCENTS.get("".join(marks))):
+        return f"\\{accent}{{{base}}}"
+    return f"{{[}}U+{ord(letter):04X}{{]}}"

@@ -220,7 +220,9 @@ class _Runner:
             return
         if warning := power_warning(config):
             callback.warn(warning)
-        elif warning := power_forecast(config, fingerprints, self._store, self._ledger):
+        elif warning := power_forecast(
+            config, fingerprints, self._store, self._ledger, len(self._job.variants)
+        ):
             callback.forecast(warning)
         self._warned = warning is not None
 

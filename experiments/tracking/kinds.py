@@ -21,6 +21,7 @@ from drop7.errors import SettingError, refuse_newer
 from experiments.config.sources import FORMAT
 from experiments.gates.caveats import caveats_of
 from experiments.gates.standard import standard_of
+from experiments.storage.checked_json import read_checked_json
 from experiments.storage.run_folder import REPORT, Run, read_run
 from experiments.tracking.answer import answer_of
 from experiments.tracking.view import KEY_TAG, NOTE_TAG, View, as_literal_markdown, short_key
@@ -112,8 +113,7 @@ def audit_view(folder: Path) -> View | None:
     """Show an audit. A sweep's variants are runs nested under it."""
     if not (folder / "audit.json").exists():
         return None
-    summary = json.loads((folder / "audit.json").read_bytes())
-    refuse_newer("results_dir", folder / "audit.json", summary["format"], FORMAT)
+    summary = read_checked_json(folder / "audit.json")
     views = []
     for variant in summary["variants"]:
         view = _measured(folder, variant["config"], summary, flatten({"audit": variant["audit"]}))
@@ -131,8 +131,7 @@ def tuning_view(folder: Path) -> View | None:
     """Show a finished tuning, with the trials that came furthest nested under it."""
     if not (folder / "tune.json").exists():
         return None
-    summary = json.loads((folder / "tune.json").read_bytes())
-    refuse_newer("results_dir", folder / "tune.json", summary["format"], FORMAT)
+    summary = read_checked_json(folder / "tune.json")
     view = _measured(folder, "config.yaml", summary, flatten({"tune": summary["tune"]}))
     raced = (trial for trial in summary["trials"] if trial["fate"] in ("raced", "winner"))
     furthest = sorted(raced, key=lambda trial: ("gap" not in trial, -trial["units"]))
