@@ -1,10 +1,11 @@
 """Chooses how much work a luck adjustment is worth, from the cost of the policies that play."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import copy
 from typing import Any, NamedTuple
 
 from experiments.config.limits import costs_at_least
+from experiments.config.resolve import Resolver
 from experiments.config.schema import Luck
 from policies import PolicySettings
 
@@ -42,3 +43,33 @@ def fill_in_luck(luck: Luck, worth: Effort) -> tuple[Luck, dict[str, Any]]:
     luck = copy(luck)  # which, unlike a new record, keeps the model that it has read
     vars(luck).update(chosen)
     return luck, chosen
+
+
+def stand_in(configs: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """Return a shipped policy that is worth the same effort as the arms of these saved `configs`.
+
+    No file that they name is read or run: a user's may no longer load, or may not be trusted.
+    """
+    resolver = Resolver()
+    worth = luck_worth(
+        resolver.resolve(PolicySettings, [_without_files(config[arm])], arm).value
+        for config in configs
+        for arm in ("candidate", "baseline")
+        if isinstance(config.get(arm), Mapping)
+    )
+    depths = {effort: depth for effort, _, depth in _GREATER}
+    return {"policy": "fair", "depth": depths.get(worth, 1)}
+
+
+def _without_files(saved: Any) -> Any:
+    """Take the models and the user's code out of a `saved` policy. Neither counts as cost."""
+    if isinstance(saved, list):
+        return list(map(_without_files, saved))
+    if not isinstance(saved, Mapping):
+        return saved
+    kept = {key: _without_files(value) for key, value in saved.items()}
+    if isinstance(kept.get("model"), str):
+        del kept["model"]
+    if isinstance(target := kept.get("target"), str) and target:
+        kept |= {"target": object, "args": {}}
+    return kept

@@ -2,11 +2,12 @@
 
 import json
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from filelock import FileLock
 
@@ -14,11 +15,19 @@ from drop7 import SettingError
 from drop7.errors import IllegalMove
 from drop7.replaying import replay
 from experiments.config.load import Variant, load_job
+from experiments.config.luck import stand_in
 from experiments.config.models import model_copies, model_hashes, models_beside
 from experiments.reports.run_page import run_page
 from experiments.statistics.summary import ADJUSTED, Statistics, summarise
 from experiments.storage.rows import Rows
-from experiments.storage.run_folder import REPORT, Run, config_text, read_run
+from experiments.storage.run_folder import (
+    REPORT,
+    DamagedRun,
+    Run,
+    config_text,
+    read_run,
+    run_folders,
+)
 from experiments.storage.run_writing import summary_text
 from experiments.utils.files import replace_file
 from experiments.utils.provenance import code_provenance
@@ -32,13 +41,33 @@ def rebuild_report(folder: Path) -> Run:
     return run
 
 
-def plan_adjustment(run: Run, overrides: list[str]) -> Variant | None:
-    """How to adjust the run, with these overrides; None if it is adjusted so already."""
-    config = run.config
-    # Not its policies: replaying needs none, and a user's may no longer load.
-    given = {key: config[key] for key in ("rules", "tape", "luck") if key in config}
-    settings = models_beside(given, run.folder) | {"luck_adjust": True}
-    wanted, own = (load_job(None, each, settings=settings).variants[0] for each in (overrides, []))
+def plan_adjustments(runs: Iterable[Run], overrides: list[str]) -> dict[Path, Variant | None]:
+    """Say how to adjust each run with these `overrides`, or None if it is adjusted so already."""
+    plans, policies = {}, {}
+    for run in runs:
+        job = sweep["id"] if (sweep := run.summary["sweep"]) else run.folder
+        if job not in policies:
+            policies[job] = stand_in(_job_configs(run))
+        plans[run.folder] = _plan(run, policies[job], overrides)
+    return plans
+
+
+def _plan(run: Run, policy: dict[str, Any], overrides: list[str]) -> Variant | None:
+    """Choose the settings as `drop7 run` would. Replaying needs none of the run's own policies."""
+    config, folder = run.config, run.folder
+    given = models_beside({key: config[key] for key in ("rules", "tape") if key in config}, folder)
+    given |= {"candidate": policy, "baseline": None, "luck_adjust": True}
+
+    def load(luck: dict[str, Any], words: Iterable[str] = ()) -> Variant:
+        return load_job(None, words, settings=given | {"luck": luck}).variants[0]
+
+    luck = models_beside(config.get("luck", {}), folder)
+    own = load(luck)
+    # What was filled in for the run is left open again, since the overrides may change the choice.
+    for name in ("depth", "model"):
+        if load(luck | {name: None}).written["luck"] == own.written["luck"]:
+            luck[name] = None
+    wanted = load(luck, overrides)
     adjusted = "adjusted" in run.summary["candidate"]
     swept = sweep["varied"] if (sweep := run.summary["sweep"]) else {}
     if adjusted and wanted.written["luck"] == own.written["luck"]:
@@ -50,6 +79,17 @@ def plan_adjustment(run: Run, overrides: list[str]) -> Variant | None:
     else:
         return wanted
     raise SettingError(str(run.folder), f"{problem}; for other luck settings, use drop7 run")
+
+
+def _job_configs(run: Run) -> list[dict[str, Any]]:
+    """Return the configs of a run and of the rest of its sweep, whose effort was chosen as one."""
+    configs = [run.config]
+    if sweep := run.summary["sweep"]:
+        for folder in run_folders(run.folder.parent):
+            if folder.name.startswith(sweep["id"]):
+                with suppress(DamagedRun):
+                    configs.append(read_run(folder).config)
+    return configs
 
 
 def add_adjustment(folder: Path, wanted: Variant, warn: Callable[[str], None]) -> None:

@@ -13,7 +13,7 @@ With luck_adjust=true, first add luck-adjusted scores to the run. Its verdict ne
 _EPILOG = f"""\
 {RUNS_HELP}
   luck_adjust=true      add luck adjustment, marked as added afterwards
-  luck.discs=0.8        its settings, as for `drop7 run`; default: those in the run's config.yaml
+  luck.discs=0.8        its settings, as for `drop7 run`; default: those that the run was given
   workers=2             for the adjustment; default: every core
 
 examples, after `drop7 run experiment=quickstart` and `drop7 run -m experiment=tapes_horizon`:
@@ -28,7 +28,7 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
 
     from experiments.config.values import read_value
-    from experiments.running.rebuild import add_adjustment, plan_adjustment, rebuild_report
+    from experiments.running.rebuild import add_adjustment, plan_adjustments, rebuild_report
     from experiments.storage.run_folder import REPORT, read_runs, read_whole_run, shell_path
     from experiments.storage.run_names import find_all
 
@@ -42,7 +42,7 @@ def main(argv: list[str]) -> int:
     folders = find_all(words.plain, results_dir)
     runs = {run.folder: run for run in read_runs(folders, warn, read_whole_run)}
     # Every refusal comes before the first change.
-    plans = {each: plan_adjustment(run, words.overrides) for each, run in runs.items() if adjust}
+    plans = plan_adjustments(runs.values(), words.overrides) if adjust else {}
 
     for folder in runs:
         if plan := plans.get(folder):

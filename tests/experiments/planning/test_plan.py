@@ -1,11 +1,17 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from scipy import stats
 
 from experiments.cli.terminal import callback
+from experiments.config.load import load_job
+from experiments.planning.forecast import sample_figures
+from experiments.planning.plan import Effect, Request, make_plan, planned_games
 from experiments.running import runner
+from experiments.statistics.bounds import mean_bounds, skewness_of
+from experiments.statistics.summary import REQUIRED_COLUMNS
 
 FLOORS = ("candidate=random", "baseline=centre", "workers=1")
 EQUALS = ("candidate.salt=1", "baseline=random")
@@ -54,6 +60,66 @@ def test_a_plan_counts_on_no_more_than_the_bound_of_its_pilots_effect(plan):
     planned = plan("candidate=fair", "candidate.depth=1")
     margin = stats.t.ppf(0.95, 31) * planned["sd"] / 32**0.5
     assert margin * 0.999 < planned["seen"] - planned["effect"] < margin * 1.3
+
+
+@pytest.mark.parametrize("variants", [1, 20])
+@pytest.mark.parametrize("pilot", [0, 32])
+def test_the_judged_bound_finds_a_planned_effect_four_times_in_five(variants, pilot):
+    rng, passes = np.random.default_rng(0), []
+
+    def gains(*shape):  # a gamma's spread and skew are near those of scores
+        return rng.gamma(2.5, 1.3, shape) - rng.gamma(2.5, 1, shape)
+
+    for _ in range(150):
+        sd = gains(pilot).std(ddof=1) if pilot else (2.5 * (1.3**2 + 1)) ** 0.5
+        games = planned_games(sd, 0.75, None, pilot=pilot, variants=variants)
+        runs = gains(20, games)
+        spread = runs.std(axis=1, ddof=1), skewness_of(runs)
+        passes.append(mean_bounds(runs.mean(axis=1), *spread, games, variants)[0] > 0)
+    assert np.mean(passes) == pytest.approx(0.81, abs=0.05)
+
+
+def test_each_variant_of_a_sweep_is_planned_for_the_sweeps_bound(command):
+    words = ("-m", "candidate.salt=range(20)", "--sd", 160_000, "--effect", 20_000, "--json")
+    (games,) = {each["games"] for each in command("plan", *FLOORS, *words).summaries}
+    assert games == pytest.approx((8 * stats.norm.ppf([1 - 0.05 / 20, 0.8]).sum()) ** 2, rel=0.03)
+
+
+def test_a_plan_without_a_pilot_follows_the_baseline_factor_and_the_rules(plan):
+    def prior(*words):
+        return plan("--pilot", 0, *words)
+
+    assert prior("baseline_factor=8")["sd"] == pytest.approx(180_000 * (1 + 1 / 8) ** 0.5)
+    assert prior("rules.level_bonus=7000")["scale"] == 130_000
+    assert prior("rules.max_moves=45")["scale"] == 150_000
+
+
+def test_stored_games_are_planned_from_with_another_factor_unless_reuse_is_off(plan, run):
+    run(*FLOORS, "seeds.games=32")
+    plain, more = plan("--pilot", 0), plan("--pilot", 0, "baseline_factor=8")
+    assert more["spread_from"] == "games" and more["sd"] != plain["sd"]
+    assert plan("--pilot", 0, "reuse=false")["spread_from"] == "prior"
+
+
+def arm(scores):
+    return dict.fromkeys(REQUIRED_COLUMNS, np.ones(len(scores), int)) | {"score": scores}
+
+
+@pytest.mark.parametrize("shared", [0, 0.9])
+def test_the_spread_foreseen_for_a_factor_is_that_of_a_run_which_plays_it(shared):
+    rng = np.random.default_rng(1)
+    theirs, ours = rng.integers(10**6, size=4 * 5000), rng.integers(10**6, size=5000)
+    ours = np.where(rng.random(5000) < shared, theirs[:5000], ours)
+    foreseen = sample_figures({"candidate": arm(ours), "baseline": arm(theirs[:5000])}, 4)
+    found = np.std(ours - theirs.reshape(4, -1).mean(axis=0))
+    assert foreseen["paired.sd"] == pytest.approx(found, rel=0.02)
+
+
+def test_a_plan_has_enough_games_for_ten_pairs_to_differ():
+    theirs = np.arange(1000, 1200)
+    sample = {"candidate": arm(theirs + (theirs % 50 == 0)), "baseline": arm(theirs)}
+    games = make_plan(load_job().common, sample, Request(effect=Effect(100, False)))["games"]
+    assert stats.binom.sf(9, games, 1 / 50) == pytest.approx(0.8, abs=0.01)
 
 
 def test_a_plan_follows_its_gate(plan):

@@ -1,3 +1,4 @@
+import itertools
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +11,10 @@ from scipy import stats
 from drop7 import Rules
 from experiments.config.load import load_job
 from experiments.config.schema import Luck
-from experiments.playing.luck import Terms, luck_terms, measure_luck, without_luck
+from experiments.playing.luck import Terms, adjust_arms, luck_terms, measure_luck, without_luck
+from experiments.running.rebuild import plan_adjustments
 from experiments.statistics.cross_fitting import cross_fit
+from experiments.storage.run_folder import read_run
 from policies import FairSettings, LearnedSettings, RandomSettings
 from policies.learned.model import load_model
 from tests.samples import RULES, play
@@ -117,6 +120,61 @@ def test_fitted_weights_leave_the_mean_of_small_runs_unbiased():
     assert np.std(means) < 0.4 * 30_000 * 5.25**0.5 / 4
 
 
+def two_arms(games, same, factor, rng):
+    """Arms of equal means, on which luck acts unequally. A share are the `same` game."""
+    scores, *terms = correlated(games * factor, rng)
+    own, *own_terms = correlated(games, rng)
+    is_same = rng.random(games) < same
+    ours = np.where(is_same, scores[:games], own // 2 + 50_000)
+    arms = {
+        "candidate": {"score": ours, "columns": np.where(is_same, "1", "2")},
+        "baseline": {"score": scores, "columns": np.full(len(scores), "1")},
+    }
+    own_terms = np.where(is_same, np.array(terms)[:, :games], own_terms)
+    return arms, {"candidate": Terms(*own_terms), "baseline": Terms(*terms)}, is_same
+
+
+def gains(arms, column):
+    ours, theirs = arms["candidate"][column], arms["baseline"][column]
+    return ours - np.rint(theirs.reshape(-1, len(ours)).mean(axis=0))
+
+
+FITTED = Luck(discs=None, reveals=None, baseline=None, depth=1)
+
+
+@pytest.mark.parametrize("luck", [FITTED, replace(LUCK, baseline=2), replace(LUCK, discs=9)])
+@pytest.mark.parametrize("factor", [1, 3])
+def test_identical_games_stay_level_and_the_paired_variance_never_rises(luck, factor):
+    rng = np.random.default_rng(2)
+    for games, same in itertools.product([1, 8, 12, 16, 64] * 4, [0, 0.3, 0.9, 1]):
+        arms, terms, is_same = two_arms(games, same, factor, rng)
+        arms = adjust_arms(arms, terms, luck, 3)
+        ours, theirs = (rows["adjusted_score"][:games] for rows in arms.values())
+        assert (ours == theirs)[is_same].all()
+        assert gains(arms, "adjusted_score").var() <= gains(arms, "score").var()
+
+
+def test_unlike_arms_keep_their_own_weights_as_all_arms_did_before_version_3():
+    for same, version in ((0, 3), (0.5, 2)):
+        arms, terms, _ = two_arms(64, same, 1, np.random.default_rng(3))
+        for arm, rows in adjust_arms(arms, terms, FITTED, version).items():
+            alone = without_luck(rows["score"], terms[arm], FITTED, arm)
+            assert (rows["adjusted_score"] == alone).all()
+            assert alone.var() < 0.3 * rows["score"].var()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("same", "most"), [(0, 0.2), (0.1, 0.6), (0.8, 0.6)])
+def test_choices_made_from_a_small_runs_games_leave_its_difference_unbiased(same, most):
+    rng, means = np.random.default_rng(4), []
+    for _ in range(1000):
+        arms = adjust_arms(*two_arms(24, same, 1, rng)[:2], FITTED, 3)
+        means.append([gains(arms, column).mean() for column in ("adjusted_score", "score")])
+    adjusted, raw = np.transpose(means)
+    assert stats.ttest_1samp(adjusted, 0).pvalue > 0.01
+    assert adjusted.var() < most * raw.var()
+
+
 @pytest.mark.parametrize("games", [1, 2, 11, 12, 40])
 def test_terms_that_never_vary_change_nothing(games):
     assert not cross_fit(np.arange(games), np.zeros(games), np.zeros(games)).any()
@@ -194,3 +252,40 @@ def test_the_weights_are_frozen_with_the_gate(run, tmp_path):
     assert [each["preregistered"] for each in (first, again, refitted)] == [True, True, False]
     frozen = json.loads((tmp_path / "results/ledger.jsonl").read_text().splitlines()[0])
     assert frozen["plan"]["luck"]["model"] == first["provenance"]["models"]["value_v1"]
+
+
+WRAPPER = """
+from pathlib import Path
+
+Path("ran").touch()
+
+
+def pick(position, model):
+    return position.legal_columns[0]
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "words",
+    [
+        "baseline=fair baseline.depth=3",
+        "baseline=fair baseline.depth=3 luck.discs=1",
+        "baseline=fair baseline.depth=3 luck.depth=1 luck.model=value_v2",
+        "-m candidate=fair candidate.depth=1,4",
+        "candidate=python candidate.target=mine.py:pick +candidate.policies.model=champion",
+    ],
+)
+def test_a_later_adjustment_has_the_settings_that_a_run_would_choose(run, words):
+    Path("mine.py").write_text(WRAPPER)
+    words = ["candidate=random", "baseline=centre", *words.split()]
+    summary = run("--json", "workers=1", "seeds.games=1", "rules.max_moves=1", *words).summaries[0]
+    saved = read_run(Path(summary["run_dir"]))
+    for file in [*saved.folder.glob("*.py"), *Path().glob("ran")]:
+        file.unlink()
+    for later in ("", "luck.discs=0.4 luck.reveals=0.4", "luck.discs=null", "luck.depth=2"):
+        given = [word for word in words if word != "-m"] + later.split()
+        direct = load_job(None, given, multirun="-m" in words).variants[0]
+        (planned,) = plan_adjustments([saved], later.split()).values()
+        assert planned.written["luck"] == direct.written["luck"]
+    assert not Path("ran").exists()
