@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from drop7 import SettingError
 
-FORMAT = 1
+FORMAT = 2  # 2 added `variants` to a frozen run
 Entry = dict[str, Any]
 
 _NEEDED = {

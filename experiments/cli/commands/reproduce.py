@@ -152,8 +152,8 @@ def _target(source: "str | Run", overrides: list[str], games: int | None) -> _Ta
         return _Target(name, job, expected, run)
 
     overrides = [*overrides, f"seeds.games={games}", "gate=none", "baseline_factor=1"]
-    # Weights that are fitted on the run's other games would be other weights on fewer games.
-    fitted = not job.common.luck.fixed_weights
+    # An adjustment that is fitted on the run's other games would be another on fewer games.
+    fitted = not job.common.luck.fixed_weights or job.common.baseline is not None
     job = load_job(file, [*overrides, *["luck_adjust=false"] * fitted])
     first = range(seeds.start, seeds.start + games)
     return _Target(name, job, expected.on_first(first, adjusted=not fitted), run)
@@ -173,10 +173,10 @@ def _reproduce(target: _Target, save: Path | None) -> bool:
     from experiments.findings.check import check_run
     from experiments.running.runner import run_job
 
-    # A saved run keeps the verdict of its day. One that names no version is of the first.
-    version = target.expected.metrics.get("gate.rules_version", 1)
     with TerminalCallback(target.job) as callback:
-        outcome = run_job(target.job, callback, reproduction_of=target.name, rules_version=version)
+        outcome = run_job(
+            target.job, callback, reproduction_of=target.name, standard=target.expected.standard
+        )
     callback.conclude(outcome)
     (run,) = outcome.results
     if isinstance(run, RunError):
