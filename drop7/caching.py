@@ -22,7 +22,7 @@ from numba.core.codegen import get_host_cpu_features
 _CHECKSUM_BYTES = 4
 
 _folders: set[Path] = set()  # that `cache_folder` has named
-_redirected: dict[Path, Callable[[], Path]] = {}  # by source folder
+_redirected: dict[Path, tuple[Callable[[], Path], Callable[[], str]]] = {}  # by source folder
 
 
 def cache_folder(sources: Iterable[Path], key: str = "") -> Path | None:
@@ -48,9 +48,12 @@ def cache_folder(sources: Iterable[Path], key: str = "") -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def cache_in(source_folder: Path, find_folder: Callable[[], Path]) -> None:
-    """Cache the `cache=True` functions of the files under `source_folder` in another folder."""
-    _redirected[source_folder] = find_folder
+def cache_in(source_folder: Path, find_folder: Callable[[], Path], key: Callable[[], str]) -> None:
+    """Cache the `cache=True` functions of the files under `source_folder` in another folder.
+
+    A function is loaded only if `key()` is what it was when the function was compiled.
+    """
+    _redirected[source_folder] = find_folder, key
 
 
 class _RedirectingLocator(caching.InTreeCacheLocator):
@@ -61,7 +64,8 @@ class _RedirectingLocator(caching.InTreeCacheLocator):
         for folder in Path(file).parents:
             if folder in _redirected:
                 locator = cls(function, file)
-                locator._cache_path = str(_redirected[folder]() / Path(file).relative_to(folder))
+                find_folder, locator.key = _redirected[folder]
+                locator._cache_path = str(find_folder() / Path(file).relative_to(folder))
                 return locator
         return None
 
@@ -107,6 +111,9 @@ def _use_checked_files(cache: Any, function: Any, initialise: Any = caching.Cach
     initialise(cache, function)
     if _folders.intersection(Path(cache.cache_path).parents):
         cache._cache_file.__class__ = _CheckedCacheFile
+    if isinstance(locator := cache._impl.locator, _RedirectingLocator):
+        usual_key = cache._index_key
+        cache._index_key = lambda *given: (*usual_key(*given), locator.key())
 
 
 caching.CacheImpl._locator_classes.insert(0, _RedirectingLocator)

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 from drop7 import Rules, SettingError
 from experiments.config.catalogue import using_config_dir
 from experiments.config.load import Job, load_job
+from experiments.config.trust import trusting
 from experiments.errors import RunError
 from experiments.playing.progress import Callback
 from experiments.running.runner import run_job
 from experiments.storage.run_folder import DamagedRun, Run, read_runs, results_folder, run_folders
 from experiments.storage.run_names import find_run, find_sweep
 from experiments.utils.nested import flatten
+from experiments.workers import keep_workers
 from policies import Policy
 
 if TYPE_CHECKING:
@@ -59,7 +61,11 @@ class Runs(list[Run]):
 
 
 def run_experiment(
-    *overrides: str, file: AnyPath | None = None, config_dir: AnyPath | None = None, **settings: Any
+    *overrides: str,
+    file: AnyPath | None = None,
+    config_dir: AnyPath | None = None,
+    trust: bool = False,
+    **settings: Any,
 ) -> Run:
     """Play one experiment, as `drop7 run [FILE] [overrides]` does, and print nothing.
 
@@ -67,19 +73,24 @@ def run_experiment(
     or a settings object: `candidate=policies.FairSettings(depth=2), seeds={"games": 16}`.
     A policy or an evaluator may also be a function or class of your own.
     `config_dir` is your config folder, as `--config-dir` is. The default is DROP7_CONFIG_DIR.
+    `trust` consents to run the code that a saved config names, as `--trust` does.
     Raises `drop7.SettingError` for bad input, and `RunError` if the run cannot be finished.
     """
-    job = _load(file, overrides, config_dir, settings, multirun=False)
+    job = _load(file, overrides, config_dir, settings, multirun=False, trust=trust)
     if job.swept:
         raise SettingError("sweep", "run_experiment plays one run; use run_sweep")
     return _run(job)[0]
 
 
 def run_sweep(
-    *overrides: str, file: AnyPath | None = None, config_dir: AnyPath | None = None, **settings: Any
+    *overrides: str,
+    file: AnyPath | None = None,
+    config_dir: AnyPath | None = None,
+    trust: bool = False,
+    **settings: Any,
 ) -> Runs:
     """Play a sweep, as `drop7 run -m` does. A variant's error is raised once the rest are done."""
-    return _run(_load(file, overrides, config_dir, settings, multirun=True))
+    return _run(_load(file, overrides, config_dir, settings, multirun=True, trust=trust))
 
 
 def load_policy(
@@ -137,8 +148,9 @@ def _load(
     settings: dict[str, Any],
     *,
     multirun: bool,
+    trust: bool = False,
 ) -> Job:
-    with using_config_dir(config_dir):
+    with using_config_dir(config_dir), trusting(trust):
         job = load_job(
             Path(file) if file else None, overrides, multirun=multirun, settings=settings
         )
@@ -147,6 +159,7 @@ def _load(
     return job
 
 
+@keep_workers()
 def _run(job: Job) -> Runs:
     runs = Runs()
     for result in run_job(job, Callback()).results:

@@ -1,5 +1,6 @@
 import json
 import shutil
+import uuid
 from typing import NamedTuple
 
 import pytest
@@ -23,6 +24,12 @@ def no_tracking_server(monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.delenv("MLFLOW_EXPERIMENT_NAME", raising=False)
     monkeypatch.delenv("DROP7_CONFIG_DIR", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def no_consent_so_far(monkeypatch, tmp_path_factory):
+    """Each test is a new user, and none adds to what the developer has trusted."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / uuid.uuid4().hex))
 
 
 @pytest.fixture

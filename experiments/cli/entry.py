@@ -15,9 +15,11 @@ from typing import TextIO
 
 from drop7 import SettingError
 from experiments.config.catalogue import using_config_dir
+from experiments.config.trust import trusting
 from experiments.errors import RunError
 from experiments.utils.spelling import suggest
 from experiments.utils.text import printable
+from experiments.workers import keep_workers
 
 COMMANDS = {
     "run": "play a paired experiment, or a sweep of them",
@@ -65,7 +67,7 @@ def main(argv: list[str] | None = None) -> int:
     """Run the `drop7` command with the arguments `argv`, and return its exit status."""
     words = sys.argv[1:] if argv is None else argv
     _tune_process()
-    with _stop_signals() as stopped, using_config_dir(None):
+    with _stop_signals() as stopped, using_config_dir(None), trusting(False):
         try:
             status = _dispatch(words)
             sys.stdout.flush()  # here, where a failure can be reported
@@ -88,6 +90,7 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)
 
 
+@keep_workers()
 def _dispatch(words: list[str]) -> int:
     if not words or words[0] in ("-h", "--help", "help"):
         lines = (f"  {name:<11}{summary}" for name, summary in COMMANDS.items())

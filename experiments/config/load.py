@@ -1,6 +1,7 @@
 """Loads what `drop7 run` was asked to do: one run, or every variant of a sweep, all checked."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,12 +12,14 @@ from experiments.config.limits import check_work
 from experiments.config.luck import Effort, fill_in_luck, luck_worth
 from experiments.config.overrides import DELETE
 from experiments.config.resolve import Resolved, Resolver
-from experiments.config.schema import COMMAND_SETTINGS, Config, Seeds, seed_text
+from experiments.config.schema import COMMAND_SETTINGS, MAX_GAMES, Config, Seeds, seed_text
 from experiments.config.sources import FORMAT, Sources, Variants, label_of, swept_values
+from experiments.config.trust import admit
 from experiments.config.values import Layer
 from experiments.gates import Ledger
-from experiments.seeds import FIRST_FRESH
+from experiments.seeds import FIRST_FRESH, SeedBlock
 from experiments.utils.hashing import digest
+from experiments.utils.inputs import track_inputs
 from policies.learned.model import shipped_models
 
 FRESH = "fresh"  # as seeds.start
@@ -31,12 +34,14 @@ class Variant:
         written: Its config.yaml.
         varied: Its value of each swept setting.
         wants_fresh_seeds: Whether its first seed is a stand-in until the ledger hands one out.
+        replaced_starts: The first seeds that `fresh` replaced, such as a saved config's.
     """
 
     config: Config
     written: Layer
     varied: Layer
     wants_fresh_seeds: bool = False
+    replaced_starts: tuple[int, ...] = ()
 
     def starting_at(self, seed: int) -> "Variant":
         """Return this variant with `seed` as its first seed."""
@@ -71,7 +76,10 @@ class Job(Variants[Variant]):
             return self
         games = max(variant.config.all_seeds.games for variant in wanting)
         mark = digest([variant.written for variant in wanting])[:10]
-        start = ledger.hand_out(games, f"{command} {self.name} ({mark})", once=True).start
+        # No run plays more than MAX_GAMES seeds, whatever number it was saved with.
+        used = {SeedBlock(start, MAX_GAMES) for each in wanting for start in each.replaced_starts}
+        note = f"{command} {self.name} ({mark})"
+        start = ledger.hand_out(games, note, once=True, avoid=used).start
         variants = [v.starting_at(start) if v.wants_fresh_seeds else v for v in self.variants]
         return replace(self, variants=variants)
 
@@ -91,15 +99,19 @@ def load_job(
     With `multirun`, an override may list several values. A `command` with more settings than a run
     gives their `schema`, and has its defaults in `conf/COMMAND.yaml`.
     """
+    overrides = list(overrides)
     sources = Sources(schema, command, file, overrides, multirun, settings)
     name = sources.name or ("sweep" if sources.axes else None)
     found = sources.variants(partial(_variant, schema, sources.resolver, name))
+    configs = [variant.config for variant in found.variants]
+    admit(configs, found.saved, () if command == "tune" else overrides)  # whose space makes some
+    track_inputs(configs, configs[0].results_dir)
     names = {variant.written["name"] for variant in found.variants}
     name = names.pop() if len(names) == 1 else name
     # One choice for a whole sweep, so that its variants' shared baseline has the same scores.
     worth = luck_worth(arm for each in found.variants for arm in each.config.arms.values())
     variants = [_with_luck(variant, worth) for variant in found.variants]
-    return Job(variants, found.swept, found.warnings, name=name or "sweep")
+    return Job(variants, found.swept, found.warnings, found.saved, name=name or "sweep")
 
 
 def policy_label(written: Mapping[str, Any]) -> str:
@@ -118,7 +130,7 @@ def policy_label(written: Mapping[str, Any]) -> str:
 def _variant(
     schema: type[Config], resolver: Resolver, name: str | None, layers: list[Layer], point: Layer
 ) -> Variant:
-    layers, fresh = _without_fresh(layers)
+    layers, fresh, starts = _without_fresh(layers)
     layers[0]["name"] = name  # for ${name}
     config, written = resolver.resolve(schema, layers)
     if fresh and {"seeds", "seeds.start"} & resolver.referred_to:
@@ -138,7 +150,7 @@ def _variant(
     for setting in COMMAND_SETTINGS:
         del written[setting]
     written["tracking"] = {"experiment": config.tracking.experiment}
-    return Variant(replace(config, name=name), written, varied, fresh)
+    return Variant(replace(config, name=name), written, varied, fresh, starts)
 
 
 def _with_luck(variant: Variant, worth: Effort) -> Variant:
@@ -147,18 +159,23 @@ def _with_luck(variant: Variant, worth: Effort) -> Variant:
     return replace(variant, config=replace(variant.config, luck=luck), written=written)
 
 
-def _without_fresh(layers: list[Layer]) -> tuple[list[Layer], bool]:
-    """Return the layers with a stand-in for `seeds.start=fresh`, and whether that came last."""
-    fresh, layers = False, [dict(layer) for layer in layers]
+def _without_fresh(layers: list[Layer]) -> tuple[list[Layer], bool, tuple[int, ...]]:
+    """Put a stand-in for `seeds.start=fresh` in the layers.
+
+    Returns those layers, whether `fresh` came last, and the other first seeds that they give.
+    """
+    fresh, starts, layers = False, [], [dict(layer) for layer in layers]
     for layer in layers:
         if isinstance(layer.get("seeds"), Mapping):
             layer["seeds"] = dict(layer["seeds"])
         fresh &= layer.get("seeds") is not DELETE
         for owner, key in ((layer.get("seeds"), "start"), (layer, "seeds.start")):
             if isinstance(owner, dict) and key in owner:
+                with suppress(ValueError):  # `fresh`, or an interpolation
+                    starts.append(int(str(owner[key]), 0))
                 fresh = str(owner[key]).strip().lower() == FRESH
                 owner[key] = FIRST_FRESH if fresh else owner[key]
-    return layers, fresh
+    return layers, fresh, tuple(starts)
 
 
 def _on_rounds(

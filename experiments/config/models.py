@@ -39,6 +39,17 @@ def model_copies(settings: Any) -> dict[str, bytes]:
     return copies | {each.saved_name: each.to_bytes() for each in snapshots if each}
 
 
+def copy_names(part: Any) -> Iterator[tuple[str, str]]:
+    """Yield each file that one settings record names, with the name that its copy would have."""
+    if isinstance(part, UsesModel) and str(part.model).endswith(SUFFIX):
+        yield part.model, recorded_name(part)
+    if isinstance(part, UserCode) and part.snapshot:
+        yield str(part.target).rpartition(":")[0], part.snapshot.saved_name
+    if isinstance(part, Tape):
+        files = (word for word in part.rounds if word not in (SUITE, *GAUNTLET))
+        yield from zip(files, part.copies(), strict=True)
+
+
 def models_beside(value: Any, folder: Path, setting: str = "") -> Any:
     """Return a file's settings, `value`, with relative paths taken from its `folder`."""
     if isinstance(value, Mapping):

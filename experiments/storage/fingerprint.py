@@ -17,6 +17,7 @@ from drop7.lazy import IMPORTED_AT
 from drop7.tapes import SEEDED, Tapes
 from experiments.errors import RunError
 from experiments.utils.hashing import digest
+from experiments.utils.inputs import Revision
 from experiments.utils.nested import records
 from policies import PolicySettings
 from policies.later import unhashed
@@ -48,22 +49,22 @@ def fingerprint(settings: PolicySettings, rules: drop7.Rules, tapes: Tapes = SEE
         _check_unedited(_file(name))
     player = _describe(settings)
     everything = {"rules": asdict(rules), "tapes": tapes.key, "player": player, "source": sources}
-    if snapshots := _snapshots(settings):
-        everything["user"] = [snapshot.hash for snapshot in snapshots]
+    if parts := _user_files(settings):
+        everything["user"] = [[code.hash, known and known.name] for code, known in parts]
     return Fingerprint(games=digest(everything)[:32], player=digest(player)[:32])
 
 
 def playing_modules(settings: PolicySettings) -> set[str]:
     """List the modules that the engine and these `settings` import, directly or not."""
     homes = (type(record).__module__ for record in records(settings))
-    libraries = {library for snapshot in _snapshots(settings) for library in snapshot.libraries}
+    libraries = {library for code, _ in _user_files(settings) for library in code.libraries}
     reached = (module for library in filter(_plays, libraries) for module in _whole(library))
     return _with_imports([drop7.Games.__module__, *homes, *reached])
 
 
-def _snapshots(settings: PolicySettings) -> list[Snapshot]:
+def _user_files(settings: PolicySettings) -> list[tuple[Snapshot, Revision | None]]:
     parts = (part for part in records(settings) if isinstance(part, UserCode))
-    return [part.snapshot for part in parts if part.snapshot]
+    return [(part.snapshot, part.revision) for part in parts if part.snapshot]
 
 
 def code_hash(module: str) -> str:

@@ -7,10 +7,14 @@ what another has compiled.
 """
 
 import builtins
+import hashlib
+import os
+import pickle
 import sys
 import threading
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -22,6 +26,9 @@ from typing import Any
 
 import drop7
 from policies.user.snapshot import Snapshot
+
+# Any other package could hold kernels, which numba would compile in and not notice upgraded.
+_SAFE_TO_CACHE = {*sys.stdlib_module_names, "drop7", "policies", "numba", "numpy"}
 
 _lock = threading.RLock()
 _current: dict[str, "_Package"] = {}  # by the snapshot's hash
@@ -41,6 +48,22 @@ def forget_modules() -> None:
     """Make the next import of each snapshot run its files again, as a new process would."""
     with _lock:
         _current.clear()
+
+
+def imported_snapshots() -> list[Snapshot]:
+    """List the snapshots that this process has imported."""
+    return [package.snapshot for package in list(_packages.values())]
+
+
+def snapshot_of(module: str) -> Snapshot | None:
+    """Return the snapshot that a `module` comes from, if it is a user's."""
+    return package.snapshot if (package := _package_of(module)) else None
+
+
+def is_snapshot_file(path: str) -> bool:
+    """Whether a `path` is in the temporary folder of a snapshot, and so is covered by its hash."""
+    path = os.path.normpath(path)
+    return any(Path(path).is_relative_to(folder.name) for folder in list(_folders))
 
 
 def describe_error(error: BaseException, source: str | None = None) -> str:
@@ -71,12 +94,12 @@ class _Package:
     def __init__(self, snapshot: Snapshot) -> None:
         from drop7.caching import cache_in
 
-        self.name = f"_drop7_user_{snapshot.hash[:16]}"
+        self.snapshot, self.name = snapshot, f"_drop7_user_{snapshot.hash[:16]}"
         folder = TemporaryDirectory(prefix="drop7-code-", ignore_cleanup_errors=True)
         _folders.append(folder)
-        cache_in(Path(folder.name), cache(partial(_numba_cache, snapshot, Path(folder.name))))
+        find_cache = cache(partial(_numba_cache, snapshot, Path(folder.name)))
+        cache_in(Path(folder.name), find_cache, self._constants)
         self.builtins = vars(builtins) | {"__import__": self._import, "print": _print}
-        self._local_names = snapshot.local_names
         for name, content in snapshot.files.items():
             file = Path(folder.name, name)
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -91,6 +114,20 @@ class _Package:
             sys.meta_path.insert(0, _Finder())
         _packages[self.name] = self
 
+    def _constants(self) -> str:
+        """Hash the globals that numba would compile in, which may have been read from anywhere."""
+        import numpy as np
+
+        modules = (x for name, x in sorted(sys.modules.items()) if _package_of(name) is self)
+        values = (each for module in modules for each in vars(module).items())
+        kinds = int, float, complex, str, bytes, tuple, np.generic, np.ndarray
+        digest = hashlib.sha256()
+        for name, value in values:
+            if isinstance(value, kinds) and not name.startswith("__"):
+                with suppress(pickle.PicklingError, TypeError, AttributeError):  # nor can numba
+                    digest.update(pickle.dumps((name, value)))
+        return digest.hexdigest()
+
     def _import(
         self,
         name: str,
@@ -100,7 +137,7 @@ class _Package:
         level: int = 0,
     ) -> ModuleType:
         top = name.partition(".")[0]
-        if level or top not in self._local_names:
+        if level or top not in self.snapshot.local_names:
             return __import__(name, globals, locals, fromlist, level)
         module = __import__(f"{self.name}.{name}", globals, locals, fromlist)
         return module if fromlist else sys.modules[f"{self.name}.{top}"]
@@ -112,7 +149,8 @@ def _numba_cache(snapshot: Snapshot, temporary: Path) -> Path:
 
     used = (drop7, sys.modules["policies"]) if snapshot.libraries & {"drop7", "policies"} else ()
     sources = (file for each in used for file in sorted(Path(each.__path__[0]).rglob("*.py")))
-    lasting = cache_folder(sources, snapshot.hash) if snapshot.is_complete else None
+    is_hashed = snapshot.is_complete and snapshot.libraries <= _SAFE_TO_CACHE
+    lasting = cache_folder(sources, snapshot.hash) if is_hashed else None
     return lasting or temporary / "__pycache__"
 
 

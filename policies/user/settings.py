@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from drop7.errors import SettingError, check_finite
 from drop7.rules import Rules
@@ -33,6 +33,9 @@ class UserCode(ExternalCode):
     args: dict[str, Any] = field(default_factory=dict)
     data: list[str] = field(default_factory=list)
     policies: dict[str, PolicySettings] = added_later({})
+
+    # Not a setting. Whoever stores this code's answers puts here what names its other inputs.
+    revision = cast(Any, None)
 
     def __post_init__(self) -> None:
         from policies.user.snapshot import take_snapshot

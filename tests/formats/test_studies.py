@@ -25,7 +25,7 @@ def test_the_sweep_is_ranked_with_the_verdicts_that_it_was_given(results, comman
 
 @pytest.mark.slow
 def test_the_sweep_reproduces(results, command):
-    assert "2 of 2 reproduced" in command("reproduce", "leaning", QUIET).out
+    assert "2 of 2 reproduced" in command("reproduce", "leaning", "--trust", QUIET).out
 
 
 @pytest.mark.slow

@@ -170,7 +170,6 @@ def test_a_run_folder_repeats_without_the_original_files(run, command, tmp_path,
     assert "a b" not in saved.read_text()
     (again,) = command("run", saved, *options, "results_dir=other").summaries
     assert played(again) == ["4 4 4"] * 3
-    assert again["provenance"]["fingerprints"] == first["provenance"]["fingerprints"]
     ((name, content),) = model_copies(load_job(saved).common).items()
     assert Path("moved", name).read_bytes() == content
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from drop7 import SettingError
 from experiments.config.catalogue import VARIABLE, chosen_dir, config_dir, named_file, names
+from experiments.config.trust import consent
 from experiments.utils.spelling import suggest
 from experiments.utils.text import printable
 
@@ -22,6 +23,7 @@ RUN_HELP = """\
 RUNS_HELP = f"""\
 {RUN_HELP}
   SWEEP                 all the runs of a sweep, by its name, or its id or the start of that"""
+_BUILDS_SAVED_POLICIES = ("reproduce", "replay", "explain")
 
 
 class _ChooseFolder(argparse.Action):
@@ -57,6 +59,8 @@ class Parser(argparse.ArgumentParser):
             help=f"a folder of your own policies, gates and experiments; default: ${VARIABLE}",
         )
         add("--config-path", "-cp", action=_ChooseFolder, help=argparse.SUPPRESS)
+        if "FILE.yaml" in usage or command in _BUILDS_SAVED_POLICIES:
+            add("--trust", action="store_true", help="run the code that a saved folder brings")
         if "FILE.yaml" in usage:
             add("--config-name", "-cn", metavar="NAME", help="as FILE.yaml, looked for in DIR")
 
@@ -70,6 +74,10 @@ class Parser(argparse.ArgumentParser):
     def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Parse `args`, and put the file that `--config-name` names among the words."""
         arguments = super().parse_intermixed_args(args, namespace)
+        if getattr(arguments, "cfg", None):
+            consent.set("not needed")
+        elif getattr(arguments, "trust", False):
+            consent.set("given")
         if (name := getattr(arguments, "config_name", None)) is not None:
             arguments.words = [str(named_file(name)), *arguments.words]
         return arguments
