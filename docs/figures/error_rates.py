@@ -2,7 +2,8 @@
 
     python docs/figures/error_rates.py [TRIALS]
 
-Every trial goes through the code that judges a run. The default takes about 12 CPU-minutes.
+All trials are judged at once, by the bounds and the looks of a real run. A test checks that this
+gives each trial the verdict that a run would get.
 """
 
 import csv
@@ -11,81 +12,120 @@ from pathlib import Path
 
 import numpy as np
 
-from drop7 import Rules
-from experiments.gates import judge, shipped_gate, take_looks
-from experiments.gates.caveats import statistical_caveats
+from experiments.gates import shipped_gate
 from experiments.planning.plan import planned_games
-from experiments.statistics.bootstrap import Bootstrap
-from experiments.statistics.summary import REQUIRED_COLUMNS, summarise
+from experiments.statistics.bounds import mean_bounds, skewness_of, t_margin
 
 GAMES = Path(__file__).parents[2] / "results/findings/learned/games.csv"
 FIXED, SEQUENTIAL = shipped_gate("better"), shipped_gate("better_sequential")
 PILOT = 32
+SWEEP = 20
+GAIN = 0.1
+_SCORES_AT_ONCE = 200_000
 
 
-def trial(gate, candidate, baseline, games, rng):
-    """Whether the gate passes, on how many games, and whether it does so with no caveat on skew.
+def real_scores():
+    """Return the scores of `learned`, and steadier ones with its mean: fair D1's, shifted up."""
+    with GAMES.open() as file:
+        rows = list(csv.DictReader(file))
+    learned, fair = (
+        np.array([float(row["score"]) for row in rows if row["arm"] == arm])
+        for arm in ("candidate", "baseline")
+    )
+    return learned, fair + round(learned.mean() - fair.mean())
 
-    Each arm is a pool of scores to draw from.
+
+def judged(gate, differences, variants=1, plain=False):
+    """Return whether each run passes, and on how many games. The last axis is the seeds.
+
+    A `plain` test goes by Student's bound, with no allowance for skew or for the variants.
     """
-    drawn = {"candidate": rng.choice(candidate, games), "baseline": rng.choice(baseline, games)}
-
-    def first_games(count):
-        unused = dict.fromkeys(REQUIRED_COLUMNS, np.ones(count, int))
-        return {arm: unused | {"score": scores[:count]} for arm, scores in drawn.items()}
-
-    arms = take_looks(gate, games, Rules(), first_games)
-    summary = summarise(arms["candidate"], arms["baseline"], Bootstrap(resamples=0))
-    summary |= judge(gate, summary, games)
-    passed = summary["verdict"] == "pass"
-    skewed = any(each.kind == "skewed" for each in statistical_caveats(summary))
-    return passed, summary["paired"]["games"], passed and not skewed
-
-
-def pass_rates(gate, candidate, baseline, games, trials, rng):
-    """How often the gate passes: in all, and with no caveat on skew."""
-    return np.mean([trial(gate, candidate, baseline, games, rng)[::2] for _ in range(trials)], 0)
+    planned = differences.shape[-1]
+    passed, played = np.zeros(differences.shape[:-1], bool), np.zeros(differences.shape[:-1], int)
+    for games, confidence in gate.looks(planned).items():
+        seen = differences[..., :games]
+        mean, sd = seen.mean(axis=-1), seen.std(axis=-1, ddof=1)
+        if plain:
+            lower, upper = (mean + side * t_margin(sd, games, confidence) for side in (-1, 1))
+        else:
+            lower, upper = mean_bounds(mean, sd, skewness_of(seen), games, variants, confidence)
+        passed |= (played == 0) & (lower > 0)
+        played[(played == 0) & ((lower > 0) | (upper <= 0) | (games == planned))] = games
+    return passed, played
 
 
-def planned_trials(gate, baseline, gain, pilot, trials, rng):
+def pass_rates(gate, candidate, baseline, games, trials, rng, variants=1, alone=False):
+    """Return how often any variant passes: as runs are judged, and by a plain test.
+
+    Each arm is a pool of scores to draw from, and the variants share the baseline's games. With
+    `alone`, only one variant is looked at, though it is judged as one of `variants`.
+    """
+    drawn, counts = 1 if alone else variants, np.zeros(2)
+    step = max(1, _SCORES_AT_ONCE // (drawn * games))
+    for done in range(0, trials, step):
+        size = min(step, trials - done)
+        differences = rng.choice(candidate, (size, drawn, games))
+        differences -= rng.choice(baseline, (size, 1, games))
+        for plain in (0, 1):
+            counts[plain] += judged(gate, differences, variants, plain)[0].any(axis=1).sum()
+    return counts / trials
+
+
+def planned_trials(gate, baseline, gain, pilot, trials, rng, variants=1):
     """Pass rate, games planned and games played, for a candidate that scores `gain` more.
 
     Each trial is planned from a pilot of its own; with none, from the true spread.
     """
-    candidate = np.rint((1 + gain) * baseline)
-    effect, results = gain * baseline.mean(), []
+    candidate, effect = (1 + gain) * baseline, gain * baseline.mean()
+
+    def differences(games):
+        return rng.choice(candidate, games) - rng.choice(baseline, games)
+
+    def plan(sd):
+        return planned_games(sd, effect, gate, pilot=pilot, variants=variants)
+
+    known, results = plan(np.hypot(candidate.std(), baseline.std())), []
     for _ in range(trials):
-        sd = np.hypot(candidate.std(), baseline.std())
-        if pilot:
-            sd = np.std(rng.choice(candidate, pilot) - rng.choice(baseline, pilot), ddof=1)
-        games = planned_games(sd, effect, gate, pilot=pilot)
-        passed, played, _ = trial(gate, candidate, baseline, games, rng)
+        games = plan(differences(pilot).std(ddof=1)) if pilot else known
+        (passed,), (played,) = judged(gate, differences((1, games)), variants)
         results.append((passed, games, played))
     return np.mean(results, axis=0)
 
 
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
 def main(trials):
-    with GAMES.open() as file:
-        rows = list(csv.DictReader(file))
-    learned, fair = (
-        np.array([int(row["score"]) for row in rows if row["arm"] == arm])
-        for arm in ("candidate", "baseline")
-    )
-    steady = fair + round(learned.mean() - fair.mean())
-    rng = np.random.default_rng(0)
-    print("| Candidate | Baseline | Fixed, 32 | 2,000 | Sequential, 32 | 256 | 2,000 |")
-    sizes = [(FIXED, 32), (FIXED, 2000), (SEQUENTIAL, 32), (SEQUENTIAL, 256), (SEQUENTIAL, 2000)]
-    pools = {"`learned`": learned, "steady": steady}
+    learned, steady = real_scores()
+    pools, rng = {"`learned`": learned, "steady": steady}, np.random.default_rng(0)
+
+    def cell(gate, candidate, baseline, games, count, variants, alone=False):
+        rates = pass_rates(gate, candidate, baseline, games, count, rng, variants, alone)
+        return "{:.1%} ({:.1%})".format(*rates)
+
+    sizes = [(FIXED, 16), (FIXED, 32), (FIXED, 256), (SEQUENTIAL, 64), (SEQUENTIAL, 512)]
+    row("Candidate", "Baseline", "Variants", *(f"{gate.name}, {n}" for gate, n in sizes))
     for names in (("`learned`", "`learned`"), ("steady", "`learned`"), ("`learned`", "steady")):
-        rates = (pass_rates(gate, *map(pools.get, names), n, trials, rng) for gate, n in sizes)
-        cells = (f"{passes:.1%} ({plain:.1%})" for passes, plain in rates)
-        print("", *names, *cells, "", sep=" | ", flush=True)
-    print("\n| Gate | Spread | Passes | Games planned | Games played |")
+        for variants, count in ((1, trials), (SWEEP, trials // 4)):
+            arms = [pools[name] for name in names]
+            row(*names, variants, *(cell(gate, *arms, n, count, variants) for gate, n in sizes))
+
+    print()
+    row("Games", "True gain", "Alone", f"One of {SWEEP}")
+    for games, gain in ((16, 0.8), (32, 0.5), (256, 0.15)):
+        arms = (1 + gain) * learned, learned
+        rates = (cell(FIXED, *arms, games, trials, variants, True) for variants in (1, SWEEP))
+        row(games, f"{gain:.0%}", *rates)
+
+    print()
+    row("Gate", "Variants", "Spread", "Passes", "Games planned", "Games played")
     for gate in (FIXED, SEQUENTIAL):
-        for pilot, source in ((0, "known"), (PILOT, f"from a pilot of {PILOT}")):
-            rate, planned, played = planned_trials(gate, learned, 0.1, pilot, trials // 2, rng)
-            print(f"| `{gate.name}` | {source} | {rate:.1%} | {planned:.0f} | {played:.0f} |")
+        for variants, pilot in ((1, 0), (1, PILOT), (SWEEP, 0)):
+            rate, *games = planned_trials(gate, learned, GAIN, pilot, trials // 20, rng, variants)
+            source = f"From a pilot of {pilot}" if pilot else "Known"
+            row(f"`{gate.name}`", variants, source, f"{rate:.1%}", *(f"{n:,.0f}" for n in games))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 4000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 40_000)

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from experiments import load_run
 from experiments.gates import judge, parse_gate
 from experiments.gates.caveats import caveats_of
+from experiments.gates.standard import Standard
 from experiments.statistics.bootstrap import Bootstrap
 from experiments.statistics.summary import REQUIRED_COLUMNS, estimate, summarise
 
@@ -50,12 +52,30 @@ def test_with_no_skew_halls_bounds_are_the_t_bounds():
 
 
 @pytest.mark.parametrize("sequential", [False, True])
-def test_a_pass_that_owes_to_skew_says_so(sequential):
-    differences = [100] * 29 + [-400, -400, -500]
-    assert estimate(np.array(differences)).hall_lower < 0
-    assert judged(differences, "paired.lower > 0", sequential=sequential) == ("pass", ["skewed"])
-    assert judged(differences, "paired.lower > -99", sequential=sequential) == ("pass", [])
-    assert judged(differences, "paired.hall_lower > 0") == ("fail", [])
+def test_a_condition_that_holds_only_if_skew_is_ignored_is_inconclusive(sequential):
+    def verdict(condition, **options):
+        differences = [100] * 29 + [-400, -400, -500]
+        return judged(differences, condition, sequential=sequential, **options)[0]
+
+    assert verdict("paired.lower > 0") == "inconclusive"
+    assert verdict("paired.lower > 0", standard=Standard(rules_version=2)) == "pass"
+    assert verdict("paired.lower > -99") == "pass"
+    assert verdict("paired.lower > 200") == "fail"
+
+
+@pytest.mark.parametrize(
+    ("sign", "condition"),
+    [
+        (1, "paired.bootstrap_lower > 0"),
+        (-1, "paired.bootstrap_upper < 0"),
+        (-1, "paired.upper < 0"),
+        (1, "candidate.lower > 1000000"),
+        (1, "paired.lower < 0"),  # a wider bound must not make a pass either
+    ],
+)
+def test_every_kind_of_bound_allows_for_skew(sign, condition):
+    differences = sign * np.array([100] * 29 + [-400, -400, -500])
+    assert judged(differences, condition)[0] == "inconclusive"
 
 
 @pytest.mark.parametrize("bound", ["lower", "bootstrap_lower", "hall_lower", "moves_lower"])
@@ -67,7 +87,7 @@ def test_a_bound_on_a_few_differing_pairs_decides_nothing(bound, ties, differing
     differences, condition = [0] * ties + [5] * differing, f"paired.{bound} > -50"
     found, caveats = judged(differences, condition)
     assert (found, "few_differences" in caveats) == (verdict, verdict == "inconclusive")
-    assert judged(differences, condition, rules_version=1)[0] == "pass"
+    assert judged(differences, condition, standard=Standard(rules_version=1))[0] == "pass"
 
 
 def test_ties_leave_other_conditions_alone():
@@ -92,14 +112,15 @@ def test_a_run_saved_without_caveats_keeps_its_verdict_and_gains_them():
     assert [each.kind for each in caveats_of(summary)] == ["few_differences"]
 
 
-def test_a_policy_that_remembers_is_refused_or_else_marked(run):
+def test_a_policy_that_remembers_is_refused_or_else_inconclusive(run):
     words = ("candidate=python", "candidate.target=mine.py:pick", "gate=better", "seeds.games=32")
     Path("mine.py").write_text(ROUND_ROBIN.format(after=0))
     refused = run(*words)
     assert refused.status == 2 and "depends on earlier calls" in refused.err
     assert not Path("results").exists()
     Path("mine.py").write_text(ROUND_ROBIN.format(after=100))
-    assert "Caveat: the candidate's choices depend on earlier calls" in run(*words).out
+    shown = run(*words).out
+    assert "INCONCLUSIVE" in shown and "the candidate's choices depend on earlier calls" in shown
 
 
 @pytest.mark.slow
@@ -113,7 +134,10 @@ def test_a_verdict_of_the_first_release_reproduces_though_the_rules_have_changed
     [summary] = run("candidate=centre", "gate=better", "--json").summaries
     assert summary["verdict"] == "inconclusive"
     assert command("reproduce", summary["run_dir"], "tracking.enabled=false").status == 0
-    del summary["gate"]["rules_version"]
+    del summary["gate"]["rules_version"], summary["bounds"]
+    games = load_run(summary["run_dir"]).rows()
+    summary |= summarise(games["candidate"], games["baseline"])
+    summary["gate"]["conditions"][0]["seen"] = 0
     summary["verdict"], summary["gate"]["conditions"][0]["holds"] = "fail", False
     Path(summary["run_dir"], "summary.json").write_text(json.dumps(summary))
     assert command("reproduce", summary["run_dir"], "tracking.enabled=false").status == 0

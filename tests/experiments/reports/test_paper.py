@@ -83,6 +83,12 @@ def test_a_name_stays_text_in_every_file(run, command):
     assert f"#1 {ODD}" in " ".join(svg_texts("t.svg"))
 
 
+def test_latex_spells_any_label_in_ascii():
+    table = DataTable(["run"], [["λ=0.7 Δ≥1 cafe\u0301 Ž 雪"]], 1)
+    expected = r"$\lambda$=0.7 $\Delta$$\geq$1 caf\'{e} \v{Z} {[}U+96EA{]} \\"
+    assert expected in as_latex(table).splitlines()
+
+
 def test_latex_escapes_text_and_sets_signs():
     table = DataTable(["run", "gain"], [[r"[a]_b & 5% \c--d <", "-1,200"]], 1, ["one\nline"])
     lines = as_latex(table).splitlines()

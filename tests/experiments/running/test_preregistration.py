@@ -143,6 +143,7 @@ def test_a_sweep_shares_its_fresh_seeds_and_a_later_start_overrides_them(command
     Path("sweep.yaml").write_text(
         "candidate: random\nbaseline: none\nseeds: {start: fresh}\nsweep: {seeds.games: [2, 3]}"
     )
-    for words, start in (([], "0x12000000"), (["seeds.start=5"], "0x00000005")):
+    for words in ([], ["seeds.start=5"]):
         done = command("run", "sweep.yaml", "tracking.enabled=false", *words, "--json")
-        assert [summary["seeds"]["start"] for summary in done.summaries] == [start] * 2
+        first, second = (summary["seeds"]["start"] for summary in done.summaries)
+        assert first == second and (first == "0x00000005") == bool(words)

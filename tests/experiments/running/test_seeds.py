@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -6,8 +7,10 @@ import pytest
 
 import experiments
 from drop7 import SettingError
+from experiments import seeds
+from experiments.gates import Ledger
 from experiments.running import runner
-from experiments.seeds import SeedBlock, first_fresh, refuse_reserved
+from experiments.seeds import TAKEN, SeedBlock, fresh_block, refuse_reserved
 from experiments.storage.game_store import GameStore
 
 PROTECTED, SECOND, FINAL = (
@@ -92,10 +95,25 @@ def test_python_is_refused_reserved_seeds_too(tmp_path):
         experiments.run_experiment(PROTECTED, results_dir=tmp_path)
 
 
-def test_a_fresh_block_steps_over_all_that_is_used():
-    used = [SeedBlock(0x12000100, 1), SeedBlock(0x12000000, 3), SeedBlock(0x12000300, 0x0DFFFC00)]
-    assert first_fresh(256, used).start == 0x12000200
-    assert first_fresh(257, used).start == 0x26000000  # past drop7's tuning and its pilots
+def test_a_fresh_block_avoids_all_that_is_used_or_taken():
+    used = [SeedBlock(0x12000000, 0x90000000)]
+    for _ in range(50):
+        block = fresh_block(5_000_000, used)
+        assert not any(map(block.overlaps, (*TAKEN, *used)))
+    with pytest.raises(SettingError, match="no fresh block"):
+        fresh_block(1, [SeedBlock(0, 2**32)])
+
+
+def test_new_ledgers_hand_out_different_blocks(tmp_path):
+    assert len({Ledger(tmp_path / name).hand_out(256, "") for name in "abc"}) == 3
+
+
+def test_a_colleague_never_confirms_a_winner_on_the_seeds_that_picked_it(run, command, monkeypatch):
+    [picked] = run("seeds.start=fresh", "gate=better", "--json").summaries
+    monkeypatch.setattr(seeds, "_random", random.Random(0))  # their first draw is the same block
+    words = ("seeds.start=fresh", "results_dir=theirs", "tracking.enabled=false", "--json")
+    [confirmed] = command("run", Path(picked["run_dir"], "config.yaml"), *words).summaries
+    assert abs(int(confirmed["seeds"]["start"], 16) - int(picked["seeds"]["start"], 16)) >= 8
 
 
 @pytest.mark.slow
@@ -104,16 +122,15 @@ def test_the_ledger_knows_every_use_and_hands_out_no_seed_twice(run, command):
     run("seeds.start=0x12000100", "gate=better")
     command("plan", "candidate=random", "baseline=centre", "--pilot", 4)
     first = command("seeds", "--fresh", 300, "--note", "mine\x1b").out
-    assert first == "seeds.start=0x12000200 seeds.games=300\n"
+    start = first.removeprefix("seeds.start=").removesuffix(" seeds.games=300\n")
     second = json.loads(command("seeds", "--fresh", 1, "--json").out)
-    assert second == {"start": "0x12000400", "games": 1}
     run(*first.split())
     assert {key: each["played"] for key, each in listed(command).items()} == {
         ("0x12000000", 8): True,
         ("0x12000100", 8): True,
         ("0x25000000", 4): True,
-        ("0x12000200", 300): True,
-        ("0x12000400", 1): False,
+        (start, 300): True,
+        (second["start"], 1): False,
     }
     assert "run ungated" in (table := command("seeds").out) and "mine\\x1b" in table
 
@@ -121,7 +138,7 @@ def test_the_ledger_knows_every_use_and_hands_out_no_seed_twice(run, command):
 def test_reproducing_a_run_from_elsewhere_spends_its_seeds(run, command):
     (theirs,) = run("seeds.start=0x12000000", "results_dir=theirs", "--json").summaries
     command("reproduce", theirs["run_dir"], "tracking.enabled=false")
-    assert command("seeds", "--fresh", 8).out.startswith("seeds.start=0x12000100")
+    assert listed(command)["0x12000000", 8]["played"]
 
 
 @pytest.mark.parametrize("words", ["--fresh 0", "--fresh x", "256", "--note x", "workers=2"])

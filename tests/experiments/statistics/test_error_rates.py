@@ -1,22 +1,23 @@
-"""The quick version of docs/figures/error_rates.py, on the scores of fair D1."""
+"""The quick version of docs/figures/error_rates.py, on the scores of real games."""
 
 import numpy as np
 import pytest
 
-from docs.figures.error_rates import FIXED, SEQUENTIAL, pass_rates, planned_trials
-from drop7 import Games, Rules
-from policies import FairSettings
+from docs.figures.error_rates import (
+    FIXED,
+    SEQUENTIAL,
+    judged,
+    pass_rates,
+    planned_trials,
+    real_scores,
+)
+from drop7 import Rules
+from experiments.gates import judge, take_looks
+from experiments.gates.standard import Standard
+from experiments.statistics.bootstrap import Bootstrap
+from experiments.statistics.summary import REQUIRED_COLUMNS, summarise
 
-pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def scores():
-    policy, games, ended = FairSettings(depth=1).build(Rules()), Games(Rules()), []
-    games.start(np.arange(512))
-    while len(games):
-        ended += games.play(policy.choose(games.positions)).score.tolist()
-    return np.array(ended)
+LEARNED, STEADY = real_scores()
 
 
 def chance(rate, trials):
@@ -24,24 +25,53 @@ def chance(rate, trials):
     return 2.5 * (rate * (1 - rate) / trials) ** 0.5
 
 
+@pytest.mark.parametrize(("gate", "variants"), [(FIXED, 1), (FIXED, 20), (SEQUENTIAL, 3)])
+def test_the_simulation_judges_as_a_run_is_judged(gate, variants):
+    rng, standard, outcomes = np.random.default_rng(0), Standard(variants=variants), set()
+    for gain in np.linspace(-100_000, 150_000, 30).round():
+        drawn = {"candidate": rng.choice(STEADY, 128) + gain, "baseline": rng.choice(LEARNED, 128)}
+
+        def first_games(count, drawn=drawn):
+            unused = dict.fromkeys(REQUIRED_COLUMNS, np.ones(count, int))
+            return {arm: unused | {"score": scores[:count]} for arm, scores in drawn.items()}
+
+        arms = take_looks(gate, 128, Rules(), first_games, standard)
+        run = judge(gate, summarise(*arms.values(), Bootstrap(resamples=0)), 128, standard)
+        (passed,), (played,) = judged(gate, np.subtract(*drawn.values())[None], variants)
+        assert (passed, played) == (run["verdict"] == "pass", run["paired"]["games"])
+        outcomes.add(passed)
+    assert outcomes == {True, False}
+
+
 @pytest.mark.parametrize(
-    ("gate", "games", "trials"),
-    [(FIXED, 32, 600), (FIXED, 2000, 600), (SEQUENTIAL, 32, 600), (SEQUENTIAL, 2000, 300)],
+    ("gate", "games", "variants", "trials"),
+    [
+        (FIXED, 16, 1, 20_000),
+        (FIXED, 32, 1, 20_000),
+        (FIXED, 256, 1, 10_000),
+        (FIXED, 32, 20, 4_000),
+        (SEQUENTIAL, 256, 1, 5_000),
+        (SEQUENTIAL, 64, 20, 2_000),
+    ],
 )
-def test_equal_policies_pass_at_most_one_time_in_twenty(scores, gate, games, trials):
-    rate, _ = pass_rates(gate, scores, scores, games, trials, np.random.default_rng(games))
-    assert 0.01 < rate <= 0.05 + chance(0.05, trials)
+def test_a_steadier_candidate_with_an_equal_mean_passes_one_time_in_twenty_at_most(
+    gate, games, variants, trials
+):
+    rng = np.random.default_rng(games)
+    rate, plain = pass_rates(gate, STEADY, LEARNED, games, trials, rng, variants)
+    assert 0.005 < rate <= 0.055 < plain
 
 
-@pytest.mark.parametrize(("gate", "pilot"), [(FIXED, 0), (FIXED, 32), (SEQUENTIAL, 0)])
-def test_the_planned_games_find_a_real_effect_four_times_in_five(scores, gate, pilot):
-    rate, planned, played = planned_trials(gate, scores, 0.15, pilot, 400, np.random.default_rng(1))
+def test_any_of_twenty_equal_variants_passes_one_time_in_twenty_at_most():
+    rate, plain = pass_rates(FIXED, LEARNED, LEARNED, 32, 4_000, np.random.default_rng(0), 20)
+    assert 0.005 < rate <= 0.055 and plain > 0.25
+
+
+@pytest.mark.parametrize(
+    ("gate", "pilot", "variants"), [(FIXED, 0, 1), (FIXED, 32, 1), (FIXED, 0, 20), (SEQUENTIAL, 0, 1)]
+)
+def test_the_planned_games_find_a_real_effect_four_times_in_five(gate, pilot, variants):
+    rng = np.random.default_rng(1)
+    rate, planned, played = planned_trials(gate, LEARNED, 0.15, pilot, 400, rng, variants)
     assert rate == pytest.approx(0.8, abs=chance(0.8, 400))
     assert (played < planned) == (gate is SEQUENTIAL)
-
-
-def test_a_steadier_candidate_passes_too_often_but_not_without_a_caveat(scores):
-    skewed = (scores.astype(float) ** 1.3 / 50).astype(int)
-    steady = scores // 4 + round(skewed.mean() - (scores // 4).mean())
-    passes, plain = pass_rates(FIXED, steady, skewed, 32, 1500, np.random.default_rng(0))
-    assert passes > 0.07 and plain <= 0.06 + chance(0.06, 1500) and plain < 0.85 * passes

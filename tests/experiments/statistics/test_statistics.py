@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from experiments.statistics.bootstrap import Bootstrap, bootstrap_bounds, mulberry32
-from experiments.statistics.summary import bounds_among, estimate, statistic_names, summarise
+from experiments.statistics.bounds import mean_bounds
+from experiments.statistics.summary import estimate, statistic_names, summarise
 from experiments.utils.nested import flatten
 from tests.experiments.published_games import ROLLOUT_PI, VETO_EXTENSION, VETO_RETEST, arm
 
@@ -136,21 +137,22 @@ def test_a_search_policys_counters_are_not_filed_as_a_rollouts():
 
 
 @pytest.mark.parametrize("variants", [1, 20])
-def test_bounds_among_variants_agree_with_scipy(variants):
-    values = np.random.default_rng(5).exponential(size=40)
-    theirs = stats.ttest_1samp(values, 0).confidence_interval(1 - 0.1 / variants)
-    ours = bounds_among(values.mean(), values.std(ddof=1), 40, variants)
-    assert ours == pytest.approx(tuple(theirs))
+def test_a_bound_is_never_narrower_than_scipys_t_bound_and_tends_to_it(variants):
+    for games, close in ((40, False), (400_000, True)):
+        values = np.random.default_rng(5).exponential(size=games)
+        low, high = stats.ttest_1samp(values, 0).confidence_interval(1 - 0.1 / variants)
+        lower, upper = mean_bounds(
+            values.mean(), values.std(ddof=1), stats.skew(values), games, variants
+        )
+        assert lower <= low + 1e-12 and upper > high
+        assert (upper - lower < 1.01 * (high - low)) == close
 
 
-def test_the_best_of_twenty_equal_variants_seldom_clears_its_bound():
-    sweeps = np.random.default_rng(6).normal(size=(1000, 20, 32))
-    best = [sweep[sweep.mean(axis=1).argmax()] for sweep in sweeps]
-    allowed, naive = (
-        np.mean([bounds_among(run.mean(), run.std(ddof=1), 32, among)[0] > 0 for run in best])
-        for among in (20, 1)
-    )
-    assert allowed <= 0.05 < 0.5 < naive
+@pytest.mark.parametrize("games", [2, 3, 8, 32, 1000])
+def test_worse_skew_or_more_variants_never_raise_a_lower_bound(games):
+    skews = np.linspace(1, -1, 201) * (games - 2) / (games - 1) ** 0.5  # all that a sample can have
+    lowers = np.array([mean_bounds(0, 1, skews, games, each)[0] for each in (1, 2, 20, 1000)])
+    assert (np.diff(lowers, axis=0) < 0).all() and (np.diff(lowers, axis=1) <= 1e-12).all()
 
 
 def test_unsigned_columns_do_not_wrap_round():
