@@ -14,44 +14,16 @@ from experiments.reports.ranking import Ranking
 from experiments.reports.table import DataTable
 from experiments.utils.text import printable
 
-_GREEK = [
-    "alpha",
-    "beta",
-    "gamma",
-    "delta",
-    "epsilon",
-    "zeta",
-    "eta",
-    "theta",
-    "iota",
-    "kappa",
-    "lambda",
-    "mu",
-    "nu",
-    "xi",
-]
-_GREEK += [
-    "mathit{o}",
-    "pi",
-    "rho",
-    "varsigma",
-    "sigma",
-    "tau",
-    "upsilon",
-    "phi",
-    "chi",
-    "psi",
-    "omega",
-]
+_GREEK = "ΓΔΘΛΞΠΣΦΨΩαβγδεζηθικλμνξπρστυφχψω"  # those that LaTeX has a command for
+
+
+def _greek_command(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    return name.title() if letter.isupper() else name.lower()
+
+
 _MATH = (
-    {chr(code): name for code, name in enumerate(_GREEK, 0x3B1)}
-    | dict(
-        zip(
-            "ΓΔΘΛΞΠΣΦΨΩ",
-            ["Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"],
-            strict=True,
-        )
-    )
+    {letter: _greek_command(letter) for letter in _GREEK}
     | {"≥": "geq", "≤": "leq", "≠": "neq", "≈": "approx", "∞": "infty", "→": "to", "±": "pm"}
     | {"\N{MULTIPLICATION SIGN}": "times", "\N{MICRO SIGN}": "mu"}
 )

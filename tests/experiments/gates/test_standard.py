@@ -50,7 +50,9 @@ def test_a_sweep_with_too_many_ties_shows_no_bound(run, command):
         assert summary["paired"]["lower"] is summary["paired"]["bootstrap_upper"] is None
         assert "answer/lower" not in run_view(Path(summary["run_dir"])).metrics
     done = command("compare", "sweep", "--json", "--out", "a.tex")
-    assert [(row["lower"], row["upper"]) for row in json.loads(done.out)["ranking"]] == [(None, None)] * 2
+    assert [(row["lower"], row["upper"]) for row in json.loads(done.out)["ranking"]] == [
+        (None, None)
+    ] * 2
     assert Path("a.tex").read_text().count("& - & - &") == 2
 
 

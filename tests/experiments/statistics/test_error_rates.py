@@ -68,7 +68,8 @@ def test_any_of_twenty_equal_variants_passes_one_time_in_twenty_at_most():
 
 
 @pytest.mark.parametrize(
-    ("gate", "pilot", "variants"), [(FIXED, 0, 1), (FIXED, 32, 1), (FIXED, 0, 20), (SEQUENTIAL, 0, 1)]
+    ("gate", "pilot", "variants"),
+    [(FIXED, 0, 1), (FIXED, 32, 1), (FIXED, 0, 20), (SEQUENTIAL, 0, 1)],
 )
 def test_the_planned_games_find_a_real_effect_four_times_in_five(gate, pilot, variants):
     rng = np.random.default_rng(1)
