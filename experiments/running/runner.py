@@ -51,14 +51,12 @@ def run_job(
     *,
     reproduction_of: str | None = None,
     standard: Standard | None = None,
-    rules_version: int | None = None,
 ) -> Outcome:
     """Play, judge and save each variant of a `job`. One that fails does not stop the others.
 
     A reproduction tests nothing new, so it is no attempt at its gate. It is held to the
     `standard` of the original.
     """
-    standard = Standard(rules_version) if rules_version else standard
     runner = _Runner(job, callback, reproduction_of, standard)
     tracking = job.common.tracking
     if not tracking.enabled:

@@ -67,15 +67,20 @@ class Run:
         """Read games.csv: a row for each arm and seed. A file that lacks any of them is refused."""
         return self._table(["columns"], dtype={"seed": str, "columns": str})
 
-    def positions(self, arm: str = "candidate", *, values: bool = True) -> "pd.DataFrame":
+    def positions(
+        self, arm: str = "candidate", *, values: bool = True, trust: bool = False
+    ) -> "pd.DataFrame":
         """Return the table that `drop7 export` writes: a row for each decision of one `arm`.
 
         For its `values`, the policy is built and decides every move again, which runs any code of
-        a user's that it has. `drop7.Positions.from_table` turns rows back into a batch.
+        a user's that it has; `trust` consents to that, as `--trust` does.
+        `drop7.Positions.from_table` turns rows back into a batch.
         """
+        from experiments.config.trust import trusting
         from experiments.exporting.export import run_frame
 
-        return run_frame(self, arm, values)
+        with trusting(trust):
+            return run_frame(self, arm, values)
 
     def cells(self) -> "pd.DataFrame":
         """As `games`, with every cell as the text that the file has."""
