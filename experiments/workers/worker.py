@@ -1,9 +1,12 @@
 """What all workers have in common. A worker answers one request at a time, by calling a handler."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple, Protocol
 
 from experiments.errors import RunError
+from experiments.utils.inputs import record_inputs
+from experiments.utils.watching import Seen, Watcher
 
 POLICY_FAULTS = (Exception, SystemExit)
 
@@ -42,21 +45,33 @@ class InlineWorker(NamedTuple):
             raise _as_run_error(error) from error
 
 
-def answer(handle: Handler, request: Any) -> Any:
-    """Call a handler in a worker's process. A fault is returned, as a `RunError` that pickles."""
+def answer(handle: Handler, request: Any) -> tuple[Any, Seen]:
+    """Call a handler in a worker's process. Return its result, and what users' code has read.
+
+    A fault is returned too, as a `RunError` that pickles.
+    """
+    watcher = _watcher()
     try:
-        return handle(request)
+        result = handle(request)
     except POLICY_FAULTS as error:
-        return _as_run_error(error)
+        result = _as_run_error(error)
+    return result, watcher.seen()
+
+
+def unwrap(answered: tuple[Any, Seen]) -> Any:
+    """Take an `answer` in the command's process. Record its inputs; return or raise its result."""
+    result, seen = answered
+    record_inputs(seen)
+    if isinstance(result, RunError):
+        raise result
+    return result
+
+
+@cache
+def _watcher() -> Watcher:
+    return Watcher()
 
 
 def _as_run_error(error: BaseException) -> RunError:
     kind = "" if isinstance(error, RunError) else f"{type(error).__name__}: "
     return RunError(f"{kind}{error}")
-
-
-def unwrap(answered: Any) -> Any:
-    """Return what `answer` returned, or raise it if it is a fault."""
-    if isinstance(answered, RunError):
-        raise answered
-    return answered

@@ -191,9 +191,12 @@ def test_a_policy_that_exits_is_reported_with_its_place(run):
 
 
 def play_side(run, monkeypatch, side):
-    """The same files each time, and so the same fingerprint, but other games for another side."""
+    """The same files each time, and so the same fingerprint, but other games for another side.
+
+    The variable is read in a way that the watcher of inputs cannot see.
+    """
     Path("mine.py").write_text(
-        "import os\ndef pick(position): return position.legal_columns[int(os.environ['SIDE'])]"
+        "import os\ndef pick(p): return p.legal_columns[int(os.environ._data[b'SIDE'])]"
     )
     monkeypatch.setenv("SIDE", str(side))
     done = run(*MINE)
