@@ -62,15 +62,23 @@ def planned_games(
     power: float = POWER,
     pilot: int = 0,
     variants: int = 1,
+    skewness: float = 0.0,
 ) -> int:
-    """Return the games that find an `effect`: more if `sd` is from only a few `pilot` games."""
+    """Return the games that find an `effect`: more if `sd` is from only a few `pilot` games.
+
+    A negative `skewness`, a long tail on the side of the bound, widens that and so needs more too.
+    """
     if pilot:
         from scipy.special import nctdtrit, ndtri
 
         # Averaged over pilots, the chance of finding the effect follows a noncentral t.
         bound, freedom = -float(ndtri((1 - CONFIDENCE) / variants)), _FREEDOM_A_GAME * (pilot - 1)
         sd *= float(nctdtrit(freedom, bound, power) / (bound + ndtri(power)))
-    return max(_fewest_planned(gate), games_needed(sd, effect, gate, power, variants))
+    games = max(_fewest_planned(gate), games_needed(sd, effect, gate, power, variants))
+    if skewness < 0:
+        plain, skewed = (mean_bounds(0, sd, each, games, variants)[0] for each in (0, skewness))
+        games = max(games, games_needed(sd, effect - (plain - skewed), gate, power, variants))
+    return games
 
 
 def make_plan(config: Config, sample: Sample, request: Request) -> dict[str, Any]:
