@@ -26,6 +26,7 @@ from experiments.storage.run_folder import REPORT, Run, read_run
 from experiments.tracking.answer import answer_of
 from experiments.tracking.view import KEY_TAG, NOTE_TAG, View, as_literal_markdown, short_key
 from experiments.utils.nested import flatten
+from policies.learned.model import load_model
 
 _SHORT_KEYS = 28  # characters of the swept settings that leave room for their values in the table
 _SHORT_NAME = 36
@@ -44,7 +45,15 @@ def read_view(folder: Path) -> View | None:
     """Read a folder by the kind that its parent's name gives, or raise a `SettingError`."""
     try:
         return KINDS[folder.parent.name].view(folder)
-    except (OSError, yaml.YAMLError, json.JSONDecodeError, AttributeError, KeyError, TypeError):
+    except (
+        OSError,
+        yaml.YAMLError,
+        json.JSONDecodeError,
+        UnicodeDecodeError,
+        AttributeError,
+        KeyError,
+        TypeError,
+    ):
         raise SettingError(str(folder), "has a missing or damaged file") from None
 
 
@@ -93,6 +102,10 @@ def training_view(folder: Path) -> View | None:
     config = yaml.safe_load((folder / "config.yaml").read_bytes())
     refuse_newer("results_dir", folder / "config.yaml", config["format"], FORMAT)
     laps = json.loads((folder / "laps.json").read_bytes())
+    # The model is saved first, with the same laps under a checksum.
+    if not laps or laps != load_model(str(folder / "model.npz")).recipe["laps"][: len(laps)]:
+        problem = "is damaged; `drop7 train` with the config.yaml beside it writes it again"
+        raise SettingError(str(folder / "laps.json"), problem)
     params = as_params({k: v for k, v in config.items() if k not in ("name", "tracking")})
     return View(
         folder,

@@ -5,9 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from scipy import stats
 
+from experiments import load_run
 from experiments.running import runner
+from tests.experiments.statistics.slow_bounds import slow_bounds
 
 SWEEP = """
 candidate: random
@@ -25,9 +26,8 @@ def offered(done):
 @pytest.mark.slow
 def test_the_ranking_widens_its_bounds_by_the_number_of_variants(run):
     sweep = ("-m", "candidate.salt=1,2,3,4")
-    paired = run(*sweep, "--json").summaries[0]["paired"]
-    error = paired["sd"] / 8**0.5
-    bounds = stats.t.interval(1 - 0.1 / 4, 7, paired["score_diff"], error)
+    games = load_run(run(*sweep, "--json").summaries[0]["run_dir"]).rows()
+    bounds = slow_bounds(games["candidate"]["score"] - games["baseline"]["score"], variants=4)
     (row,) = (line.split() for line in run(*sweep).out.splitlines() if line.startswith("1 "))
     assert row[3:5] == [f"{bound:+,.0f}" for bound in bounds]
 

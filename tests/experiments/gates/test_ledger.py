@@ -112,7 +112,7 @@ def test_a_deleted_line_is_missed_and_a_resaved_file_is_not_damaged(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    Ledger(tmp_path).path.write_text('{"format": 2}\n')
+    Ledger(tmp_path).path.write_text('{"format": 99}\n')
     with pytest.raises(SettingError, match="newer drop7"):
         run(tmp_path)
 
@@ -140,4 +140,4 @@ for seed in range(20):
     attempts = [int(word) for command in commands for word in command.communicate()[0].split()]
     assert sorted(attempts) == list(range(1, 61))
     lines = Ledger(tmp_path / "new").path.read_text().splitlines()
-    assert [json.loads(line)["format"] for line in lines] == [1] * 120
+    assert [json.loads(line)["format"] for line in lines] == [2] * 120

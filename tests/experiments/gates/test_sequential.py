@@ -2,13 +2,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from drop7 import Rules, SettingError
 from experiments.config.load import load_job
 from experiments.gates import judge, parse_gate, shipped_gate, take_looks
 from experiments.statistics.summary import summarise
 from tests.experiments.published_games import arm
+from tests.experiments.statistics.slow_bounds import slow_bounds
 
 GATE = shipped_gate("better_sequential")
 SEEDS = ("seeds.games=1000", "seeds.start=0x100")
@@ -59,11 +59,13 @@ def test_a_run_stops_at_the_first_look_that_decides_it(differences, verdict, gam
     assert (result["verdict"], result["gate"]["sequential"]["stopped_at"]) == (verdict, games)
 
 
-def test_the_bound_at_a_look_agrees_with_scipy():
+def test_the_bound_at_a_look_has_that_looks_error_and_is_the_one_saved():
     differences = noise(256) + 30_000
-    theirs = stats.ttest_1samp(differences[:128], 0, alternative="greater")
-    low = theirs.confidence_interval(1 - 0.05 * (1 / 4 - 1 / 16)).low
-    assert stopped(differences)["gate"]["conditions"][0]["seen"] == pytest.approx(low)
+    low, _ = slow_bounds(differences[:128], confidence=1 - 0.05 * (1 / 4 - 1 / 16))
+    result = stopped(differences)
+    assert (
+        result["gate"]["conditions"][0]["seen"] == result["paired"]["lower"] == pytest.approx(low)
+    )
 
 
 def test_every_bound_must_hold_at_one_look():

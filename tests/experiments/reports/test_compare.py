@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 from scipy import stats
 
 from experiments.storage.run_folder import read_run
+from tests.experiments.statistics.slow_bounds import slow_bounds
 
 FINDINGS = Path(__file__).parents[3] / "results" / "findings"
 
@@ -41,8 +43,7 @@ def test_runs_on_the_same_seeds_are_compared_game_by_game(made, command):
     )
     ahead, behind = best_first(*folders)
     gaps = (ahead - behind).dropna()
-    test = stats.ttest_1samp(gaps, 0)
-    figures = signed(gaps.mean(), *test.confidence_interval(0.9), test.confidence_interval()[0])
+    figures = signed(gaps.mean(), *slow_bounds(gaps), slow_bounds(gaps, 2)[0])
     record = f"{sum(gaps > 0)}-{sum(gaps == 0)}-{sum(gaps < 0)}"
     row = line(command("compare", *folders), "#1 - #2")
     assert re.search(rf" 8 paired\s+{figures}\s+{record}", row)
@@ -52,12 +53,15 @@ def test_runs_on_the_same_seeds_are_compared_game_by_game(made, command):
     ("other", "why"),
     [("seeds.start=500", "other seeds"), ("rules.level_bonus=7", "other rules or tapes")],
 )
-def test_other_runs_are_marked_unpaired_with_welchs_bounds(made, command, other, why):
+def test_other_runs_are_marked_unpaired_and_bounded_as_independent(made, command, other, why):
     folders = made("baseline=none") + made("baseline=none", "seeds.games=20", other)
     ahead, behind = best_first(*folders)
-    bounds = stats.ttest_ind(ahead, behind, equal_var=False).confidence_interval(0.9)
-    row = line(command("compare", *folders), "#1 - #2")
-    assert re.search(rf"unpaired: {why}\s+{signed(ahead.mean() - behind.mean(), *bounds)}", row)
+    low, high = stats.ttest_ind(ahead, behind, equal_var=False).confidence_interval(0.9)
+    assert f"unpaired: {why}" in line(command("compare", *folders), "#1 - #2")
+    [pair] = json.loads(command("compare", *folders, "--json").out)["pairs"]
+    assert pair["difference"] == pytest.approx(ahead.mean() - behind.mean())
+    assert pair["lower"] <= low + 1e-6 and high - 1e-6 <= pair["upper"]  # Welch's allow for no skew
+    assert pair["upper"] - pair["lower"] < 2 * (high - low)
 
 
 def test_adjusted_runs_are_compared_on_adjusted_scores_unless_asked(command):
@@ -76,7 +80,7 @@ def test_a_sweep_is_ranked_allowing_for_its_size_and_drawn_by_setting(made, comm
     done = command("compare", "grid", "--out", "sweep.html")
     gains = [scores(each) - scores(each, "baseline") for each in folders]
     best = max(gains, key=np.mean)
-    bounds = stats.ttest_1samp(best, 0).confidence_interval(1 - 0.1 / 8)
+    bounds = slow_bounds(best, 8)
     assert re.search(signed(best.mean(), *bounds), line(done, r"#1 +[a-z]"))
     assert len(re.findall("^#. - #", done.out, re.M)) == 7
 

@@ -41,7 +41,7 @@ def test_json_and_csv_hold_the_ranking_unrounded(sweep, command):
     for summary, entry, row in zip(best_first, record["ranking"], rows, strict=True):
         assert entry["run"] == row["run"] == summary["id"]
         assert entry["difference"] == float(row["difference"]) == summary["paired"]["score_diff"]
-        assert entry["lower"] < summary["paired"]["lower"]  # it allows for four variants
+        assert entry["lower"] == summary["paired"]["lower"]
         assert summary["sweep"]["varied"].items() <= entry.items()
     assert len(record["pairs"]) == 6
 

@@ -16,6 +16,7 @@ from experiments.statistics.summary import REQUIRED_COLUMNS, summarise
 from experiments.storage.run_folder import read_run
 from experiments.storage.run_writing import write_run
 from experiments.utils.files import replace_file
+from tests.experiments.statistics.slow_bounds import slow_bounds
 
 FINDINGS = Path(__file__).parents[3] / "results" / "findings"
 MARKUP = "<img src=x onerror=alert(1)></title>{{ 7*7 }} & co"
@@ -152,13 +153,13 @@ def test_survival_is_the_kaplan_meier_estimate(cap):
     assert alive[-1] == pytest.approx(censored.mean()) != 0
 
 
-def test_the_running_estimate_is_a_t_interval_on_the_games_so_far():
+def test_the_running_estimate_has_the_bounds_of_the_games_so_far():
     values = np.random.default_rng(3).integers(10**9, 10**9 + 50, 1000)
     points = run_charts.running_estimate(values)
     assert points[-1, 0] == 1000
     for count, *drawn in points[::20]:
         first = values[: int(count)]
-        bounds = stats.ttest_1samp(first, 0).confidence_interval(0.9)
+        bounds = slow_bounds(first)
         assert drawn == pytest.approx([first.mean(), *bounds], abs=1e-4, rel=0)
 
 

@@ -36,7 +36,7 @@ def test_a_run_writes_its_folder_and_prints_only_its_summary(run):
     folder = Path(summary["run_dir"])
     assert (done.status, folder.parent) == (0, Path("results/runs").resolve())
     assert json.loads((folder / "summary.json").read_text()) | {"run_dir": str(folder)} == summary
-    assert (summary["format"], summary["verdict"], counts(summary)) == (1, "none", (6, 0))
+    assert (summary["format"], summary["verdict"], counts(summary)) == (2, "none", (6, 0))
 
     rows = games(summary)
     assert ",".join(rows[0]) == (
