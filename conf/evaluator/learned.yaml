@@ -1,2 +1,2 @@
 # The first shipped value network. learned_v2 is stronger.
-alias: learned_v1
+defaults: [learned_v1]

@@ -1,2 +1,2 @@
 # The first shipped value network, played one move deep. learned_v2 is stronger.
-alias: learned_v1
+defaults: [learned_v1]

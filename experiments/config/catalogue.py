@@ -61,6 +61,12 @@ def names(group: str) -> list[str]:
     return list(files(group))
 
 
+def group_of_path(path: str) -> str | None:
+    """Return the group of a file's `path`, such as "policy/quick", if it is one of drop7's."""
+    folder, slash, _ = path.partition("/")
+    return folder if slash and folder in GROUP_NAMES else None
+
+
 def description(file: Path) -> str:
     """Return the first comment at the top of a config `file`, other than a `@package` header."""
     from experiments.config.files import leading_comments, read_text

@@ -1,188 +1,38 @@
-"""Turns a file and its `defaults:` list into layers.
+"""Turns a file, its defaults list and the command line's choices of files into layers.
 
-Hydra works out which files are included, in which order and under which setting. It is shown only
-the lists. The settings stay out of OmegaConf, which would read `no` as false and `010` as eight,
-and would merge one policy's settings into the policy that replaces it.
+The order and the packages are those of Hydra 1.3, with which a test compares them. Hydra itself
+would read `no` as false, and would merge one policy's settings into the policy that replaces it.
 """
 
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
-
-from hydra._internal.config_repository import ConfigRepository
-from hydra._internal.defaults_list import create_defaults_list
-from hydra.core.default_element import ConfigDefault, GroupDefault, InputDefault
-from hydra.errors import HydraException, MissingConfigException
-from hydra.plugins.config_source import ConfigResult
-from omegaconf import DictConfig, ListConfig
-from omegaconf.errors import OmegaConfBaseException
+from typing import Any, NamedTuple
 
 from drop7.errors import SettingError
-from experiments.config.catalogue import GROUP_NAMES, find_file, names, names_beside
-from experiments.config.files import leading_comments, read_settings, read_text
-from experiments.config.interpolation import as_templates
-from experiments.config.models import models_beside
+from experiments.config import catalogue
+from experiments.config.catalogue import GROUP_NAMES, find_file, names_beside
+from experiments.config.files import ConfigFile, Entry, read_config
 from experiments.config.notation import group_of
-from experiments.config.saved import result_beside
+from experiments.config.overrides import Override
 from experiments.config.schema import KINDS
-from experiments.config.values import Layer, shown
+from experiments.config.values import (
+    DELETE,
+    MANDATORY,
+    MAX_DEPTH,
+    MAX_SETTINGS,
+    Choice,
+    Layer,
+    Replacement,
+    means_none,
+    shown,
+)
 from experiments.utils.nested import flatten
 from experiments.utils.spelling import suggest
 
-MAX_INCLUDES = 100
-
-
-class Choice(str):
-    """A name from a defaults list, such as `quick` in `/candidate: quick`."""
-
-
-class Replacement(Choice):
-    """A `Choice` that takes the place of an earlier one: `override`, or `policy@candidate=`."""
-
-
-def compose(name: str, folders: list[Path], file: Path | None = None) -> list[Layer]:
-    """Return the layers of a config and of all that it includes, lowest first.
-
-    Args:
-        name: The config's path without a suffix, such as "study" or "policy/quick".
-        folders: Where such paths are looked for, in order.
-        file: The config's own file, if it is not to be looked for.
-    """
-    repository = _Repository(folders, {name: file} if file else {})
-    try:
-        entries = create_defaults_list(repository, name, [], False, False).defaults
-    except SettingError:
-        raise
-    except (HydraException, OmegaConfBaseException, ValueError, AssertionError) as error:
-        problem = f"defaults: {_explained(error, folders)}"
-        raise SettingError(str(repository.files.get(name)), problem) from None
-    group = _group_of_file(name)
-    layers = []
-    for entry in entries:
-        place = (entry.package or "").split(".")
-        if group and place[: name.count("/")] == name.split("/")[:-1]:
-            place = place[name.count("/") :]  # a group's file goes wherever it is named
-        layer = repository.contents[str(entry.config_path)]
-        for key in reversed([key for key in place if key]):
-            layer = {key: layer}
-        if isinstance(layer, Choice) or isinstance(layer.get("policy"), Choice):
-            problem = "defaults: say which setting a name is for, as in /policy@candidate: NAME"
-            raise SettingError(str(repository.files[name]), problem)
-        layers.append(layer)
-    return layers
-
-
-def _explained(error: Exception, folders: list[Path]) -> str:
-    """Return one line for what Hydra found wrong with a defaults list."""
-    if isinstance(error, AssertionError):
-        return "each entry must be a file's name, or GROUP: NAME"
-    if not isinstance(error, MissingConfigException):
-        return " ".join(str(error).split())[:300]
-    inner, name = posixpath.split(path := str(error.missing_cfg_file))
-    places = [folder / inner for folder in folders]
-    advice = suggest(name, names_beside(places), otherwise=f"it would be in {places[0]}/")
-    return f"there is no file {shown(path)}; {advice}"
-
-
-def _group_of_file(path: str) -> str | None:
-    """Return the group, if `path` is a file of a policy, an evaluator, a gate or a method."""
-    folder, slash, _ = path.partition("/")
-    return folder if slash and folder in GROUP_NAMES and folder != "experiment" else None
-
-
-class _Repository(ConfigRepository):
-    """Gives Hydra each file's defaults list, and keeps the rest of the file in `contents`."""
-
-    def __init__(self, folders: list[Path], files: dict[str, Path]) -> None:
-        self.sources = []
-        self.files = files
-        self.contents: dict[str, Any] = {}
-        self._folders = folders
-        self._results: dict[str, ConfigResult] = {}
-        self._loads: Counter[str] = Counter()
-
-    def config_exists(self, config_path: str) -> bool:
-        return self.load_config(config_path) is not None
-
-    def load_config(self, config_path: str) -> ConfigResult | None:
-        if config_path not in self._results:
-            if not (file := self.files.get(config_path) or find_file(config_path, self._folders)):
-                return None
-            self.files[config_path] = file
-            self._results[config_path] = self._read(config_path, file)
-        if config_path in self.files:
-            self._loads[str(self.files[config_path].resolve())] += 1
-        # Hydra loads a file twice for each inclusion, and does not look for cycles.
-        if self._loads.total() > 2 * MAX_INCLUDES + 1:
-            problem = f"is in a cycle of defaults lists, or in lists of over {MAX_INCLUDES} files"
-            raise SettingError(self._loads.most_common(1)[0][0], problem)
-        return self._results[config_path]
-
-    def _read(self, path: str, file: Path) -> ConfigResult:
-        text, group = read_text(file), _group_of_file(path)
-        settings = read_settings(text, str(file))
-        if result_beside(file):
-            problem = "is a saved config, which a defaults list cannot name; give it as the file"
-            raise SettingError(str(file), problem)
-        listed = settings.pop("defaults", None) or []
-        if not isinstance(listed, list) or "${" in str(listed):
-            problem = "defaults must be a list with no ${...}, as in defaults: [common, _self_]"
-            raise SettingError(str(file), problem)
-        if group in KINDS:  # `policy: rollout` names what the file builds on, as it does elsewhere
-            parents = [settings.pop(key) for key in ("alias", group) if key in settings]
-            listed = [*(f"/{group}/{parent}@_here_" for parent in parents), *listed]
-        self.contents[path] = models_beside(as_templates(settings, file.parent), file.parent)
-        entries = self._create_defaults_list(str(file), ListConfig(listed))
-        kept = [each for entry in entries for each in self._sorted_out(entry, path)]
-        return _result(kept, None if group else _package(path, text))
-
-    def _sorted_out(self, entry: InputDefault, parent: str) -> Iterator[InputDefault]:
-        """Leave a file to Hydra, and stand in for an entry that chooses a name for a setting."""
-        if entry.is_self():
-            yield entry
-            return
-        is_group = isinstance(entry, GroupDefault)
-        if isinstance(entry, GroupDefault):
-            group, name = (entry.group or "").lstrip("/"), entry.value
-        else:
-            path = posixpath.join("/", posixpath.dirname(parent), getattr(entry, "path", ""))
-            group, _, name = path.lstrip("/").partition("/")
-        refuse_hydra_settings({group: name})
-        own_group = _group_of_file(parent)
-        inherits = group == own_group and not entry.package
-        if group == f"{own_group}_kind":
-            yield self._stand_in({"kind": name}, "")
-        elif inherits:
-            yield ConfigDefault(path=f"/{group}/{name}", package="")
-        elif group_of(group) if is_group else _group_of_file(f"{group}/{name}") and name:
-            choice = Replacement if entry.is_override() else Choice
-            package = group if entry.package is None else entry.package
-            if not entry.is_optional() or name in names(group_of(group) or group):
-                yield self._stand_in(choice("none" if name is None else name), package)
-        else:
-            yield entry
-
-    def _stand_in(self, contents: Any, package: str) -> ConfigDefault:
-        path = f"<{len(self.contents)}>"
-        self.contents[path], self._results[path] = contents, _result([], None)
-        return ConfigDefault(path=f"/{path}", package=package)
-
-
-def _package(path: str, text: str) -> str | None:
-    """Return where a file's header puts its settings. An experiment's need no header."""
-    for comment in leading_comments(text):
-        if header := re.fullmatch(r"@package\s+(\S+)", comment):
-            return header[1]
-    return "_global_" if path.startswith("experiment/") else None
-
-
-def _result(entries: list[InputDefault], package: str | None) -> ConfigResult:
-    return ConfigResult("drop7", "", DictConfig({}), {"package": package}, entries)
-
-
+EXPERIMENT = "experiment"
 _OUR_WAYS = {
     "launcher": "for parallel games, set workers=N, or backend=dask backend.address=HOST:PORT",
     "sweeper|mode": "to sweep, add -m and KEY=a,b, or sweep: {KEY: [a, b]}; to search, drop7 tune",
@@ -192,8 +42,277 @@ _OUR_WAYS = {
 }
 
 
+class Composed(NamedTuple):
+    """What a command's files say.
+
+    Attributes:
+        layers: Their settings, lowest first.
+        overrides: The overrides that are left to lay over them.
+        experiment: The name of the chosen experiment, if there is one.
+    """
+
+    layers: list[Layer]
+    overrides: list[Override]
+    experiment: str | None
+
+
+class Composer:
+    """Composes the files of `folders`, which are searched in order. It reads each file once."""
+
+    def __init__(self, folders: list[Path]) -> None:
+        self.folders = folders
+        self.find = cache(lambda path: find_file(path, folders))
+        self.options = cache(lambda group: names_beside([folder / group for folder in folders]))
+        self.listed = cache(catalogue.files)
+        self.read = cache(read_config)
+
+    def named(self, path: str, file: Path) -> list[Layer]:
+        """Return the layers of `file`, whose `path` is such as "policy/quick", from their top."""
+        walk = _Walk(self, {})
+        walk.add(self.read(file, path), path, posixpath.dirname(path), "")
+        return walk.layers()
+
+    def command(self, main: ConfigFile, path: str, overrides: Sequence[Override]) -> Composed:
+        """Compose the `main` file, known as `path`, under those `overrides` that choose files."""
+        choosing = [each for each in overrides if self._chooses_a_file(each)]
+        last = {each.target: each for each in choosing}
+        added = {
+            key: Entry(f"/{each.group}", each.value, each.package, is_choice=True)
+            for key, each in last.items()
+            if each.prefix == "+"
+        }
+        walk = _Walk(self, {key: x.value for key, x in last.items() if key not in added}, added)
+        package = _package("", main.header or "")
+        main = main._replace(defaults=[*main.defaults, *added.values()])
+        walk.add(main, path, posixpath.dirname(path), package)
+        if EXPERIMENT not in walk.used:  # no defaults list has a place for it, so it goes lowest
+            walk.follow(Entry(EXPERIMENT, None, is_choice=True), main, "", "", "")
+        layers = [{setting: DELETE} for setting in walk.removed] + walk.layers()
+        used = [each for each in choosing if each.target in walk.used]
+        for each in [*used, *(each for each in choosing if each.prefix == "+")]:
+            if each.prefix != last[each.target].prefix:
+                raise SettingError(each.target, "is chosen in two ways; give only one of them")
+        left = (self._left_of(each, any(each is x for x in used)) for each in overrides)
+        return Composed(layers, list(filter(None, left)), walk.experiment)
+
+    def _chooses_a_file(self, override: Override) -> bool:
+        if override.target == EXPERIMENT:
+            return True
+        if override.value is not DELETE and not isinstance(override.value, str | int | list):
+            return False
+        if override.group in GROUP_NAMES:
+            return not means_none(override.value)
+        if not self.options(override.group):
+            return False
+        return override.prefix != "+" or self._has(override)
+
+    def _has(self, override: Override) -> bool:
+        """Return whether the files that `override` would choose exist."""
+        names = override.value if isinstance(override.value, list) else [override.value]
+        return all(self.find(f"{override.group}/{name}") for name in names)
+
+    def _left_of(self, override: Override, is_used: bool) -> Override | None:
+        """Return what `override` has still to say, given whether a defaults list has used it."""
+        is_name = isinstance(override.value, str) and not means_none(override.value)
+        as_hydra = override._replace(values=[Replacement(override.value)]) if is_name else override
+        if is_used:  # it also takes the place of a policy that a later file's settings name
+            return as_hydra if is_name and override.group in KINDS and not override.prefix else None
+        if override.group in GROUP_NAMES:
+            return override if override.package is None else as_hydra
+        if is_name and self.options(override.group) and self._has(override):
+            advice = f"to add it, write +{override.target}={override.value}"
+            raise SettingError(override.target, f"is in no defaults list; {advice}")
+        return override
+
+
+class _Walk:
+    """Visits defaults lists from their ends, so that an `override` is known before its target.
+
+    A choice's *key* is what an override calls it: `seeds`, or `policy@candidate`.
+
+    Args:
+        composer: Finds and reads the files.
+        chosen: The names that the command line gives, by key.
+        added: The entries that the command line adds, by key. Each displaces any other.
+
+    Attributes:
+        used: The keys of the choices that were overridden or added.
+        removed: The top-level settings whose choice was taken away.
+        experiment: The name of the topmost experiment.
+    """
+
+    def __init__(
+        self, composer: Composer, chosen: dict[str, Any], added: Mapping[str, Entry] = {}
+    ) -> None:
+        self.used = set(added)
+        self.removed: list[str] = []
+        self.experiment: str | None = None
+        self._composer, self._chosen, self._added = composer, chosen, added
+        self._layers: list[tuple[Layer, str | None]] = []  # with the key that makes one needless
+        self._seen: set[str] = set()
+        self._wanted: dict[str, ConfigFile] = {}  # overrides that must find their choice
+        self._open: list[str] = []
+
+    def layers(self) -> list[Layer]:
+        """Return the layers that were found, lowest first."""
+        for key, file in self._wanted.items():
+            if key not in self.used:
+                advice = "add it last, with +experiment=NAME" if self.experiment else "leave it out"
+                raise _fault(file, f"override {key} follows no choice of {key}; {advice}")
+        return [layer for layer, key in reversed(self._layers) if key not in self.used]
+
+    def add(self, file: ConfigFile, path: str, base: str, package: str) -> None:
+        """Add `file` under `package`, with all that it includes. Its names start from `base`."""
+        self._open.append(path)
+        if len(self._open) > MAX_DEPTH:
+            raise _fault(file, f"is in a cycle, or in lists nested over {MAX_DEPTH} deep")
+        if len(self._layers) > MAX_SETTINGS:
+            raise _fault(file, f"the lists include over {MAX_SETTINGS:,} files")
+        for entry in file.defaults:
+            if entry and entry.override:
+                self._chosen.setdefault(self._place(entry, path, base, package).key, entry.name)
+        settings = dict(file.settings)
+        if not package and EXPERIMENT in settings:
+            name = settings.pop(EXPERIMENT)
+            if EXPERIMENT not in self._added:
+                self._chosen.setdefault(EXPERIMENT, name)
+        for entry in reversed(file.defaults):
+            if entry:
+                self.follow(entry, file, path, base, package)
+            else:
+                self._layers.append((_under(package, settings), None))
+        self._open.pop()
+
+    def follow(self, entry: Entry, file: ConfigFile, path: str, base: str, package: str) -> None:
+        """Add what one `entry` of the defaults list of `file` stands for."""
+        refuse_hydra_settings({entry.group.lstrip("/"): entry.name})
+        place, name, optional = self._place(entry, path, base, package), entry.name, entry.optional
+        if entry.override:
+            return self._override(place, file)
+        if place.key in self._added and entry is not self._added[place.key]:
+            return None
+        if place.key in self._seen and place.group not in GROUP_NAMES:
+            raise _fault(file, f"{place.key} is chosen twice; put override before the later one")
+        if place.key:
+            self._seen.add(place.key)
+        if place.key in self._chosen:
+            name, optional = self._chosen[place.key], False
+            self.used.add(place.key)
+        if name is MANDATORY:
+            raise SettingError(place.key, f"is mandatory in {file.path}; add {place.key}=NAME")
+        if name is DELETE or name is None or (place.group == EXPERIMENT and means_none(name)):
+            if place.by_name and entry.name and "." not in place.package:
+                self.removed.append(place.package)
+        elif place.by_name:
+            if not optional or str(name) in self._composer.listed(place.group):
+                self._layers.append((self._choice(Choice, name, place, file), None))
+        else:
+            for each in reversed(name) if isinstance(name, list) else [name]:
+                self._include(entry._replace(name=str(each), optional=optional), place, file, path)
+        return None
+
+    def _override(self, place: "_Place", file: ConfigFile) -> None:
+        """A policy or a gate may be overridden even if no defaults list chose it."""
+        name = self._chosen[place.key]
+        if place.by_name:
+            is_name = isinstance(name, str)
+            layer = self._choice(Replacement, name if is_name else "none", place, file)
+            self._layers.append((layer, None if is_name and place.group in KINDS else place.key))
+        elif place.key != EXPERIMENT:
+            self._wanted[place.key] = file
+
+    def _choice(self, kind: type[Choice], name: Any, place: "_Place", file: ConfigFile) -> Layer:
+        if not place.package or place.package == "policy" or isinstance(name, list):
+            raise _fault(file, "give one name for one setting, as in /policy@candidate: NAME")
+        self._listed_file(place.group, str(name), place.package)
+        return _under(place.package, kind(name))
+
+    def _include(self, entry: Entry, place: "_Place", parent: ConfigFile, beside: str) -> None:
+        path = posixpath.join(place.group, entry.name)
+        if place.group == EXPERIMENT and entry.is_choice:
+            found = self._listed_file(EXPERIMENT, entry.name, EXPERIMENT)
+            if not (found or entry.optional):
+                raise catalogue.unknown_name(EXPERIMENT, entry.name, EXPERIMENT)
+            self.experiment = self.experiment or (entry.name if found else None)
+        elif not (found := self._composer.find(path)) and not entry.group.startswith("/"):
+            # Hydra looks only in the group's own folder, even for a file in a subfolder of it.
+            inner = posixpath.join(posixpath.dirname(beside), entry.group, entry.name)
+            if found := self._composer.find(inner):
+                path = inner
+        if not found:
+            if entry.optional:
+                return
+            otherwise = f"it would be in {self._composer.folders[0] / place.group}/"
+            advice = suggest(entry.name, self._composer.options(place.group), otherwise=otherwise)
+            raise _fault(parent, f"there is no file {shown(path)}; {advice}")
+        file = self._composer.read(found, path)
+        has_header = entry.package is None and file.header
+        package = _package("", file.header or "") if has_header else place.package
+        self.add(file, path, place.group, package.replace("_group_", place.group.replace("/", ".")))
+
+    def _listed_file(self, group: str, name: str, setting: str) -> Path | None:
+        """Return the file that `name` means, and refuse if Hydra would take another one."""
+        listed = self._composer.listed(group).get(name)
+        found = self._composer.find(f"{group}/{name}")
+        if found and not (listed and listed.samefile(found)):
+            advice = f"to use it, add --config-dir {self._composer.folders[0]}"
+            raise SettingError(setting, f"{found} is not in the config folder; {advice}")
+        return listed
+
+    def _place(self, entry: Entry, path: str, base: str, outer: str) -> "_Place":
+        """Work out where `entry` leads, in the file `path`, whose package is `outer`."""
+        typed, own = entry.group.lstrip("/"), catalogue.group_of_path(path)
+        group = typed if entry.group.startswith("/") else posixpath.join(base, typed).rstrip("/")
+        is_kin = typed == own if entry.is_choice else group.partition("/")[0] == own
+        if is_kin and not entry.package and not entry.override:  # a file that it builds on
+            return _Place(typed if typed == own else group, outer)
+        package = typed.replace("/", ".") if entry.package is None else entry.package
+        if package.startswith("_group_"):
+            package = "_global_." + package.replace("_group_", group.replace("/", "."))
+        package = _package(outer, package)
+        if entry.is_choice and (typed in GROUP_NAMES or not self._composer.options(group)):
+            group = group_of(typed) or group  # `/candidate: NAME` is short for `/policy@candidate`
+        is_usual = package == group.replace("/", ".")
+        key = group if is_usual else f"{group}@{package or '_global_'}"
+        has_key = entry.is_choice and group != f"{own}_kind"
+        by_name = group in GROUP_NAMES and group != EXPERIMENT
+        return _Place(group, package, key if has_key else "", by_name)
+
+
+class _Place(NamedTuple):
+    """Where an entry of a defaults list leads.
+
+    Attributes:
+        group: The folder that its file is in.
+        package: The setting that the file goes under, unless its header says otherwise.
+        key: What an override calls it. A plain file has none.
+        by_name: Whether it gives a setting the name of a policy, evaluator, gate or method.
+    """
+
+    group: str
+    package: str
+    key: str = ""
+    by_name: bool = False
+
+
+def _package(outer: str, inner: str) -> str:
+    """Return the dotted setting that the package `inner` means within `outer`."""
+    names = f"{outer}.{inner}".rpartition("_global_")[2].split(".")
+    return ".".join(name for name in names if name not in ("", "_here_"))
+
+
+def _under(package: str, value: Any) -> Layer:
+    for name in reversed(package.split(".") if package else []):
+        value = {name: value}
+    return value
+
+
+def _fault(file: ConfigFile, problem: str) -> SettingError:
+    return SettingError(str(file.path or "overrides"), f"defaults: {problem}")
+
+
 def refuse_hydra_settings(layer: Mapping[str, Any]) -> None:
-    """Raise `SettingError` if `layer` has any key under `hydra`."""
+    """Answer any key of `layer` under `hydra` with drop7's way to do the same."""
     own = {key: value for key, value in layer.items() if re.match(r"hydra($|[./])", key)}
     if not own:
         return

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from drop7.errors import SettingError
 from experiments.config import catalogue
-from experiments.config.compose import compose
+from experiments.config.compose import Composer
 from experiments.config.files import read_file
 from experiments.config.schema import KINDS
 from experiments.config.values import Layer
@@ -38,6 +38,7 @@ class Library:
         self.own_folder = catalogue.config_dir()
         self.folders = [self.own_folder, CONF] if self.own_folder else [CONF]
         self._files = {group: catalogue.files(group) for group in catalogue.GROUP_NAMES}
+        self._composer = Composer(self.folders)
         self._own: dict[Path, list[Layer]] = {}
 
     def layers(self, group: str, name: object, setting: str) -> list[Layer]:
@@ -47,7 +48,7 @@ class Library:
         if name in catalogue.shipped_files(group):
             return _shipped(f"{group}/{name}")
         if file not in self._own:
-            self._own[file] = compose(f"{group}/{name}", self.folders, file)
+            self._own[file] = self._composer.named(f"{group}/{name}", file)
         return self._own[file]
 
     def entry(self, group: str, name: object, setting: str) -> Entry:
@@ -85,10 +86,14 @@ def shipped_experiment_name(command: str) -> str:
 
 @cache
 def _shipped(path: str) -> list[Layer]:
-    return compose(path, [CONF])
+    return Composer([CONF]).named(path, CONF / f"{path}.yaml")
 
 
 @cache
 def _versioned(group: str, name: str) -> str:
-    """Return the name that an alias such as `champion` stands for today, which keeps its games."""
-    return read_file(catalogue.shipped_files(group)[name]).get("alias", name)
+    """Return the name that an alias such as `champion` stands for today, which keeps its games.
+
+    An alias is a file whose defaults list has one name, and no `_self_`.
+    """
+    listed = read_file(catalogue.shipped_files(group)[name])["defaults"]
+    return listed[0] if len(listed) == 1 else name

@@ -25,13 +25,15 @@ def check_work(settings: PolicySettings, setting: str) -> None:
 
 def _imagined_moves(settings: PolicySettings) -> int:
     """Return the simulated moves of the costliest pass of any rollout within `settings`."""
-    costs = [1]
-    for part in records(settings):
+    costs: dict[int, int] = {}  # by the id of a rollout
+    for part in reversed(list(records(settings))):  # the innermost first
         if isinstance(part, RolloutSettings):
-            later = _imagined_moves(part.continuation)
+            later = max(costs.get(id(inner), 1) for inner in records(part.continuation))
             passes = [
                 (each.tapes or part.tapes, each.horizon or part.horizon) for each in part.stages
             ]
-            for tapes, horizon in [*passes, (part.tapes, part.horizon)]:
-                costs.append(part.candidates * tapes * (1 + (horizon - 1) * later))
-    return max(costs)
+            costs[id(part)] = max(
+                part.candidates * tapes * (1 + (horizon - 1) * later)
+                for tapes, horizon in [*passes, (part.tapes, part.horizon)]
+            )
+    return max(costs.values(), default=1)

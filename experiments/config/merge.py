@@ -11,15 +11,16 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 from drop7.errors import SettingError
 from experiments.config import catalogue
-from experiments.config.compose import Replacement
-from experiments.config.interpolation import has_interpolation
 from experiments.config.library import Library
-from experiments.config.notation import Names, as_written, setting_names
-from experiments.config.overrides import DELETE
+from experiments.config.notation import Names, as_written, names_afresh, setting_names
 from experiments.config.schema import GROUPS
 from experiments.config.values import (
+    DELETE,
+    MANDATORY,
     TRUTH,
-    Layer,
+    Choice,
+    Replacement,
+    has_interpolation,
     listed_record,
     means_none,
     read_value,
@@ -82,16 +83,18 @@ def expand(node: Node, library: Library, evaluate: Callable[[str, Names], Any]) 
     That node has no layers if the setting is none. `evaluate` gives an interpolation's value.
     """
     wanted, optional = without_none(node.annotation)
-    node = replace(node, layers=[as_written(layer) for layer in node.layers])
-    if (deleted := _last(node, lambda layer: layer is DELETE)) is not None:
-        kept = [] if optional else node.layers[: node.defaults]
-        node = Node(node.annotation, kept + node.layers[deleted + 1 :], node.path, len(kept))
-    by_name = wanted in GROUPS or wanted is Gate
+    node = _without_markers(replace(node, layers=list(map(as_written, node.layers))), optional)
+    if wanted in GROUPS or wanted is Gate:
+        under, node = _from_last_name(node, GROUPS.get(wanted, "gate"))
+        if has_interpolation(name := node.layers[0]):
+            node.layers[0] = evaluate(name, node.path)
+        if optional and means_none(node.layers[0]) and len(node.layers) == 1:
+            return node.since(1)
+        if wanted is Gate:
+            return _gate(node, under, library)
+        return _named(GROUPS[wanted], node, under, library, evaluate)
     is_record = isinstance(wanted, type) and is_dataclass(wanted)
-    is_branch = by_name or is_record or listed_record(wanted) or get_origin(wanted) is dict
-    if by_name:
-        node.layers = _with_overrides_in_place(node.layers, GROUPS.get(wanted, "conditions"))
-        node = node.since(_last(node, lambda layer: isinstance(layer, str)) or 0)
+    is_branch = is_record or listed_record(wanted) or get_origin(wanted) is dict
     if is_branch:
         node.layers = [evaluate(x, node.path) if has_interpolation(x) else x for x in node.layers]
     if optional:
@@ -100,10 +103,6 @@ def expand(node: Node, library: Library, evaluate: Callable[[str, Names], Any]) 
         node = node if cleared is None else node.since(cleared + 1)
         if not node.layers:
             return node
-    if wanted is Gate:
-        return _gate(node, library)
-    if by_name:
-        return _named(GROUPS[wanted], node, library, evaluate)
     if is_record:
         return _record(wanted, node)
     if item := listed_record(wanted):
@@ -120,59 +119,96 @@ def _last(node: Node, test: Callable[[Any], bool]) -> int | None:
     return next((i for i in reversed(range(len(node.layers))) if test(node.layers[i])), None)
 
 
-def _with_overrides_in_place(layers: list[Any], naming_key: str) -> list[Any]:
-    """Move each `Replacement` back to the choice that it replaces, as in Hydra."""
-    placed: list[Any] = []
-    chosen = 0
-    for layer in layers:
-        if isinstance(layer, Replacement):
-            placed.insert(chosen, layer)
-            chosen += 1
-            continue
-        placed.append(layer)
-        if not isinstance(layer, Mapping) or naming_key in layer:
-            chosen = len(placed)
-    return placed
-
-
-def _named(group: str, node: Node, library: Library, evaluate: Callable[..., Any]) -> Branch:
-    """Lay the layers from the last name onwards over that name's file."""
+def _without_markers(node: Node, optional: bool) -> Node:
+    """Apply each `~key`, and refuse a `???` for which only a default would stand in."""
+    if (deleted := _last(node, lambda layer: layer is DELETE)) is not None:
+        kept = [] if optional else node.layers[: node.defaults]
+        node = Node(node.annotation, kept + node.layers[deleted + 1 :], node.path, len(kept))
+    if _last(node, lambda layer: layer is MANDATORY) is None:
+        return node
+    given = Node(node.annotation, [], node.path)
     for index, layer in enumerate(node.layers):
-        if callable(layer):  # a user's function or class, from Python
-            layer = {group: "python", "target": layer}
-        node.layers[index] = dict(layer) if isinstance(layer, Mapping) else {group: layer}
-    node = node.since(_last(node, lambda layer: group in layer) or 0)
-    name = node.layers[0].pop(group, None) if node.layers else None
+        if layer is not MANDATORY:
+            given.add(layer, index < node.defaults)
+    if node.layers[-1] is MANDATORY and len(given.layers) == given.defaults:
+        raise SettingError(node.setting, f"is mandatory (???); add {node.setting}=VALUE")
+    return given
+
+
+def _from_last_name(node: Node, group: str) -> tuple[list[Any], Node]:
+    """Return the layers that go under the last name's file, and a node from that name onwards.
+
+    A name starts afresh. But a choice of a defaults list is merged as in Hydra: over the settings
+    that came before it, unless those were for another name of the user's.
+    """
+    under: list[Any] = []
+    kept, is_preset = Node(node.annotation, [None], node.path, 1), True
+    for index, layer in enumerate(node.layers):
+        name, is_default = kept.layers[0], index < node.defaults
+        if isinstance(layer, Replacement):
+            kept.layers[0] = Choice(layer) if isinstance(name, Choice) else str(layer)
+        elif _is_name(layer, group, after=name):
+            under = []
+            if isinstance(layer, Choice) and group == "gate" and isinstance(name, Mapping):
+                under = kept.layers
+            elif isinstance(layer, Choice) and is_preset:
+                under = kept.layers[1:]
+            kept = Node(node.annotation, [layer], node.path, is_default)
+            is_preset = is_default and not isinstance(layer, Choice)
+        else:
+            kept.add(layer, is_default)
+    return under, kept
+
+
+def _is_name(layer: Any, group: str, after: Any) -> bool:
+    if not isinstance(layer, Mapping):
+        return True
+    return names_afresh(group, layer) and not (group == "gate" and isinstance(after, Choice))
+
+
+def _over_files(node: Node, files: list[Any], under: list[Any]) -> Node:
+    """Lay `node` over a name's `files`. Those come first even so, as what `~key` goes back to."""
+    layers = [*files, *under, *files * bool(under), *node.layers]
+    return Node(node.annotation, layers, node.path, len(files) + (0 if under else node.defaults))
+
+
+def _named(
+    group: str, node: Node, under: list[Any], library: Library, evaluate: Callable[..., Any]
+) -> Branch:
+    """A policy, an evaluator or a method, whose name is in the first layer of `node`."""
+    first = node.layers[0]
+    if callable(first):  # a user's function or class, from Python
+        first = {group: "python", "target": first}
+    node.layers[0] = first if isinstance(first, Mapping) else {group: first}
+    node.layers, under = list(map(dict, node.layers)), list(map(dict, under))
+    name = node.layers[0].pop(group, None)
     name = evaluate(name, (*node.path, group)) if has_interpolation(name) else name
-    if means_none(name):
+    if means_none(name) or name is MANDATORY:
         example = f"{node.setting}={catalogue.names(group)[0]}"
-        unset = "has settings but is none; it " if any(node.layers) else ""
+        unset = "has settings but is none; it " if any(node.layers) and name != MANDATORY else ""
         raise SettingError(node.setting, f"{unset}needs the name of a {group}, as in {example}")
     settings, files, recorded = library.entry(group, name, node.setting)
-    node = Node(node.annotation, files + node.layers, node.path, len(files) + node.defaults)
+    node = _over_files(node, files, under)
     for label in [layer.pop("label") for layer in node.layers if "label" in layer]:
         recorded["label"] = read_value(str, label, f"{node.setting}.label")
     owner = f" of {group} {recorded.get('label', recorded[group])}"
     return _record(settings, node, owner)._replace(recorded=recorded)
 
 
-def _gate(node: Node, library: Library) -> Branch:
-    terms: Layer = {}
-    for layer in node.layers:
-        if isinstance(layer, Mapping):
-            terms, changes = {} if {"name", "conditions"} <= layer.keys() else terms, [layer]
-        elif str(layer) in catalogue.shipped_files("gate"):
-            terms, changes = shipped_gate(str(layer)).to_config(), []
-        else:  # unless it says otherwise it has its file's name, and not that of its parent
-            files = library.layers("gate", layer, node.setting)
-            terms, changes = {}, [*files[:-1], {"name": layer}, files[-1]]
-        for key, value in (item for change in changes for item in change.items()):
-            name, dot, rest = str(key).partition(".")
-            inner = terms[name] if isinstance(terms.get(name), Mapping) else {}
-            terms[name] = {**inner, rest: value} if dot else value
-    if (switch := TRUTH.get(str(terms.get("sequential")).lower())) is not None:
-        terms["sequential"] = {} if switch else None
-    return _record(GateSettings, Node(GateSettings, [terms], node.path))
+def _gate(node: Node, under: list[Any], library: Library) -> Branch:
+    name, files = node.layers[0], []
+    if not isinstance(name, Mapping):
+        node = node.since(1)
+        if str(name) in catalogue.shipped_files("gate"):
+            files = [shipped_gate(str(name)).to_config()]
+        elif not means_none(name):  # it has its file's name, and not that of its parent
+            *parents, own = library.layers("gate", name, node.setting)
+            files = [*parents, {"name": name}, own]
+    node = _over_files(node, files, under)
+    for index, layer in enumerate(node.layers):
+        if (switch := TRUTH.get(str(layer.get("sequential")).lower())) is not None:
+            node.layers[index] = {**layer, "sequential": {} if switch else None}
+    return _record(GateSettings, node)
 
 
 def _record(settings: Any, node: Node, owner: str = "") -> Branch:
@@ -223,13 +259,15 @@ def _named_parts(settings: type, node: Node) -> Branch:
 
 def _mapping(item: Any, node: Node) -> Branch:
     """Tags, or a user's arguments. Their keys are free, and may hold dots."""
-    children = {}
+    children: dict[str, Node] = {}
     for layer in node.layers:
-        for key, value in _entries({} if layer is None else layer, node):
+        if layer is None:
+            children, layer = {}, {}
+        for key, value in _entries(layer, node):
             if not read_value(str, key, node.setting):
                 raise SettingError(node.setting, f"needs a name, as in {node.setting}.NAME=VALUE")
-            children[key] = Node(item, [value], (*node.path, key))
-    return Branch(dict, {key: x for key, x in children.items() if x.layers[0] is not DELETE})
+            children.setdefault(key, Node(item, [], (*node.path, key))).add(value, False)
+    return Branch(dict, {key: x for key, x in children.items() if x.layers[-1] is not DELETE})
 
 
 def _parts(layer: Any, node: Node) -> Iterator[tuple[str, Any]]:

@@ -77,6 +77,11 @@ def setting_names(key: str) -> Names:
     return names[:-1] if names[-2:] in _chosen_by_name() else names
 
 
+def names_afresh(group: str, settings: Mapping[str, Any]) -> bool:
+    """Return whether `settings` name a policy or the like, or state a whole gate."""
+    return {"name", "conditions"} <= settings.keys() if group == "gate" else group in settings
+
+
 def group_of(key: str) -> str | None:
     """Return the group of `conf/` from which the dotted `key` takes a name, if there is one."""
     name = key.rpartition(".")[2]

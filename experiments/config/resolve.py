@@ -5,20 +5,25 @@ from datetime import datetime
 from typing import Any, NamedTuple, get_args, get_origin
 
 from drop7.errors import SettingError
-from experiments.config.interpolation import Interpolator, Template, has_interpolation
+from experiments.config.interpolation import Interpolator
 from experiments.config.library import Library
 from experiments.config.merge import Branch, Node, expand
 from experiments.config.models import recorded_name
 from experiments.config.notation import Names, brief, with_paths
 from experiments.config.tape import Tape
-from experiments.config.values import means_none, read_value, without_none
+from experiments.config.values import (
+    MAX_DEPTH,
+    MAX_SETTINGS,
+    Template,
+    has_interpolation,
+    means_none,
+    read_value,
+    without_none,
+)
 from experiments.gates.gate import GateSettings
 from experiments.utils.spelling import suggest
 from policies.learned.settings import UsesModel
 from policies.user.settings import UserCode
-
-MAX_SETTING_DEPTH = 16  # names in a dotted setting
-MAX_SETTINGS = 20_000  # in one run, with every named policy filled in
 
 
 class Resolved(NamedTuple):
@@ -57,8 +62,8 @@ class Resolver:
 
     def _resolve(self, node: Node) -> Resolved:
         self._settings += 1
-        if len(node.path) > MAX_SETTING_DEPTH:
-            problem = f"is nested over the limit of {MAX_SETTING_DEPTH} levels"
+        if len(node.path) > MAX_DEPTH:
+            problem = f"is nested over the limit of {MAX_DEPTH} levels"
             raise SettingError(node.setting, f"{problem}; does a policy name itself?")
         if self._settings > MAX_SETTINGS:
             raise SettingError(node.path[0], f"takes the run over {MAX_SETTINGS:,} settings")

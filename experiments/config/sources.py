@@ -11,21 +11,20 @@ from typing import Any, Generic, Protocol, TypeVar
 from drop7.errors import SettingError
 from drop7.rules import Rules
 from experiments.config import library
-from experiments.config.compose import MAX_INCLUDES, Choice, compose, refuse_hydra_settings
-from experiments.config.files import read_file
-from experiments.config.models import models_beside
-from experiments.config.notation import brief, group_of, with_paths
+from experiments.config.compose import Composer, refuse_hydra_settings
+from experiments.config.files import ConfigFile, read_main, result_beside
+from experiments.config.notation import brief, group_of, names_afresh, setting_names, with_paths
 from experiments.config.overrides import (
-    DELETE,
+    Override,
+    as_layer,
     check_axes,
     check_clashes,
     listed_axes,
-    parse_overrides,
+    read_override,
 )
 from experiments.config.resolve import Resolver
-from experiments.config.saved import result_beside, saved_layer
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Seeds, Tracking
-from experiments.config.values import Layer, means_none, read_value, shown
+from experiments.config.values import Choice, Layer, Replacement, means_none, read_value, shown
 from experiments.utils.nested import flatten
 from experiments.utils.spelling import suggest
 from policies.user.importing import forget_modules
@@ -94,12 +93,20 @@ class Sources:
         self._defaults = library.defaults(command)
         self._keys = [member.name for member in fields(schema)]
         self._directions = ["experiment"] * ("candidate" in self._keys) + ["sweep", "format"]
-        fixed, swept = parse_overrides(overrides, multirun=multirun)
-        self._given = [*(self._read(file) if file else []), dict(settings or {}), fixed]
-        self._check_keys(swept)
-        self._on_experiment = cache(self._layers_on)
-        self._layers, sweep, experiment = self._layers_on(*swept.get("experiment", [])[:1])
-        self.axes = listed_axes(sweep, fixed) | swept
+        self._open(file)
+        self._settings = dict(settings or {})
+        given = [read_override(word, multirun=multirun) for word in overrides]
+        if "experiment" in self._settings:
+            given.insert(0, Override.of("experiment", [self._settings.pop("experiment")]))
+        self._fixed, self._swept = _fixed_and_swept(given)
+        check_axes({key: axis.values for key, axis in self._swept.items()})
+        layers, experiment = self._layers([*self._fixed, *self._swept.values()])
+        fixed = as_layer(self._fixed)
+        self._pinned = fixed.keys() | self._swept.keys()
+        self._sweep = _last(layers, "sweep")
+        self._listed = self._axes_in(self._sweep)
+        self._swept = self._listed | self._swept
+        self.axes = {key: axis.values for key, axis in self._swept.items()}
         check_axes(self.axes)
         check_clashes(fixed, self.axes)
         self.name = file.stem if file else None if "experiment" in self.axes else experiment
@@ -110,15 +117,16 @@ class Sources:
 
         @cache
         def variant(*places: int) -> V:
-            point = {key: self.axes[key][at] for key, at in zip(self.axes, places, strict=True)}
-            layers = self._layers
-            if "experiment" in point:
-                layers, sweep, _ = self._on_experiment(brief(point["experiment"]))
-                if listed_axes(sweep, self.axes | layers[-1]):
-                    raise SettingError("experiment", f"{point['experiment']} is itself a sweep")
-            # Swept values join the overrides' layer: `candidate=a,b candidate.depth=2` sets both.
-            top = layers[-1] | {key: value for key, value in point.items() if key != "experiment"}
-            return build([self._defaults, *layers[:-1], top], point)
+            swept = zip(self._swept.values(), places, strict=True)
+            chosen = [axis._replace(values=[axis.values[at]]) for axis, at in swept]
+            point = {each.key: each.value for each in chosen}
+            layers, _ = self._layers([*self._fixed, *chosen])
+            sweep = _last(layers, "sweep")
+            if sweep is not self._sweep and self._axes_in(sweep) != self._listed:
+                problem = f"{label_of(point)} and the first variant differ in their files' sweep:"
+                raise SettingError("sweep", f"{problem} run them apart")
+            plain = [{k: v for k, v in x.items() if k not in self._directions} for x in layers]
+            return build([self._defaults, *plain], point)
 
         # Every value once, from both ends, so that a bad one is refused before a long product.
         sizes = [len(values) for values in self.axes.values()]
@@ -128,72 +136,47 @@ class Sources:
         variants = [variant(*places) for places in product(*map(range, sizes))]
         _check_variants(variants)
         final = with_paths(variants[0].config, variants[0].written)
-        chosen = self._given[-1] | {key: values[0] for key, values in self.axes.items()}
-        warnings = (*left_as_text(self._given, final), *left_behind(self._layers[:-1], chosen))
-        return Variants(variants, list(self.axes), warnings, self.saved)
+        layers, _ = self._layers([*self._fixed, *self._swept.values()])
+        warnings = [*_left_as_text(layers, final), *_left_behind(layers, final)]
+        warnings += _axes_left_behind(layers[:-1], self._pinned | self.axes.keys())
+        return Variants(variants, list(self.axes), tuple(warnings), self.saved)
 
-    def _read(self, file: Path) -> list[Layer]:
-        """Return a file's layers. It is a Hydra file if it has `defaults:` or is in the folder."""
-        contents, shelf = read_file(file), self.resolver.library
-        if self.saved:
-            return [saved_layer(contents, file)]
-        own = shelf.own_folder.resolve() if shelf.own_folder else None
-        place = file.parent.resolve() / file.name
-        # A run's config.yaml, which has `format`, is already resolved wherever it lies.
-        inside = own is not None and place.is_relative_to(own) and "format" not in contents
-        if not inside and "defaults" not in contents:
-            return [models_beside(contents, file.parent)]
-        if own and inside and place.parent.is_relative_to(own / "experiment"):
-            return compose(place.relative_to(own).as_posix(), shelf.folders, file)
-        return compose(file.name, [file.parent, *shelf.folders], file)
+    def _open(self, file: Path | None) -> None:
+        """Read the user's file, and choose the folders in which other files are looked for."""
+        own, folders = self.resolver.library.own_folder, self.resolver.library.folders
+        self._main, self._path = ConfigFile(None, {}, [None]), ""
+        if file:
+            place, self._path = file.parent.resolve() / file.name, file.name
+            inside = own is not None and place.is_relative_to(own.resolve())
+            if own and place.is_relative_to(own.resolve() / "experiment"):
+                self._path = place.relative_to(own.resolve()).as_posix()
+            elif not self.saved:
+                folders = [file.parent, *folders]
+            self._main = read_main(file, self._path, in_config_folder=inside)
+        self._composer = Composer(folders)
 
-    def _layers_on(self, *experiment: Any) -> tuple[list[Layer], Any, str | None]:
-        """Return the layers, their last `sweep:` and their experiment, or those on `experiment`."""
-        self._included = 0
-        chosen = [{"experiment": name} for name in experiment]
-        layers, name = self._with_experiments([*self._given[:-1], *chosen, self._given[-1]], [])
-        last = {key: layer.pop(key) for layer in layers for key in self._directions if key in layer}
-        version = last.get("format")
+    def _layers(self, overrides: list[Override]) -> tuple[list[Layer], str | None]:
+        """Return the layers above the defaults, `overrides` last, and the experiment's name."""
+        files, left, experiment = self._composer.command(self._main, self._path, overrides)
+        layers = [*files, self._settings, as_layer(left)]
+        for layer in [{"experiment": experiment} if experiment else {}, *layers]:
+            self._check_keys(layer)
+        version = _last(layers, "format")
         if version is not None and not 1 <= read_value(int, version, "format") <= FORMAT:
             problem = f"is {version}, and this drop7 reads {FORMAT}; upgrade drop7"
             raise SettingError("format", problem)
-        return layers, None if last.get("sweep") is DELETE else last.get("sweep"), name
+        return layers, experiment
 
-    def _with_experiments(
-        self, layers: list[Layer], within: list[str]
-    ) -> tuple[list[Layer], str | None]:
-        """Return copies of `layers` with their experiments filled in, and the last one's name.
-
-        An experiment lies where a defaults list puts it, or else at the bottom. Naming one in
-        any other way replaces it.
-        """
-        names: dict[int, Any] = {0: None}  # by the layer that it goes under
-        layers = [dict(layer) for layer in layers]
-        for index, layer in enumerate(layers):
-            self._check_keys(layer)
-            if "experiment" in layer:
-                name = layer.pop("experiment")
-                names[index if type(name) is Choice else max(names)] = name
-        used = {at: x for at, x in names.items() if x is not DELETE and not means_none(x)}
-        for index, name in reversed(used.items()):
-            self._included += 1
-            if name in within:
-                raise SettingError(
-                    "experiment", f"builds on itself: {' -> '.join([*within, name])}"
-                )
-            if self._included > MAX_INCLUDES:
-                raise SettingError("experiment", f"builds on over {MAX_INCLUDES} others")
-            files = self.resolver.library.layers("experiment", name, "experiment")
-            layers[index:index] = self._with_experiments(files, [*within, name])[0]
-        return layers, str(used[max(used)]) if used else None
+    def _axes_in(self, sweep: Any) -> dict[str, Override]:
+        return {key: axis for key, axis in listed_axes(sweep).items() if key not in self._pinned}
 
     def _check_keys(self, layer: Layer) -> None:
-        refuse_hydra_settings(layer)
         for key in layer:
             name = key.partition(".")[0]
             if name in self._directions and name != key:
                 raise SettingError(key, f"is not a setting: {name} is given as a whole")
             if name not in self._keys and name not in self._directions:
+                refuse_hydra_settings(layer)
                 raise SettingError(key or "''", f"is not a setting; {self._suggest(name)}")
 
     def _suggest(self, name: str) -> str:
@@ -205,6 +188,25 @@ class Sources:
             if group in self._keys and name in (member.name for member in fields(settings)):
                 return f"did you mean {group}.{name}?"
         return suggest(name, [*self._keys, *self._directions])
+
+
+def _last(layers: list[Layer], key: str) -> Any:
+    return next((layer[key] for layer in reversed(layers) if key in layer), None)
+
+
+def _fixed_and_swept(overrides: list[Override]) -> tuple[list[Override], dict[str, Override]]:
+    """Part `overrides` into those with one value and the axes. The last word on a setting wins."""
+    fixed: list[Override] = []
+    swept: dict[str, Override] = {}
+    for override in overrides:
+        if len(override.values) == 1:
+            fixed.append(override)
+            swept = {key: axis for key, axis in swept.items() if key not in as_layer([override])}
+        elif override.key in swept and any(isinstance(x, Mapping) for x in override.values):
+            raise SettingError(override.key, "is swept twice; sweep its settings by dotted keys")
+        else:
+            swept[override.key] = override
+    return fixed, swept
 
 
 def swept_values(written: Layer, point: Layer) -> Layer:
@@ -242,7 +244,7 @@ def _check_variants(variants: list[V]) -> None:
                 raise SettingError(setting, "differs between variants, which must all share it")
 
 
-def left_as_text(layers: list[Layer], final: Layer) -> Iterator[str]:
+def _left_as_text(layers: list[Layer], final: Layer) -> Iterator[str]:
     """Warn of each `${...}` of `layers` that reached the `final` settings as it was typed."""
     kept = flatten(final)
     for layer in layers:
@@ -254,20 +256,52 @@ def left_as_text(layers: list[Layer], final: Layer) -> Iterator[str]:
                 )
 
 
-def left_behind(layers: list[Layer], overrides: Layer) -> Iterator[str]:
-    """Warn if an override such as `candidate=NAME` drops settings that Hydra would keep.
+def _left_behind(layers: list[Layer], final: Layer) -> Iterator[str]:
+    """Warn where a name starts afresh without earlier settings that Hydra would have kept.
 
-    Those are the settings that `layers` give to a choice of a defaults list.
+    On the command line that is the usual way to change a policy, so there it warns only if a
+    defaults list chose the one before.
     """
-    for key, name in overrides.items():
-        if type(name) is not str or means_none(name) or (group := group_of(key)) not in KINDS:
-            continue
-        said = [(at, value) for layer in layers for at, value in flatten(layer).items()]
-        named = [i for i, (at, _) in enumerate(said) if at in (key, f"{key}.{group}")]
-        if not named or not isinstance(said[named[-1]][1], Choice):
-            continue
-        if dropped := dict.fromkeys(at for at, _ in said[named[-1] :] if at.startswith(f"{key}.")):
-            yield (
-                f"{key}={name} starts afresh from its file, without {', '.join(dropped)}. "
-                f"To keep those settings, write {group}@{key}={name}."
-            )
+    has = flatten(final)
+    names: dict[str, str] = {}  # the latest, by setting
+    said: dict[str, None] = {}  # the settings that still apply, in order
+    dropped: dict[str, str] = {}  # each setting, and the one whose name dropped it
+    for layer in layers:
+        given = {".".join(setting_names(key)): value for key, value in flatten(layer).items()}
+        gate = layer.get("gate")
+        is_whole = isinstance(gate, Mapping) and names_afresh("gate", gate)
+        if is_whole and not isinstance(names.get("gate"), Choice):
+            given["gate"] = given.get("gate.name")
+        for key in sorted(given, key=len):
+            name, before = given[key], names.get(key)
+            if group_of(key) and isinstance(name, str) and not isinstance(name, Replacement):
+                inner = [each for each in said if each.startswith(f"{key}.")]
+                is_kept = isinstance(name, Choice) and (before is None or key == "gate")
+                is_usual = layer is layers[-1] or layer is layers[-2] or means_none(name)
+                if not is_kept and (isinstance(before, Choice) or not is_usual):
+                    dropped |= dict.fromkeys(inner, key)
+                said = said if is_kept else {each: None for each in said if each not in inner}
+                names[key] = name
+            said[key] = None
+    for key in dict.fromkeys(dropped.values()):
+        lost = [each for each in dropped if dropped[each] == key and each not in said]
+        if key == "gate":
+            lost = [each for each in lost if each not in has]
+        else:  # only what this policy has too
+            lost = [each for each in lost if any(f"{x}.".startswith(f"{each}.") for x in has)]
+        if lost and not means_none(name := names[key]):
+            warning = f"{key}={name} starts afresh, without the earlier {', '.join(lost)}."
+            is_typed = key in layers[-1] and key != "gate"
+            advice = f"write {group_of(key)}@{key}={name}" if is_typed else "repeat them"
+            yield f"{warning} To keep those settings, {advice}."
+
+
+def _axes_left_behind(layers: list[Layer], kept: set[str]) -> Iterator[str]:
+    """Warn of the axes of a file's `sweep:` that a later file's has replaced."""
+    sweeps = [layer["sweep"] for layer in layers if "sweep" in layer]
+    lost = [key for sweep in sweeps[:-1] for key in listed_axes(sweep) if key not in kept]
+    if lost and sweeps[-1]:
+        yield (
+            f"The last sweep: replaces the earlier ones, so {', '.join(lost)} is not swept. "
+            "To sweep it too, list it in the last one."
+        )

@@ -1,4 +1,4 @@
-"""Reads a single value by the type of its setting, and never by how it looks.
+"""The values that a layer can hold, and how each is read: by its setting's type, not its looks.
 
 So `name: no` stays text, and `games: "0X20"` is a number.
 """
@@ -8,6 +8,7 @@ import re
 from dataclasses import is_dataclass
 from numbers import Integral, Real
 from os import PathLike, fspath
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -16,9 +17,15 @@ from policies.user.settings import Target
 
 Layer = dict[str, Any]  # what one source, such as a file or the command line, says
 
+DELETE: Any = object()  # the value that `~key` gives its setting
+MANDATORY: Any = object()  # `???` in a file
+
+MAX_DEPTH = 20  # of whatever nests: YAML, settings, defaults lists
+MAX_CHARACTERS = 1_000_000  # of a file with its aliases expanded, and of a run's interpolations
+MAX_SETTINGS = 20_000  # in one run, with every named policy filled in
+
 # Pasted from a web page, it looks like a space and is none to YAML.
 NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
-NO_BREAK_SPACE_NAME = "a no-break space, U+00A0"
 
 _WHOLE = re.compile(r"[+-]?(0[xX][0-9a-fA-F_]{1,40}|[0-9][0-9_]{0,40})")
 _DECIMAL = re.compile(r"[+-]?((\d+\.\d*|\.\d+)(e[+-]?\d+)?|\d+e[+-]?\d+)", re.IGNORECASE)
@@ -27,6 +34,25 @@ TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "of
 
 class Verbatim(str):
     """Text of a saved config, in which `${...}` means nothing."""
+
+
+class Template(str):
+    """Text from a file in which `${...}` is evaluated even where the setting is text."""
+
+    folder: Path  # of that file
+
+
+class Choice(str):
+    """A name from a defaults list, such as `quick` in `/policy@candidate: quick`."""
+
+
+class Replacement(Choice):
+    """A `Choice` that takes the place of an earlier name: `override`, or `policy@candidate=`."""
+
+
+def has_interpolation(value: object) -> bool:
+    """Return whether `value` is text that holds `${`, and is not from a saved config."""
+    return isinstance(value, str) and "${" in value and not isinstance(value, Verbatim)
 
 
 def setting_types(settings: type) -> dict[str, Any]:
@@ -69,7 +95,7 @@ def shown(value: object) -> str:
     """Return `value` as an error message quotes it: short, and on one line."""
     text = "nothing" if value is None else repr(value)
     words = value if isinstance(value, str) else ""
-    note = f" (which has {NO_BREAK_SPACE_NAME})" if NO_BREAK_SPACE in words else ""
+    note = " (which has a no-break space, U+00A0)" if NO_BREAK_SPACE in words else ""
     return (text if len(text) <= 60 else text[:57] + "...") + note
 
 

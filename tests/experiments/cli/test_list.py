@@ -19,7 +19,7 @@ def wide_terminal(monkeypatch):
 
 def test_every_file_of_conf_is_listed_with_its_description(command):
     rows = [line.split(maxsplit=1) for line in command("list").out.splitlines()]
-    for file in CONF.glob("*/*.yaml"):
+    for file in (file for group in USES for file in (CONF / group).glob("*.yaml")):
         assert description(file), file
         assert [file.stem, file.read_text().splitlines()[0][2:]] in rows
 

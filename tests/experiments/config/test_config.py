@@ -212,7 +212,6 @@ DEPTHS = {"candidate": [{"policy": "fair", "depth": 1}, FairSettings(depth=2)]}
         ("candidate.policy=random", DEPTHS),
         ("candidate={policy:rollout,tapes:5}", {"candidate.tapes": [2, 3]}),
         ("candidate.base=fair", {"candidate": [{"policy": "rollout", "base.depth": 2}]}),
-        ("seeds={games:5}", {"seeds": {"games": [2, 3]}}),
     ],
 )
 def test_an_override_and_an_axis_cannot_set_the_same_thing(word, axes):
@@ -222,6 +221,7 @@ def test_an_override_and_an_axis_cannot_set_the_same_thing(word, axes):
 
 def test_an_override_can_pin_an_axis_or_set_what_it_leaves_alone():
     assert sweep("candidate=centre", sweep=DEPTHS).swept == []
+    assert sweep("seeds={games:5}", sweep={"seeds": {"games": [2, 3]}}).swept == []
     job = sweep("candidate={policy:fair,strata:3}", sweep={"candidate.depth": [1, 2]})
     assert [each.config.candidate for each in job.variants] == [
         FairSettings(depth=depth, strata=3) for depth in (1, 2)

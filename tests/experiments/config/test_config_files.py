@@ -80,8 +80,8 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(
 BAD_FILES = {
     r"seeds: is set twice .*line 2": "seeds: {games: 1}\nseeds: {games: 2}",
     "candidate.policy: is set twice": "candidate: fair\ncandidate.policy: random",
-    "line 1 has a Markdown code fence": "```yaml\ncandidate: fair\n```",
-    "at most 250 letters": "? " + "x" * 900_000 + "\n: 1",
+    "line 1: .* in '```yaml'": "```yaml\ncandidate: fair\n```",
+    "is over 1,000,000 characters": "? " + "x" * 900_000 + "\n: [1, 2]",
     "seeds.games: is set twice": "seeds: {games: 1}\nseeds.games: 2",
     r"did you mean candidate\?": "canddiate: fair",
     r"did you mean candidate.depth\?": "candidate: {policy: fair, dept: 2}",
@@ -89,7 +89,7 @@ BAD_FILES = {
     "candidate.depth: must be a whole number": "candidate: {depth: true}",
     "notes: must be text": "notes: {a: b}",
     "tag .* is not allowed": "notes: !!python/object/apply:os.getcwd []",
-    "not valid YAML: line 2.*indent with spaces": "seeds:\n\tgames: 2",
+    r"not valid YAML: line 2.*\\tgames": "seeds:\n\tgames: 2",
     "single document": "name: a\n---\nname: b",
     "control characters": "name: a\x01",
     "must hold settings": "",
@@ -97,6 +97,7 @@ BAD_FILES = {
     "is not UTF-8": b"name: caf\xe9",
     "over the limit of 1,000,000 bytes": "#" * 1_000_001,
     "nested over the limit": "notes: " + "[" * 500,
+    "nested over the|maximum nesting": "notes: " + "[" * 900_000,
     "nested over": "candidate: &loop {policy: rollout, base: *loop}",
     "counting its aliases": ALIAS_BOMB,
 }

@@ -5,7 +5,6 @@ import shutil
 from datetime import datetime
 from pathlib import Path
 
-import hydra
 import pytest
 import yaml
 from omegaconf import OmegaConf
@@ -42,37 +41,6 @@ def project(save, monkeypatch):
 def written(*words, file="conf/study.yaml"):
     (variant,) = load_job(file and Path(file), words).variants
     return flatten(variant.written)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("defaults: [common, _self_]\nseeds: {games: 2}\ncandidate: {tapes: 21}", ""),
-        ("defaults: [_self_, common]\nseeds: {games: 2}\ncandidate: {tapes: 21}", ""),
-        ("defaults: [common, {override /policy@candidate: b}, _self_]", ""),
-        ("defaults: [common, _self_]\ncandidate: {horizon: 4}", "policy@candidate=b"),
-        ("defaults: [common, {seeds: few}, {optional local: absent}]", ""),
-        ("defaults: [common, parts/short@candidate, parts/short@baseline]", ""),
-        ("defaults: [common, _self_, {experiment: null}]\nseeds: {games: 2}", "experiment=e"),
-        ("defaults: [common, {experiment: e}, _self_]\nseeds: {games: 2}", ""),
-        (
-            "defaults: [common, _self_]\nbaseline: {tapes: '${candidate.tapes}', salt: '${.tapes}'}"
-            "\nname: ${oc.env:ABSENT,x}-${baseline.salt}",
-            "candidate.tapes=28",
-        ),
-    ],
-)
-def test_a_file_means_what_it_means_to_hydra(save, text, words):
-    save({"conf/study.yaml": text})
-    ours = written(*words.split())
-    shutil.copytree("conf", "theirs")
-    save({"theirs/policy/rollout.yaml": "tapes: 49\nhorizon: 3"})
-    with hydra.initialize_config_dir(str(Path("theirs").absolute()), version_base="1.3"):
-        composed = hydra.compose("study", words.split())
-    theirs = flatten(OmegaConf.to_container(composed, resolve=True))
-    assert len(theirs) >= 7
-    assert {key: ours[key] for key in theirs} == theirs
 
 
 TEMPLATE = """\
@@ -140,9 +108,87 @@ def test_naming_a_policy_says_what_it_drops_that_hydra_would_keep(save):
     job = load_job(Path("study.yaml"), ["candidate=b"])
     assert job.common.candidate.horizon == 2
     (warning,) = job.warnings
-    assert "without candidate.horizon" in warning
+    assert "without the earlier candidate.horizon" in warning
     job = load_job(Path("study.yaml"), [warning.split()[-1].rstrip(".")])
     assert (job.common.candidate.tapes, job.common.candidate.horizon, job.warnings) == (14, 4, ())
+
+
+def test_a_file_that_names_a_policy_again_says_what_it_leaves_behind(save):
+    save({"conf/base.yaml": "candidate: {policy: rollout, tapes: 7, horizon: 4}"})
+
+    def warnings(policy):
+        save({"conf/study.yaml": f"defaults: [base]\ncandidate: {policy}"})
+        return load_job(Path("conf/study.yaml")).warnings
+
+    (warning,) = warnings("{policy: rollout, horizon: 2}")
+    assert "without the earlier candidate.tapes. " in warning
+    assert warnings("{horizon: 2}") == warnings("fair") == ()
+
+
+def test_a_sweep_that_replaces_another_names_the_axes_that_it_drops(save):
+    save({"a.yaml": "sweep: {seeds.games: [1, 2]}", "b.yaml": "sweep: {candidate.depth: [1, 2]}"})
+    save({"both.yaml": "defaults: [a, b]"})
+    job = load_job(Path("both.yaml"))
+    assert (job.swept, "seeds.games is not swept" in job.warnings[0]) == (["candidate.depth"], True)
+    assert load_job(Path("both.yaml"), ["seeds.games=3"]).warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("range(0.65,0.8,0.05)", [0.65, 0.7, 0.75]),
+        ("range(0.3,0,-0.1)", [0.3, 0.2, 0.1]),
+        ("sort(range(2,7,2),reverse=true)", [6, 4, 2]),
+        ("sort(sweep=range(7,2,-2))", [3, 5, 7]),
+        ("range(2,5)", [2, 3, 4]),
+        ("14,49", [14, 49]),
+    ],
+)
+def test_a_sweep_has_the_same_exact_values_in_an_override_and_in_a_file(save, text, values):
+    save({"s.yaml": f"candidate: a\nsweep:\n  candidate.band: {text}"})
+    typed = load_job(None, ["candidate=a", f"candidate.band={text}"], multirun=True)
+    for job in (typed, load_job(Path("s.yaml"))):
+        assert [each.config.candidate.band for each in job.variants] == values
+
+
+def test_a_group_of_ones_own_is_swept_and_a_text_setting_is_no_group(save):
+    save({"conf/seeds/many.yaml": "games: 300", "conf/notes/old.yaml": "a: b"})
+    save({"conf/study.yaml": "defaults: [{seeds: '???'}]"})
+    job = load_job(Path("conf/study.yaml"), ["seeds=few,many", "notes=new"], multirun=True)
+    found = [(each.label, each.config.seeds.games, each.config.notes) for each in job.variants]
+    assert found == [("seeds=few", 3, "new"), ("seeds=many", 300, "new")]
+
+
+def test_a_mandatory_value_must_be_given_by_the_user(save):
+    save({"plain.yaml": "results_dir: ???"})
+    with pytest.raises(SettingError, match="results_dir: is mandatory"):
+        load_job(Path("plain.yaml"))
+    assert load_job(Path("plain.yaml"), ["results_dir=out"]).common.results_dir == "out"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("seeds=few", r"write \+seeds=few"),
+        ("+seeds=few ~seeds", "chosen in two ways"),
+        ("~seeds.games=8", "cannot be deleted by its value"),
+        ("results_dir=???", "is mandatory"),
+        ("policy@candidate=[a,b]", "give one name"),
+        ("rules={max_moves:1},{max_moves:2} rules={level_bonus:1},{level_bonus:2}", "swept twice"),
+        ("experiment=quickstart,tapes_horizon", "run them apart"),
+        ("seeds.games=range(1,5,0)", "no values"),
+    ],
+)
+def test_an_override_that_would_not_have_hydras_meaning_is_refused(save, words, message):
+    save({"conf/study.yaml": "defaults: [common]"})
+    with pytest.raises(SettingError, match=message):
+        load_job(Path("conf/study.yaml"), words.split(), multirun=True)
+
+
+def test_a_file_that_hydra_would_take_in_place_of_a_shipped_one_is_refused(save):
+    save({"other/main.yaml": "defaults: [{policy@candidate: fair}]", "other/policy/fair.yaml": ""})
+    with pytest.raises(SettingError, match="is not in the config folder"):
+        written(file="other/main.yaml")
 
 
 def test_text_is_interpolated_only_where_a_file_asks_for_it(command, monkeypatch, save):
@@ -172,8 +218,8 @@ LAUGHS = "".join(f"tags.a{n + 1}: '" + f"${{tags.a{n}}}" * 10 + "'\n" for n in r
 REFUSED = {
     "name -> notes -> name": "name: ${notes}\nnotes: ${name}",
     "candidate.base: refers to itself": "candidate: {policy: a, base: '${candidate}'}",
-    "takes interpolation over the limit": "tags.a0: ha\n" + LAUGHS,
-    "leads through over 16": "".join(f"tags.a{n}: ${{tags.a{n + 1}}}\n" for n in range(20)),
+    "takes interpolation over the limit": f"tags.a0: {'ha' * 500}\n" + LAUGHS,
+    "leads through over 20": "".join(f"tags.a{n}: ${{tags.a{n + 1}}}\n" for n in range(30)),
     "cannot evaluate": "notes: '" + "${oc.env:A," * 150 + "}" * 150 + "'",
     r"did you mean seeds.games\?": "notes: ${seeds.game}",
     "'ABSENT' not found": "notes: ${oc.env:ABSENT}",
@@ -186,6 +232,9 @@ REFUSED = {
     "as in /policy@candidate": "defaults: [{policy: a}]",
     "defaults must be a list with no": "defaults: [{experiment: '${oc.env:HOME}'}]",
     "each entry must be a file's name": "defaults: [{'': a}]",
+    "follows no choice of seeds": "defaults: [{override seeds: few}]",
+    "seeds is chosen twice": "defaults: [{seeds: few}, {seeds: few}]",
+    "gate: is mandatory": "defaults: [{gate: '???'}]",
     "set workers=N": "defaults: [{override /hydra/launcher: joblib}]",
     "add -m .* set results_dir=PATH": "hydra: {run: {dir: x}, sweeper: {params: {a: '1,2'}}}",
 }
@@ -200,9 +249,9 @@ def test_a_bad_hydra_file_is_refused_in_one_line(save, message):
 
 
 def test_lists_that_double_at_each_step_are_refused(save):
-    save({f"f{n}.yaml": f"defaults: [f{n + 1}@a, f{n + 1}@b]" for n in range(40)})
-    save({"f40.yaml": "a: 1"})
-    with pytest.raises(SettingError, match="over 100 files"):
+    save({f"f{n}.yaml": f"defaults: [f{n + 1}@a, f{n + 1}@b]" for n in range(18)})
+    save({"f18.yaml": "a: 1"})
+    with pytest.raises(SettingError, match="over 20,000 files"):
         written(file="f0.yaml")
 
 

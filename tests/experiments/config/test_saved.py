@@ -50,6 +50,13 @@ def test_what_drop7_never_saves_is_refused_by_name(save, monkeypatch, text, sett
     assert refusal.value.setting == setting
 
 
+def test_no_file_can_build_on_a_saved_config(save):
+    save({"sent/config.yaml": "notes: ${oc.env:HOME}", "sent/games.csv": ""})
+    save({"mine.yaml": "defaults: [sent/config@_here_]"})
+    with pytest.raises(SettingError, match="is a saved config"):
+        load_job(Path("mine.yaml"))
+
+
 def test_the_user_still_chooses_where_a_saved_config_is_run(save):
     save({"sent/config.yaml": "seeds: {games: 3}", "sent/games.csv": ""})
     words = ["results_dir=mine", "candidate.depth=${seeds.games}"]

@@ -1,0 +1,2 @@
+# Which class holds the settings of an evaluator that builds on this file.
+kind: fair

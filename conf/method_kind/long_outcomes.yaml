@@ -1,0 +1,2 @@
+# Which class holds the settings of a method that builds on this file.
+kind: long_outcomes

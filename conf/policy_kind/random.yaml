@@ -1,0 +1,2 @@
+# Which class holds the settings of a policy that builds on this file.
+kind: random
