@@ -51,8 +51,8 @@ def adjust_arms(
 ) -> dict[str, Rows]:
     """Return each arm's `games` with a column of their scores less their weighted luck.
 
-    Two identical games get the same adjusted score, and the arms' differences never vary more
-    than their raw ones do. Before `rules_version` 3, each arm was adjusted alone.
+    Two identical games get the same adjusted score, and fitted weights never make the arms'
+    differences vary more. Before `rules_version` 3, each arm was adjusted alone.
     """
     weights = {arm: _weights(rows["score"], terms[arm], luck, arm) for arm, rows in games.items()}
     paired = len(games) == 2 and rules_version >= 3
@@ -66,7 +66,9 @@ def adjust_arms(
         arm: rows | {ADJUSTED: _less_luck(rows["score"], terms[arm], weights[arm])}
         for arm, rows in games.items()
     }
-    if paired:
+    # Poor fixed weights stay. They are often about as noisy as none, and taking whichever came out
+    # narrower would let a bound err 6.7% of the time.
+    if paired and not luck.fixed_weights:
         arms = adjusted["candidate"], adjusted["baseline"]
         if differences(*arms, ADJUSTED).var() > differences(*arms, "score").var():
             return {arm: rows | {ADJUSTED: rows["score"]} for arm, rows in games.items()}
