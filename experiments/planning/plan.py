@@ -77,7 +77,8 @@ def planned_games(
     games = max(_fewest_planned(gate), games_needed(sd, effect, gate, power, variants))
     if skewness < 0:
         plain, skewed = (mean_bounds(0, sd, each, games, variants)[0] for each in (0, skewness))
-        games = max(games, games_needed(sd, effect - (plain - skewed), gate, power, variants))
+        left = max(effect - (plain - skewed), effect / 2)  # the widening falls as games are added
+        games = max(games, games_needed(sd, left, gate, power, variants))
     return games
 
 
@@ -109,9 +110,12 @@ def make_plan(config: Config, sample: Sample, request: Request) -> dict[str, Any
         }
 
     def cost(effect: float, adjusted: bool) -> dict[str, Any]:
-        measured_on = pilot if request.sd is None else 0
+        sd, measured_on, skewness = kinds[adjusted], 0, 0.0
+        if request.sd is None:
+            tested = measure._replace(adjusted=adjusted)
+            measured_on, skewness = pilot, _skewness(tested, figures, config.gate)
         games = planned_games(
-            kinds[adjusted], effect, config.gate, request.power, measured_on, request.variants
+            sd, effect, config.gate, request.power, measured_on, request.variants, skewness
         )
         games, seconds = max(games, fewest), game_seconds(adjusted)
         each = seconds.get("candidate", 0) + factor * seconds.get("baseline", 0)
@@ -177,6 +181,14 @@ def _baseline_advice(
 
 def _fewest_planned(gate: Gate | None) -> int:
     return max(MIN_FIRST_LOOK, fewest_games(gate) if gate else 0)
+
+
+def _skewness(measure: Measure, figures: dict[str, Any], gate: Gate | None) -> float:
+    """Return a pilot's skewness, mirrored if the `gate` tests an upper bound."""
+    skewness = figures.get(measure.spread("skewness"), 0.0)
+    tested = (each.statistic for each in gate.conditions) if gate else ()
+    is_upper = any(name.endswith("upper") and name in measure.bounds for name in tested)
+    return -skewness if is_upper else skewness
 
 
 def _games_to_differ(pilot: int, ties: int, power: float) -> int:

@@ -17,6 +17,7 @@ from drop7.replaying import replay
 from experiments.config.load import Variant, load_job
 from experiments.config.luck import stand_in
 from experiments.config.models import model_copies, model_hashes, models_beside
+from experiments.gates.standard import standard_of, with_judged_bounds
 from experiments.reports.run_page import run_page
 from experiments.statistics.summary import ADJUSTED, Statistics, summarise
 from experiments.storage.rows import Rows
@@ -27,6 +28,7 @@ from experiments.storage.run_folder import (
     config_text,
     read_run,
     run_folders,
+    shell_path,
 )
 from experiments.storage.run_writing import summary_text
 from experiments.utils.files import replace_file
@@ -120,7 +122,8 @@ def add_adjustment(folder: Path, wanted: Variant, warn: Callable[[str], None]) -
             cells.loc[cells["arm"] == arm, ADJUSTED] = rows[ADJUSTED]
         replace_file(table, [cells.to_csv(index=False, lineterminator="\n")])
         # Only the adjusted figures are new. The verdict and all that it rests on stay as they are.
-        fresh = summarise(games["candidate"], games.get("baseline"))
+        plain = summarise(games["candidate"], games.get("baseline"))
+        fresh = with_judged_bounds(plain, summary.get("bounds"))
         for block, new in zip(blocks, filter(None, fresh.values()), strict=True):
             block["adjusted"] = cast(Statistics, new)["adjusted"]
         time, models = datetime.now(UTC), model_hashes(wanted.config.luck)
@@ -130,10 +133,10 @@ def add_adjustment(folder: Path, wanted: Variant, warn: Callable[[str], None]) -
 
 
 def _adjusted_games(run: Run, wanted: Variant, warn: Callable[[str], None]) -> dict[str, Rows]:
-    from experiments.playing.luck import measure_luck, without_luck
+    from experiments.playing.luck import adjust_arms, measure_luck
 
     config, games = wanted.config, run.rows(with_columns=True)
-    for arm, rows in games.items():
+    for rows in games.values():
         try:
             if list(map(len, rows["columns"])) != rows["moves"].tolist():
                 raise IllegalMove("a game's columns are not as many as its moves")
@@ -142,9 +145,15 @@ def _adjusted_games(run: Run, wanted: Variant, warn: Callable[[str], None]) -> d
         except IllegalMove as error:
             file = str(run.folder / "games.csv")
             raise SettingError(file, f"has games that cannot be replayed: {error}") from None
-        terms = measure_luck(rows, config, warn)
-        rows[ADJUSTED] = without_luck(rows["score"], terms, config.luck, arm)
-    return games
+    terms = {arm: measure_luck(rows, config, warn) for arm, rows in games.items()}
+    # A run is reproduced under its own rules, so it can take only the scores that those give.
+    adjusted = adjust_arms(games, terms, config.luck)
+    own = adjust_arms(games, terms, config.luck, standard_of(run.summary).rules_version)
+    if any((adjusted[arm][ADJUSTED] != own[arm][ADJUSTED]).any() for arm in games):
+        again = f"drop7 run {shell_path(run.folder / 'config.yaml')} luck_adjust=true"
+        problem = "was made under older rules, which adjust such a pair of arms badly"
+        raise SettingError(str(run.folder), f"{problem}; use {again}")
+    return adjusted
 
 
 def _lock(folder: Path) -> FileLock:

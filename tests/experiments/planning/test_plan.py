@@ -79,6 +79,19 @@ def test_the_judged_bound_finds_a_planned_effect_four_times_in_five(variants, pi
     assert np.mean(passes) == pytest.approx(0.81, abs=0.05)
 
 
+def test_a_plan_adds_games_for_a_long_tail_on_the_side_of_the_tested_bound():
+    theirs = np.rint(np.random.default_rng(2).gamma(2, 100_000, 20_000)).astype(int)
+    sample = {"candidate": arm(np.full(20_000, 240_000)), "baseline": arm(theirs)}
+    games = {}
+    for side in ("lower > 0", "upper < 0"):
+        config = load_job(None, ["gate.name=g", f"gate.conditions=[paired.{side}]"]).common
+        games[side] = make_plan(config, sample, Request(effect=Effect(40_000, False)))["games"]
+    assert games["lower > 0"] > 1.1 * games["upper < 0"]
+    runs = 240_000 - np.random.default_rng(3).gamma(2, 100_000, (4000, games["lower > 0"]))
+    spread = runs.std(axis=1, ddof=1), skewness_of(runs), runs.shape[1]
+    assert np.mean(mean_bounds(runs.mean(axis=1), *spread)[0] > 0) == pytest.approx(0.8, abs=0.04)
+
+
 def test_each_variant_of_a_sweep_is_planned_for_the_sweeps_bound(command):
     words = ("-m", "candidate.salt=range(20)", "--sd", 160_000, "--effect", 20_000, "--json")
     (games,) = {each["games"] for each in command("plan", *FLOORS, *words).summaries}

@@ -1,5 +1,6 @@
 import itertools
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from experiments.playing.luck import Terms, adjust_arms, luck_terms, measure_luc
 from experiments.running.rebuild import plan_adjustments
 from experiments.statistics.cross_fitting import cross_fit
 from experiments.storage.run_folder import read_run
+from experiments.storage.run_writing import summary_text
 from policies import FairSettings, LearnedSettings, RandomSettings
 from policies.learned.model import load_model
 from tests.samples import RULES, play
@@ -144,9 +146,7 @@ FITTED = Luck(discs=None, reveals=None, baseline=None, depth=1)
 
 @pytest.mark.parametrize("luck", [FITTED, replace(LUCK, baseline=2)])
 @pytest.mark.parametrize("factor", [1, 3])
-def test_identical_games_stay_level_and_fitted_weights_never_raise_the_paired_variance(
-    luck, factor
-):
+def test_identical_games_tie_and_fitted_weights_never_raise_the_paired_variance(luck, factor):
     rng = np.random.default_rng(2)
     for games, same in itertools.product([1, 8, 12, 16, 64] * 4, [0, 0.3, 0.9, 1]):
         arms, terms, is_same = two_arms(games, same, factor, rng)
@@ -292,3 +292,25 @@ def test_a_later_adjustment_has_the_settings_that_a_run_would_choose(run, words)
         (planned,) = plan_adjustments([saved], later.split()).values()
         assert planned.written["luck"] == direct.written["luck"]
     assert not Path("ran").exists()
+
+
+CLOSE = ("candidate=fair", "candidate.depth=1", "baseline=fair", "baseline.depth=1", "workers=1")
+
+
+@pytest.mark.slow
+def test_close_arms_are_adjusted_afterwards_as_in_a_run_but_not_under_older_rules(run, command):
+    words = ("luck_adjust=true", "luck.baseline=0.5")
+    [direct], [plain] = run("--json", *CLOSE, *words).summaries, run("--json", *CLOSE).summaries
+    assert direct["paired"]["adjusted"]["sd"] == 0 != direct["candidate"]["adjusted"]["luck"]
+    folder = Path(plain["run_dir"])
+    older = Path(shutil.copytree(folder, "older"))
+    assert command("report", folder, *words, "workers=1").status == 0
+    for block in ("candidate", "baseline", "paired"):
+        assert read_run(folder).summary[block]["adjusted"] == direct[block]["adjusted"]
+
+    summary = read_run(older).summary
+    summary["bounds"]["rules_version"] = 2
+    (older / "summary.json").write_text(summary_text(summary))
+    refused = command("report", older, *words, "workers=1")
+    assert (refused.status, "older rules" in refused.err) == (2, True)
+    assert run(*refused.err.partition("use drop7 run")[2].split(), "workers=1").status == 0
