@@ -15,6 +15,8 @@ MLflow takes seconds to import, so it runs in a process of its own. A folder tra
     recorder        writes the view, once
     mlflow_runs     finds, creates and closes runs through MLflow's client
 
+No database is opened before `database_schema` has checked it.
+
 What a reader sees is decided in `answer` (a run's main figures), `sweep_page` (a sweep's parent
 run) and `mlflow_ui` (the links, tables and charts).
 """

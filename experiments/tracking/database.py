@@ -1,31 +1,14 @@
-"""Creates and repairs MLflow's database by SQL, where its client has no call for the job."""
+"""Repairs MLflow's database by SQL, where its client has no call for the job."""
 
 import re
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
-from experiments.tracking.store import Store, sqlite_uri
+from experiments.tracking.store import Store
 from experiments.tracking.view import KEY_TAG
 
 _LOCK_WAIT_SECONDS = 20
 _OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key = '{KEY_TAG}')"
-
-
-def create(database: Path) -> None:
-    """Create a SQLite database under a temporary name, since a half-made one never opens again."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    staged = database.with_name(f"{database.name}.new")
-    _remove(staged)
-    _remove(database)  # the journal of a deleted database would be played into the new one
-    try:
-        artifacts = (database.parent / "mlartifacts").absolute().as_uri()
-        # Disposing closes the file, and Windows cannot rename one that is open.
-        SqlAlchemyStore(sqlite_uri(staged), artifacts).engine.dispose()
-        staged.replace(database)
-    finally:
-        _remove(staged)
 
 
 def follow_move(store: Store) -> None:
@@ -76,8 +59,3 @@ def _moved(database: sqlite3.Connection, store: Store) -> list[tuple[int, str, s
 def _connect(store: Store) -> sqlite3.Connection:
     assert store.database
     return sqlite3.connect(store.database, timeout=_LOCK_WAIT_SECONDS)
-
-
-def _remove(database: Path) -> None:
-    for suffix in ("", "-journal", "-wal", "-shm"):
-        Path(f"{database}{suffix}").unlink(missing_ok=True)

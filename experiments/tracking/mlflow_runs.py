@@ -20,6 +20,7 @@ from mlflow.entities import Run as MlflowRun
 from mlflow.exceptions import MlflowException
 
 from experiments.tracking import database, limits
+from experiments.tracking.database_schema import make_current
 from experiments.tracking.ownership import OWNER_TAG, Owner
 from experiments.tracking.store import Store
 from experiments.tracking.store_lock import StoreLock
@@ -165,12 +166,11 @@ class MlflowRuns:
 def open_runs(
     store: Store, results_dir: Path, on_wait: Callable[[str | None], None] = lambda _: None
 ) -> MlflowRuns:
-    """Open a store, creating or repairing it. The working directory must be `store.folder`."""
+    """Open a store, and make it ready for use. The working directory must be `store.folder`."""
     folder = store.folder if store.database else results_dir
     lock = StoreLock(folder, on_wait)
     with lock.held():
-        if store.database and not store.database.exists():
-            database.create(store.database)
+        make_current(store)
         runs = MlflowRuns(store, folder, lock, Owner(results_dir))
         if store.database:
             database.follow_move(store)

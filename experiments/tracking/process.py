@@ -19,13 +19,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from experiments.tracking.health import check_database, is_listening
+from drop7.errors import SettingError
+from experiments.tracking.database_schema import check_schema
+from experiments.tracking.health import is_listening
 from experiments.tracking.store import Store, locate_store, redact
 
 _SLOW_CALL_SECONDS = 1.0
 _WORKING_SHARE = 0.03  # of a core; polling a lock or a server takes less
 # MLflow passes on only the text of such errors. SQLite calls a quota an I/O error.
 _DISK_FULL = re.compile("disk is full|No space left|quota exceeded|File too large|disk I/O error")
+_REFUSALS = {  # by HTTP status
+    401: "the server wants a login; set MLFLOW_TRACKING_USERNAME and "
+    "MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN",
+    403: "the server denies permission, as it does if another user owns the "
+    "experiment; add tracking.experiment=NAME, with a name of your own, to this command or to "
+    "`drop7 sync`",
+}
 
 
 def main() -> None:
@@ -36,8 +45,7 @@ def main() -> None:
     threading.Thread(target=_send_heartbeats, daemon=True).start()
     _check_server(store)
     try:
-        if store.results_dir:
-            check_database(store.uri)
+        check_schema(store)  # before a lock is left beside a database that is refused
         store.folder.mkdir(parents=True, exist_ok=True)
         os.chdir(store.folder)
         gc.disable()  # loading makes no garbage, and looking for some takes a seventh of its time
@@ -89,9 +97,17 @@ def _answer(**fields: Any) -> None:
 
 def _report(store: Store, error: Exception) -> None:
     _check_server(store)
-    text = redact(" ".join(f"{type(error).__name__}: {error}".split()))
+    text = redact(" ".join(f"{type(error).__name__}: {error}".split()))[:600]
     disk_full = bool(store.database and _DISK_FULL.search(text))
-    _answer(fault="the disk is full" if disk_full else text[:600], disk_full=disk_full)
+    if isinstance(error, SettingError) and error.setting == "tracking.uri":
+        text = error.problem
+    elif store.is_server and (advice := _REFUSALS.get(_status(error))):
+        text = f"{advice} ({text})"
+    _answer(fault="the disk is full" if disk_full else text, disk_full=disk_full)
+
+
+def _status(error: Exception) -> int:
+    return error.get_http_status_code() if hasattr(error, "get_http_status_code") else 0
 
 
 def _check_server(store: Store, tries: int = 1) -> None:

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
+
+from experiments.utils.locks import file_lock
 
 
 class StoreLock:
@@ -18,7 +20,7 @@ class StoreLock:
     """
 
     def __init__(self, folder: Path, on_wait: Callable[[str | None], None]) -> None:
-        self._lock, self._on_wait = FileLock(folder / "mlflow.lock"), on_wait
+        self._lock, self._on_wait = file_lock(folder / "mlflow.lock"), on_wait
         self._holder = folder / ".mlflow-holder"  # Windows hides a locked file's contents
 
     @contextmanager

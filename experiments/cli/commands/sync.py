@@ -40,6 +40,7 @@ def main(argv: list[str]) -> int:
         raise SettingError("tracking.enabled", "must be true, or there is nothing to sync to")
 
     from experiments.storage.run_folder import results_folder
+    from experiments.tracking.database_schema import check_schema
     from experiments.tracking.kinds import KINDS
     from experiments.tracking.sync import sync
 
@@ -50,6 +51,7 @@ def main(argv: list[str]) -> int:
     counts: Counter[Change] = Counter()
     uri = settings["tracking.uri"]
     uri = with_typed_password(locate_store(results_dir, uri)) or uri
+    check_schema(locate_store(results_dir, uri))
     with closing(Connection(results_dir, uri, warn, syncing=True)) as mlflow:
         try:
             for folder, change in sync(results_dir, mlflow, settings["tracking.experiment"], warn):

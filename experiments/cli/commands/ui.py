@@ -9,9 +9,9 @@ from drop7.errors import SettingError, check_whole
 from experiments.cli.commands.arguments import Parser, warn
 from experiments.tracking.connection import Connection
 from experiments.tracking.database import may_need_repair
-from experiments.tracking.health import check_database, with_typed_password
+from experiments.tracking.health import with_typed_password
 from experiments.tracking.settings import DEFAULT_PORT, read_settings
-from experiments.tracking.store import Store, locate_store, redact
+from experiments.tracking.store import locate_store
 from experiments.utils.text import printable
 
 _DESCRIPTION = "Serve the MLflow UI on this machine only, and print the link to the latest results."
@@ -26,6 +26,7 @@ def main(argv: list[str]) -> int:
     """Serve the UI until Ctrl-C, and return the exit status."""
     arguments = _parser().parse_intermixed_args(argv)
 
+    from experiments.tracking.database_schema import check_schema
     from experiments.tracking.mlflow_ui import HOME_PATH
     from experiments.tracking.server import serve
 
@@ -44,27 +45,20 @@ def main(argv: list[str]) -> int:
         )
     if store.results_dir:
         store = locate_store(results_dir, with_typed_password(store) or uri)
-        _check_database(store)
+    if check_schema(store) or (store.database and may_need_repair(store)):
+        with closing(Connection(results_dir, uri, warn)) as mlflow:
+            mlflow.wait()  # opening the store migrates and repairs it
+        if check_schema(store):  # the server would migrate it in place
+            return 1
 
     with serve(store, arguments.port) as server:
         # The server has a session of its own, so closing the terminal would not stop it.
         if sys.platform != "win32":
             signal.signal(signal.SIGHUP, signal.default_int_handler)
         print(f"Starting the MLflow UI on {printable(store.address)} ...", flush=True)
-        if store.database and may_need_repair(store):
-            with closing(Connection(results_dir, uri, warn)) as mlflow:
-                mlflow.wait()  # opening the store repairs it
         print(f"Open {server.latest_link()}\nCtrl-C stops it.", flush=True)
         server.wait()
     return 0
-
-
-def _check_database(store: Store) -> None:
-    try:
-        check_database(store.uri)
-    except Exception as error:  # each driver has errors of its own, and may be missing
-        said = redact(str(error).partition("\n")[0])
-        raise SettingError("tracking.uri", f"cannot open {store.address}: {said}") from None
 
 
 def _parser() -> Parser:

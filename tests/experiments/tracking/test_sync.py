@@ -13,10 +13,11 @@ import pytest
 import yaml
 
 from experiments import cli
-from experiments.tracking import database, kinds
+from experiments.tracking import database, database_schema, kinds
 from experiments.tracking.store import Store, locate_store, mlflow_environment
 from experiments.tracking.sync import sync
 from experiments.tracking.view import Change, View
+from policies.learned.model import Model, load_model
 from tests.experiments.mlflow_tables import stored_runs
 from tests.formats import SAMPLES
 
@@ -95,7 +96,7 @@ def unlogged(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, chdir(results):
         for name, value in mlflow_environment().items():
             patch.setenv(name, value)
-        database.create(results / "mlflow.db")
+        database_schema.make_current(locate_store(results, None))
         yield results
 
 
@@ -253,7 +254,10 @@ def played_again(results, name):
     other = shutil.copytree(results, results.with_name(name))
     edit_summaries(other.glob("runs/*"), lambda summary: summary.update(wall_seconds=99))
     [laps] = other.glob("models/*/laps.json")
-    laps.write_text(json.dumps([lap | {"cpu_seconds": 99} for lap in json.loads(laps.read_text())]))
+    slower = [lap | {"cpu_seconds": 99} for lap in json.loads(laps.read_text())]
+    laps.write_text(json.dumps(slower))
+    model = load_model(str(file := laps.with_name("model.npz")))
+    file.write_bytes(Model(model.networks, model.recipe | {"laps": slower}).to_bytes())
     return other
 
 

@@ -93,3 +93,23 @@ def test_the_health_check_shows_the_client_certificate(tmp_path, monkeypatch):
         finally:
             server.shutdown()
     assert asked == ["/health"]
+
+
+@pytest.mark.slow
+def test_a_second_user_of_a_server_is_told_to_name_an_experiment(run):
+    class Denying(BaseHTTPRequestHandler):
+        def do_GET(self):  # as MLflow's basic-auth app answers
+            self.send_response_only(200 if self.path == "/health" else 403)
+            self.end_headers()
+            self.wfile.write(b"Permission denied")
+
+        do_POST = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Denying) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            uri = f"tracking.uri=http://127.0.0.1:{server.server_port}"
+            done = run("tracking.enabled=true", "workers=1", uri)
+        finally:
+            server.shutdown()
+    assert done.status == 0 and "tracking.experiment=NAME" in done.err
