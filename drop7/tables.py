@@ -1,5 +1,6 @@
 """Reads the columns of a table, such as `drop7 export` writes, and names any cell that is wrong."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 
 from drop7.notation import CELL_COUNT, parse_board
 from drop7.rules import SIZE
+
+_SEVEN_ROWS = re.compile("/".join([r"\d" * SIZE] * SIZE))  # a board in an exported CSV
 
 
 class TableError(ValueError):
@@ -71,8 +74,9 @@ def board_cells(table: Any) -> np.ndarray:
     """Return a `table`'s column `board` as uint8[position, row, column]."""
     boards = column_of(table, "board")
     texts = [str(board).strip() for board in boards.tolist()]
-    if not any(text.startswith("0") for text in texts):  # they were taken for numbers on the way
+    if not any(text.isdecimal() and text[0] == "0" for text in texts):  # taken for numbers
         texts = [text.zfill(CELL_COUNT) if text.isdecimal() else text for text in texts]
+    texts = [text.replace("/", "") if _SEVEN_ROWS.fullmatch(text) else text for text in texts]
     if set(map(len, texts)) <= {CELL_COUNT}:  # the usual case, checked all at once
         cells = _cells(texts)
         if (cells <= 9).all() and not ((cells[:, :-1] > 0) & (cells[:, 1:] == 0)).any():

@@ -20,15 +20,15 @@ from experiments.workers.tasks import run_tasks
 from policies import Policy, PolicySettings
 
 PART_ROWS = 1 << 16  # a part ends with the game that brings it to this many decisions
-PART_SECONDS = 10.0  # or to this much work for each worker, which a kill may lose
+PART_SECONDS = 10.0  # or to this much work for each worker, so that progress shows
 REASONS = ("values", "tapes")
 _TASK_ROWS, _TASK_SECONDS = 4096, 1.0
 _CLUSTER_WORKERS = 64  # assumed, if `workers` does not say
 _WITHOUT_VALUES = "--no-values, or values=False in Python, exports the games without asking it"
 
 
-def decision_parts(source: Source, skipped: int, warn: Callable[[str], None]) -> Iterator[Rows]:
-    """Yield the decisions of a `source`'s games after the first `skipped`, whole games at a time.
+def decision_parts(source: Source, warn: Callable[[str], None]) -> Iterator[Rows]:
+    """Yield the decisions of a `source`'s games, whole games at a time.
 
     A part has an entry for each decision, by seed and then by move. Its keys are `seed`, `move`,
     `positions` (packed), `column`, `points`, `return`, and those of the `REASONS` that were given.
@@ -36,7 +36,7 @@ def decision_parts(source: Source, skipped: int, warn: Callable[[str], None]) ->
     config = source.config
     asker = _Asker(config.candidate, config.rules)
     workers = config.workers or (_CLUSTER_WORKERS if config.backend.address else cpu_count())
-    for block in source.games(skipped):
+    for block in source.games():
         moves = np.array([len(columns) for columns in block["columns"]])
         shares = np.maximum(
             moves / PART_ROWS, source.values * block["seconds"] / PART_SECONDS / workers

@@ -1,30 +1,27 @@
 """Makes the table of a source's decisions: as a file, a part at a time, or whole in memory."""
 
 import os
+import pickle
 import secrets
-import shutil
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 import pyarrow as pa
-from filelock import FileLock, Timeout
 
 from drop7 import SettingError
 from experiments.errors import RunError
 from experiments.exporting.decisions import REASONS, decision_parts
 from experiments.exporting.sources import Source, saved_games
 from experiments.exporting.table import as_table, write_tables
-from experiments.storage.rows import Rows, npz_bytes
 from experiments.storage.run_folder import Run
-from experiments.utils.files import replace_file
-from experiments.utils.hashing import digest
 
 if TYPE_CHECKING:
     import pandas as pd
 
+DEFAULT_FILE = "decisions.parquet"
 _SUFFIXES = (".parquet", ".csv")
 
 
@@ -36,9 +33,15 @@ class Exported(NamedTuple):
     columns: list[str]
 
 
-def output_path(text: str) -> Path:
-    """Return the path that `--out` gives as `text`, if a table can be written there."""
-    out = Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 (this one never raises)
+def output_path(text: str | None) -> Path:
+    """Return the path that `--out` gives as `text`, if a table can be written there.
+
+    Only a file that is named may be replaced, so without a `text` the default must not exist.
+    """
+    if text is None and os.path.lexists(DEFAULT_FILE):
+        problem = f"is needed, since {DEFAULT_FILE} exists; name that file to replace it"
+        raise SettingError("--out", f"{problem}, or another")
+    out = Path(os.path.expanduser(DEFAULT_FILE if text is None else text)).absolute()  # noqa: PTH111 (this one never raises)
     if out.suffix.lower() not in _SUFFIXES:
         raise SettingError("--out", f"must end in {' or '.join(_SUFFIXES)}, not {out.name!r}")
     if os.path.isdir(out):  # noqa: PTH112
@@ -52,67 +55,49 @@ def output_path(text: str) -> Path:
 
 
 def export_file(
-    source: Source, out: Path, warn: Callable[[str], None], advanced: Callable[[int], None]
+    source: Source,
+    out: Path,
+    warn: Callable[[str], None],
+    advanced: Callable[[int], None],
+    *,
+    replace: bool,
 ) -> Exported:
     """Write a `source`'s decisions to `out`, telling `advanced` how many games are done.
 
-    Parts are saved in a hidden folder beside `out`, from which the same export carries on. `out`
-    itself is replaced only by a whole table.
+    `out` appears only once it is whole, and takes another file's place only if `replace` is set.
     """
-    folder = out.with_name(f".{out.name}.parts")
-    key = digest(source.identity)[:16] if source.identity else secrets.token_hex(8)
+    as_csv = out.suffix.lower() == ".csv"
+    draft = out.with_name(f".{secrets.token_hex(4)}-{out.name}.draft")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    parts = games = rows = 0
+    reasons: set[str] = set()
     try:
-        with FileLock(folder / "lock", timeout=0):
-            files = _saved_parts(folder, key)
-            done = int(files[-1].stem.partition("-")[2]) if files else 0
-            for part in decision_parts(source, done, warn):
-                done += int((part["move"] == 1).sum())
-                files.append(folder / f"{key}-{done:010}.npz")
-                replace_file(files[-1], [npz_bytes(part)])
-                advanced(done)
-            rows, columns = _join(files, folder / out.name)
-            (folder / out.name).replace(out)
-            shutil.rmtree(folder, ignore_errors=True)
-    except Timeout:
-        raise RunError(f"another command is already exporting to {out}") from None
-    except (RunError, SettingError):
-        if not any(folder.glob("*.npz")):  # there is nothing to carry on from
-            shutil.rmtree(folder, ignore_errors=True)
+        # Any part may add columns, so all wait in a file without a name, which no kill can leave.
+        with TemporaryFile(dir=out.parent) as waiting:
+            for part in decision_parts(source, warn):
+                pickle.dump(part, waiting)
+                reasons |= part.keys() & REASONS
+                parts, rows = parts + 1, rows + len(part["move"])
+                advanced(games := games + int((part["move"] == 1).sum()))
+            waiting.seek(0)
+            tables = (as_table(pickle.load(waiting), reasons, as_csv=as_csv) for _ in range(parts))
+            with draft.open("wb") as file:
+                columns = write_tables(tables, file, as_csv=as_csv)
+                file.flush()
+                os.fsync(file.fileno())
+        if not replace and out.exists():
+            raise RunError(f"{out} was written meanwhile; name a file with --out")
+        draft.replace(out)
+    except OSError as error:
+        error.filename = error.filename or str(out)  # a failed write names no file
         raise
-    return Exported(done, rows, columns)
+    finally:
+        draft.unlink(missing_ok=True)
+    return Exported(games, rows, columns)
 
 
 def run_frame(run: Run, arm: str, values: bool) -> "pd.DataFrame":
     """Return the decisions of a `run`'s `arm`, as pandas would read them from a Parquet export."""
-    parts = list(decision_parts(saved_games(run, arm, values, (), warnings.warn), 0, warnings.warn))
+    parts = list(decision_parts(saved_games(run, arm, values, (), warnings.warn), warnings.warn))
     reasons = {name for part in parts for name in REASONS if name in part}
     return pa.concat_tables([as_table(part, reasons) for part in parts]).to_pandas()
-
-
-def _saved_parts(folder: Path, key: str) -> list[Path]:
-    """List this export's parts in order, and delete those of any other."""
-    for file in folder.glob("*.npz"):
-        if not file.name.startswith(key):
-            file.unlink()
-    return sorted(folder.glob("*.npz"))
-
-
-def _join(files: list[Path], draft: Path) -> tuple[int, list[str]]:
-    """Write the parts as one table. Return how many rows it has, and its columns."""
-    reasons: set[str] = set()
-    rows = 0
-    for file in files:
-        with np.load(file) as part:
-            reasons |= {*part} & {*REASONS}
-            rows += len(part["column"])
-    with draft.open("wb") as stream:
-        tables = (as_table(_load(file), reasons) for file in files)
-        columns = write_tables(tables, stream, as_csv=draft.suffix.lower() == ".csv")
-        stream.flush()
-        os.fsync(stream.fileno())
-    return rows, columns
-
-
-def _load(file: Path) -> Rows:
-    with np.load(file) as part:
-        return dict(part)

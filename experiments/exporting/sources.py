@@ -1,7 +1,7 @@
 """The games whose decisions are exported: a saved run's, or ones that are played now."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,6 @@ from experiments.running.registration import Registration, validate
 from experiments.storage.game_store import GameStore
 from experiments.storage.rows import Rows
 from experiments.storage.run_folder import Run, damaged, results_folder
-from experiments.storage.user_code import may_reuse
 from experiments.utils.nested import flatten
 from policies.user.settings import IN_MEMORY
 
@@ -31,15 +30,13 @@ class Source:
 
     Attributes:
         config: The rules, seeds and workers. If `values` is set, the policy is its candidate.
-        games: Given how many games to skip, yields the rest in seed order, some at a time.
+        games: Yields the games in seed order, some at a time.
         values: Whether the policy is to be asked for its values.
-        identity: All that decides the table, or None if that cannot be told.
     """
 
     config: Config
-    games: Callable[[int], Iterator[Rows]]
+    games: Callable[[], Iterator[Rows]]
     values: bool
-    identity: Any
 
 
 def played_games(job: Job, arm: str, values: bool, callback: Callback) -> Source:
@@ -61,18 +58,15 @@ def played_games(job: Job, arm: str, values: bool, callback: Callback) -> Source
     check_user_code(config, fingerprints, store, callback)
     registration.freeze(store)
 
-    def games(skipped: int) -> Iterator[Rows]:
-        for first in range(config.seeds.start + skipped, config.seeds.stop, GAMES_AT_ONCE):
+    def games() -> Iterator[Rows]:
+        for first in range(config.seeds.start, config.seeds.stop, GAMES_AT_ONCE):
             part = replace(
                 config, seeds=Seeds(first, min(GAMES_AT_ONCE, config.seeds.stop - first))
             )
             rows, _ = collect_games(part, fingerprints, store, registration.ledger, callback)
             yield rows["candidate"]
 
-    played = fingerprints["candidate"]
-    identity = [played.games, store.retired_chunks(played), asdict(config.seeds), values]
-    is_known = config.reuse and may_reuse(config.candidate)
-    return Source(config, games, values, identity if is_known else None)
+    return Source(config, games, values)
 
 
 def saved_games(
@@ -93,10 +87,8 @@ def saved_games(
     config = load_job(run.folder / "config.yaml", overrides, settings=unused).common
     config = _only(arm, config) if values else config
     config = replace(config, seeds=Seeds(config.seeds.start, run.arms[arm]["games"]))
-    (fingerprints,) = validate([config])
-    identity = [run.summary, arm, fingerprints["candidate"].games, values]
-    games = partial(_read_games, run, arm, config.seeds)
-    return Source(config, games, values, identity if may_reuse(config.candidate) else None)
+    validate([config])
+    return Source(config, partial(_read_games, run, arm, config.seeds), values)
 
 
 def _check_arm(arm: str, arms: Iterable[str]) -> None:
@@ -110,7 +102,7 @@ def _only(arm: str, config: Config) -> Config:
     return replace(config, candidate=config.arms[arm], baseline=None)
 
 
-def _read_games(run: Run, arm: str, seeds: Seeds, skipped: int) -> Iterator[Rows]:
+def _read_games(run: Run, arm: str, seeds: Seeds) -> Iterator[Rows]:
     """Read games.csv in pieces, since `Run.rows` would hold all of it."""
     import pandas as pd
 
@@ -124,10 +116,10 @@ def _read_games(run: Run, arm: str, seeds: Seeds, skipped: int) -> Iterator[Rows
                 places = np.arange(count, count := count + len(own))
                 if own["seed"].tolist() != list(map(seed_text, (seeds.start + places).tolist())):
                     raise incomplete
-                if not len(own := own[places >= skipped]):
+                if not len(own):
                     continue
                 rows = {name: own[name].to_numpy() for name in ("score", "seconds")}
-                rows["seed"] = (seeds.start + places[places >= skipped]).astype(np.uint32)
+                rows["seed"] = (seeds.start + places).astype(np.uint32)
                 rows["columns"] = own["columns"].str.replace(" ", "").to_numpy(object)
                 yield rows
     except SettingError:

@@ -1,6 +1,7 @@
 """The columns of a table of decisions, and how it is written as Parquet or CSV."""
 
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
@@ -15,13 +16,22 @@ from experiments.exporting.decisions import reason
 from experiments.storage.rows import Rows
 
 ROW_GROUP = 1 << 16
+_ROW_ENDS = list(range(SIZE, CELL_COUNT, SIZE))
 
 
-def as_table(part: Rows, reasons: Collection[str]) -> pa.Table:
-    """Lay out a `part` of `decision_parts`, with columns for these `reasons`."""
+def as_table(part: Rows, reasons: Collection[str], *, as_csv: bool = False) -> pa.Table:
+    """Lay out a `part` of `decision_parts`, with columns for these `reasons`.
+
+    A CSV file has no types, so there a board has slashes between its rows. Readers would take its
+    bare digits for a number.
+    """
     positions = Positions(part["positions"])
     seeds, games = np.unique(part["seed"], return_inverse=True)
-    boards = (positions.cells + ord("0")).reshape(-1, CELL_COUNT).view(f"S{CELL_COUNT}").ravel()
+    characters = positions.cells + ord("0")
+    if as_csv:
+        characters = np.insert(characters.reshape(-1, CELL_COUNT), _ROW_ENDS, ord("/"), axis=1)
+    characters = np.ascontiguousarray(characters).reshape(len(positions), -1)
+    boards = characters.view(f"S{characters.shape[1]}").ravel()
     columns = {
         "seed": pa.array(list(map(seed_text, seeds.tolist()))).take(games),
         "move": part["move"],
@@ -48,7 +58,8 @@ def write_tables(tables: Iterable[pa.Table], file: BinaryIO, *, as_csv: bool) ->
     """
     tables = iter(tables)
     waiting = next(tables)
-    with (csv.CSVWriter if as_csv else parquet.ParquetWriter)(file, waiting.schema) as writer:
+    make = csv.CSVWriter if as_csv else partial(parquet.ParquetWriter, write_page_checksum=True)
+    with make(file, waiting.schema) as writer:
         for table in tables:
             waiting = pa.concat_tables([waiting, table])
             while len(waiting) > ROW_GROUP:

@@ -13,7 +13,7 @@ _DESCRIPTION = """\
 Write a table with a row for each decision: the position, the column played, the points still to
 come, and the policy's value of each column. The games are a saved run's, or those that
 `drop7 run` would play with the same file and settings.
-A command that was interrupted carries on where it stopped."""
+The file appears only once it is whole."""
 
 _EPILOG = """\
 settings:
@@ -55,9 +55,9 @@ def main(argv: list[str]) -> int:
             else:
                 source = played_games(job, *wanted, display)
             advanced = partial(display.exported, total=source.config.seeds.games)
-            done = export_file(source, out, display.warn, advanced)
+            done = export_file(source, out, display.warn, advanced, replace=bool(arguments.out))
     except KeyboardInterrupt as interrupt:
-        interrupt.add_note("The same command carries on from what is saved.")
+        interrupt.add_note("No table was written. The same command reuses the stored games.")
         raise
     first_seed = seed_text(source.config.seeds.start)
     if arguments.json:
@@ -90,8 +90,7 @@ def _parser() -> Parser:
     add(
         "--out",
         metavar="FILE",
-        default="decisions.parquet",
-        help="a .parquet or a .csv file; default: %(default)s",
+        help="a .parquet or .csv file to write or replace; default: a new decisions.parquet",
     )
     add("--arm", default="candidate", help="whose decisions: candidate, the default, or baseline")
     add("--no-values", action="store_true", help="leave out the values, which take a second pass")

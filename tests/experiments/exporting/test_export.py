@@ -2,7 +2,8 @@
 
 import gc
 import shutil
-import signal
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -10,11 +11,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from pyarrow import csv
 
 import experiments
 from drop7 import Positions
 from experiments.exporting import decisions, export, sources
-from tests.experiments.processes import started, wait_for
 from tests.reference import engine
 
 ROLLOUT = ("candidate=rollout", "candidate.tapes=28", "seeds.games=3", "rules.max_moves=25")
@@ -29,7 +30,8 @@ def exported(command):
         done = command("export", *words, "--out", out, "--json")
         assert done.status == 0, done.err
         if out.endswith(".csv"):
-            found = pd.read_csv(out, dtype={"board": str})
+            found = pd.read_csv(out)
+            found["board"] = found["board"].str.replace("/", "")
         else:
             found = pd.read_parquet(out)
         (about,) = done.summaries
@@ -101,7 +103,7 @@ def test_a_run_of_a_function_in_memory_gives_its_moves_and_a_warning(monkeypatch
         assert len(saved.positions()) == saved.games()["moves"].sum()
 
 
-def test_an_interrupted_export_keeps_the_old_file_and_asks_nothing_twice(command, monkeypatch):
+def test_an_interrupted_export_keeps_the_old_file_and_starts_again(command, monkeypatch):
     words = "export", *RANDOM, "seeds.games=40", "--out"
     assert command(*words, "whole.parquet").status == 0
     monkeypatch.setattr(decisions, "PART_ROWS", 100)
@@ -121,19 +123,37 @@ def test_an_interrupted_export_keeps_the_old_file_and_asks_nothing_twice(command
     stops.clear()
     assert command(*words, "out.parquet").status == 0
     assert Path("out.parquet").read_bytes() == Path("whole.parquet").read_bytes()
-    assert sum(asked) == len(pd.read_parquet("out.parquet"))
     assert not list(Path().glob(".*"))
 
 
 @pytest.mark.slow
-def test_a_killed_export_is_not_mixed_with_another(exported, tmp_path):
-    words = "export", *RANDOM, "seeds.games=1000000", "--out", "out.parquet"
-    with started("-m", "experiments", *words, cwd=tmp_path) as process:
-        wait_for(lambda: list(tmp_path.glob(".out.parquet.parts/[!.]*.npz")))
-        process.kill()
-        assert process.wait() == -signal.SIGKILL
-    table = exported("candidate=centre", "seeds.games=2", "workers=1")
-    assert table.query("move == 1")["column"].tolist() == [3, 3]
+def test_a_killed_export_leaves_no_file(tmp_path):
+    kill = "ExportDisplay.exported = lambda *_, **__: os.kill(os.getpid(), 9)"
+    script = (
+        f"import os; from experiments.cli.terminal.export import ExportDisplay; {kill}; "
+        f"from experiments import cli; cli.main(['export', *{RANDOM}, 'seeds.games=2'])"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -9
+    assert [each.name for each in tmp_path.iterdir()] == ["results"]
+
+
+def test_a_table_is_replaced_only_if_it_is_named(command):
+    words = "export", "workers=1", "seeds.games=2"
+    assert command(*words, "candidate=random").status == 0
+    first = Path("decisions.parquet").read_bytes()
+    refused = command(*words, "candidate=centre")
+    assert refused.status == 2 and "--out: is needed" in refused.err
+    assert Path("decisions.parquet").read_bytes() == first
+    assert command(*words, "candidate=centre", "--out", "decisions.parquet").status == 0
+    assert Path("decisions.parquet").read_bytes() != first
+
+
+def test_a_csv_files_boards_are_text_to_readers_that_guess_types(exported):
+    table = exported(*RANDOM, "seeds.games=2")
+    exported(*RANDOM, "seeds.games=2", out="t.csv")
+    for found in (pd.read_csv("t.csv"), csv.read_csv("t.csv")):
+        assert str(found["board"][0]) == "0000000/" * 6 + "8888888"
+        assert Positions.from_table(found).boards == table["board"].tolist()
 
 
 @pytest.mark.slow
@@ -143,11 +163,11 @@ def test_memory_does_not_grow_with_the_games(command, monkeypatch):
     monkeypatch.setattr("experiments.exporting.table.ROW_GROUP", 1000)
     held, as_table = {}, export.as_table
 
-    def watched(*arguments):
+    def watched(*arguments, **options):
         gc.collect(0)
         now = tracemalloc.get_traced_memory()[0] + pa.total_allocated_bytes() - before
         held[games] = max(held.get(games, 0), now)
-        return as_table(*arguments)
+        return as_table(*arguments, **options)
 
     monkeypatch.setattr(export, "as_table", watched)
     for games in (1, 600, 3000):  # the first loads the code
