@@ -3,6 +3,7 @@
 import argparse
 import json
 import shlex
+import sys
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -71,11 +72,14 @@ def _train_and_report(job: "TrainJob", *, as_json: bool) -> None:
     from experiments.storage.run_folder import results_folder
 
     folder = TrainingFolder(job, results_folder(job.config.results_dir))
+    if about_data := folder.trainer.method.describe():
+        print(about_data, file=sys.stderr if as_json else sys.stdout, flush=True)
     try:
         with TrainingDisplay(as_json=as_json) as display:
             link = _train(job, folder, display)
     except KeyboardInterrupt as interrupt:
-        interrupt.add_note("The same command carries on from the last checkpoint.")
+        if folder.carries_on:
+            interrupt.add_note("The same command carries on from the last checkpoint.")
         raise
     counts = folder.trainer.state.counts
     if as_json:

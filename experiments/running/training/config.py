@@ -20,11 +20,13 @@ class TrainJob(NamedTuple):
         config: Its settings.
         written: Its config.yaml: the name, and all that determines the weights.
         varied: Its value of each swept setting.
+        file: The config file that it came from, if any.
     """
 
     config: TrainConfig
     written: Layer
     varied: Layer
+    file: Path | None
 
 
 def load_trainings(
@@ -36,19 +38,25 @@ def load_trainings(
     def training(layers: list[Layer], point: Layer) -> TrainJob:
         config, written = sources.resolver.resolve(TrainConfig, layers)
         method, varied = written["method"], swept_values(written, point)
-        if isinstance(config.method, SupervisedSettings):  # so that config.yaml works anywhere
-            data = Path(config.method.data).expanduser().resolve()
-            written = written | {
-                "method": method | {"data": str(data), "target": config.method.target_in_use}
-            }
+        if isinstance(config.method, SupervisedSettings):
+            settled = {"data": config.method.table.copy_name, "target": config.method.target_in_use}
+            written = written | {"method": method | settled}
         name = config.name or method.get("label", method["method"])
-        name = f"{name} {label_of(varied)}" if varied else name
+        name = f"{name} {label_of(_without_folders(varied))}" if varied else name
         settings = {member.name: written[member.name] for member in fields(TrainingSettings)}
         return TrainJob(
-            replace(config, name=name), {"format": FORMAT, "name": name} | settings, varied
+            replace(config, name=name), {"format": FORMAT, "name": name} | settings, varied, file
         )
 
     return sources.variants(training)
+
+
+def _without_folders(varied: Layer) -> Layer:
+    """Cut absolute paths down to what tells files apart, since a name is saved and shared."""
+    paths = {key: Path(str(x)) for key, x in varied.items() if key.endswith((".data", ".model"))}
+    return varied | {
+        key: Path(path.parent.name, path.name) for key, path in paths.items() if path.is_absolute()
+    }
 
 
 def play_command(job: TrainJob, model: Path) -> list[str]:

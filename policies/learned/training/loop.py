@@ -34,10 +34,14 @@ class Trainer:
     Args:
         settings: All that determines the weights.
         state: A checkpoint to resume from. By default, training starts afresh.
+
+    Attributes:
+        method: Makes the samples.
+        state: How far the training has come.
     """
 
     def __init__(self, settings: TrainingSettings, state: State | None = None) -> None:
-        self._settings, self._method = settings, settings.method.build(settings.rules)
+        self._settings, self.method = settings, settings.method.build(settings.rules)
         self.state = state or self._first_state()
 
     @property
@@ -66,7 +70,7 @@ class Trainer:
 
     @property
     def _lap_samples(self) -> int:
-        return self._method.lap_samples(len(self.state.counts.laps), self._settings.laps)
+        return self.method.lap_samples(len(self.state.counts.laps), self._settings.laps)
 
     def _random(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._settings.seed, *purpose])
@@ -106,7 +110,7 @@ class Trainer:
         counts = self.state.counts
         games = SelfPlay(Positions(self.state.games[shard].copy()), self._settings.rules)
         random = self._random(_COLLECT, counts.rounds, shard)
-        samples = self._method.collect_samples(games, networks, len(counts.laps), random)
+        samples = self.method.collect_samples(games, networks, len(counts.laps), random)
         self.state.games[shard] = games.positions.packed
         return samples
 
@@ -133,9 +137,9 @@ class Trainer:
         def trial(networks: Networks, first: int) -> np.ndarray:
             games = min(_TRIAL_GAMES_AT_ONCE, settings.trial_games - first)
             random = self._random(_TRIAL, lap, first)
-            return trial_scores(self._method.policy(networks), games, settings.rules, random)
+            return trial_scores(self.method.policy(networks), games, settings.rules, random)
 
-        evaluated = pool.submit(self._method.evaluate, latest, self._random(_EVALUATE, lap))
+        evaluated = pool.submit(self.method.evaluate, latest, self._random(_EVALUATE, lap))
         firsts = range(0, settings.trial_games, _TRIAL_GAMES_AT_ONCE)
         arms = [[pool.submit(trial, arm, at) for at in firsts] for arm in (latest, state.incumbent)]
         new, old = (np.concatenate([task.result() for task in arm]) for arm in arms)

@@ -44,6 +44,10 @@ class Method(ABC, Generic[Settings]):
             random: The source of all chance in this call.
         """
 
+    def describe(self) -> str:
+        """Say what the user should know of the data before training starts, if anything."""
+        return ""
+
     def lap_samples(self, lap: int, laps: int) -> int:
         """Say how many samples `lap` of `laps` needs. It ends with the round that has them."""
         return -(-self.settings.samples // laps)

@@ -191,10 +191,11 @@ class SupervisedSettings(MethodSettings):
     Making one reads and checks the table.
 
     Attributes:
-        data: A Parquet or CSV file with a row for each decision, as `drop7 export` writes.
+        data: A Parquet or CSV file, or a folder of them, with a row for each decision.
         target: "return" labels each row's board with the points that its game went on to score.
             "values" labels the board after each column with the policy's value of that column.
-            None takes the values if the table has them on the scale of its returns.
+            None takes the values if the table has them on the scale of its returns, and
+            refuses a table whose rows do not agree on that.
         held_out: The share of the games that are only scored, and never learned from.
         epochs: How often a row is learned from, on average. `samples` is a further limit.
     """
@@ -218,11 +219,32 @@ class SupervisedSettings(MethodSettings):
         if not self.data:
             raise SettingError("data", "is needed: a table, as from `drop7 export --out FILE`")
         self.table = read_decisions(self.data)
+        self._check_target()
         games = self.table.games[self.table.labelled(self.target_in_use)]
         if not len(games):
             raise SettingError("target", f"is {self.target_in_use}, and {self.data} has none")
         if games.min() == games.max():
             raise SettingError("data", f"{self.data}: has one game, and one more must be held out")
+
+    def _check_target(self) -> None:
+        table = self.table
+        if self.target != "return" and table.mixes_scales:
+            raise SettingError(
+                "data",
+                f"{self.data}: mixes values that are points to come, as learned's are, with values "
+                "on another scale, as fair's are; keep one kind, or set method.target=return",
+            )
+        valued, returns = table.labelled("values"), table.labelled("return")
+        left_out = ~valued & returns & ~table.optional
+        if self.target_in_use == "return":
+            left_out = valued & ~returns
+        if self.target is None and left_out.any():
+            raise SettingError(
+                "target",
+                f"is needed: of the {len(valued):,} rows of {self.data}, {valued.sum():,} have "
+                f"values and {returns.sum():,} have a return; set method.target=values or "
+                "method.target=return",
+            )
 
     @property
     def target_in_use(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import zipfile
 from dataclasses import asdict, dataclass, field
@@ -75,18 +76,26 @@ class State:
     @classmethod
     def read(cls, path: Path) -> State:
         """Load the checkpoint at `path`. Raises `SettingError` if it is damaged or too new."""
+        content = io.BytesIO(path.read_bytes())
         try:
-            with np.load(path, allow_pickle=False) as saved:
+            # NumPy stops reading where a damaged header tells it to, which is before the checksum.
+            if zipfile.ZipFile(content).testzip():
+                raise zipfile.BadZipFile
+            content.seek(0)
+            with np.load(content, allow_pickle=False) as saved:
                 about = json.loads(saved["about"].tobytes())
                 refuse_newer("results_dir", path, about["format"], FORMAT)
-                return cls(
+                state = cls(
                     list(map(Learner, saved["weights"], saved["moments"])),
                     from_arrays(saved),
                     saved["games"],
                     Samples(*(saved[name] for name in Samples._fields)),
                     Counts(**about["counts"]),
                 )
-        except SettingError:
+            if len(state.incumbent) != len(state.learners):
+                raise zipfile.BadZipFile
+        except (SettingError, MemoryError):
             raise
-        except (zipfile.BadZipFile, EOFError, KeyError, ValueError, TypeError):
+        except Exception:  # zipfile has a different error for each field that may be damaged
             raise SettingError(str(path), "is damaged; move it away to train afresh") from None
+        return state

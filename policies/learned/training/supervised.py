@@ -35,6 +35,16 @@ class Supervised(Method[SupervisedSettings]):
         labels = np.isfinite(self._table.values[self.training_rows]).sum()
         self._epoch = int(labels) if self._by_values else len(self.training_rows)
 
+    def describe(self) -> str:
+        """Say which of the table's rows are used."""
+        learned, held_out = len(self.training_rows), len(self.held_out_rows)
+        rows, target = len(self._table.games), "values" if self._by_values else "returns"
+        unused = rows - learned - held_out
+        return (
+            f"Learning from the {target} of {learned:,} of the table's {rows:,} rows; "
+            f"{held_out:,} are held out" + f", and {unused:,} have no {target}" * bool(unused) + "."
+        )
+
     def lap_samples(self, lap: int, laps: int) -> int:
         """Share out the `epochs` among the `laps`, or the `samples` if those are fewer."""
         return -(-min(self.settings.samples, self.settings.epochs * self._epoch) // laps)

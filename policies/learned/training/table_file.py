@@ -1,19 +1,25 @@
-"""Reads a Parquet or CSV file in pieces, as programs and spreadsheets save them."""
+"""Reads Parquet and CSV files in pieces, as programs and spreadsheets save them."""
 
 import csv
+import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyarrow import parquet
 
 from drop7.tables import TableError
 
 ROWS_AT_ONCE = 1 << 15
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 50  # the header must be among this many first lines
-_DECIMAL_COMMA = re.compile(r"\s*[+-]?\d+,\d+([eE][+-]?\d+)?\s*")
-_MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_LONGEST_LINE = 100_000  # in characters
+_FRACTION = re.compile(r"[+-]?\d+([.,])\d+([eE][+-]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Piece(NamedTuple):
@@ -37,8 +43,24 @@ class Piece(NamedTuple):
         return f"row {self.first + error.row + 1}{line}, column {error.column}: {error.problem}"
 
 
-def read_pieces(path: Path, wanted: Collection[str], landmark: str) -> Iterator[Piece]:
-    """Yield the `wanted` columns of the table at `path`. Its header must name the `landmark`.
+def table_parts(path: Path) -> dict[Path, dict[str, str]]:
+    """List the files of a table, in order: a folder's parts, or else the one file at `path`.
+
+    Each comes with the columns that its place gives it, as the subfolder `disc=3` does.
+    """
+    if not path.is_dir():
+        return {path: {}}
+    found = (file.relative_to(path) for file in path.rglob("*") if not file.is_dir())
+    parts = [file for file in found if not any(name[0] in "._" for name in file.parts)]
+    parts.sort(key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
+    return {
+        path / file: dict(re.findall(r"([^/=]+)=([^/]*)/", unquote(file.as_posix())))
+        for file in parts
+    }
+
+
+def read_pieces(path: Path, texts: Sequence[str], numbers: Sequence[str]) -> Iterator[Piece]:
+    """Yield the wanted columns of a file. A CSV's header is the line that names `texts[0]`.
 
     Raises:
         ValueError: The file is not such a table.
@@ -47,13 +69,14 @@ def read_pieces(path: Path, wanted: Collection[str], landmark: str) -> Iterator[
     with path.open("rb") as file:
         is_parquet = file.read(4) == b"PAR1" or path.suffix.lower() == ".parquet"
     if is_parquet:
-        yield from _parquet_pieces(path, wanted)
+        yield from _parquet_pieces(path, [*texts, *numbers])
         return
     try:
-        with path.open(encoding="utf-8-sig", newline="") as text:
-            yield from _csv_pieces(text, wanted, landmark)
+        yield from _csv_pieces(path, texts, numbers)
     except UnicodeError:
         raise ValueError("is neither Parquet nor UTF-8 text; save it as CSV UTF-8") from None
+    except csv.Error as error:
+        raise ValueError(f"is not a CSV file: {error}") from None
 
 
 def _places(header: Sequence[str], wanted: Collection[str]) -> dict[str, int]:
@@ -65,75 +88,113 @@ def _places(header: Sequence[str], wanted: Collection[str]) -> dict[str, int]:
 
 
 def _parquet_pieces(path: Path, wanted: Collection[str]) -> Iterator[Piece]:
-    import pyarrow as pa
-    from pyarrow import parquet
-
     try:
-        with parquet.ParquetFile(path) as file:
+        with parquet.ParquetFile(path, page_checksum_verification=True) as file:
             places, first = _places(file.schema_arrow.names, wanted), 0
-            for batch in file.iter_batches(ROWS_AT_ONCE):
+            for batch in file.iter_batches(ROWS_AT_ONCE, use_threads=False):
                 cells = {
                     name: batch[at].to_numpy(zero_copy_only=False) for name, at in places.items()
                 }
                 yield Piece(cells, first)
                 first += len(batch)
-    except pa.ArrowException as error:
-        raise ValueError(f"is not a whole Parquet file: {error}") from None
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"is not a whole Parquet file: {' '.join(str(error).split())}") from None
 
 
-def _csv_pieces(text: TextIO, wanted: Collection[str], landmark: str) -> Iterator[Piece]:
-    header, delimiter, skipped = _find_header(text, landmark)
-    places, first = _places(header, wanted), 0
-    rows = _rows(text, header, delimiter, skipped)
-    while numbered := list(islice(rows, ROWS_AT_ONCE)):
-        columns = {name: [row[place] for _, row in numbered] for name, place in places.items()}
-        piece = Piece(columns, first, [line for line, _ in numbered])
+class _Text(io.TextIOWrapper):
+    """The text of a file, which may be compressed. A line without end cannot fill the memory."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(pa.input_stream(path), encoding="utf-8-sig")
+
+    def __next__(self) -> str:  # type: ignore[override]
+        if not (line := self.readline(_LONGEST_LINE)):
+            raise StopIteration
+        if len(line) == _LONGEST_LINE:
+            raise ValueError(f"is not a table: it has a line of over {_LONGEST_LINE:,} characters")
+        return line
+
+
+def _csv_pieces(path: Path, texts: Sequence[str], numbers: Sequence[str]) -> Iterator[Piece]:
+    header, delimiter, skipped = _find_header(path, texts[0])
+    places, first = _places(header, [*texts, *numbers]), 0
+    width = max(place for place, name in enumerate(header, 1) if name.strip())
+    decimal_marks: set[str] = set()
+    for rows in _rows(path, delimiter, skipped, len(header)):
+        cells = rows.fillna("")
+        # Files that were joined may repeat their header.
+        is_header = (cells.iloc[:, :-1] == header).all(axis=1)
+        is_kept = ~is_header & [bool("".join(row).strip()) for row in cells.to_numpy().tolist()]
+        rows, cells = rows[is_kept], cells[is_kept]
+        columns = {name: list(map(str.strip, cells[place])) for name, place in places.items()}
+        piece = Piece(columns, first, (rows.index + skipped + 1).tolist())
+        for row in rows[width - 1].isna().to_numpy().nonzero()[0][:1]:
+            missing = header[rows.iloc[row].count()]
+            raise ValueError(piece.explain(TableError(missing, row, "the row ends before it")))
+        for row in cells[len(header)].map(str.strip).to_numpy().nonzero()[0][:1]:
+            problem = "more cells follow it than the header has"
+            raise ValueError(piece.explain(TableError(header[-1], row, problem)))
         if delimiter != ",":
-            _use_decimal_points(piece, refuse_points=delimiter == ";")
-        yield piece
-        first += len(numbered)
+            _use_decimal_points(piece, numbers, decimal_marks, delimiter)
+        if len(rows):
+            yield piece
+        first += len(rows)
 
 
-def _find_header(text: TextIO, landmark: str) -> tuple[list[str], str, int]:
-    """Read past any title. Return the header's cells, its delimiter and its line's number."""
-    for number, line in enumerate(islice(text, _HEADER_LINES), 1):
-        for delimiter in _DELIMITERS:
-            (cells,) = csv.reader(
-                [line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True
-            )
-            if len(cells) > 1 and landmark in (cell.strip().lower() for cell in cells):
-                return cells, delimiter, number
+def _find_header(path: Path, landmark: str) -> tuple[list[str], str, int]:
+    """Read past any title. Return the header's cells, its delimiter and the lines above it."""
+    with _Text(path) as text:
+        for above, line in enumerate(islice(text, _HEADER_LINES)):
+            for delimiter in _DELIMITERS:
+                (cells,) = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+                if len(cells) > 1 and landmark in (cell.strip().lower() for cell in cells):
+                    return cells, delimiter, above
     raise ValueError(f"has no header row with the column {landmark}")
 
 
-def _rows(
-    text: TextIO, header: list[str], delimiter: str, skipped: int
-) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row with its line's number. Files that were joined may repeat their header."""
-    reader, count = csv.reader(text, delimiter=delimiter, skipinitialspace=True), 0
-    width = max(place for place, name in enumerate(header, 1) if name.strip())
-    try:
-        for row in reader:
-            if row == header or not any(map(str.strip, row)):
-                continue
-            count, line = count + 1, skipped + reader.line_num
-            place = f"row {count} (line {line})"
-            if len(row) < width:
-                raise ValueError(f"{place}, column {header[len(row)]}: the row ends before it")
-            if any(map(str.strip, row[len(header) :])):
-                raise ValueError(f"{place} has {len(row)} cells, and the header {len(header)}")
-            yield line, row
-    except csv.Error as error:
-        raise ValueError(f"line {skipped + reader.line_num}: {error}") from None
+def _rows(path: Path, delimiter: str, skipped: int, width: int) -> Iterator[Any]:
+    """Yield the lines from the header on, as frames of text.
+
+    The cells that a short row lacks are NA. A last column joins those that go beyond `width`.
+    """
+    import pandas as pd
+
+    with _Text(path) as text:
+        for _ in range(skipped):
+            next(text)
+        yield from pd.read_csv(
+            text,
+            sep=delimiter,
+            names=range(width + 1),
+            dtype=object,
+            keep_default_na=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            on_bad_lines=lambda cells: [*cells[:width], "".join(cells[width:])],
+            engine="python",  # the others cannot tell a missing cell from an empty one
+            chunksize=ROWS_AT_ONCE,
+        )
 
 
-def _use_decimal_points(piece: Piece, *, refuse_points: bool) -> None:
-    """Read 1234,5 as 1234.5. Where commas may be decimal, 1.234 and 1,234 could mean two things."""
-    for name, cells in piece.columns.items():
-        for row, cell in enumerate(cells):
-            if "," in cell or (refuse_points and "." in cell):
+def _use_decimal_points(
+    piece: Piece, numbers: Sequence[str], marks: set[str], delimiter: str
+) -> None:
+    """Read 1234,5 as 1234.5, and add to the decimal `marks` that the file is known to use.
+
+    A number such as 512,375 is read as the file's other fractions are. If none settles it, a last
+    digit of 0 gives a thousands separator away, since programs leave that out of a fraction.
+    """
+    unsure = []
+    for name in filter(piece.columns.__contains__, numbers):
+        for row, cell in enumerate(cells := piece.columns[name]):
+            if fraction := _FRACTION.fullmatch(cell):
+                cells[row] = cell.replace(",", ".")
                 if _MAYBE_THOUSANDS.fullmatch(cell):
-                    problem = f"{cell!r} may have a thousands separator; save numbers without one"
-                    raise ValueError(piece.explain(TableError(name, row, problem)))
-                if _DECIMAL_COMMA.fullmatch(cell):
-                    cells[row] = cell.replace(",", ".")
+                    unsure.append((name, row, cell, fraction[1]))
+                else:
+                    marks.add(fraction[1])
+    known = marks or ({"."} if delimiter != ";" else marks)
+    for name, row, cell, mark in unsure:
+        if mark not in known and (marks or cell.endswith("0")):
+            problem = f"{cell!r} may have a thousands separator; save numbers without one"
+            raise ValueError(piece.explain(TableError(name, row, problem)))

@@ -1,6 +1,8 @@
 """`drop7 train method=fit`, the tables that it reads, and the worked loop of examples/."""
 
+import gzip
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -12,10 +14,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import yaml
 
 from drop7 import Positions, SettingError
 from experiments import cli, load_runs
 from experiments.running.training.config import load_trainings
+from experiments.running.training.folder import TrainingFolder
+from experiments.utils.hashing import digest
 from policies.learned.model import load_model
 from policies.learned.training import table_file
 from policies.learned.training.decisions import read_decisions
@@ -91,6 +96,90 @@ def test_a_changed_table_is_another_training_and_a_file_finds_its_own_table(comm
     assert len(models) == 2
 
 
+@pytest.mark.slow
+def test_a_saved_training_keeps_its_table_and_no_path(command, table, tmp_path):
+    table.to_parquet("t.parquet")
+    fitted = command(*TINY, f"method.data={tmp_path}/t.parquet", "trial_games=2")
+    assert f"of the table's {len(table):,} rows" in fitted.err
+    model = load_model(fitted.summaries[0]["model"])
+    sent = Path(shutil.move(Path(fitted.summaries[0]["model"]).parent, "sent"))
+    assert str(tmp_path) not in (sent / "config.yaml").read_text() + str(model.recipe)
+    table[:-9].to_parquet("t.parquet")
+    (again,) = command("train", sent / "config.yaml", *TINY[-2:]).summaries
+    assert again["model"] == fitted.summaries[0]["model"]
+    assert load_model(again["model"]).hash == model.hash
+    shutil.copy("t.parquet", *sent.glob("table-*"))
+    refused = command("train", sent / "config.yaml", *TINY[-2:])
+    assert refused.status == 2 and "is damaged" in refused.err
+
+
+def test_a_released_fit_finds_its_folder_and_refuses_another_table(table, tmp_path):
+    table.to_parquet(file := tmp_path / "t.parquet")
+    written = load_trainings(None, ["method=fit", f"method.data={file}"]).variants[0].written
+    written = written | {"format": 1, "method": written["method"] | {"data": str(file)}}
+    mark = digest([written, {"data": read_decisions(str(file)).hash}])[:8]
+    (folder := tmp_path / f"models/fit-{mark}").mkdir(parents=True)
+    (folder / "config.yaml").write_text(yaml.safe_dump(written))
+
+    def opened():
+        return TrainingFolder(load_trainings(folder / "config.yaml", []).variants[0], tmp_path)
+
+    assert opened().path == folder
+    table[:-1].to_parquet(file)
+    with pytest.raises(SettingError, match="no longer the table"):
+        opened()
+
+
+def test_rows_that_disagree_on_the_target_are_refused_until_it_is_named(table):
+    pd.concat(
+        [table.drop(columns=list(table.filter(like="value_"))), table[-36:], table[:9]]
+    ).to_csv("t.csv")
+    with pytest.raises(
+        SettingError, match=f"target: is needed: of the {len(table) + 45} rows .* 45 have values"
+    ):
+        method("method.data=t.csv")
+    said = method("method.data=t.csv", "method.target=values").build(RULES).describe()
+    assert said.endswith(f"and {len(table)} have no values.")
+    table.loc[::2, list(table.filter(like="value_"))] = np.nan  # as under a rollout's trigger
+    table.assign(tapes_0=0).to_csv("t.csv")
+    assert method("method.data=t.csv").target_in_use == "values"
+
+
+@pytest.mark.slow
+def test_a_mix_of_learned_and_fair_values_is_refused(command, saved):
+    assert command("export", "candidate=fair", "seeds.games=8", "workers=1").status == 0
+    learned, fair = pd.read_parquet(saved), pd.read_parquet("decisions.parquet")
+    assert method("method.data=decisions.parquet").target_in_use == "return"
+    one_game = fair[fair["seed"] == fair.loc[fair["return"].idxmax(), "seed"]].assign(seed="x")
+    for parts in ([learned, fair], [learned[:100], fair], [learned, learned, one_game]):
+        pd.concat(parts).sample(frac=1, random_state=0).to_parquet("t")
+        with pytest.raises(SettingError, match="mixes values"):
+            method("method.data=t")
+        assert method("method.data=t", "method.target=return").target_in_use == "return"
+
+
+def test_parts_and_compressed_files_read_as_the_whole_does(table):
+    table.to_parquet("t.parquet")
+    Path("t.csv.gz").write_bytes(gzip.compress(table.to_csv().encode()))
+    Path("parts").mkdir()
+    Path("parts/_SUCCESS").touch()
+    for first in range(0, len(table), 8):
+        table[first : first + 8].to_parquet(f"parts/part.{first}.parquet")
+    table.to_parquet("by_seed", partition_cols=["seed"])
+    names = "t.parquet", "t.csv.gz", "parts", "by_seed"
+    assert len({read_decisions(name).hash for name in names}) == 1
+    for file in map(Path, ("parts/part.8.parquet", "t.csv.gz")):
+        file.write_bytes(file.read_bytes()[:-20])
+        with pytest.raises(SettingError, match=str(file)):
+            read_decisions(file.parts[0])
+
+
+@pytest.mark.parametrize("others", [512.375, 1234.5])
+def test_three_decimals_after_a_comma_are_a_fraction(table, others):
+    table.assign(value_3=512.375, value_4=others).to_csv("t.csv", sep=";", decimal=",")
+    assert read_decisions("t.csv").values[0, 3:5].tolist() == [512.375, others]
+
+
 AS_SAVED = {
     "with an index": lambda t: t.to_csv(),
     "by Excel": lambda t: "\ufeff" + t.to_csv(index=False, lineterminator="\r\n") + ",,,\r\n",
@@ -99,6 +188,10 @@ AS_SAVED = {
     "with a title": lambda t: "My board games\n\n" + t.to_csv().replace("value_", "Value "),
     "joined": lambda t: t[:9].to_csv() + t[9:].to_csv(),
     "without leading zeros": lambda t: t.assign(board=t["board"].map(int)).to_csv(),
+    "with semicolons and points": lambda t: t.to_csv(sep=";"),
+    "with rows of rows": lambda t: t.assign(
+        board=t["board"].str.findall(".{7}").str.join("/")
+    ).to_csv(),
     "reordered": lambda t: t[t.columns[::-1]].astype({"disc": float}).to_csv(),
 }
 
@@ -126,7 +219,7 @@ def test_a_table_reads_alike_however_it_was_saved(table, how):
         ("disc", 8, "a whole number from 1 to 7"),
         ("countdown", 2.5, "a whole number from 1 to 5"),
         ("column", -1, "a whole number from 0 to 6"),
-        ("return", None, "the points still to come, 0 or more, not empty"),
+        ("return", -1, "the points still to come, 0 or more"),
         ("return", "17,000", "must be a plain number, not '17,000'"),
         ("value_3", np.inf, "a value in points"),
     ],
@@ -150,6 +243,9 @@ def test_a_bad_cell_is_named_by_its_row_and_column(command, table, column, cell,
         (lambda t: t[:3].to_csv()[:-60], r"row 3 \(line 4\), column value_\d: the row ends"),
         (lambda t: t[[*t, "disc"]].to_csv(), "has 2 columns named disc"),
         (lambda t: t.assign(**{"return": "17.000"}).to_csv(sep=";"), "row 1 .* thousands"),
+        (lambda t: t[:3].to_csv() + "1," * 30, "row 4 .* more cells"),
+        (lambda t: t[:3].to_csv() + "0" * 200_000, "a line of over"),
+        (lambda t: "\0" * 200_000, "a line of over"),
         (lambda t: t[:0].to_csv(), "has no rows"),
         (lambda t: t[:5].to_csv(), "has one game"),
         (lambda t: "", "has no header row"),

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import sqlite3
@@ -9,7 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from drop7 import SettingError
 from policies.learned.model import load_model
+from policies.learned.training.state import State
+from tests.formats import SAMPLES
 
 pytestmark = pytest.mark.slow
 
@@ -60,6 +64,42 @@ def test_a_killed_training_carries_on_to_the_same_weights(command, tmp_path):
         load_model(str(each / "model.npz")) for each in (folder, only_folder(tmp_path / "again"))
     )
     assert resumed.hash == unbroken.hash and len(resumed.recipe["laps"]) == 6
+
+
+def test_a_flipped_bit_never_changes_what_a_checkpoint_gives(tmp_path):
+    def contents(path):
+        state = State.read(path)
+        arrays = [state.games, *state.pending, *state.incumbent[0], state.learners[0].weights]
+        return state.counts, [array.tobytes() for array in arrays]
+
+    [released] = SAMPLES.glob("2/models/*/checkpoint.npz")
+    whole, expected, noticed = released.read_bytes(), contents(released), 0
+    shapes = [found.end() for found in re.finditer(rb"'shape': \(\d*,? ?", whole)]
+    for place in [*shapes, len(whole) // 2, *range(len(whole) - 600, len(whole), 13)]:
+        damaged = bytearray(whole)
+        damaged[place] ^= 2
+        (tmp_path / "checkpoint.npz").write_bytes(damaged)
+        try:
+            assert contents(tmp_path / "checkpoint.npz") == expected
+        except SettingError as error:
+            noticed += "is damaged" in str(error)
+    assert noticed > len(shapes)
+
+
+def test_a_training_with_a_users_teacher_is_never_served_again(command):
+    Path("mine.py").write_text(
+        "def worth(p):\n    best = int(open('best.txt').read())\n"
+        "    return [-abs(column - best) for column in range(7)]"
+    )
+    teacher = "method=expert", "method.teacher=python", "method.teacher.target=mine.py:worth"
+    small = "method.samples=64", "method.games=4", "method.teacher_games=4", "laps=1"
+    errors = {}
+    for best in "03":
+        Path("best.txt").write_text(best)
+        done = command(*QUIET, *teacher, *small, "--json")
+        assert done.status == 0, done.err
+        errors[done.summaries[0]["model"]] = done.summaries[0]["laps"][0]["rms_error"]
+    assert len(set(errors.values())) == 2 and all(Path(model).exists() for model in errors)
 
 
 def test_learning_curves_reach_mlflow_once(command, tmp_path):
