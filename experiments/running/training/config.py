@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from drop7 import Rules
 from experiments.config.schema import TrainConfig
 from experiments.config.sources import FORMAT, Sources, Variants, label_of, swept_values
+from experiments.config.trust import admit
 from experiments.config.values import Layer
 from experiments.utils.nested import flatten
 from policies.learned.training.settings import SupervisedSettings, TrainingSettings
@@ -33,6 +34,7 @@ def load_trainings(
     file: Path | None, overrides: Iterable[str], *, multirun: bool = False
 ) -> Variants[TrainJob]:
     """Lay `file` and `overrides` over the defaults of `drop7 train`: one training, or a sweep."""
+    overrides = list(overrides)
     sources = Sources(TrainConfig, "train", file, overrides, multirun)
 
     def training(layers: list[Layer], point: Layer) -> TrainJob:
@@ -48,7 +50,9 @@ def load_trainings(
             replace(config, name=name), {"format": FORMAT, "name": name} | settings, varied, file
         )
 
-    return sources.variants(training)
+    found = sources.variants(training)
+    admit([job.config for job in found.variants], found.saved, overrides)
+    return found
 
 
 def _without_folders(varied: Layer) -> Layer:

@@ -119,12 +119,14 @@ def _csv_pieces(path: Path, texts: Sequence[str], numbers: Sequence[str]) -> Ite
     header, delimiter, skipped = _find_header(path, texts[0])
     places, first = _places(header, [*texts, *numbers]), 0
     width = max(place for place, name in enumerate(header, 1) if name.strip())
-    decimal_marks: set[str] = set()
+    decimal_marks: set[tuple[str, str]] = set()
     for rows in _rows(path, delimiter, skipped, len(header)):
         cells = rows.fillna("")
         # Files that were joined may repeat their header.
         is_header = (cells.iloc[:, :-1] == header).all(axis=1)
-        is_kept = ~is_header & [bool("".join(row).strip()) for row in cells.to_numpy().tolist()]
+        is_kept = ~is_header.to_numpy() & [
+            bool("".join(row).strip()) for row in cells.to_numpy().tolist()
+        ]
         rows, cells = rows[is_kept], cells[is_kept]
         columns = {name: list(map(str.strip, cells[place])) for name, place in places.items()}
         piece = Piece(columns, first, (rows.index + skipped + 1).tolist())
@@ -177,12 +179,12 @@ def _rows(path: Path, delimiter: str, skipped: int, width: int) -> Iterator[Any]
 
 
 def _use_decimal_points(
-    piece: Piece, numbers: Sequence[str], marks: set[str], delimiter: str
+    piece: Piece, numbers: Sequence[str], marks: set[tuple[str, str]], delimiter: str
 ) -> None:
-    """Read 1234,5 as 1234.5, and add to the decimal `marks` that the file is known to use.
+    """Read 1234,5 as 1234.5, and add to the `marks`: each column with a decimal mark that it uses.
 
-    A number such as 512,375 is read as the file's other fractions are. If none settles it, a last
-    digit of 0 gives a thousands separator away, since programs leave that out of a fraction.
+    A number such as 512,375 is a fraction, unless the file's sure fractions have the other mark.
+    A last digit of 0, which programs seldom write, needs a sure fraction in its own column.
     """
     unsure = []
     for name in filter(piece.columns.__contains__, numbers):
@@ -192,9 +194,10 @@ def _use_decimal_points(
                 if _MAYBE_THOUSANDS.fullmatch(cell):
                     unsure.append((name, row, cell, fraction[1]))
                 else:
-                    marks.add(fraction[1])
-    known = marks or ({"."} if delimiter != ";" else marks)
+                    marks.add((name, fraction[1]))
+    in_file = {mark for _, mark in marks}
     for name, row, cell, mark in unsure:
-        if mark not in known and (marks or cell.endswith("0")):
+        is_settled = (name, mark) in marks or (mark == "." and delimiter != ";")
+        if (in_file and mark not in in_file) or (cell.endswith("0") and not is_settled):
             problem = f"{cell!r} may have a thousands separator; save numbers without one"
             raise ValueError(piece.explain(TableError(name, row, problem)))

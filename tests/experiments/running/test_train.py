@@ -86,7 +86,7 @@ def test_a_flipped_bit_never_changes_what_a_checkpoint_gives(tmp_path):
     assert noticed > len(shapes)
 
 
-def test_a_training_with_a_users_teacher_is_never_served_again(command):
+def test_a_training_with_a_users_teacher_is_never_served_again(command, monkeypatch, tmp_path):
     Path("mine.py").write_text(
         "def worth(p):\n    best = int(open('best.txt').read())\n"
         "    return [-abs(column - best) for column in range(7)]"
@@ -100,6 +100,10 @@ def test_a_training_with_a_users_teacher_is_never_served_again(command):
         assert done.status == 0, done.err
         errors[done.summaries[0]["model"]] = done.summaries[0]["laps"][0]["rms_error"]
     assert len(set(errors.values())) == 2 and all(Path(model).exists() for model in errors)
+
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another user"))
+    refused = command("train", Path(min(errors)).with_name("config.yaml"))
+    assert refused.status == 2 and "--trust" in refused.err
 
 
 def test_learning_curves_reach_mlflow_once(command, tmp_path):
