@@ -45,7 +45,7 @@ def _policies(variant: Variant, summary: Summary) -> Table:
 def _notes(summary: Summary) -> Iterator[str]:
     yield bounds_note(summary)
     if "adjusted" in summary["candidate"]:
-        yield "Luck-adjusted scores estimate the same mean with less noise."
+        yield "Luck-adjusted scores estimate the same mean, with each game's luck taken out."
     yield from filter(None, [further_seeds(summary)])
     if paired := summary["paired"]:
         won = count(paired["wins"], "game")

@@ -137,4 +137,6 @@ def test_luck_adjusted_scores_are_the_same_in_looks_as_all_at_once(run):
     words = ("baseline=random", "candidate.salt=1", "luck_adjust=true", "rules.max_moves=8")
     words += ("seeds.games=64", "gate=better_adjusted", "--json")
     (looked,) = run(*words, "gate.name=mine", "gate.sequential=true").summaries
-    assert looked["paired"] == run(*words).summaries[0]["paired"]
+    (at_once,) = run(*words).summaries
+    for figure in ("score_diff", "sd", "skewness"):  # the bounds differ, to allow for the looks
+        assert looked["paired"]["adjusted"][figure] == at_once["paired"]["adjusted"][figure]

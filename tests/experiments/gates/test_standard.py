@@ -11,12 +11,12 @@ from experiments.tracking.kinds import run_view
 
 QUIET = "tracking.enabled=false"
 # On these seeds the baseline is unlucky, so seven of twenty equal variants clear a plain bound.
-EQUAL = ("baseline=random", "gate=better", "seeds.start=0x31001b58", "seeds.games=32")
+EQUAL = ("baseline=random", "gate=better", "seeds.start=0x31001b58", "seeds.games=256")
 
 
 @pytest.mark.slow
 def test_a_sweep_of_equal_policies_has_no_pass_and_one_bound_everywhere(run, command):
-    shown = run("-m", "candidate.salt=range(1,21)", *EQUAL).out
+    shown = run("-m", "workers=1", "candidate.salt=range(1,21)", *EQUAL).out
     runs = experiments.load_runs()
     verdicts = [each.summary["verdict"] for each in runs]
     assert (verdicts.count("inconclusive"), verdicts.count("fail")) == (7, 13)
