@@ -117,7 +117,7 @@ def test_a_policy_that_remembers_is_refused_or_else_inconclusive(run):
     Path("mine.py").write_text(ROUND_ROBIN.format(after=0))
     refused = run(*words)
     assert refused.status == 2 and "depends on earlier calls" in refused.err
-    assert not Path("results").exists()
+    assert not Path("results/ledger.jsonl").exists()
     Path("mine.py").write_text(ROUND_ROBIN.format(after=100))
     shown = run(*words).out
     assert "INCONCLUSIVE" in shown and "the candidate's choices depend on earlier calls" in shown

@@ -180,7 +180,8 @@ def test_a_failure_opens_nothing(stage, qualify):
         (f"{PROTECTED} -m candidate.salt=0,1", "no sweep"),
     ],
 )
-def test_a_stage_is_refused_on_other_terms(stage, qualify, words, message):
+def test_a_stage_is_refused_on_other_terms(run, stage, qualify, words, message):
+    run("seeds.start=0x120000f8")
     qualify()
     assert message in refusal(stage(*words.split()))
 
