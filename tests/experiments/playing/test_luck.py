@@ -14,6 +14,7 @@ from experiments.config.load import load_job
 from experiments.config.schema import Luck
 from experiments.playing.luck import Terms, adjust_arms, luck_terms, measure_luck, without_luck
 from experiments.running.rebuild import plan_adjustments
+from experiments.statistics.bounds import mean_bounds
 from experiments.statistics.cross_fitting import cross_fit
 from experiments.storage.run_folder import read_run
 from experiments.storage.run_writing import summary_text
@@ -208,7 +209,8 @@ def test_a_run_that_stops_early_is_adjusted_as_a_fixed_run_of_its_games(run):
     [stopped] = run(*words, *gate, "seeds.games=256").summaries
     [fixed] = run(*words, f"seeds.games={stopped['seeds']['games']}").summaries
     assert stopped["seeds"]["games"] < 256
-    assert stopped["paired"]["adjusted"] == fixed["paired"]["adjusted"]
+    for name in ("score_diff", "sd", "luck"):  # but not the bounds, which are wider at a look
+        assert stopped["paired"]["adjusted"][name] == fixed["paired"]["adjusted"][name]
 
 
 @pytest.mark.slow
@@ -223,7 +225,7 @@ def test_a_run_keeps_raw_scores_beside_adjusted_ones(run):
     games = pd.read_csv(Path(summary["run_dir"], "games.csv"))
     candidate, baseline = (games[games.arm == arm] for arm in ("candidate", "baseline"))
     gains = candidate.adjusted_score.to_numpy() - baseline.adjusted_score.to_numpy()
-    bound = stats.ttest_1samp(gains, 0, alternative="greater").confidence_interval(0.95).low
+    bound = mean_bounds(gains.mean(), gains.std(ddof=1), stats.skew(gains), len(gains))[0]
     assert summary["paired"]["adjusted"]["lower"] == pytest.approx(bound)
     assert summary["candidate"]["adjusted"]["mean_score"] == candidate.adjusted_score.mean()
     assert summary["paired"]["lower"] == plain["paired"]["lower"] != pytest.approx(bound)
