@@ -7,6 +7,10 @@ seeds: {start: 0x22000000, games: 256}  # the games that the positions are drawn
 audit:
   positions: 2000
   player: learned_v1  # whose games they are
-  judge: judge  # a rollout policy, which values the columns
+  judge:  # a rollout policy, which values the columns
+    policy: judge
+    # auto: both become learned_v2 if an audited policy uses value_v2 or a model of your own
+    continuation: {policy: learned_v1, label: auto}
+    tail: {evaluator: learned_v1, label: auto}
   scope: all  # switches: judge only the chosen columns, where the policies differ
 tracking: {enabled: true, uri: null, experiment: drop7 audits}

@@ -2,7 +2,14 @@
 defaults: [audit, _self_]
 
 seeds: {start: 0x23000000, games: 512}
-audit: {positions: 50000, player: learned_v1, judge: judge, scope: switches}  # the most positions
+audit:
+  positions: 50000  # the most that a trial is valued on
+  player: learned_v1
+  judge:
+    policy: judge
+    continuation: {policy: learned_v1, label: auto}
+    tail: {evaluator: learned_v1, label: auto}
+  scope: switches
 tune:
   budget: 10m  # CPU seconds of all workers together, or minutes or hours: 10m, 2h
   max_ms_per_move: null  # a costlier trial is dropped

@@ -51,7 +51,8 @@ NOT_RUN = {
 SCALED_DOWN = {
     r"^(run|plan|train|play|audit|tune)\b(?!.*--effect \d+$)": "rules.max_moves=10",
     r"^(run|plan|train|reproduce|audit|tune)\b": "workers=1 tracking.enabled=false",
-    r"^(audit|tune)\b": "seeds.games=4 audit.positions=4 audit.judge.tapes=4 audit.judge.horizon=3",
+    r"^(audit|tune)\b": "seeds.games=4",
+    r"^(audit|tune)\b(?!.*by=games)": "audit.positions=4 audit.judge.tapes=4 audit.judge.horizon=3",
     r"^tune\b": "tune.budget=0.5 tune.max_ms_per_move=null",
     r"^run\b(?!.*tape\.rounds)": "seeds.games=4",
     r"^run\b.*sequential": "seeds.games=32",  # the least that such a gate takes

@@ -1,8 +1,9 @@
 """The answers of oracles: from `results_dir/audits.db` where it has them, and the rest computed."""
 
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from math import ceil
 from pathlib import Path
 from time import thread_time
@@ -11,13 +12,20 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 
+from drop7.errors import refuse_newer
 from experiments.auditing.oracles import Consultant, Oracle
 from experiments.config.schema import Config
-from experiments.errors import RunError
 from experiments.storage.user_code import may_reuse, user_code_parts
+from experiments.utils.database import connect
+from experiments.utils.text import count
 from experiments.workers.tasks import run_tasks
 
 STORE = "audits.db"
+# Format 1 set no version. Its table, `answers`, has no checksums, so it is left unread.
+FORMAT = 2
+_TABLE = """CREATE TABLE IF NOT EXISTS checked_answers (
+    oracle TEXT, question BLOB, answer BLOB, checksum INTEGER, PRIMARY KEY (oracle, question)
+) WITHOUT ROWID"""
 TASK_SECONDS = 1.0
 _TRIAL_ROWS = 8  # answered first, to learn what an answer costs
 _EFFICIENT_ROWS = 64  # in a smaller batch, Python's overhead would inflate a policy's cost
@@ -91,11 +99,14 @@ class Answers:
                 oracle, questions = oracles[tasks[number][0]], tasks[number][1]
                 pairs = list(zip(_as_bytes(questions), _as_bytes(answers), strict=True))
                 self._known[oracle.key].update(pairs)
-                stored += [(oracle.key, *pair) for pair in pairs if may_reuse(oracle.settings)]
+                if may_reuse(oracle.settings):
+                    stored += [(oracle.key, *pair, _checksum(oracle, *pair)) for pair in pairs]
                 self.seconds += seconds
                 done += len(pairs)
             with self._store() as store:
-                store.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", stored)
+                store.executemany(
+                    "INSERT OR REPLACE INTO checked_answers VALUES (?, ?, ?, ?)", stored
+                )
             self._advanced(activity, done, total)
 
         def warm_up() -> None:
@@ -127,9 +138,7 @@ class Answers:
         self._known[oracle.key] = {}
         if not (self._config.reuse and may_reuse(oracle.settings)):
             return
-        with self._store() as store:
-            query = "SELECT question, answer FROM answers WHERE oracle = ?"
-            stored = dict(store.execute(query, [oracle.key]))
+        stored = self._sound_answers(oracle)
         if stored and user_code_parts(oracle.settings):  # which may read what no hash covers
             asked = list(stored)[:: ceil(len(stored) / _EFFICIENT_ROWS)]
             rows = np.frombuffer(b"".join(asked), np.uint64).reshape(len(asked), -1).copy()
@@ -138,23 +147,45 @@ class Answers:
             if not np.allclose(self._look_up(oracle, rows)[:, :-1], before[:, :-1], equal_nan=True):
                 self._warn(f"the {oracle.role} contradicts its stored answers, which are dropped")
                 with self._store() as store:
-                    store.execute("DELETE FROM answers WHERE oracle = ?", [oracle.key])
+                    store.execute("DELETE FROM checked_answers WHERE oracle = ?", [oracle.key])
                 stored = {}
         self._known[oracle.key] = stored
+
+    def _sound_answers(self, oracle: Oracle) -> dict[bytes, bytes]:
+        """Return an oracle's stored answers by question, and delete any that are damaged."""
+        sound, damaged = {}, []
+        with self._store() as store:
+            store.text_factory = bytes  # damage can turn a blob into text
+            query = "SELECT question, answer, checksum FROM checked_answers WHERE oracle = ?"
+            for question, answer, checksum in store.execute(query, [oracle.key]):
+                is_whole = isinstance(question, bytes) and isinstance(answer, bytes)
+                if is_whole and checksum == _checksum(oracle, question, answer):
+                    sound[question] = answer
+                else:
+                    damaged.append((oracle.key, checksum))
+            store.executemany(
+                "DELETE FROM checked_answers WHERE oracle = ? AND checksum IS ?", damaged
+            )
+        if damaged:
+            found = count(len(damaged), "damaged answer")
+            self._warn(f"{self._path} had {found} of the {oracle.role}, to be computed again")
+        return sound
 
     @contextmanager
     def _store(self) -> Iterator[sqlite3.Connection]:
         """Open the store for one transaction, so that no forked worker inherits a connection."""
-        try:
-            with closing(sqlite3.connect(self._path, timeout=60)) as store, store:
-                store.execute(
-                    "CREATE TABLE IF NOT EXISTS answers (oracle TEXT, question BLOB, answer BLOB, "
-                    "PRIMARY KEY (oracle, question)) WITHOUT ROWID"
-                )
-                yield store
-        except sqlite3.Error as error:
-            advice = "It only saves time: if it is damaged, delete it"
-            raise RunError(f"{self._path} cannot be used: {error}. {advice}") from None
+        with connect(self._path, "It only saves time, so delete it") as store, store:
+            store.execute("BEGIN IMMEDIATE")
+            [version] = store.execute("PRAGMA user_version").fetchone()
+            refuse_newer("results_dir", self._path, version, FORMAT)
+            if version < FORMAT:
+                store.execute(_TABLE)
+                store.execute(f"PRAGMA user_version = {FORMAT}")
+            yield store
+
+
+def _checksum(oracle: Oracle, question: bytes, answer: bytes) -> int:
+    return zlib.crc32(oracle.key.encode() + question + answer)
 
 
 def _as_bytes(rows: np.ndarray) -> list[bytes]:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
-from filelock import FileLock
 
 from experiments.auditing import figures
 from experiments.auditing.explaining import explain_command
@@ -25,16 +24,17 @@ from experiments.auditing.oracles import Chooser, Reasoner
 from experiments.auditing.page import audit_page
 from experiments.auditing.sample import Sample
 from experiments.auditing.settings import AuditConfig, config_of
+from experiments.auditing.worst import worst_decisions
 from experiments.config.load import Job, Variant, policy_label
 from experiments.config.models import model_copies
+from experiments.storage.checked_json import FORMAT, as_checked_json
 from experiments.storage.run_folder import REPORT, slug
 from experiments.utils.files import replace_file
 from experiments.utils.hashing import digest
+from experiments.utils.locks import file_lock
 from experiments.utils.provenance import code_provenance
 from experiments.utils.text import count
 
-FORMAT = 1  # of audit.json
-FEW_SWITCHES = 30
 _CONFIG_HEADER = "# Every setting of one audit. To repeat it: drop7 audit THIS_FILE\n"
 
 
@@ -77,9 +77,9 @@ def run_audit(job: Job, watcher: Watcher) -> Saved:
     }
     mark = digest([[variant.written for variant in job.variants], keys])[:8]
     folder = lab.results_dir / "audits" / f"{slug(job.name)}-{mark}"
-    files |= {REPORT: audit_page(summary).encode(), "audit.json": as_json(summary)}
+    files |= {REPORT: audit_page(summary).encode(), "audit.json": as_checked_json(summary)}
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{folder.name}.lock")):
+    with file_lock(folder.with_name(f".{folder.name}.lock")):
         for name, content in files.items():  # audit.json comes last, and marks a whole folder
             replace_file(folder / name, [content])
     return Saved(folder, summary)
@@ -96,11 +96,6 @@ def as_yaml(written: Mapping[str, Any], header: str) -> bytes:
     return (header + yaml.safe_dump(plain, sort_keys=False, allow_unicode=True)).encode()
 
 
-def as_json(summary: Mapping[str, Any]) -> bytes:
-    """Return the JSON file of a `summary`."""
-    return (json.dumps(summary, indent=1, allow_nan=False) + "\n").encode()
-
-
 def _audit_together(
     variants: list[Variant], lab: Laboratory, watcher: Watcher
 ) -> tuple[list[dict[str, Any]], list[str]]:
@@ -115,17 +110,29 @@ def _audit_together(
     oracles = [_oracle(config, arm) for config in configs for arm in config.arms]
     answers = lab.ask(oracles, sample)
     wanted = legal(sample) if complete else chosen(list(map(columns_of, answers)))
-    judged = lab.judge(judge := judge_of(configs[0]), sample, wanted)
+    judged = lab.judge([judge := judge_of(configs[0])], sample, wanted)
 
     summaries, rivals = [], []
     for variant, own, base in zip(variants, answers[::2], answers[1::2], strict=True):
         config, theirs = config_of(variant), columns_of(base)
         own = _with_reasons(own, theirs, config, sample, lab)
-        decisions = figures.Decisions(sample, own, theirs, judged, complete, _confidence(config))
+        decisions = figures.Decisions(
+            sample,
+            own,
+            theirs,
+            judged,
+            complete,
+            _confidence(config),
+            config.candidate == config.baseline,
+        )
         seconds = {"candidate": float(own[:, -1].sum()), "baseline": float(base[:, -1].sum())}
         seconds |= {"games": game_seconds, "judge": judged.seconds}
         summaries.append(_summary(variant, decisions) | {"cpu_seconds": seconds})
         rivals.append(decisions)
+    worst = worst_decisions(rivals, configs[0], lab)
+    for variant, summary, listed in zip(variants, summaries, worst, strict=True):
+        command = explain_command(variant)
+        summary["worst"] = [each | {"command": command(each["position"])} for each in listed]
     if len(rivals) > 1:
         for summary, gap in zip(summaries, figures.gaps_to_best(rivals), strict=True):
             summary["audit"] |= gap
@@ -154,12 +161,7 @@ def _with_reasons(
 
 
 def _summary(variant: Variant, decisions: figures.Decisions) -> dict[str, Any]:
-    written, block = variant.written, figures.figures_of(decisions)
-    command = explain_command(variant)
-    caveats = []
-    if 0 < block["switches"] < FEW_SWITCHES:
-        few = count(block["switches"], "switch")
-        caveats.append(f"its bounds rest on only {few}; raise audit.positions")
+    written = variant.written
     return {
         "name": written["name"],
         "varied": variant.varied,
@@ -167,13 +169,8 @@ def _summary(variant: Variant, decisions: figures.Decisions) -> dict[str, Any]:
         | {"player": policy_label(written["audit"]["player"])},
         "judge": {key: written["audit"]["judge"][key] for key in ("tapes", "horizon")}
         | {"continuation": policy_label(written["audit"]["judge"]["continuation"])},
-        "audit": block,
-        "caveats": caveats,
+        "audit": figures.figures_of(decisions),
         "calibration": figures.calibration(decisions),
-        "worst": [
-            each | {"command": command(each["position"])}
-            for each in figures.worst_decisions(decisions)
-        ],
     }
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from drop7 import Rules, SettingError
 from experiments.config.load import Variant
+from experiments.config.notation import as_written, brief
 from experiments.config.resolve import resolve
-from experiments.config.written import as_written, brief
 from experiments.utils.nested import flatten
 from policies import PolicySettings
 

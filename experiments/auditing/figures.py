@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from drop7 import Positions
 from experiments.auditing.laboratory import Judged, columns_of
 from experiments.auditing.oracles import BOUNDS, VALUES
 from experiments.auditing.sample import Sample
-from experiments.config.schema import seed_text
-from experiments.statistics.clustered import ClusteredMean, clustered_mean
+from experiments.statistics.clustered import (
+    FEWEST_SWITCHES,
+    ClusteredMean,
+    clustered_mean,
+    ordered_pairs,
+)
 
-WORST_DECISIONS = 5
-_GROUPS, _LEAST_IN_GROUP = 8, 20  # of switches, by their predicted gain
+_GROUPS, _LEAST_IN_GROUP = 8, 40  # of switches, by their predicted gain
+_NOTHING = ClusteredMean(0.0, 0.0, 0.0, 0.0)  # what a policy gains over itself
 
 Figures = dict[str, Any]
 
@@ -31,6 +34,7 @@ class Decisions:
         judged: Has at least both policies' columns wherever they differ.
         complete: Whether it has every legal column.
         confidence: That of the candidate's bounds, if they are on gains over this baseline.
+        is_baseline: Whether the candidate is the baseline itself, so that it never can switch.
     """
 
     sample: Sample
@@ -39,6 +43,7 @@ class Decisions:
     judged: Judged
     complete: bool
     confidence: float | None
+    is_baseline: bool = False
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -71,9 +76,9 @@ class Decisions:
         both_ways = (self.judged.gains(best[:, 1 - half], self.columns)[:, half] for half in (0, 1))
         return np.column_stack(list(both_ways))
 
-    def mean(self, values: np.ndarray, variants: int = 1) -> ClusteredMean:
+    def mean(self, values: np.ndarray, comparisons: int = 1) -> ClusteredMean:
         """Estimate the mean of `values`, which has one for each position."""
-        return clustered_mean(values, self.sample.seeds, variants)
+        return clustered_mean(values, self.sample.seeds, comparisons, FEWEST_SWITCHES)
 
 
 def figures_of(decisions: Decisions) -> Figures:
@@ -83,7 +88,7 @@ def figures_of(decisions: Decisions) -> Figures:
     predicted = _at(decisions.predicted, decisions.columns)[switched]
     noise = _mean((halves[:, 0] - halves[:, 1]) ** 2 / 4)
     return {
-        **_named("gain", decisions.mean(gains)),
+        **_named("gain", _NOTHING if decisions.is_baseline else decisions.mean(gains)),
         **_regret(decisions),
         "switch_rate": _mean(switched),
         "wrong_switch_rate": _mean(gains[switched] < 0) or 0.0,
@@ -101,15 +106,16 @@ def figures_of(decisions: Decisions) -> Figures:
 def gaps_to_best(rivals: list[Decisions]) -> list[Figures]:
     """Compare variants that share their positions and judge with the best of them.
 
-    The best was picked for looking good, so the bounds hold for all the comparisons at once.
+    The best was picked for looking good, so the bounds hold for every pair of variants at once.
     """
 
     def gaps(one: Decisions, other: Decisions) -> np.ndarray:
         return one.judged.gains(one.columns, other.columns).mean(axis=1)
 
     best = max(rivals, key=lambda each: gaps(each, rivals[0]).mean())
+    pairs = ordered_pairs(len(rivals))
     return [
-        _named("gap", each.mean(gaps(each, best), len(rivals) - 1))
+        _named("gap", _NOTHING if each is best else each.mean(gaps(each, best), pairs))
         | {"differs_from_best": _mean(each.columns != best.columns)}
         for each in rivals
     ]
@@ -121,32 +127,12 @@ def calibration(decisions: Decisions) -> list[Figures]:
     rows = np.flatnonzero(decisions.switched & np.isfinite(predicted))
     rows = rows[np.argsort(predicted[rows], kind="stable")]
     groups = np.array_split(rows, int(np.clip(len(rows) // _LEAST_IN_GROUP, 1, _GROUPS)))
+    gains, seeds = decisions.gains, decisions.sample.seeds
     return [
         {"switches": len(group), "predicted": _mean(predicted[group])}
-        | _named("judged", clustered_mean(decisions.gains[group], decisions.sample.seeds[group]))
+        | _named("judged", clustered_mean(gains[group], seeds[group], fewest=FEWEST_SWITCHES))
         for group in groups
         if len(group)
-    ]
-
-
-def worst_decisions(decisions: Decisions) -> list[Figures]:
-    """List the decisions that lose most to the judge's best column, or to the baseline's."""
-    values = np.nan_to_num(decisions.judged.halves.mean(axis=2), nan=-np.inf)
-    better = values.argmax(axis=1) if decisions.complete else decisions.base
-    losses = decisions.regrets.mean(axis=1) if decisions.complete else -decisions.gains
-    sample, positions = decisions.sample, Positions(decisions.sample.packed)
-    return [
-        {
-            "position": str(positions[row]),
-            "seed": seed_text(int(sample.seeds[row])),
-            "move": int(sample.moves[row]),
-            "column": int(decisions.columns[row]),
-            "baseline_column": int(decisions.base[row]),
-            "better_column": int(better[row]),
-            "loss": float(losses[row]),
-        }
-        for row in np.argsort(-losses, kind="stable")[:WORST_DECISIONS].tolist()
-        if losses[row] > 0
     ]
 
 

@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from time import thread_time
 
 import numpy as np
 
-from drop7 import Positions
+from drop7 import Positions, Rules
 from drop7.errors import SettingError
 from drop7.rules import SIZE
+from drop7.tapes import Tapes
 from experiments.auditing.answers import Answers
 from experiments.auditing.oracles import COLUMN, Chooser, Judge, Oracle
 from experiments.auditing.sample import Sample, shuffled_moves
 from experiments.auditing.settings import AuditConfig
-from experiments.config.schema import Config
+from experiments.config.schema import Config, Luck
 from experiments.gates import Ledger
 from experiments.playing.collect import check_user_code, collect_games
+from experiments.playing.luck import Terms, luck_terms
 from experiments.playing.progress import Callback
 from experiments.playing.purity import refuse_impure
 from experiments.storage.fingerprint import fingerprint
@@ -22,7 +26,10 @@ from experiments.storage.game_store import GameStore
 from experiments.storage.rows import Rows
 from experiments.storage.run_folder import results_folder
 from experiments.storage.user_code import may_reuse
+from experiments.workers.tasks import run_tasks
 from policies import PolicySettings
+
+_LUCK_GAMES = 16  # in one task
 
 
 class Watcher(Callback):
@@ -40,7 +47,7 @@ class Judged:
     """The judge's values of some columns of a sample's positions.
 
     Attributes:
-        halves: float64[position, column, 2]: the mean return on each half of the judge's tapes.
+        halves: float64[position, column, half]: the mean return on each half of a judge's tapes.
             NaN if the column was not judged.
         seconds: The CPU time that they took, whenever they were computed.
     """
@@ -49,7 +56,7 @@ class Judged:
     seconds: float
 
     def gains(self, columns: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Return float64[position, 2]: what `columns` gain over `others`, on each half."""
+        """Return float64[position, half]: what `columns` gain over `others`, on each half."""
         rows = np.arange(len(columns))
         gains = self.halves[rows, columns] - self.halves[rows, others]
         return np.where((columns == others)[:, None], 0.0, gains)
@@ -106,6 +113,17 @@ class Laboratory:
         self._game_seconds += float(games["seconds"][is_new].sum())
         return games
 
+    def luck(self, config: Config, games: Rows) -> Terms:
+        """Measure the luck of `games`, and count the CPU time that it takes."""
+        tasks = [
+            (games["seed"][at : at + _LUCK_GAMES], games["columns"][at : at + _LUCK_GAMES])
+            for at in range(0, len(games["seed"]), _LUCK_GAMES)
+        ]
+        measure = partial(_timed_luck, config.rules, config.luck, config.tape.source)
+        found = run_tasks(measure, tasks, config, self._watcher.warn, activity="measured luck")
+        self._game_seconds += sum(seconds for _, seconds in found)
+        return Terms.join([terms for terms, _ in found])
+
     def moves(self, config: AuditConfig) -> tuple[Sample, float]:
         """Return all the positions of the player's games, shuffled; and the games' CPU seconds."""
         self.ledger.record_played(config.seeds.block, f"audit {config.name}")
@@ -116,19 +134,21 @@ class Laboratory:
         """Return each of the `oracles`' answers to the positions of `sample`."""
         return self.answers.get([(each, sample.packed) for each in oracles], "chose columns")
 
-    def judge(self, judge: Oracle, sample: Sample, wanted: np.ndarray) -> Judged:
+    def judge(self, judges: Sequence[Oracle], sample: Sample, wanted: np.ndarray) -> Judged:
         """Value the `wanted` columns, bool[position, column], where there are two or more."""
         rows, columns = np.nonzero(wanted & (wanted.sum(axis=1, keepdims=True) > 1))
         questions = np.column_stack([sample.packed[rows], columns.astype(np.uint64)])
-        [answers] = self.answers.get([(judge, questions)], "judged columns")
-        halves = np.full((*wanted.shape, 2), np.nan)
-        halves[rows, columns] = answers[:, :-1]
-        return Judged(halves, float(answers[:, -1].sum()))
+        answers = self.answers.get([(judge, questions) for judge in judges], "judged columns")
+        values = np.hstack([each[:, :-1] for each in answers])
+        halves = np.full((*wanted.shape, values.shape[1]), np.nan)
+        halves[rows, columns] = values
+        return Judged(halves, float(sum(each[:, -1].sum() for each in answers)))
 
 
-def judge_of(config: AuditConfig) -> Judge:
-    """Return the oracle of the judge that `config` names."""
-    return Judge("judge", config.audit.half_judge, config.rules)
+def judge_of(config: AuditConfig, number: int = 0) -> Judge:
+    """Return the oracle of the judge that `config` names. Each `number` has tapes of its own."""
+    settings = config.audit.half_judge
+    return Judge("judge", replace(settings, salt=settings.salt ^ number), config.rules)
 
 
 def columns_of(answers: np.ndarray) -> np.ndarray:
@@ -144,6 +164,13 @@ def chosen(choices: Sequence[np.ndarray]) -> np.ndarray:
 def legal(sample: Sample) -> np.ndarray:
     """Flag, as bool[position, column], the columns that can be played."""
     return Positions(sample.packed).legal
+
+
+def _timed_luck(
+    rules: Rules, luck: Luck, tapes: Tapes, task: tuple[np.ndarray, np.ndarray]
+) -> tuple[Terms, float]:
+    began = thread_time()
+    return luck_terms(*task, rules, luck, tapes), thread_time() - began
 
 
 def _alone(config: Config, settings: PolicySettings) -> Config:

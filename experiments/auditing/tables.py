@@ -4,9 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from experiments.reports.table import DataTable
+from experiments.statistics.clustered import FEWEST_SWITCHES
 from experiments.utils.text import count, number
 
 Summary = Mapping[str, Any]
+
+_NO_BOUNDS = (
+    f"Bounds need two games and {FEWEST_SWITCHES} positions that gain or lose; "
+    "raise audit.positions."
+)
 
 
 def ranked(summary: Summary) -> list[Summary]:
@@ -43,9 +49,9 @@ def gains_table(summary: Summary) -> DataTable:
         [
             _name(summary, place, each),
             *[each["policies"]["baseline"]] * has_baselines,
-            _with_margin(figures, "gain"),
+            with_bounds(figures, "gain"),
             *[_gap(figures)] * has_gaps,
-            _with_margin(figures, "regret", signed=False),
+            with_bounds(figures, "regret", signed=False),
             *(percent(figures[f"{kind}switch_rate"]) for kind in ("", "wrong_", "missed_")),
             f"{figures['ms_per_move']:.3g}",
         ]
@@ -54,12 +60,12 @@ def gains_table(summary: Summary) -> DataTable:
     ]
     headers = ["", *["over"] * has_baselines, "gain", *["gap to best"] * has_gaps, "regret"]
     notes = [
-        "Points a move; ± is the distance to a one-sided 95% bound, with the game as the unit.",
+        "Points a move, with one-sided 95% bounds in brackets. The game is their unit.",
         "Wrong is a share of the switches, and missed a share of the other decisions.",
         *["A negative regret means that the policy beats a player with half of the judge's tapes."]
         * any((each["audit"]["regret"] or 0) < 0 for each in variants),
         *["The gaps are paired, and their bounds hold all at once."] * has_gaps,
-        *(f"Caveat for {label(each)}: {text}." for each in variants for text in each["caveats"]),
+        *[_NO_BOUNDS] * any(_lacks_bounds(each["audit"]) for each in variants),
     ]
     headers += ["switches", "wrong", "missed", "ms a move"]
     return DataTable(headers, rows, 1 + has_baselines, notes)
@@ -97,15 +103,23 @@ def _name(summary: Summary, place: int, variant: Summary) -> str:
     return f"#{place} {label(variant)}" if summary["swept"] else label(variant)
 
 
-def _with_margin(figures: Summary, name: str, *, signed: bool = True) -> str:
-    mean, upper = figures[name], figures[f"{name}_upper"]
-    return number(mean, signed=signed) + ("" if upper is None else f" ± {number(upper - mean)}")
+def with_bounds(figures: Summary, name: str, *, signed: bool = True) -> str:
+    """Write the figure of this `name`, followed by its bounds if it has any."""
+    mean, lower, upper = (
+        number(figures[name + end], signed=signed) for end in ("", "_lower", "_upper")
+    )
+    return mean if figures[f"{name}_lower"] is None else f"{mean} ({lower} to {upper})"
+
+
+def _lacks_bounds(figures: Summary) -> bool:
+    names = (name for name in ("gain", "gap", "regret") if figures.get(name) is not None)
+    return any(figures[f"{name}_lower"] is None for name in names)
 
 
 def _gap(figures: Summary) -> str:
     if "gap" not in figures:
         return "-"
-    return _with_margin(figures, "gap") if figures["differs_from_best"] else "best"
+    return with_bounds(figures, "gap") if figures["differs_from_best"] else "best"
 
 
 def _held(figures: Summary, name: str) -> str:

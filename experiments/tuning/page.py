@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from experiments.auditing.tables import with_bounds
 from experiments.reports.chart import Axis, Chart
 from experiments.reports.render import render
 from experiments.reports.table import DataTable
@@ -20,7 +21,7 @@ def _finalists(summary: Summary) -> list[Summary]:
 
 
 def outcome(summary: Summary) -> str:
-    """Say in two sentences what the tuning did, and what it found."""
+    """Say what the tuning did, and what it found."""
     figures = summary["tune"]
     dropped = {"too costly": figures["too_costly"], "invalid": figures["invalid"]}
     aside = ", ".join(f"{amount:,} {fate}" for fate, amount in dropped.items() if amount)
@@ -28,15 +29,26 @@ def outcome(summary: Summary) -> str:
         f"{count(figures['trials'], 'trial')}{aside and f' ({aside})'} took "
         f"{figures['cpu_seconds']:,.0f} of {figures['budget']:,.0f} CPU seconds. The winner's "
         f"{summary['quantity']} is {number(figures['strength'])} points, at "
-        f"{figures['ms_per_move']:.3g} ms a move. It was picked for that figure, which flatters it."
-    )
+        f"{figures['ms_per_move']:.3g} ms a move. {_against_untuned(summary)}"
+    ).rstrip()
+
+
+def _against_untuned(summary: Summary) -> str:
+    untuned = summary["trials"][0]
+    if not untuned["untuned"]:
+        return ""
+    if untuned["fate"] == "winner":
+        return "No trial clearly beat the untuned settings, so they win."
+    if untuned["fate"] == "raced":
+        return f"It beat the untuned settings by {number(-untuned['gap'])} points."
+    return f"The untuned settings are {untuned['fate']}."
 
 
 def trials_table(summary: Summary) -> DataTable:
     """Tabulate the finalists."""
     rows = [
         [
-            str(trial["number"]),
+            str(trial["number"]) + " (untuned)" * trial["untuned"],
             _gap(trial),
             number(trial["units"]),
             f"{trial['ms_per_move']:.3g}" + " (over)" * (trial["fate"] == "too costly"),
@@ -46,7 +58,7 @@ def trials_table(summary: Summary) -> DataTable:
     ]
     settings = (key.removeprefix("candidate.") for key in summary["best"])
     headers = ["trial", "gap to winner", f"{summary['unit']}s", "ms a move", *settings]
-    note = "The finalists. Gaps are paired, and ± is the distance to a one-sided 95% bound."
+    note = "The finalists. Gaps are paired, and their one-sided 95% bounds hold all at once."
     return DataTable(headers, rows, 0, [note])
 
 
@@ -107,7 +119,4 @@ def _dot(chart: Chart, x: float, trial: Summary) -> None:
 
 
 def _gap(trial: Summary) -> str:
-    if trial["fate"] == "winner":
-        return "winner"
-    gap, upper = trial["gap"], trial["gap_upper"]
-    return number(gap, signed=True) + ("" if upper is None else f" ± {number(upper - gap)}")
+    return "winner" if trial["fate"] == "winner" else with_bounds(trial, "gap")

@@ -25,14 +25,14 @@ class Proposer:
     Args:
         space: Where it searches.
         seed: The seed of its sampler.
-        earlier: The trials of a command that was stopped, each with its score if it has one.
+        earlier: The trials that it did not propose, each with its score if it has one.
     """
 
     def __init__(
         self, space: Space, seed: int, earlier: Iterable[tuple[Draws, float | None]]
     ) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._space, earlier = space, list(earlier)
+        self._space, earlier = space, [each for each in earlier if each[0]]
         self._distributions = {key: _distribution(x) for key, x in space.dimensions.items()}
         self._random = RandomSampler(seed + len(earlier))
         with warnings.catch_warnings():
@@ -63,6 +63,8 @@ class Proposer:
 
     def tell(self, draws: Draws, score: float) -> None:
         """Give the `score` of a point. The sampler looks only at the order of the scores."""
+        if not draws:  # it lies outside the space
+            return
         if trial := self._asked[self._name(draws)]:
             self._study.tell(trial, score)
         else:

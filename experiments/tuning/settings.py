@@ -3,24 +3,40 @@
 import random
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, cast
 
 from drop7.errors import SettingError, check_choice, check_finite, check_whole
-from experiments.auditing.settings import AuditConfig, with_baseline
+from experiments.auditing.settings import (
+    UNUSED_BY_JUDGE,
+    AuditConfig,
+    check_unused,
+    with_baseline,
+    with_judge,
+)
 from experiments.config.load import Job, Variant, load_job
+from experiments.config.notation import brief, with_paths
 from experiments.config.sources import Sources
-from experiments.config.written import brief
 from experiments.tuning.space import Dimension, listing, read_dimension
 
 MAX_BUDGET = 10**9  # seconds
 _DURATION = re.compile(r"(\d+\.?\d*|\.\d+) *([smh]?)")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 _TRIES = 50  # random points, of which one must be a valid policy
+_UNUSED = {
+    "audit": UNUSED_BY_JUDGE | {"audit.scope": "a tuning judges only the columns that are chosen"},
+    "games": {
+        f"audit.{name}": "tune.by=games judges no decisions"
+        for name in ("positions", "judge", "scope")
+    },
+}
 
-Draws = dict[str, float]  # by setting
+Words = list[tuple[str, str]]  # overrides, each after its setting
+Draws = dict[str, float]  # by setting; empty for untuned settings that lie outside the space
 
 
 @dataclass(frozen=True)
@@ -82,12 +98,50 @@ class Space:
 
     def values(self, draws: Draws) -> dict[str, Any]:
         """Return each tuned setting's value at these `draws`."""
-        return {key: each.value(draws[key]) for key, each in self.dimensions.items()}
+        if draws:
+            return {key: each.value(draws[key]) for key, each in self.dimensions.items()}
+        [untuned] = self.load({}).variants
+        settings = with_paths(untuned.config, untuned.written)
+        return {key: _value_of(key, settings) for key in self.dimensions}
 
     def load(self, draws: Draws) -> Job:
         """Return the job of one variant at these `draws`, or raise `SettingError`."""
-        words = [*self.fixed, *as_overrides(self.values(draws))]
-        return load_job(self.file, words, schema=TuneConfig, command="tune")
+        words = as_overrides(self.values(draws)) if draws else ["~sweep"]
+        return load_job(self.file, [*self.fixed, *words], schema=TuneConfig, command="tune")
+
+    @cached_property
+    def untuned(self) -> Draws | None:
+        """The point where the tuning starts: the candidate as it is without the tuned settings.
+
+        None if that is no policy, as when its target is tuned, or if the space names the policies.
+        """
+        if {"candidate", "candidate.policy"} & self.dimensions.keys():
+            return None
+        try:
+            candidate, values = self.load({}).common.candidate, self.values({})
+        except SettingError:
+            return None
+        found = {key: each.draw_of(values[key]) for key, each in self.dimensions.items()}
+        draws = {key: draw for key, draw in found.items() if draw is not None}
+        with suppress(SettingError):
+            if draws == found and self.load(draws).common.candidate == candidate:
+                return draws
+        return {}
+
+    @cached_property
+    def landmarks(self) -> list[TuneConfig]:
+        """Valid points that between them have every named choice, and both ends of each range.
+
+        So they name every file of the space. A value that is in no valid point is refused here,
+        while a clash of two values only fails that trial.
+        """
+        points = [
+            self.valid_draws({key: draw})
+            for key, each in self.dimensions.items()
+            for draw in ((each.low, each.high) if each.is_ordered else range(len(each.choices)))
+        ]
+        distinct = {tuple(draws.values()): draws for draws in points}
+        return [config_of(self.load(draws).variants[0]) for draws in distinct.values()]
 
     def valid_draws(self, given: Mapping[str, float] = {}) -> Draws:
         """Find a valid point that has the `given` draws, or raise the first fault that was met."""
@@ -120,50 +174,62 @@ def config_of(variant: Variant) -> TuneConfig:
 
 
 def load_tuning(file: Path | None, overrides: Iterable[str]) -> tuple[Space, Job]:
-    """Return the space that `drop7 tune` is asked to search, and a job at one point of it.
+    """Return the space that `drop7 tune` is asked to search, and the job where it starts.
 
     That job gives all that the trials share. Its config has the whole space in `tune.space`.
     """
     if not find_spec("optuna"):
         advice = "run pip install 'drop7[tune]' or uv sync --extra tune"
         raise SettingError("tune", f"needs Optuna, which is not installed; {advice}")
-    words = {read_dimension(word)[0]: word for word in overrides}
+    words = [(read_dimension(word)[0], word) for word in overrides]
     space = _space(file, words)
-    firsts = as_overrides(space.values({key: x.low for key, x in space.dimensions.items()}))
+    firsts = as_overrides({key: x.value(x.low) for key, x in space.dimensions.items()})
     axes = Sources(TuneConfig, "tune", file, [*space.fixed, *firsts]).axes
-    words = {key: f"{key}={listing(values).text}" for key, values in axes.items()} | words
+    words = _over({key: listing(values).text for key, values in axes.items()}, words)
     space = _space(file, words)
-    declared = config_of(space.load(space.valid_draws()).variants[0]).tune.space
-    words = {key: f"{key}={text}" for key, text in declared.items()} | words
+    words = _over(config_of(space.load(space.valid_draws()).variants[0]).tune.space, words)
     space = _space(file, words)
     if not space.dimensions:
         example = "candidate.tapes=14,49,98 or 'candidate.horizon=int(interval(2,8))'"
         raise SettingError("tune", f"needs a setting with several values, as in {example}")
-    _check_values(space)
+    candidates = [config.candidate for config in space.landmarks]
 
-    job = space.load(space.valid_draws())
-    variant = with_baseline(job.variants[0])
+    job = space.load(space.valid_draws() if space.untuned is None else {})
+    job = check_unused(job, space.fixed, _UNUSED[config_of(job.variants[0]).tune.by], "tune")
+    variant = with_judge(with_baseline(job.variants[0]), [*job.common.arms.values(), *candidates])
     # Naming a policy resets its settings, so those that are fixed beneath a tuned name go along.
     within = tuple(f"{key}." for key in space.dimensions)
     texts = {
         key: word.partition("=")[2]
-        for key, word in words.items()
+        for key, word in words
         if "=" in word and f"{key}.".startswith(within)
     }
     written = variant.written | {"tune": variant.written["tune"] | {"space": texts}}
     return space, replace(job, variants=[replace(variant, written=written)])
 
 
-def _space(file: Path | None, words: Mapping[str, str]) -> Space:
-    dimensions = {key: found for key, word in words.items() if (found := read_dimension(word)[1])}
+def _over(texts: Mapping[str, str], words: Words) -> Words:
+    """Put before the `words` a file's `texts`, for the settings that they do not name."""
+    named = dict(words)
+    return [(key, f"{key}={text}") for key, text in texts.items() if key not in named] + words
+
+
+def _space(file: Path | None, words: Words) -> Space:
+    """The last word on a setting says whether it is tuned."""
+    last = dict(words).items()
+    dimensions = {key: found for key, word in last if (found := read_dimension(word)[1])}
     for key in dimensions:
         if key.partition(".")[0] != "candidate":
             raise SettingError(key, "cannot be tuned: only the candidate and its settings can")
-    return Space(file, [word for key, word in words.items() if key not in dimensions], dimensions)
+    fixed = [word for key, word in words if key not in dimensions and not read_dimension(word)[1]]
+    return Space(file, fixed, dimensions)
 
 
-def _check_values(space: Space) -> None:
-    """Refuse a value that is in no valid point. A clash of two values only fails that trial."""
-    for key, each in space.dimensions.items():
-        for draw in (each.low, each.high) if each.is_ordered else range(len(each.choices)):
-            space.valid_draws({key: draw})
+def _value_of(key: str, settings: Any) -> Any:
+    """Return the setting at a dotted `key`, or None. A policy or an evaluator gives its name."""
+    for name in key.split("."):
+        if isinstance(settings, list):
+            settings = {str(index): item for index, item in enumerate(settings)}
+        settings = settings.get(name) if isinstance(settings, Mapping) else None
+    names = ("label", "policy", "evaluator") if isinstance(settings, Mapping) else ()
+    return next((settings[name] for name in names if name in settings), settings)

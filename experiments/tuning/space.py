@@ -10,8 +10,8 @@ from hydra.core.override_parser.types import IntervalSweep
 from hydra.errors import HydraException
 
 from drop7.errors import SettingError
+from experiments.config.notation import brief
 from experiments.config.overrides import parse_overrides
-from experiments.config.written import brief
 
 _DIGITS = 4  # significant ones of a real value, so that it is easy to type again
 _HAS_INTERVAL = re.compile(r"\w+\((.*[(,= ])?interval\(|interval\(")
@@ -52,6 +52,15 @@ class Dimension:
         if self.is_whole:
             return int(draw)
         return min(max(float(f"{draw:.{_DIGITS}g}"), self.low), self.high)
+
+    def draw_of(self, value: Any) -> float | None:
+        """Return the draw that gives this `value`, if there is one."""
+        if self.choices:
+            matches = (each == value or brief(each) == brief(value) for each in self.choices)
+            return next((index for index, match in enumerate(matches) if match), None)
+        if type(value) not in (int, float) or not self.low <= value <= self.high:
+            return None
+        return int(value) if self.is_whole else value
 
     def at(self, share: float) -> float:
         """Return the draw that lies this `share` of the way from `low` to `high`."""

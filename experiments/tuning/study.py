@@ -2,22 +2,21 @@
 
 The *search* has generations. In each, Optuna proposes a few trials, the costly ones are dropped
 after a few moves, and the others race the leader. In the *final*, the best trials race on other
-units, where their luck so far is no help, and are halved until one is left. Every comparison is of
-means.
+units, where their luck so far is no help, and are halved until one is left. The untuned
+settings race from the first generation to the last round, and win unless they are clearly beaten.
+Every comparison is of means.
 """
 
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from math import ceil, log2
+from math import ceil, inf, log2
 from time import thread_time
 from typing import Any, Literal
 
-import numpy as np
-
 from drop7.errors import SettingError
 from experiments.auditing.oracles import Chooser
-from experiments.statistics.clustered import ClusteredMean
+from experiments.statistics.clustered import ClusteredMean, ordered_pairs
 from experiments.tuning.measures import Measure, Measured
 from experiments.tuning.proposals import Proposer
 from experiments.tuning.settings import Draws, Space, TuneConfig
@@ -45,6 +44,8 @@ class Trial:
         ms_per_move: Its cost, once it has been tried.
         score: What Optuna was told; after the search, its gap to that search's leader.
         fault: Why it is invalid.
+        untuned: Whether it has the settings where the tuning started.
+        key: The hash of its policy, once that has been built.
     """
 
     number: int
@@ -55,6 +56,8 @@ class Trial:
     ms_per_move: float | None = None
     score: float | None = None
     fault: str | None = None
+    untuned: bool = False
+    key: str | None = None
 
     def enter_final(self) -> None:
         """Make it a finalist, which starts again on new units."""
@@ -100,6 +103,8 @@ class Study:
         self._budget, self._limit = config.tune.seconds, config.tune.max_ms_per_move
         self._policies: dict[int, Chooser] = {}
         self._measured: dict[int, Measured] = {}
+        if not state.trials and space.untuned is not None:
+            state.trials.append(Trial(1, space.untuned, untuned=True))
         earlier = ((trial.draws, trial.score) for trial in state.trials)
         self._proposer = Proposer(space, config.tune.seed, earlier)
         self._began, self._counted = (thread_time(), _own_seconds()), 0.0
@@ -107,6 +112,8 @@ class Study:
     def run(self) -> Trial | None:
         """Search, hold the final, and return the winner. None if no trial was within the limit."""
         state = self._state
+        if len(state.trials) == 1:  # the untuned settings join the first generation
+            self._propose()
         while not state.search_leader:
             until = self._budget * (SEARCH_SHARE if state.leader else 1)
             if state.having("racing") or (state.spent < until and self._propose()):
@@ -129,7 +136,10 @@ class Study:
         if trial.search_units is None:
             level = self.figures(state.trials[state.search_leader - 1])["strength"]
             return {"strength": level + trial.score}
-        mean, gap = self._measure.mean(self._values(winner)), self._gap(trial, winner)
+        # The winner was picked for looking good, so the bounds allow for every finalist.
+        finalists = sum(each.search_units is not None for each in state.trials)
+        mean = self._measure.mean(self._measured_of(winner).values, finalists)
+        gap = self._gap(trial, winner, comparisons=ordered_pairs(finalists))
         bounds = {"gap_lower": gap.lower, "gap_upper": gap.upper}
         if trial is winner:
             bounds = {"strength_lower": mean.lower, "strength_upper": mean.upper}
@@ -139,10 +149,17 @@ class Study:
     def _leader(self) -> Trial | None:
         return self._state.trials[self._state.leader - 1] if self._state.leader else None
 
+    @property
+    def _untuned(self) -> Trial | None:
+        """The trial of the untuned settings, unless they cannot win."""
+        able = self._state.having("raced", "finalist")
+        return next((trial for trial in able if trial.untuned and self._is_affordable(trial)), None)
+
     def _propose(self) -> bool:
         """Add a generation of trials, and return whether the space had any left."""
         trials = self._state.trials
-        for _ in range(min(GENERATION, MAX_TRIALS - len(trials))):
+        room = GENERATION - len(self._state.having("racing"))
+        for _ in range(min(room, MAX_TRIALS - len(trials))):
             if (draws := self._proposer.ask()) is None:
                 break
             trials.append(Trial(len(trials) + 1, draws))
@@ -158,10 +175,9 @@ class Study:
 
         best = next((trial for trial in left if self._is_affordable(trial)), None)
         if best and leader and best is not leader:
-            gap = self._gap(best, leader)
-            is_clear = gap.mean > _ERRORS * (gap.error or 0)
-            is_tested = is_clear or 2 * best.units >= leader.units
-            if self._is_affordable(leader) and not (gap.mean > 0 and is_tested):
+            is_ahead = self._gap(best, leader).mean > 0
+            is_tested = self._clearly_beats(best, leader) or 2 * best.units >= leader.units
+            if self._is_affordable(leader) and not (is_ahead and is_tested):
                 best = leader
         reference = leader or best
         for trial in (each for each in new if each.fate != "invalid"):
@@ -187,25 +203,33 @@ class Study:
                 left.append(trial)
             except SettingError as fault:
                 trial.fate, trial.fault, trial.score = "invalid", str(fault), _INVALID
-        # A trial must also be able to race within the budget, unless there is no cheaper one.
+        # A trial must also be able to race within the budget, unless there is no cheaper one
+        # or it is the untuned one.
         fits = 1000 * self._budget / 4 / (self._measure.least * self._measure.moves_a_unit)
         for positions in _SCREENS:
             costs = self._measure.costs([*map(self._policy, left)], positions)
             for trial, cost in zip(left, costs, strict=True):
                 trial.ms_per_move = cost
             limit = fits if self._leader else max([fits, min(costs, default=0)])
-            limit = min(limit, self._limit or limit)
-            left = [trial for trial in left if _may_be_within(trial, limit, positions)]
+            left = [
+                trial
+                for trial in left
+                if (trial.untuned or _may_be_within(trial, limit, positions))
+                and _may_be_within(trial, self._limit or inf, positions)
+            ]
         self._step_done()
         return left
 
     def _end_search(self, leader: Trial) -> None:
-        """Pick the finalists: the leader, and the trials that are most surely close to it."""
+        """Pick the finalists: the leader, the untuned settings, and those most surely close."""
         state, caution = self._state, {}
         for trial in (each for each in state.trials if each.units):
             gap = self._gap(trial, leader)
             trial.score, caution[trial.number] = gap.mean, gap.mean - (gap.error or 0)
-        raced = sorted(state.having("raced"), key=lambda x: (x is not leader, -caution[x.number]))
+        raced = sorted(
+            state.having("raced"),
+            key=lambda trial: (trial is not leader, not trial.untuned, -caution[trial.number]),
+        )
         for trial in raced[:FINALISTS]:
             trial.enter_final()
         state.search_leader = leader.number
@@ -214,12 +238,17 @@ class Study:
     def _final(self) -> None:
         """Hold one round of the final, which halves the finalists or names the winner."""
         state = self._state
-        if not state.having("finalist") and self._leader:  # all have proved too costly
-            self._leader.enter_final()
+        if not state.having("finalist"):  # all have proved too costly
+            for trial in filter(None, (self._leader, self._untuned)):
+                trial.enter_final()
         finalists = state.having("finalist")
         until = state.spent + (self._budget - state.spent) / max(1, ceil(log2(len(finalists))))
         left = self._race(finalists, min(trial.units for trial in finalists), until)
-        kept = [*filter(self._is_affordable, left)][: ceil(len(finalists) / 2)]
+        left = [*filter(self._is_affordable, left)]
+        kept, untuned = left[: ceil(len(finalists) / 2)], self._untuned
+        is_open = untuned and untuned in finalists and untuned not in kept
+        if untuned and is_open and not (len(kept) == 1 and self._clearly_beats(kept[0], untuned)):
+            kept[-1:] = [untuned]
         for trial in (each for each in finalists if each not in kept):
             trial.fate = "raced" if self._is_affordable(trial) else "too costly"
         if len(kept) == 1:
@@ -250,7 +279,7 @@ class Study:
             if self._limit:
                 moves = units * measure.moves_a_unit
                 left = [trial for trial in left if _may_be_within(trial, self._limit, moves)]
-            left = sorted(left, key=lambda trial: -self._values(trial)[:units].mean())
+            left = sorted(left, key=lambda trial: -self._measured_of(trial).values[:units].mean())
             if units >= measure.least:
                 left = self._not_behind(left, units)
             if not left or (len(left) == 1 and units >= measure.least):
@@ -267,6 +296,7 @@ class Study:
 
         The leader was picked for doing well on these very units, so they flatter it. Until the
         race nears all that it was valued on, it stays, and puts out only those far behind it.
+        In the final, the untuned settings stay for as long as they have two rivals.
         """
 
         def is_close(trial: Trial, other: Trial | None, allowed: float) -> bool:
@@ -276,12 +306,14 @@ class Study:
         leader = self._leader
         veteran = leader if leader and leader in trials and 2 * units < leader.units else None
         best = next((x for x in trials if x is not veteran and self._is_affordable(x)), None)
-        return [
+        close = [
             trial
             for trial in trials
             if trial is veteran
             or (is_close(trial, best, _ERRORS) and is_close(trial, veteran, _VETERAN_ERRORS))
         ]
+        stays = self._untuned if self._state.search_leader and len(close) > 1 else None
+        return [trial for trial in trials if trial in close or trial is stays]
 
     def _value(self, trials: list[Trial], units: int) -> None:
         """Value the `trials` on at least this many `units`."""
@@ -294,16 +326,23 @@ class Study:
                 trial.ms_per_move = measured.ms_per_move
         self._step_done()
 
-    def _values(self, trial: Trial) -> np.ndarray:
+    def _measured_of(self, trial: Trial) -> Measured:
         if trial.number not in self._measured:  # by a command that was stopped, which stored them
             [self._measured[trial.number]] = self._measure.measure(
                 [self._policy(trial)], trial.units
             )
-        return self._measured[trial.number].values
+        return self._measured[trial.number]
 
-    def _gap(self, trial: Trial, other: Trial, units: int | None = None) -> ClusteredMean:
+    def _gap(
+        self, trial: Trial, other: Trial, units: int | None = None, comparisons: int = 1
+    ) -> ClusteredMean:
         units = units or min(trial.units, other.units)
-        return self._measure.mean(self._values(trial)[:units] - self._values(other)[:units])
+        gaps = self._measure.gaps(self._measured_of(trial), self._measured_of(other), units)
+        return self._measure.mean(gaps, comparisons)
+
+    def _clearly_beats(self, trial: Trial, other: Trial) -> bool:
+        gap = self._gap(trial, other)
+        return gap.error is not None and gap.mean > _ERRORS * gap.error
 
     def _policy(self, trial: Trial) -> Chooser:
         if trial.number not in self._policies:
@@ -311,13 +350,14 @@ class Study:
             config.candidate.build(config.rules)  # which may refuse it too
             role = f"candidate of trial {trial.number}"
             self._policies[trial.number] = Chooser(role, config.candidate, config.rules)
+            trial.key = self._policies[trial.number].key
         return self._policies[trial.number]
 
     def _is_affordable(self, trial: Trial) -> bool:
         return self._limit is None or (trial.ms_per_move or 0) <= self._limit
 
     def _step_done(self) -> None:
-        # Workers' own times leave out forking them, and this machine's leave out a cluster.
+        # Workers' own times leave out starting them, and this machine's leave out a cluster.
         reported = thread_time() - self._began[0] + self._measure.seconds
         before, self._counted = self._counted, max(reported, _own_seconds() - self._began[1])
         self._state.spent += self._counted - before

@@ -1,34 +1,36 @@
 """Takes `drop7 tune` from start to end, and keeps its folder so that it can carry on."""
 
-import json
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
-from drop7.errors import SettingError, refuse_newer
-from experiments.auditing.audit import Saved, as_json, as_yaml, now
+from drop7.errors import SettingError
+from experiments.auditing.audit import Saved, as_yaml, now
 from experiments.auditing.laboratory import Laboratory, Watcher, judge_of
 from experiments.auditing.oracles import Chooser
 from experiments.config.library import shipped_experiment_name
 from experiments.config.load import Job, Variant, policy_label
 from experiments.config.models import model_copies
+from experiments.config.notation import brief
 from experiments.config.schema import Seeds
-from experiments.config.written import brief
 from experiments.errors import RunError
 from experiments.running.confirmation import confirming_command
+from experiments.storage.checked_json import FORMAT, as_checked_json, read_checked_json
+from experiments.storage.fingerprint import code_hash
 from experiments.storage.run_folder import REPORT, slug
-from experiments.storage.user_code import may_reuse
+from experiments.storage.user_code import may_reuse, user_code_parts
 from experiments.tuning.measures import ByAudit, ByGames, Measure
 from experiments.tuning.page import tuning_page
-from experiments.tuning.settings import Space, TuneConfig, config_of
+from experiments.tuning.settings import Draws, Space, TuneConfig, config_of
 from experiments.tuning.study import State, Study, Trial
 from experiments.utils.files import replace_file
 from experiments.utils.hashing import digest
+from experiments.utils.locks import file_lock
 from experiments.utils.provenance import code_provenance
 
-FORMAT = 1  # of study.json and tune.json
 STUDY, SUMMARY, BEST = "study.json", "tune.json", "best.yaml"
 CONFIRMING_GAMES = 256
 _CONFIG_HEADER = "# Every setting of one tuning. To repeat it: drop7 tune config.yaml\n"
@@ -41,37 +43,67 @@ def run_tuning(space: Space, job: Job, watcher: Watcher) -> Saved:
     lab.check(config_of(job.variants[0]))
     [shared] = job.on_fresh_seeds(lab.ledger, "tune").variants
     config = config_of(shared)
-    oracles = [judge_of(config), *(Chooser(*arm, config.rules) for arm in config.arms.items())]
-    mark = digest([shared.written, [oracle.key for oracle in oracles]])[:8]
+    policies = [config.audit.player, *config.arms.values()]
+    for candidate in (point.candidate for point in space.landmarks):
+        with suppress(SettingError):  # a policy that cannot be built only fails its trial
+            candidate.build(config.rules)
+            policies.append(candidate)
+        if candidate in policies and user_code_parts(candidate):
+            lab.check(replace(config, candidate=candidate))
+    oracles = [judge_of(config), *(Chooser("policy", each, config.rules) for each in policies)]
+    luck = config.luck_adjust and code_hash("experiments.playing.luck")
+    mark = digest([FORMAT, shared.written, [oracle.key for oracle in oracles], luck])[:8]
     folder = lab.results_dir / "tunings" / f"{slug(job.name)}-{mark}"
     try:
-        with FileLock(folder.with_name(f".{folder.name}.lock"), timeout=0):
-            if not (config.reuse and all(may_reuse(oracle.settings) for oracle in oracles)):
-                for name in (SUMMARY, STUDY):
-                    (folder / name).unlink(missing_ok=True)
+        with file_lock(folder.with_name(f".{folder.name}.lock"), timeout=0):
+            reuse = config.reuse and all(may_reuse(oracle.settings) for oracle in oracles)
+            has_files = any(user_code_parts(each) or model_copies(each) for each in policies)
+            for file in (folder / SUMMARY, folder / STUDY):
+                if file.exists() and (not reuse or (has_files and _is_stale(file, space))):
+                    file.unlink()
             if not (folder / SUMMARY).exists():
                 _tune(space, shared, folder, lab, watcher)
-            return Saved(folder, _read(folder / SUMMARY))
+            return Saved(folder, read_checked_json(folder / SUMMARY, FORMAT))
     except Timeout:
         raise RunError(f"another command is already tuning in {folder}") from None
 
 
 def confirmation(folder: Path, config: TuneConfig) -> str:
-    """Return the command that plays the winner in `folder` against the baseline, on fresh seeds."""
+    """Return the command that plays the winner in `folder` against its rival, on fresh seeds."""
     seeds = Seeds(config.seeds.start, min(config.seeds.games, CONFIRMING_GAMES))
     return confirming_command(folder / BEST, replace(config, seeds=seeds))
+
+
+def _is_stale(file: Path, space: Space) -> bool:
+    """Whether a trial in `file` had another policy than its settings give now.
+
+    The folder's name cannot say, since a file may have changed during the study.
+    """
+
+    def key(draws: Draws) -> str | None:
+        with suppress(SettingError):
+            config = space.load(draws).common
+            return Chooser("candidate", config.candidate, config.rules).key
+        return None
+
+    tried = (
+        each
+        for each in read_checked_json(file, FORMAT)["trials"]
+        if each["fate"] != "racing" or each["key"]
+    )
+    return any(trial["key"] != key(trial["draws"]) for trial in tried)
 
 
 def _tune(space: Space, shared: Variant, folder: Path, lab: Laboratory, watcher: Watcher) -> None:
     config, state, started = config_of(shared), State(), now()
     if (folder / STUDY).exists():
-        saved = _read(folder / STUDY)
+        saved = read_checked_json(folder / STUDY, FORMAT)
         trials, started = [Trial(**each) for each in saved["trials"]], saved["started"]
         state = State(trials, saved["leader"], saved["spent"], saved["search_leader"])
 
     def save() -> None:
-        study = {"format": FORMAT, "started": started} | vars(state)
-        replace_file(folder / STUDY, [json.dumps(study, default=vars)])
+        study = {"started": started} | vars(state) | {"trials": list(map(vars, state.trials))}
+        replace_file(folder / STUDY, [as_checked_json(study)])
         watcher.spent(state.spent, config.tune.seconds, len(state.trials))
 
     files = model_copies(config) | {"config.yaml": as_yaml(shared.written, _CONFIG_HEADER)}
@@ -83,24 +115,29 @@ def _tune(space: Space, shared: Variant, folder: Path, lab: Laboratory, watcher:
 
     [best] = space.load(winner.draws).variants
     trials_shown = [_trial_summary(trial, space, study) for trial in state.trials]
+    # Untuned settings that won, or that could not have, leave only the baseline to beat.
+    is_beaten = any(trial.untuned for trial in state.having("raced"))
     summary = {
-        "format": FORMAT,
         "name": shared.written["name"],
         "best": trials_shown[winner.number - 1]["settings"],
         "tune": _figures(trials_shown[winner.number - 1], state, config),
         **_method(shared, measure),
+        "confirm_against": "untuned" if is_beaten else "baseline",
         "trials": trials_shown,
         "started": started,
         "ended": now(),
         "provenance": code_provenance(),
     }
-    files = model_copies(best.config) | {BEST: as_yaml(_as_run(shared, best), _BEST_HEADER)}
-    _write(folder, files | {REPORT: tuning_page(summary).encode(), SUMMARY: as_json(summary)})
+    run = _as_run(shared, best, "candidate" if is_beaten else "baseline")
+    files = model_copies(best.config) | {BEST: as_yaml(run, _BEST_HEADER)}
+    _write(
+        folder, files | {REPORT: tuning_page(summary).encode(), SUMMARY: as_checked_json(summary)}
+    )
     (folder / STUDY).unlink()
 
 
 def _trial_summary(trial: Trial, space: Space, study: Study) -> dict[str, Any]:
-    facts = {key: x for key, x in asdict(trial).items() if key not in ("draws", "score")}
+    facts = {key: x for key, x in asdict(trial).items() if key != "score"}
     values = space.values(trial.draws).items()
     settings = {key: x if isinstance(x, int | float) else brief(x) for key, x in values}
     return facts | {"settings": settings} | study.figures(trial)
@@ -120,17 +157,19 @@ def _figures(winner: dict[str, Any], state: State, config: TuneConfig) -> dict[s
 
 def _method(shared: Variant, measure: Measure) -> dict[str, str]:
     baseline = policy_label(shared.written["baseline"])
-    quantity = f"gain over {baseline}" if isinstance(measure, ByAudit) else "mean score"
+    score = "mean adjusted score" if shared.config.luck_adjust else "mean score"
+    quantity = f"gain over {baseline}" if isinstance(measure, ByAudit) else score
     return {"unit": measure.unit, "quantity": quantity}
 
 
-def _as_run(shared: Variant, best: Variant) -> dict[str, Any]:
-    """The config of a run of the `best` trial against the baseline."""
+def _as_run(shared: Variant, best: Variant, rival: str) -> dict[str, Any]:
+    """The config of a run of the `best` trial against the arm `rival` of the `shared` config."""
     written = {key: x for key, x in shared.written.items() if key not in ("audit", "tune")}
     if written["tracking"]["experiment"] == shipped_experiment_name("tune"):
         del written["tracking"]  # it belongs with the other runs
     seeds = written["seeds"] | {"games": min(shared.config.seeds.games, CONFIRMING_GAMES)}
-    return written | {"candidate": best.written["candidate"], "seeds": seeds}
+    arms = {"candidate": best.written["candidate"], "baseline": shared.written[rival]}
+    return written | arms | {"seeds": seeds}
 
 
 def _why_no_winner(state: State) -> str:
@@ -146,13 +185,3 @@ def _why_no_winner(state: State) -> str:
 def _write(folder: Path, files: dict[str, bytes]) -> None:
     for name, content in files.items():
         replace_file(folder / name, [content])
-
-
-def _read(file: Path) -> dict[str, Any]:
-    try:
-        contents = json.loads(file.read_bytes())
-        version = int(contents["format"])
-    except (ValueError, KeyError, TypeError):
-        raise SettingError(str(file), "is damaged; delete it to start the study again") from None
-    refuse_newer("results_dir", file, version, FORMAT)
-    return contents

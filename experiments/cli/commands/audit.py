@@ -16,7 +16,8 @@ settings:
   baseline=NAME         default: the candidate's base, or else its continuation, or else the player
   audit.positions=2000  drawn evenly from the moves of the player's games
   audit.player=learned  plays those games, on seeds.start and seeds.games
-  audit.judge=judge     a rollout policy: audit.judge.tapes, .horizon, .continuation, .tail
+  audit.judge=NAME      a rollout policy: audit.judge.tapes, .horizon, .continuation, .tail
+                        default: judge, on a network that suits the candidate
   audit.scope=switches  judge only the chosen columns, where they differ; default: all
   name=  rules.*  workers=  backend=  results_dir=  reuse=  tracking.*   as for `drop7 run`
 

@@ -6,9 +6,9 @@ import json
 from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed
 
 _DESCRIPTION = """\
-Search for the candidate's best settings. Optuna proposes trials, which race on shared positions
-or seeds until the budget is spent. It ends with the command that confirms the winner on fresh
-seeds. A command that was interrupted carries on with what is left of its budget."""
+Search for the candidate's best settings. Optuna proposes trials, which race the untuned settings
+on shared positions or seeds until the budget is spent. It ends with the command that confirms the
+winner on fresh seeds. A command that was interrupted carries on with what is left of its budget."""
 
 _EPILOG = """\
 settings:
@@ -17,6 +17,7 @@ settings:
   tune.budget=10m           CPU seconds of all workers together, or minutes or hours: 600, 10m, 2h
   tune.max_ms_per_move=2    costlier trials are dropped; default: no limit
   tune.by=games             compare whole games; default: audit, which compares judged decisions
+  luck_adjust=true          compare games, here and in the confirmation, by adjusted scores
   baseline=  audit.*  seeds.*  workers=  backend=  results_dir=  tracking.*   as for `drop7 audit`
 
 examples:
@@ -57,7 +58,8 @@ def main(argv: list[str]) -> int:
         print(printable(outcome(summary)), f"  {printable(best)}", "", sep="\n", flush=True)
     display.conclude(folder, job.common)
     if not arguments.json:
-        print("To confirm the winner on fresh seeds:", f"  {command}", sep="\n")
+        rival = "untuned settings" if summary["confirm_against"] == "untuned" else "baseline"
+        print(f"To confirm the winner against the {rival}, on fresh seeds:\n  {command}")
     return 0
 
 

@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
@@ -7,9 +8,12 @@ from pathlib import Path
 import pytest
 
 from experiments.auditing.oracles import Consultant
+from experiments.auditing.settings import load_audit
+from experiments.utils.inputs import Revision
 from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.pages import check_readable
 from tests.experiments.processes import ROOT, started, wait_for
+from tests.formats import SAMPLES
 
 pytestmark = pytest.mark.slow
 
@@ -30,11 +34,13 @@ def audit(command):
 
 @pytest.fixture
 def asked(monkeypatch):
-    """The role of the oracle of each question that is computed in this process."""
+    """The role of the oracle of each question computed in this process, but for a second judge."""
     roles, answer = [], Consultant.__call__
 
     def counted(self, task):
-        roles.extend([self._oracles[task[0]].role] * len(task[1]))
+        oracle = self._oracles[task[0]]
+        if not (oracle.role == "judge" and oracle.settings.salt):
+            roles.extend([oracle.role] * len(task[1]))
         return answer(self, task)
 
     monkeypatch.setattr(Consultant, "__call__", counted)
@@ -65,7 +71,7 @@ def test_the_baseline_is_the_base_or_the_continuation_or_the_player(audit, words
 
 
 def test_a_weak_policy_loses_with_or_without_values_of_its_own(audit):
-    blind, search = audit("-m", "candidate=random,expectiminimax")
+    blind, search = audit("-m", "candidate=random,expectiminimax", "seeds.games=24")
     assert blind["audit"]["gain_upper"] < 0 < blind["audit"]["regret_lower"]
     assert blind["audit"]["predicted_per_switch"] is None
     assert search["audit"]["predicted_per_switch"] > 0 > search["audit"]["gain"]
@@ -93,11 +99,12 @@ def test_a_later_audit_pays_only_for_what_is_new(audit, asked):
 
 def test_a_sweeps_gap_is_the_audit_of_one_variant_over_the_best(audit):
     worse, best = audit("-m", "candidate=centre,learned", "baseline=random", "audit.scope=switches")
-    direct = audit("candidate=centre", "baseline=learned", "baseline_factor=4")[0]["audit"]
+    direct = audit("candidate=centre", "baseline=learned")[0]["audit"]
     assert best["audit"]["gap"] == best["audit"]["differs_from_best"] == 0
-    assert [worse["audit"][key] for key in ("gap", "gap_upper", "differs_from_best")] == [
-        direct[key] for key in ("gain", "gain_upper", "switch_rate")
+    assert [worse["audit"][key] for key in ("gap", "gap_error", "differs_from_best")] == [
+        direct[key] for key in ("gain", "gain_error", "switch_rate")
     ]
+    assert worse["audit"]["gap_upper"] > direct["gain_upper"]  # either could have been the best
 
 
 def test_the_figures_are_the_same_on_two_workers_and_on_dask(audit, tmp_path, monkeypatch):
@@ -124,7 +131,7 @@ def test_a_killed_audit_carries_on_from_what_it_stored(audit, asked, tmp_path):
     def stored():
         address = "file:results/audits.db?mode=ro"
         with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as store:
-            return store.execute("SELECT count(*) FROM answers").fetchone()[0]
+            return store.execute("SELECT count(*) FROM checked_answers").fetchone()[0]
         return 0
 
     Path("hold").touch()
@@ -137,7 +144,12 @@ def test_a_killed_audit_carries_on_from_what_it_stored(audit, asked, tmp_path):
     assert untimed(resumed) == untimed(audit(*CHEAP, *words, "results_dir=other"))
 
 
-def test_stored_choices_are_dropped_when_a_users_code_contradicts_them(command, monkeypatch):
+@pytest.mark.parametrize("is_tracked", [True, False])
+def test_stored_choices_are_not_reused_once_a_users_code_reads_otherwise(
+    command, monkeypatch, is_tracked
+):
+    if not is_tracked:
+        monkeypatch.setattr(Revision, "record", lambda *_: None)
     source = "import os\ndef pick(position): return position.legal_columns[int(os.environ['AT'])]"
     Path("mine.py").write_text(source)
     words = "audit", *SMALL, "candidate=python", "candidate.target=mine.py:pick", "--json"
@@ -145,7 +157,7 @@ def test_stored_choices_are_dropped_when_a_users_code_contradicts_them(command, 
     command(*words)
     monkeypatch.setenv("AT", "-1")
     changed = command(*words)
-    assert "contradicts its stored answers" in changed.err
+    assert ("contradicts its stored answers" in changed.err) != is_tracked
     assert untimed(changed.summaries) == untimed(command(*words, "results_dir=other").summaries)
 
 
@@ -157,11 +169,92 @@ def test_the_page_is_readable_and_its_commands_explain_the_decisions(audit, comm
     assert page.inner_text("h1") == "<b>x</b>: an audit"
     assert page.locator("svg").count() == 3
     decisions = [decision for each in sweep for decision in each["worst"]]
+    assert decisions
     assert {each["command"] for each in decisions} == set(page.locator("pre").all_text_contents())
     for decision in decisions[::2]:
         shown = json.loads(command(*shlex.split(decision["command"])[1:], "--json").out)
         assert shown["column"] == decision["column"]
         assert shown["base_column"] == decision["baseline_column"]
+
+
+def test_the_worst_decisions_are_those_that_still_lose_on_new_tapes(audit):
+    noisy = "audit.judge.tapes=2", "audit.judge.horizon=4", "audit.scope=switches"
+    twins = *CHEAP, "baseline=rollout", "baseline.tapes=14", "baseline.horizon=2", "baseline.salt=1"
+    [close] = audit(*twins, *noisy, "audit.positions=500")
+    assert close["audit"]["wrong_switch_rate"] * close["audit"]["switches"] > 10
+    assert len(close["worst"]) <= 1
+    losses = [each["loss"] for each in audit("candidate=random")[0]["worst"]]
+    assert len(losses) == 5 and losses == sorted(losses, reverse=True) and min(losses) > 1000
+
+
+@pytest.mark.parametrize(
+    ("words", "models"),
+    [
+        (["candidate=rollout"], ["value_v1"] * 2),
+        (["candidate=champion", "audit.judge.tapes=14"], ["value_v2"] * 2),
+        (["candidate=rollout,champion_fast"], ["value_v2"] * 2),
+        (["baseline=learned_v2"], ["value_v2"] * 2),
+        (["candidate=champion", "audit.judge=judge"], ["value_v1"] * 2),
+        (["candidate=champion", "audit.judge.continuation=learned_v1"], ["value_v1"] * 2),
+        (["candidate=rollout", "audit.judge.tail.model=value_v2"], ["value_v1", "value_v2"]),
+    ],
+)
+def test_the_default_judge_has_a_network_that_suits_the_policies(words, models):
+    variant = load_audit(None, words, multirun=True).variants[0]
+    judge, written = variant.config.audit.judge, variant.written["audit"]["judge"]
+    assert [judge.continuation.model, judge.tail.model] == models
+    assert [written[part]["model"] for part in ("continuation", "tail")] == models
+    assert "auto" not in json.dumps(written)
+
+
+def test_a_runs_file_is_audited_with_a_warning_of_what_has_no_effect(command):
+    Path("gated.yaml").write_text("gate: better\ncandidate: centre")
+    done = command("audit", "gated.yaml", *SMALL)
+    assert done.status == 0 and "gate has no effect" in done.err
+
+
+def test_a_flipped_bit_in_the_store_is_noticed_and_that_answer_judged_again(audit, command, asked):
+    sound, store = audit(*CHEAP), Path("results/audits.db")
+    with closing(sqlite3.connect(store)) as database:
+        rows = database.execute("SELECT question, answer FROM checked_answers").fetchall()
+    question, answer = next(row for row in rows if len(row[1]) == 24)  # of the judge
+    damaged = answer[:6] + bytes([answer[6] ^ 16]) + answer[7:]
+    store.write_bytes(store.read_bytes().replace(question + answer, question + damaged))
+    asked.clear()
+    again = command("audit", *SMALL, *CHEAP, "--json")
+    assert "had 1 damaged answer of the judge" in again.err and len(asked) <= 1
+    assert untimed(again.summaries) == untimed(sound)
+    assert "damaged" not in command("audit", *SMALL, *CHEAP).err
+
+
+def test_a_released_store_opens_and_a_newer_one_is_refused(audit, command):
+    Path("results").mkdir()
+    store = shutil.copy(SAMPLES / "2/audits.db", "results")
+    assert untimed(audit(*CHEAP)) == untimed(audit(*CHEAP, "results_dir=other"))
+    with closing(sqlite3.connect(store)) as database:
+        assert database.execute("SELECT count(*) FROM answers").fetchone()[0] > 0
+        database.execute("PRAGMA user_version = 99")
+    done = command("audit", *SMALL, *CHEAP)
+    assert done.status == 2 and "upgrade drop7" in done.err
+
+
+def test_a_limit_on_file_sizes_is_named_and_the_store_stays_sound(audit, command):
+    resource = pytest.importorskip("resource")
+    audit(*CHEAP)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (Path("results/audits.db").stat().st_size, limits[1]))
+    try:
+        done = command("audit", *SMALL, *CHEAP, "audit.positions=200")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert done.status and "ulimit -f" in done.err and "delete" not in done.err
+    assert audit(*CHEAP, "audit.positions=200")[0]["audit"]["positions"] == 200
+
+
+def test_a_changed_figure_in_a_saved_audit_is_noticed(audit, command):
+    file = Path(audit(*CHEAP)[0]["audit_dir"], "audit.json")
+    file.write_text(file.read_text().replace('"positions": 60', '"positions": 61'))
+    assert "audit.json: is damaged" in command("sync").err
 
 
 def test_a_saved_variant_repeats_and_syncs_to_mlflow(audit, command, tmp_path):
@@ -185,6 +278,10 @@ def test_a_saved_variant_repeats_and_syncs_to_mlflow(audit, command, tmp_path):
         ("audit.judge.tapes=49", "audit.judge.tapes: must be even"),
         ("audit.positions=0", "audit.positions"),
         ("audit.scop=all", "did you mean audit.scope"),
+        ("gate=better", "gate: would have no effect"),
+        ("luck_adjust=true", "luck_adjust: would have no effect"),
+        ("luck.discs=0.5", "luck.discs: would have no effect"),
+        ("audit.judge.race.rounds=3", "audit.judge.race.rounds: would have no effect"),
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_written(command, word, message):

@@ -12,6 +12,7 @@ from experiments.auditing.laboratory import Judged, judge_of
 from experiments.auditing.sample import Sample
 from experiments.auditing.settings import load_audit
 from experiments.statistics.clustered import clustered_mean
+from tests.experiments.auditing import error_rates
 from tests.reference import engine
 from tests.samples import RULES
 
@@ -126,5 +127,39 @@ def test_bounds_take_the_game_as_the_unit():
     means = np.random.default_rng(3).normal(size=12)
     found = clustered_mean(np.tile(means, 50), np.tile(np.arange(12), 50))
     interval = stats.ttest_1samp(means, 0).confidence_interval(0.9)
-    assert (found.lower, found.upper) == pytest.approx(tuple(interval))
+    assert found.error == pytest.approx(stats.sem(means))
+    assert found.lower <= interval.low < interval.high <= found.upper
+    assert found == pytest.approx(clustered_mean(means, np.arange(12)))
     assert clustered_mean(means, np.zeros(12)).lower is None
+
+
+@pytest.mark.parametrize(("switches", "has_bounds"), [(0, False), (29, False), (30, True)])
+def test_bounds_on_few_switches_are_withheld(switches, has_bounds):
+    answers = np.zeros((100, 16))
+    answers[:switches, 0] = 1
+    found = simulated(np.zeros((100, 7)), 1, answers)
+    assert [found[key] is not None for key in ("gain_lower", "gain_upper")] == [has_bounds] * 2
+
+
+def skewed_gains(variants):
+    """Like a rollout's: three positions in four gain nothing, and the skewness is about 6."""
+    chance, shape = np.random.default_rng(4), (variants, 40_000)
+    gains = (chance.random(shape) < 0.25) * (chance.gamma(0.5, 2, shape) - 0.1)
+    return np.arange(shape[1]) // 32, gains
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sign", [1, -1])
+def test_both_bounds_of_a_skewed_gain_hold(sign):
+    games, [gains] = skewed_gains(1)
+    assert 5.5 < stats.skew(gains) < 7
+    student, ours = error_rates.gain_rates(games, sign * gains, 500, trials=2000)
+    assert ours[:2].max() <= 0.055 < 0.065 < student[:2].max()
+    assert ours[2] > 0.99
+
+
+@pytest.mark.slow
+def test_one_of_two_equal_variants_is_seldom_shown_to_be_behind():
+    population = error_rates.made_equal(*skewed_gains(2))
+    student, ours = error_rates.gap_rates(*population, 500, trials=1500)
+    assert ours.max() <= 0.055 < 0.08 < student[2]

@@ -11,7 +11,7 @@ pytest.importorskip("optuna")
 
 from experiments.statistics.clustered import clustered_mean
 from experiments.tuning import study
-from experiments.tuning.measures import Measured
+from experiments.tuning.measures import Measure, Measured
 from experiments.tuning.settings import load_tuning
 
 pytestmark = pytest.mark.slow
@@ -45,8 +45,10 @@ class MadeUp:
         forwards = self.values
         self.values, self.paid_in_search, self.paid = lambda x: forwards(x)[::-1], self.paid, {}
 
-    def mean(self, values):
-        return clustered_mean(values, np.arange(len(values)))
+    gaps = Measure.gaps
+
+    def mean(self, values, comparisons=1):
+        return clustered_mean(values, np.arange(len(values)), comparisons)
 
 
 @cache
@@ -55,12 +57,13 @@ def noisy(tapes):
 
 
 @pytest.fixture
-def tune(monkeypatch):
+def tune(monkeypatch, tmp_path):
     for clock in ("thread_time", "_own_seconds"):
         monkeypatch.setattr(study, clock, lambda: 0.0)
 
-    def tuned(measure, *words, state=None, save=lambda: None):
-        space, job = load_tuning(None, words)
+    def tuned(measure, *words, state=None, save=lambda: None, untuned=2):
+        (tmp_path / "start.yaml").write_text(f"candidate.tapes: {untuned}")
+        space, job = load_tuning(tmp_path / "start.yaml", words)
         state = state or study.State()
         winner = study.Study(space, job.common, measure, state, save).run()
         return winner and space.values(winner.draws)["candidate.tapes"], state
@@ -107,8 +110,31 @@ def test_the_final_is_not_won_by_luck_in_the_search(tune):
     assert tune(MadeUp(values), "candidate.tapes=2,3")[0] == 3
 
 
+def test_untuned_settings_outside_the_space_win_if_they_are_best(tune):
+    tapes, state = tune(MadeUp(noisy), "candidate.tapes=2,3,4", untuned=7)
+    assert tapes == 7 and [trial.untuned for trial in state.trials] == [True, False, False, False]
+
+
+def test_the_untuned_settings_are_in_the_final_however_badly_they_searched(tune):
+    def values(tapes):
+        return np.where(np.arange(MadeUp.most) < MadeUp.most // 2, -50.0, 5) * (tapes == 2)
+
+    assert tune(MadeUp(values), "candidate.tapes=range(2,14)")[0] == 2
+
+
+def test_a_lead_within_the_noise_does_not_unseat_the_untuned_settings(tune):
+    def values(tapes):
+        return (np.resize([100.0, -100.0], MadeUp.most) + 0.1) * (tapes != 2)
+
+    tapes, state = tune(MadeUp(values), "candidate.tapes=2,3,4,5,6", "tune.budget=5000")
+    assert tapes == 2 and state.search_leader != 1
+
+
 def test_there_is_no_winner_if_all_are_over_the_limit(tune):
-    assert tune(MadeUp(noisy), "candidate.tapes=11,12", "tune.max_ms_per_move=10.9")[0] is None
+    assert (
+        tune(MadeUp(noisy), "candidate.tapes=11,12", "tune.max_ms_per_move=10.9", untuned=12)[0]
+        is None
+    )
 
 
 @pytest.mark.parametrize("fate", ["racing", "finalist"])

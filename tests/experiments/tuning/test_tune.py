@@ -4,8 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import yaml
 
+from experiments.storage.checked_json import as_checked_json, read_checked_json
 from experiments.tuning import settings
+from policies.learned.model import load_model
 from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.pages import check_readable
 from tests.experiments.processes import started, wait_for
@@ -13,6 +16,7 @@ from tests.experiments.processes import started, wait_for
 pytest.importorskip("optuna")
 
 SMALL = ("seeds.games=4", "audit.positions=100", "audit.judge.tapes=14", "audit.judge.horizon=2")
+GAMES = ("tune.by=games", "tracking.enabled=false", "workers=1")
 SMALL += ("tracking.enabled=false", "workers=1", "candidate.horizon=2", "candidate.tapes=14")
 # A tail with no weight ignores all but the next points, and leaves nothing to fade.
 SPACE = ("candidate.outcome.tail_weight=0,1", "candidate.outcome.fade=0.9,1")
@@ -28,7 +32,7 @@ def test_a_tuning_finds_the_better_setting_and_its_command_confirms_it(command, 
     assert done.out.splitlines()[-1].strip() == found["confirm"]
 
     [run] = command(*shlex.split(found["confirm"])[1:], "--json").summaries
-    assert run["preregistered"] and run["seeds"] == {"start": "0x12000000", "games": 4}
+    assert run["preregistered"] and run["seeds"]["games"] == 4
     assert run["candidate"]["rollout"]["switches"] > 0
 
     page = open_page(Path(found["tune_dir"], "report.html"))
@@ -50,30 +54,89 @@ def test_a_tuning_finds_the_better_setting_and_its_command_confirms_it(command, 
 @pytest.mark.slow
 def test_a_files_sweep_can_be_tuned_by_games(command):
     Path("floors.yaml").write_text("sweep: {candidate: [centre, learned, random]}\ntune.by: games")
-    [found] = command("tune", "floors.yaml", *SMALL[:6], "seeds.games=20", "--json").summaries
+    [found] = command("tune", "floors.yaml", *GAMES[1:], "seeds.games=20", "--json").summaries
     assert (found["best"], found["unit"]) == ({"candidate": "learned"}, "game")
     assert found["tune"]["strength"] > 200_000 and found["tune"]["units"] == 16
 
 
 @pytest.mark.slow
+def test_a_tuning_by_games_adjusts_for_luck_if_asked(command):
+    words = "tune", *GAMES, "seeds.games=32", "candidate=learned", "candidate.strata=1,7", "--json"
+    raw, adjusted = (command(*words, f"luck_adjust={x}").summaries[0] for x in ("false", "true"))
+    widths = [x["tune"]["strength_upper"] - x["tune"]["strength_lower"] for x in (raw, adjusted)]
+    assert adjusted["quantity"] == "mean adjusted score" and widths[1] < 0.7 * widths[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("start", "rival"), [(0, "baseline"), (10**6, "untuned")])
+def test_the_untuned_settings_win_or_are_the_rival_in_the_confirmation(command, start, rival):
+    Path("start.yaml").write_text(f"candidate.switch.threshold: {start}")
+    space = "candidate.switch.threshold=" + ("1,2" if start else "interval(50000,90000)")
+    words = *SMALL, "seeds.games=16", "audit.positions=400", "tune.budget=2", "--json"
+    [found] = command("tune", "start.yaml", space, *words).summaries
+    assert found["confirm_against"] == rival and found["best"]["candidate.switch.threshold"] <= 2
+    best = yaml.safe_load(Path(found["tune_dir"], "best.yaml").read_text())
+    assert best["baseline" if start else "candidate"]["switch"]["threshold"] == start
+    _, saved = settings.load_tuning(Path(found["tune_dir"], "config.yaml"), [])
+    assert saved.common.candidate.switch.threshold == start
+
+
+@pytest.mark.slow
+def test_changing_the_file_of_any_choice_starts_a_new_study(command):
+    def tuned(*models):
+        for name, model in zip("abc", models, strict=True):
+            Path(f"{name}.npz").write_bytes(load_model(model).to_bytes())
+        words = "candidate=learned", "candidate.model=a.npz,b.npz,c.npz", "--json"
+        return command("tune", *SMALL[:6], *words).summaries[0]
+
+    first = tuned(*["value_v1"] * 3)
+    assert tuned(*["value_v1"] * 3)["started"] == first["started"]
+    assert tuned("value_v1", "value_v1", "value_v2")["tune_dir"] != first["tune_dir"]
+
+
+@pytest.mark.slow
+def test_a_study_is_not_reused_if_a_trials_policy_has_changed(command):
+    Path("mine.py").write_text("def pick(position, at=0): return position.legal_columns[at]")
+    words = "candidate=python", "candidate.target=mine.py:pick", "candidate.args.at=0,-1", "--json"
+    [first] = command("tune", *SMALL[:6], *words).summaries
+    assert command("tune", *SMALL[:6], *words).summaries[0]["started"] == first["started"]
+    file = Path(first["tune_dir"], "tune.json")
+    saved = read_checked_json(file)
+    saved["trials"][-1]["key"] = "of a policy that read another file"
+    file.write_bytes(as_checked_json(saved))
+    assert command("tune", *SMALL[:6], *words).summaries[0]["started"] != first["started"]
+
+
+@pytest.mark.slow
+def test_a_damaged_study_or_result_gives_one_line(command):
+    [found] = command("tune", *SMALL, *SPACE, "--json").summaries
+    result, study = (Path(found["tune_dir"], name) for name in ("tune.json", "study.json"))
+    result.write_text(result.read_text().replace('"fate"', '"fatd"', 1))
+    for file in (result, study):
+        result.rename(file)
+        done = command("tune", *SMALL, *SPACE)
+        assert done.status == 2 and done.err.count("\n") == 1
+        assert f"{file.name}: is damaged" in done.err
+
+
+@pytest.mark.slow
 def test_a_killed_study_carries_on(command, tmp_path):
-    Path("slow.py").write_text(
-        "import glob, os, time\n"
-        "def pick(position):\n"
-        "    while glob.glob('results/*/*/study.json') and os.path.exists('hold'): time.sleep(.1)\n"
-        "    return position.legal_columns[0]\n"
+    held = (  # at its first save
+        "import sys, time\n"
+        "from experiments import cli\n"
+        "from experiments.cli.terminal.laboratory import TuningDisplay\n"
+        "TuningDisplay.spent = lambda *_: time.sleep(600)\n"
+        "cli.main(sys.argv[1:])"
     )
-    words = "tune", *SMALL, *SPACE, "baseline=python", "baseline.target=slow.py:pick"
+    words = "tune", *SMALL, *SPACE
 
     def saved():
         with suppress(StopIteration):
             return json.loads(next(tmp_path.glob("results/*/*/study.json")).read_text())
 
-    Path("hold").touch()
-    with started("-m", "experiments", *words, cwd=tmp_path) as process:
+    with started("-c", held, *words, cwd=tmp_path) as process:
         before = wait_for(lambda: saved() or process.poll())
         assert "already tuning" in command(*words).err
-    Path("hold").unlink()
     [found] = command(*words, "--json").summaries
     assert found["started"] == before["started"] and found["tune"]["trials"] == 4
     assert found["tune"]["cpu_seconds"] > before["spent"] > 0
@@ -110,6 +173,8 @@ def test_a_space_is_in_hydras_grammar(text, ends, log):
         (["audit.positions=7,14"], "only the candidate and its settings"),
         ([*SPACE, "tune.budget=soon"], "tune.budget: must be CPU seconds"),
         ([*SPACE, "tune.max_ms_per_move=0"], "must be above 0"),
+        ([*SPACE, "audit.scope=all"], "audit.scope: would have no effect"),
+        ([*SPACE, "tune.by=games", "audit.positions=9"], "audit.positions: would have no effect"),
         ([*SPACE, "seeds.start=0x7D000000"], "protected seeds"),
     ],
 )
