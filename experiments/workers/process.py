@@ -220,7 +220,7 @@ def _die_with(lifeline: Connection) -> None:
     """Leave Ctrl-C to the parent, and kill this process's group once the `lifeline` closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if _HAS_GROUPS:
-        os.setpgid(0, 0)
+        os.setsid()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.platform == "linux":  # which can do it itself, even while a policy holds the GIL

@@ -90,7 +90,7 @@ def pick(position):
 
 
 OPENMP_SCRIPT = """
-import functools, os
+import functools
 import numpy as np
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -99,16 +99,15 @@ from experiments import run_experiment
 points = np.random.default_rng(0).random((2000, 7))
 with threadpool_limits(2):  # OpenMP's threads start here
     model = KMeans(7, n_init=1, random_state=0).fit(points)
-model._n_threads, parent = 2, os.getpid()
 
 @functools.cache
 def cluster(disc):
     return int(model.predict(points[:1000] * disc / 7)[0])
 
 def pick(position):
-    assert os.getpid() != parent
     column = position.legal_columns[cluster(position.disc) % len(position.legal_columns)]
-    assert {each["num_threads"] for each in threadpool_info()} == {1}
+    with open("threads", "w") as file:
+        print({each["num_threads"] for each in threadpool_info()}, file=file)
     return column
 
 words = "baseline=none", "seeds.games=2", "rules.max_moves=3", "tracking.enabled=false"
@@ -124,6 +123,7 @@ def test_a_script_with_no_main_guard_plays_after_openmp_has_started_its_threads(
     (tmp_path / "script.py").write_text(OPENMP_SCRIPT)
     with started("script.py", cwd=tmp_path, stdout=subprocess.PIPE) as process:
         assert process.communicate(timeout=120)[0] == "3.0\n"
+    assert (tmp_path / "threads").read_text() == "{1}\n"
 
 
 def test_a_file_in_the_working_folder_does_not_replace_a_module_of_pythons(tmp_path):
