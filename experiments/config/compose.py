@@ -63,8 +63,9 @@ class Composer:
         self.folders = folders
         self.find = cache(lambda path: find_file(path, folders))
         self.options = cache(lambda group: names_beside([folder / group for folder in folders]))
-        self.listed = cache(catalogue.files)
+        self.listed = cache(self._listed)
         self.read = cache(read_config)
+        self._walks: dict[str, _Walk] = {}  # the variants of a sweep mostly choose the same files
 
     def named(self, path: str, file: Path) -> list[Layer]:
         """Return the layers of `file`, whose `path` is such as "policy/quick", from their top."""
@@ -76,24 +77,36 @@ class Composer:
         """Compose the `main` file, known as `path`, under those `overrides` that choose files."""
         choosing = [each for each in overrides if self._chooses_a_file(each)]
         last = {each.target: each for each in choosing}
-        added = {
-            key: Entry(f"/{each.group}", each.value, each.package, is_choice=True)
-            for key, each in last.items()
-            if each.prefix == "+"
-        }
-        walk = _Walk(self, {key: x.value for key, x in last.items() if key not in added}, added)
-        package = _package("", main.header or "")
-        main = main._replace(defaults=[*main.defaults, *added.values()])
-        walk.add(main, path, posixpath.dirname(path), package)
-        if EXPERIMENT not in walk.used:  # no defaults list has a place for it, so it goes lowest
-            walk.follow(Entry(EXPERIMENT, None, is_choice=True), main, "", "", "")
-        layers = [{setting: DELETE} for setting in walk.removed] + walk.layers()
+        if not (walk := self._walks.get(mark := repr([path, last]))):
+            walk = self._walks[mark] = self._walk(main, path, last)
         used = [each for each in choosing if each.target in walk.used]
         for each in [*used, *(each for each in choosing if each.prefix == "+")]:
             if each.prefix != last[each.target].prefix:
                 raise SettingError(each.target, "is chosen in two ways; give only one of them")
+        layers = [{setting: DELETE} for setting in walk.removed] + walk.layers()
         left = (self._left_of(each, any(each is x for x in used)) for each in overrides)
         return Composed(layers, list(filter(None, left)), walk.experiment)
+
+    def _walk(self, main: ConfigFile, path: str, choices: dict[str, Override]) -> "_Walk":
+        added = {
+            key: Entry(f"/{each.group}", each.value, each.package, is_choice=True)
+            for key, each in choices.items()
+            if each.prefix == "+"
+        }
+        walk = _Walk(self, {key: x.value for key, x in choices.items() if key not in added}, added)
+        main = main._replace(defaults=[*main.defaults, *added.values()])
+        walk.add(main, path, posixpath.dirname(path), _package("", main.header or ""))
+        if EXPERIMENT not in walk.used:  # no defaults list has a place for it, so it goes lowest
+            walk.follow(Entry(EXPERIMENT, None, is_choice=True), main, "", "", "")
+        return walk
+
+    def _listed(self, group: str, name: str, setting: str) -> Path | None:
+        """Return the file that `name` means, and refuse if Hydra would take another one."""
+        listed, found = catalogue.files(group).get(name), self.find(f"{group}/{name}")
+        if found and not (listed and listed.samefile(found)):
+            advice = f"to use it, add --config-dir {self.folders[0]}"
+            raise SettingError(setting, f"{found} is not in the config folder; {advice}")
+        return listed
 
     def _chooses_a_file(self, override: Override) -> bool:
         if override.target == EXPERIMENT:
@@ -204,7 +217,7 @@ class _Walk:
             if place.by_name and entry.name and "." not in place.package:
                 self.removed.append(place.package)
         elif place.by_name:
-            if not optional or str(name) in self._composer.listed(place.group):
+            if not optional or self._composer.listed(place.group, str(name), place.package):
                 self._layers.append((self._choice(Choice, name, place, file), None))
         else:
             for each in reversed(name) if isinstance(name, list) else [name]:
@@ -224,13 +237,13 @@ class _Walk:
     def _choice(self, kind: type[Choice], name: Any, place: "_Place", file: ConfigFile) -> Layer:
         if not place.package or place.package == "policy" or isinstance(name, list):
             raise _fault(file, "give one name for one setting, as in /policy@candidate: NAME")
-        self._listed_file(place.group, str(name), place.package)
+        self._composer.listed(place.group, str(name), place.package)
         return _under(place.package, kind(name))
 
     def _include(self, entry: Entry, place: "_Place", parent: ConfigFile, beside: str) -> None:
         path = posixpath.join(place.group, entry.name)
         if place.group == EXPERIMENT and entry.is_choice:
-            found = self._listed_file(EXPERIMENT, entry.name, EXPERIMENT)
+            found = self._composer.listed(EXPERIMENT, entry.name, EXPERIMENT)
             if not (found or entry.optional):
                 raise catalogue.unknown_name(EXPERIMENT, entry.name, EXPERIMENT)
             self.experiment = self.experiment or (entry.name if found else None)
@@ -249,15 +262,6 @@ class _Walk:
         has_header = entry.package is None and file.header
         package = _package("", file.header or "") if has_header else place.package
         self.add(file, path, place.group, package.replace("_group_", place.group.replace("/", ".")))
-
-    def _listed_file(self, group: str, name: str, setting: str) -> Path | None:
-        """Return the file that `name` means, and refuse if Hydra would take another one."""
-        listed = self._composer.listed(group).get(name)
-        found = self._composer.find(f"{group}/{name}")
-        if found and not (listed and listed.samefile(found)):
-            advice = f"to use it, add --config-dir {self._composer.folders[0]}"
-            raise SettingError(setting, f"{found} is not in the config folder; {advice}")
-        return listed
 
     def _place(self, entry: Entry, path: str, base: str, outer: str) -> "_Place":
         """Work out where `entry` leads, in the file `path`, whose package is `outer`."""

@@ -32,8 +32,6 @@ from experiments.gates import Gate, shipped_gate
 from experiments.gates.gate import GateSettings
 from experiments.utils.spelling import suggest
 
-_types = cache(setting_types)
-
 
 @dataclass
 class Node:
@@ -211,13 +209,22 @@ def _gate(node: Node, under: list[Any], library: Library) -> Branch:
     return _record(GateSettings, node)
 
 
-def _record(settings: Any, node: Node, owner: str = "") -> Branch:
-    children = {}
+@cache
+def _members(settings: type) -> list[tuple[str, Any, list[Any]]]:
+    """Return the name and type of each field of `settings`, and its default as a list of layers."""
+    types, members = setting_types(settings), []
     for member in fields(settings):
         default = member.default if member.default_factory is MISSING else member.default_factory()
-        layers = [] if default is MISSING else [default]
-        path = (*node.path, member.name)
-        children[member.name] = Node(_types(settings)[member.name], layers, path, len(layers))
+        layers = [] if default is MISSING else [as_written(default)]
+        members.append((member.name, types[member.name], layers))
+    return members
+
+
+def _record(settings: Any, node: Node, owner: str = "") -> Branch:
+    children = {
+        name: Node(annotation, [*layers], (*node.path, name), len(layers))
+        for name, annotation, layers in _members(settings)
+    }
     for index, layer in enumerate(node.layers):
         if "kind" in children and not isinstance(layer, Mapping):  # as in backend=dask
             layer = {"kind": layer}

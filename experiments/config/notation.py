@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, get_type_hints
 
 from omegaconf import ListConfig
@@ -67,6 +67,7 @@ def brief(value: Any) -> str:
 Names = tuple[str, ...]
 
 
+@lru_cache(1000)  # each variant of a sweep has the same keys
 def setting_names(key: str) -> Names:
     """Return the names in the dotted `key`, less a last one that only repeats its group.
 

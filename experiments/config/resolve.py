@@ -58,6 +58,7 @@ class Resolver:
         self._root = Node(annotation, layers, (setting,) if setting else (), defaults=1)
         self._interpolator = Interpolator(self._look_up, self._now)
         self._settings = 0
+        self._expanded: dict[Names, Branch | Node] = {}  # for interpolations to look into
         return self._resolve(self._root)
 
     def _resolve(self, node: Node) -> Resolved:
@@ -71,7 +72,7 @@ class Resolver:
         if key in self._shared:
             return self._shared[key]
         before = self._evaluations
-        found = expand(node, self.library, self._evaluate)
+        found = self._expanded[node.path] = expand(node, self.library, self._evaluate)
         resolved = self._leaf(found) if isinstance(found, Node) else self._branch(found, node)
         if self._evaluations == before:  # otherwise it may depend on what a sweep varies
             self._shared[key] = resolved
@@ -129,7 +130,8 @@ class Resolver:
         self.referred_to.add(".".join(path))
         node, rest = self._root, path[len(self._root.path) :]
         while rest:
-            found = expand(node, self.library, self._evaluate)
+            if not (found := self._expanded.get(node.path)):
+                found = self._expanded[node.path] = expand(node, self.library, self._evaluate)
             if isinstance(found, Node):
                 raise LookupError(f"{node.setting} holds no settings")
             whole = ".".join(rest)  # the key of a tag may hold dots

@@ -45,6 +45,9 @@ class Template(str):
 class Choice(str):
     """A name from a defaults list, such as `quick` in `/policy@candidate: quick`."""
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"  # variants share layers that print alike
+
 
 class Replacement(Choice):
     """A `Choice` that takes the place of an earlier name: `override`, or `policy@candidate=`."""
