@@ -50,7 +50,7 @@ class Resolver:
         self.library = Library()
         self.referred_to: set[str] = set()
         self._now = datetime.now()
-        self._shared: dict[tuple[Names, str], Resolved] = {}
+        self._shared: dict[tuple[Names, Any, str], Resolved] = {}
         self._evaluations = 0
 
     def resolve(self, annotation: Any, layers: list[Any], setting: str = "") -> Resolved:
@@ -68,7 +68,7 @@ class Resolver:
             raise SettingError(node.setting, f"{problem}; does a policy name itself?")
         if self._settings > MAX_SETTINGS:
             raise SettingError(node.path[0], f"takes the run over {MAX_SETTINGS:,} settings")
-        key = node.path, repr([node.annotation, node.layers])
+        key = node.path, node.annotation, repr(node.layers)
         if key in self._shared:
             return self._shared[key]
         before = self._evaluations
