@@ -75,7 +75,7 @@ def run_audit(job: Job, watcher: Watcher) -> Saved:
         "ended": now(),
         "provenance": code_provenance(),
     }
-    mark = digest([[variant.written for variant in job.variants], keys])[:8]
+    mark = digest([FORMAT, [variant.written for variant in job.variants], keys])[:8]
     folder = lab.results_dir / "audits" / f"{slug(job.name)}-{mark}"
     files |= {REPORT: audit_page(summary).encode(), "audit.json": as_checked_json(summary)}
     folder.mkdir(parents=True, exist_ok=True)
