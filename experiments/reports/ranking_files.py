@@ -132,7 +132,7 @@ def _latex_letter(letter: str) -> str:
     """Spell a character in ASCII. One that the default fonts lack is shown as its code point."""
     if letter.isascii() or letter in _LATEX:
         return _LATEX.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and (accent := _ACCENTS.get("".join(marks))):
         return f"\\{accent}{{{base}}}"
     return f"{{[}}U+{ord(letter):04X}{{]}}"
