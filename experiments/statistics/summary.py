@@ -69,17 +69,6 @@ def estimate(values: np.ndarray) -> Estimate:
     return Estimate(mean, sd, *bounds, detectable, skewness, mean - below, mean + above)
 
 
-def bounds_among(
-    mean: float, sd: float, games: int, variants: int = 1, confidence: float = CONFIDENCE
-) -> tuple[float, float]:
-    """One-sided t bounds (lower, upper) that hold for all of `variants` means at once.
-
-    So they hold for the best one, though it was picked for looking good. The error is shared out
-    evenly (Bonferroni), which is valid however the variants are correlated. Needs two games.
-    """
-    return student_bounds(mean, sd, games, 1 - (1 - confidence) / variants)
-
-
 def counter_group(counters: Collection[str]) -> str:
     """Return where a summary totals these `counters`. Only rollouts have triggers or switches."""
     return "rollout" if "triggers" in counters or "switches" in counters else "counters"
