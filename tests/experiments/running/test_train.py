@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from drop7 import SettingError
+from experiments.tracking.kinds import read_view
 from policies.learned.model import load_model
 from policies.learned.training.state import State
 from tests.formats import SAMPLES
@@ -84,6 +85,13 @@ def test_a_flipped_bit_never_changes_what_a_checkpoint_gives(tmp_path):
         except SettingError as error:
             noticed += "is damaged" in str(error)
     assert noticed > len(shapes)
+
+
+def test_a_changed_figure_in_the_laps_is_noticed(tmp_path):
+    [laps] = shutil.copytree(SAMPLES / "2/models", tmp_path / "models").glob("*/laps.json")
+    laps.write_text(laps.read_text().replace("89589.5", "99589.5"))
+    with pytest.raises(SettingError, match=r"laps\.json: is damaged"):
+        read_view(laps.parent)
 
 
 def test_a_training_with_a_users_teacher_is_never_served_again(command, monkeypatch, tmp_path):
