@@ -173,7 +173,7 @@ def test_memory_does_not_grow_with_the_games(command, monkeypatch):
     for games in (1, 600, 3000):  # the first loads the code
         before = pa.total_allocated_bytes()
         tracemalloc.start()
-        assert command("export", *RANDOM, f"seeds.games={games}").status == 0
+        assert command("export", *RANDOM, f"seeds.games={games}", "--out", "t.parquet").status == 0
         tracemalloc.stop()
     assert held[3000] < 1.5 * held[600]
 
