@@ -274,7 +274,9 @@ def _left_behind(layers: list[Layer], final: Layer) -> Iterator[str]:
             given["gate"] = given.get("gate.name")
         for key in sorted(given, key=len):
             name, before = given[key], names.get(key)
-            if group_of(key) and isinstance(name, str) and not isinstance(name, Replacement):
+            if isinstance(name, Replacement):
+                names[key] = name
+            elif group_of(key) and isinstance(name, str):
                 inner = [each for each in said if each.startswith(f"{key}.")]
                 is_kept = isinstance(name, Choice) and (before is None or key == "gate")
                 is_usual = layer is layers[-1] or layer is layers[-2] or means_none(name)
@@ -302,6 +304,6 @@ def _axes_left_behind(layers: list[Layer], kept: set[str]) -> Iterator[str]:
     lost = [key for sweep in sweeps[:-1] for key in listed_axes(sweep) if key not in kept]
     if lost and sweeps[-1]:
         yield (
-            f"The last sweep: replaces the earlier ones, so {', '.join(lost)} is not swept. "
-            "To sweep it too, list it in the last one."
+            f"The last sweep: replaces the earlier ones, and drops {', '.join(lost)}. "
+            "To keep an axis, list it there too."
         )

@@ -103,8 +103,9 @@ def test_a_file_from_a_hydra_template_runs(command, save):
     assert "defaults" not in saved.read_text()
 
 
-def test_naming_a_policy_says_what_it_drops_that_hydra_would_keep(save):
-    save({"study.yaml": "defaults: [{/candidate: a}, _self_]\ncandidate: {horizon: 4}"})
+@pytest.mark.parametrize("entry", ["/candidate", "override /policy@candidate"])
+def test_naming_a_policy_says_what_it_drops_that_hydra_would_keep(save, entry):
+    save({"study.yaml": f"defaults: [{entry}: a, _self_]\ncandidate: {{horizon: 4}}"})
     job = load_job(Path("study.yaml"), ["candidate=b"])
     assert job.common.candidate.horizon == 2
     (warning,) = job.warnings
@@ -129,7 +130,7 @@ def test_a_sweep_that_replaces_another_names_the_axes_that_it_drops(save):
     save({"a.yaml": "sweep: {seeds.games: [1, 2]}", "b.yaml": "sweep: {candidate.depth: [1, 2]}"})
     save({"both.yaml": "defaults: [a, b]"})
     job = load_job(Path("both.yaml"))
-    assert (job.swept, "seeds.games is not swept" in job.warnings[0]) == (["candidate.depth"], True)
+    assert (job.swept, "drops seeds.games" in job.warnings[0]) == (["candidate.depth"], True)
     assert load_job(Path("both.yaml"), ["seeds.games=3"]).warnings == ()
 
 
