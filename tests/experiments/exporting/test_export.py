@@ -179,7 +179,7 @@ def test_memory_does_not_grow_with_the_games(command, monkeypatch):
 
 
 def test_exported_seeds_are_no_longer_fresh_and_the_same_command_gets_them_again(command, run):
-    words = "export", *RANDOM, "seeds.start=fresh", "seeds.games=8", "--json"
+    words = "export", *RANDOM, "seeds.start=fresh", "seeds.games=8", "--out", "t.csv", "--json"
     first, again = (command(*words).summaries[0]["first_seed"] for _ in range(2))
     assert first == again != run("seeds.start=fresh", "--json").summaries[0]["seeds"]["start"]
     (gated,) = run(f"seeds.start={first}", "gate=better", "--json").summaries
