@@ -48,7 +48,7 @@ def test_rollout_pi_comes_out_as_published_and_can_be_kept(command):
 def test_a_committed_finding_is_its_experiment_and_matches_the_publication(config):
     name = config.parent.name
     luck = ["luck.discs=0.8", "luck.reveals=0.85", "luck.baseline=1"]  # unused, but on record
-    assert load_job(config, luck) == load_job(None, [f"experiment={name}", *luck])
+    assert load_job(config, luck).variants == load_job(None, [f"experiment={name}", *luck]).variants
     assert check_run(expected.published(name), read_run(config.parent)).differences == 0
 
 

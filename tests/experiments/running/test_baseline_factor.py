@@ -64,9 +64,8 @@ def test_each_arm_is_exported_with_all_of_its_games(run, command):
     run(*words, "name=wide")
     for arm, games in (("candidate", 2), ("baseline", 6)):
         for source in (["wide"], ["wide", "--no-values"], [*words, "workers=1"]):
-            assert (
-                json.loads(command("export", *source, "--arm", arm, "--json").out)["games"] == games
-            )
+            done = command("export", *source, "--arm", arm, "--out", "t.csv", "--json")
+            assert json.loads(done.out)["games"] == games
         assert load_run("wide").positions(arm)["seed"].nunique() == games
 
 

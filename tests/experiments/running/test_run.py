@@ -223,7 +223,7 @@ def test_a_write_that_fails_leaves_no_half_run(run, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(run_writing, "_csv", full_disk)
         done = run()
-    assert (done.status, "No space left" in done.err) == (1, True)
+    assert (done.status, "the disk is full" in done.err) == (1, True)
     assert not list(Path("results").rglob("*.yaml"))
     assert counts(run("--json").summaries[0]) == (0, 16)
 
