@@ -22,7 +22,7 @@ from numba.core.codegen import get_host_cpu_features
 _CHECKSUM_BYTES = 4
 
 _folders: set[Path] = set()  # that `cache_folder` has named
-_redirected: dict[Path, tuple[Callable[[], Path], Callable[[], str]]] = {}  # by source folder
+_redirected: dict[Path, tuple[Callable[[], Path], Callable[[], str]]] = {}  # by source
 
 
 def cache_folder(sources: Iterable[Path], key: str = "") -> Path | None:
@@ -48,12 +48,12 @@ def cache_folder(sources: Iterable[Path], key: str = "") -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def cache_in(source_folder: Path, find_folder: Callable[[], Path], key: Callable[[], str]) -> None:
-    """Cache the `cache=True` functions of the files under `source_folder` in another folder.
+def cache_in(source: Path, find_folder: Callable[[], Path], key: Callable[[], str] = str) -> None:
+    """Cache the `cache=True` functions of a `source` file or folder in another folder.
 
     A function is loaded only if `key()` is what it was when the function was compiled.
     """
-    _redirected[source_folder] = find_folder, key
+    _redirected[source] = find_folder, key
 
 
 class _RedirectingLocator(caching.InTreeCacheLocator):
@@ -61,11 +61,11 @@ class _RedirectingLocator(caching.InTreeCacheLocator):
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> Any:
-        for folder in Path(file).parents:
-            if folder in _redirected:
+        for source in (Path(file), *Path(file).parents):
+            if source in _redirected:
                 locator = cls(function, file)
-                find_folder, locator.key = _redirected[folder]
-                locator._cache_path = str(find_folder() / Path(file).relative_to(folder))
+                find_folder, locator.key = _redirected[source]
+                locator._cache_path = str(find_folder() / Path(file).relative_to(source))
                 return locator
         return None
 

@@ -11,7 +11,7 @@ from typing import Any
 import numba
 from numba.core import event
 
-from drop7.caching import cache_folder
+from drop7.caching import cache_folder, cache_in
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -24,14 +24,9 @@ def helper(function: Callable[..., Any]) -> Any:
 def kernel(function: Callable[..., Any], *, allocates: bool = True) -> Any:
     """Compile on first use. A kernel may use `drop7`, its own folder and the folders above it."""
     folder = _cache_folder(sys.modules[function.__module__].__package__ or "")
-    users_own = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(folder or "")
-    try:
-        return numba.njit(cache=folder is not None, nogil=True, _nrt=allocates, **_OPTIONS)(
-            function
-        )
-    finally:
-        numba.config.CACHE_DIR = users_own
+    if folder:  # not filed by the source's path, so that all copies of drop7 share one cache
+        cache_in(Path(function.__code__.co_filename), lambda: folder / function.__module__)
+    return numba.njit(cache=folder is not None, nogil=True, _nrt=allocates, **_OPTIONS)(function)
 
 
 def lean_kernel(function: Callable[..., Any]) -> Any:

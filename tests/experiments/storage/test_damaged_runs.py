@@ -14,7 +14,7 @@ QUIET = ("tracking.enabled=false", "workers=1")
 DAMAGE = {
     "an empty summary": ("summary.json", lambda data: b""),
     "a cut summary": ("summary.json", lambda data: data[:300]),
-    "another file as the summary": ("summary.json", lambda data: b'{"format": 1}'),
+    "another file as the summary": ("summary.json", lambda data: b'{"format": 2}'),
     "no summary": ("summary.json", None),
     "games cut between rows": ("games.csv", lambda data: b"".join(data.splitlines(True)[:6])),
     "games cut in the last cell": ("games.csv", lambda data: data[:-3]),
@@ -92,6 +92,6 @@ def test_the_cure_that_is_printed_works_from_another_folder(command, folders, mo
 
 def test_a_run_of_a_newer_format_is_not_taken_for_damage(run, folders):
     file = folders[0] / "summary.json"
-    file.write_text(file.read_text().replace('"format": 1', '"format": 99'))
+    file.write_text(file.read_text().replace('"format": 2', '"format": 99'))
     done = run(*SWEEP)
     assert (done.status, "upgrade drop7" in done.err, file.exists()) == (2, True, True)
