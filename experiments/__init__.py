@@ -7,7 +7,7 @@ from experiments.errors import RunError
 
 if TYPE_CHECKING:
     from experiments.api import Runs, load_policy, load_run, load_runs, run_experiment, run_sweep
-    from experiments.storage.run_folder import Run
+    from experiments.kinds.run.record import Run
 
 __all__ = [
     "Run",

@@ -12,10 +12,11 @@ from experiments.config.catalogue import using_config_dir
 from experiments.config.load import Job, load_job
 from experiments.config.trust import trusting
 from experiments.errors import RunError
+from experiments.kinds.run.names import find_run, find_sweep
+from experiments.kinds.run.record import DamagedRun, Run, read_runs, run_folders
+from experiments.kinds.run.runner import run_job
 from experiments.playing.progress import Callback
-from experiments.running.runner import run_job
-from experiments.storage.run_folder import DamagedRun, Run, read_runs, results_folder, run_folders
-from experiments.storage.run_names import find_run, find_sweep
+from experiments.storage.record import results_folder
 from experiments.utils.nested import flatten
 from experiments.workers import keep_workers
 from policies import Policy

@@ -52,5 +52,5 @@ def test_help_loads_no_heavy_library():
 
 def test_the_harness_leaves_statistics_and_tracking_libraries_until_they_are_needed():
     loaded = loaded_by("import experiments.cli.terminal.callback")
-    assert "experiments.running.runner" in loaded
+    assert "experiments.kinds.run.runner" in loaded
     assert not loaded & {"mlflow", "pandas", "scipy.special", "scipy.stats"}

@@ -41,7 +41,7 @@ NOT_RUN = {
     r"^(dask|sbatch|kubectl) |backend=dask": "needs a cluster; test_cluster.py starts its own",
     r"tracking\.uri=|^export MLFLOW_": "names a server of the reader's",
     r"^drop7 ui\b": "serves until it is stopped; test_printed_commands.py runs it",
-    r"^drop7 play .*--web": "serves until it is stopped; tests/experiments/web runs it",
+    r"^drop7 play .*--web": "serves until it is stopped; tests/experiments/viewer/web runs it",
     r"^drop7 bench\b|^python ": "a measurement, which takes minutes",
     r"^drop7 reproduce all\b": "plays for half an hour",
     r"gate=million": "the protocol allows no shorter run; test_seeds.py goes through it",

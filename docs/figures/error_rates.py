@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from experiments.gates import shipped_gate
-from experiments.planning.plan import planned_games
+from experiments.kinds.run.plan import planned_games
 from experiments.statistics.bounds import mean_bounds, skewness_of, t_margin
 
 GAMES = Path(__file__).parents[2] / "results/findings/learned/games.csv"

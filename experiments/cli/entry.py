@@ -11,25 +11,23 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TextIO
 
 from drop7 import SettingError
 from experiments.config.catalogue import using_config_dir
 from experiments.config.trust import trusting
 from experiments.errors import RunError
-from experiments.utils.spelling import suggest
-from experiments.utils.text import printable
+from experiments.kinds import KINDS
+from experiments.utils.text import printable, suggest
 from experiments.workers import keep_workers
 
 COMMANDS = {
-    "run": "play a paired experiment, or a sweep of them",
-    "audit": "judge a policy's decisions, in place of its games",
-    "tune": "search for a policy's best settings, within a CPU budget",
+    **KINDS,
     "plan": "work out the games and the time that an experiment needs",
     "seeds": "list the seeds that were played, or hand out a fresh block",
     "reproduce": "play a published finding or a saved run again, and compare",
     "export": "write a policy's decisions, or a saved run's, as a table",
-    "train": "learn a value network by policy iteration",
     "list": "list the policies, gates and experiments",
     "report": "rebuild a run's report.html",
     "compare": "set runs or a sweep side by side",
@@ -103,6 +101,8 @@ def _dispatch(words: list[str]) -> int:
         return 0
     if words[0] not in COMMANDS:
         raise SettingError(words[0], f"is not a command; {suggest(words[0], COMMANDS)}")
+    if words[0] in KINDS and not find_spec(f"experiments.cli.commands.{words[0]}"):
+        return import_module("experiments.cli.commands.job").main(words[0], words[1:])
     return import_module(f"experiments.cli.commands.{words[0]}").main(words[1:])
 
 

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from drop7.errors import SettingError
-from experiments.utils.conf_folder import CONF
-from experiments.utils.spelling import suggest
+from experiments.utils.files import CONF
+from experiments.utils.text import suggest
 
 GROUP_NAMES = ("policy", "evaluator", "gate", "experiment", "method")
 SUFFIXES = (".yaml", ".yml")

@@ -30,7 +30,7 @@ from experiments.config.values import (
     shown,
 )
 from experiments.utils.nested import flatten
-from experiments.utils.spelling import suggest
+from experiments.utils.text import suggest
 
 EXPERIMENT = "experiment"
 _OUR_WAYS = {

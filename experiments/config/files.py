@@ -37,6 +37,8 @@ _RESULTS = (
     *("summary.json", "games.csv", "audit.json", "tune.json", "study.json"),
     *("laps.json", "checkpoint.npz"),
 )
+RECORD_SUFFIX = ".record.json"
+_SAVED_NAME = re.compile(r"(config(-\d+)?|best)\.yaml", re.IGNORECASE)
 _NEVER_SAVED = ("defaults", "experiment", "sweep", *COMMAND_SETTINGS)
 
 # libyaml, which PyYAML's wheels carry, also accepts the tabs that YAML allows between values.
@@ -156,9 +158,13 @@ def _map_text(change: Callable[[str], Any], value: Any) -> Any:
 
 
 def result_beside(file: Path) -> str | None:
-    """Return the name of a result in the folder of `file`, which makes that a saved config."""
-    folders = file.parent, Path(os.path.realpath(file)).parent
-    return next((x for x in _RESULTS for folder in folders if os.path.lexists(folder / x)), None)
+    """Return the name of a result in the folder of `file`, if that makes it a saved config."""
+    for place in (file, Path(os.path.realpath(file))):
+        if _SAVED_NAME.fullmatch(place.name):
+            names = (*_RESULTS, *(each.name for each in place.parent.glob(f"*{RECORD_SUFFIX}")))
+            if found := next((x for x in names if os.path.lexists(place.parent / x)), None):
+                return found
+    return None
 
 
 def _saved(settings: Layer, file: Path) -> Layer:

@@ -11,8 +11,8 @@ from experiments.config.compose import Composer
 from experiments.config.files import read_file
 from experiments.config.schema import KINDS
 from experiments.config.values import Layer
-from experiments.utils.conf_folder import CONF
-from experiments.utils.spelling import suggest
+from experiments.utils.files import CONF
+from experiments.utils.text import suggest
 
 _USUAL = {"policy": "rollout", "evaluator": "learned", "method": "td"}
 

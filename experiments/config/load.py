@@ -1,53 +1,73 @@
 """Loads what `drop7 run` was asked to do: one run, or every variant of a sweep, all checked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from drop7.errors import SettingError
 from experiments.config.limits import check_work
 from experiments.config.luck import Effort, fill_in_luck, luck_worth
 from experiments.config.overrides import DELETE
 from experiments.config.resolve import Resolved, Resolver
-from experiments.config.schema import COMMAND_SETTINGS, MAX_GAMES, Config, Seeds, seed_text
+from experiments.config.schema import COMMAND_SETTINGS, MAX_GAMES, Config, Seeds, Site, seed_text
 from experiments.config.sources import FORMAT, Sources, Variants, label_of, swept_values
 from experiments.config.trust import admit
 from experiments.config.values import Layer
-from experiments.gates import Ledger
 from experiments.seeds import FIRST_FRESH, SeedBlock
-from experiments.utils.hashing import digest
 from experiments.utils.inputs import track_inputs
+from experiments.utils.nested import digest
 from policies.learned.model import shipped_models
 
 FRESH = "fresh"  # as seeds.start
 
 
+C = TypeVar("C")
+HandOut = Callable[..., SeedBlock]  # a ledger's `hand_out`
+
+
 @dataclass(frozen=True)
-class Variant:
-    """One run of a job.
+class Request:
+    """What a user asks of a command. Later sources win: the file, the settings, the overrides.
+
+    Attributes:
+        file: A config file.
+        overrides: Words such as "seeds.games=8".
+        multirun: Whether an override may list several values.
+        settings: Top-level settings from Python.
+    """
+
+    file: Path | None = None
+    overrides: Sequence[str] = ()
+    multirun: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Variant(Generic[C]):
+    """One combination of a job's swept values.
 
     Attributes:
         config: Its settings.
-        written: Its config.yaml.
+        resolved: Its config.yaml.
         varied: Its value of each swept setting.
         wants_fresh_seeds: Whether its first seed is a stand-in until the ledger hands one out.
         replaced_starts: The first seeds that `fresh` replaced, such as a saved config's.
     """
 
-    config: Config
-    written: Layer
+    config: C
+    resolved: Layer
     varied: Layer
     wants_fresh_seeds: bool = False
     replaced_starts: tuple[int, ...] = ()
 
-    def starting_at(self, seed: int) -> "Variant":
+    def starting_at(self: "Variant[Any]", seed: int) -> "Variant[C]":
         """Return this variant with `seed` as its first seed."""
         config = replace(self.config, seeds=Seeds(seed, self.config.seeds.games))
-        seeds = self.written["seeds"] | {"start": seed_text(seed)}
-        return Variant(config, self.written | {"seeds": seeds}, self.varied)
+        seeds = self.resolved["seeds"] | {"start": seed_text(seed)}
+        return Variant(config, self.resolved | {"seeds": seeds}, self.varied)
 
     @property
     def label(self) -> str:
@@ -56,30 +76,32 @@ class Variant:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job(Variants[Variant]):
-    """A run, or the runs of a sweep.
+class Job(Variants[Variant[C]]):
+    """What a command is to do, checked: one variant, or those of a sweep.
 
     Attributes:
         name: The name of its runs, or of its file if interpolation gives them different names.
+        site: Where it is done.
     """
 
     name: str
+    site: Site
 
     @property
-    def common(self) -> Config:
-        """A config to read the `COMMAND_SETTINGS` from, which all variants share."""
+    def common(self) -> C:
+        """The settings of its first variant."""
         return self.variants[0].config
 
-    def on_fresh_seeds(self, ledger: Ledger, command: str) -> "Job":
+    def on_fresh_seeds(self: "Job[Any]", hand_out: HandOut, command: str) -> "Job[C]":
         """Give one block to all variants that want fresh seeds: the same one for the same job."""
         if not (wanting := [variant for variant in self.variants if variant.wants_fresh_seeds]):
             return self
         games = max(variant.config.all_seeds.games for variant in wanting)
-        mark = digest([variant.written for variant in wanting])[:10]
+        mark = digest([variant.resolved for variant in wanting])[:10]
         # No run plays more than MAX_GAMES seeds, whatever number it was saved with.
         used = {SeedBlock(start, MAX_GAMES) for each in wanting for start in each.replaced_starts}
         note = f"{command} {self.name} ({mark})"
-        start = ledger.hand_out(games, note, once=True, avoid=used).start
+        start = hand_out(games, note, once=True, avoid=used).start
         variants = [v.starting_at(start) if v.wants_fresh_seeds else v for v in self.variants]
         return replace(self, variants=variants)
 
@@ -106,12 +128,40 @@ def load_job(
     configs = [variant.config for variant in found.variants]
     admit(configs, found.saved, () if command == "tune" else overrides)  # whose space makes some
     track_inputs(configs, configs[0].results_dir)
-    names = {variant.written["name"] for variant in found.variants}
+    names = {variant.resolved["name"] for variant in found.variants}
     name = names.pop() if len(names) == 1 else name
     # One choice for a whole sweep, so that its variants' shared baseline has the same scores.
     worth = luck_worth(arm for each in found.variants for arm in each.config.arms.values())
     variants = [_with_luck(variant, worth) for variant in found.variants]
-    return Job(variants, found.swept, found.warnings, found.saved, name=name or "sweep")
+    return Job(
+        variants,
+        found.swept,
+        found.warnings,
+        found.saved,
+        name=name or "sweep",
+        site=Site.of(configs[0]),
+    )
+
+
+def load_settings(request: Request, schema: type[C], command: str) -> Job[C]:
+    """Return the job of a kind that plays no arms, with its defaults in `conf/COMMAND.yaml`.
+
+    Its `schema` is a dataclass with at least `name`, `workers`, `results_dir` and `tracking`.
+    """
+    sources = Sources(
+        schema, command, request.file, request.overrides, request.multirun, request.settings
+    )
+
+    def variant(layers: list[Layer], point: Layer) -> Variant[C]:
+        config, resolved = sources.resolver.resolve(schema, layers)
+        kept = {key: value for key, value in resolved.items() if key not in COMMAND_SETTINGS}
+        kept = {"format": FORMAT} | kept | {"tracking": {"experiment": config.tracking.experiment}}
+        return Variant(config, kept, swept_values(resolved, point))
+
+    found = sources.variants(variant)
+    admit([each.config for each in found.variants], found.saved, request.overrides)
+    first: Any = found.variants[0].config
+    return Job(**vars(found), name=first.name or sources.name or command, site=Site.of(first))
 
 
 def policy_label(written: Mapping[str, Any]) -> str:
@@ -155,8 +205,8 @@ def _variant(
 
 def _with_luck(variant: Variant, worth: Effort) -> Variant:
     luck, chosen = fill_in_luck(variant.config.luck, worth)
-    written = variant.written | {"luck": variant.written["luck"] | chosen}
-    return replace(variant, config=replace(variant.config, luck=luck), written=written)
+    written = variant.resolved | {"luck": variant.resolved["luck"] | chosen}
+    return replace(variant, config=replace(variant.config, luck=luck), resolved=written)
 
 
 def _without_fresh(layers: list[Layer]) -> tuple[list[Layer], bool, tuple[int, ...]]:

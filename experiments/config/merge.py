@@ -30,7 +30,7 @@ from experiments.config.values import (
 )
 from experiments.gates import Gate, shipped_gate
 from experiments.gates.gate import GateSettings
-from experiments.utils.spelling import suggest
+from experiments.utils.text import suggest
 
 
 @dataclass

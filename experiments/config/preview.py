@@ -23,7 +23,7 @@ def preview(job: Variants, *, as_json: bool = False) -> str:
     """Return every setting of each variant, as YAML that can be run or as a line of JSON."""
     documents = []
     for variant in job.variants:
-        settings = with_paths(variant.config, variant.written)
+        settings = with_paths(variant.config, variant.resolved)
         if getattr(variant, "wants_fresh_seeds", False):
             settings["seeds"] = settings["seeds"] | {"start": FRESH}
         if as_json:

@@ -21,7 +21,7 @@ from experiments.config.values import (
     without_none,
 )
 from experiments.gates.gate import GateSettings
-from experiments.utils.spelling import suggest
+from experiments.utils.text import suggest
 from policies.learned.settings import UsesModel
 from policies.user.settings import UserCode
 
@@ -30,7 +30,7 @@ class Resolved(NamedTuple):
     """A checked setting, in two forms."""
 
     value: Any  # as the program uses it
-    written: Any  # as a run's config.yaml says it, with nothing left to a default
+    resolved: Any  # as a run's config.yaml says it, with nothing left to a default
 
 
 def resolve(annotation: Any, layers: list[Any], setting: str = "") -> Resolved:
@@ -81,7 +81,7 @@ class Resolver:
     def _branch(self, branch: Branch, node: Node) -> Resolved:
         parts = {name: self._resolve(child) for name, child in branch.children.items()}
         values = {name: part.value for name, part in parts.items()}
-        written = {name: part.written for name, part in parts.items()}
+        written = {name: part.resolved for name, part in parts.items()}
         if branch.kind is list:
             return Resolved(list(values.values()), list(written.values()))
         try:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Literal
 
 import policies
@@ -142,6 +143,32 @@ class Luck(UsesModel):
         given = {name: getattr(self, name) for name in _USUAL_LUCK_WEIGHTS}
         given = {name: weight for name, weight in given.items() if weight is not None}
         return _USUAL_LUCK_WEIGHTS | given if given else None
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a job is done, stored and logged. None of it changes a result.
+
+    Attributes:
+        results_dir: The folder of the records, the stores and the ledger.
+        workers: The most workers to use. None stands for every core, or the whole cluster.
+        backend: This machine, or a cluster.
+        reuse: Whether what is stored may stand in for new work.
+        tracking: Whether and where results are logged to MLflow.
+    """
+
+    results_dir: Path
+    workers: int | None
+    backend: Backend
+    reuse: bool
+    tracking: Tracking
+
+    @classmethod
+    def of(cls, config: Any) -> "Site":
+        """Return the site that a job's settings name. Some kinds have no `backend` or `reuse`."""
+        backend = getattr(config, "backend", Backend("local", None, 1))
+        reuse = getattr(config, "reuse", True)
+        return cls(Path(config.results_dir), config.workers, backend, reuse, config.tracking)
 
 
 def _check_command(workers: int | None, results_dir: str) -> None:

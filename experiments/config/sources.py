@@ -26,7 +26,7 @@ from experiments.config.resolve import Resolver
 from experiments.config.schema import COMMAND_SETTINGS, KINDS, Seeds, Tracking
 from experiments.config.values import Choice, Layer, Replacement, means_none, read_value, shown
 from experiments.utils.nested import flatten
-from experiments.utils.spelling import suggest
+from experiments.utils.text import suggest
 from policies.user.importing import forget_modules
 
 FORMAT = 1  # of config.yaml
@@ -36,7 +36,7 @@ class _Variant(Protocol):
     @property
     def config(self) -> Any: ...
     @property
-    def written(self) -> Layer: ...
+    def resolved(self) -> Layer: ...
     @property
     def varied(self) -> Layer: ...
 
@@ -135,7 +135,7 @@ class Sources:
             variant(*(~step % size for size in sizes))
         variants = [variant(*places) for places in product(*map(range, sizes))]
         _check_variants(variants)
-        final = with_paths(variants[0].config, variants[0].written)
+        final = with_paths(variants[0].config, variants[0].resolved)
         layers, _ = self._layers([*self._fixed, *self._swept.values()])
         warnings = [*_left_as_text(layers, final), *_left_behind(layers, final)]
         warnings += _axes_left_behind(layers[:-1], self._pinned | self.axes.keys())

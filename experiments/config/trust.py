@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from drop7.errors import SettingError
-from experiments.utils.hashing import digest
-from experiments.utils.nested import records
+from experiments.utils.nested import digest, records
 
 Consent = Literal["given", "not given", "not needed"]  # the last, where no code is run
 

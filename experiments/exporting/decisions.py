@@ -10,12 +10,12 @@ from joblib import cpu_count
 from drop7 import IllegalMove, Positions, Rules
 from drop7.replaying import replay
 from drop7.rules import SIZE
-from experiments.config.schema import Config, seed_text
+from experiments.config.schema import Config, Site, seed_text
 from experiments.errors import RunError
 from experiments.exporting.sources import Source
 from experiments.playing.batch_player import warm_up
+from experiments.storage.fingerprint import user_code_parts
 from experiments.storage.rows import Rows, join, select
-from experiments.storage.user_code import user_code_parts
 from experiments.workers.tasks import run_tasks
 from policies import Policy, PolicySettings
 
@@ -87,7 +87,7 @@ def _reasons(
     answers = run_tasks(
         asker,
         np.array_split(packed, count),
-        config,
+        Site.of(config),
         warn,
         activity="valued positions",
         warm_up=lambda: is_users or asker.policy,

@@ -16,7 +16,7 @@ from experiments.errors import RunError
 from experiments.exporting.decisions import REASONS, decision_parts
 from experiments.exporting.sources import Source, saved_games
 from experiments.exporting.table import as_table, write_tables
-from experiments.storage.run_folder import Run
+from experiments.kinds.run.record import Run
 
 if TYPE_CHECKING:
     import pandas as pd

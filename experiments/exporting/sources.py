@@ -10,13 +10,13 @@ import numpy as np
 from drop7 import SettingError
 from experiments.config.load import Job, load_job
 from experiments.config.schema import Config, Seeds, seed_text
-from experiments.playing.collect import check_user_code, collect_games
+from experiments.kinds.run.record import Run, damaged
+from experiments.kinds.run.registration import Registration, validate
+from experiments.playing.collect import check_user_code, collect_games, refuse_impure
 from experiments.playing.progress import Callback
-from experiments.playing.purity import refuse_impure
-from experiments.running.registration import Registration, validate
 from experiments.storage.game_store import GameStore
+from experiments.storage.record import results_folder
 from experiments.storage.rows import Rows
-from experiments.storage.run_folder import Run, damaged, results_folder
 from experiments.utils.nested import flatten
 from policies.user.settings import IN_MEMORY
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from experiments.gates.condition import parse_condition
-from experiments.gates.ledger import CANDIDATE_SEEN
 from experiments.gates.verdict import rests_on_few_pairs
 from experiments.utils.nested import flatten
 
+CANDIDATE_SEEN = "the candidate had played these seeds"
 MANY_CENSORED = 0.05  # of an arm's games
 
 

@@ -5,9 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from experiments.gates.condition import Condition
+from experiments.gates.condition import Condition, Measure, measure_of
 from experiments.gates.gate import Gate
-from experiments.gates.measure import Measure, measure_of
 from experiments.gates.standard import ALONE, Standard
 from experiments.statistics.bounds import CONFIDENCE, POWER, detectable, t_margin
 

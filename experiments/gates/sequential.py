@@ -6,8 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from drop7 import SettingError
-from experiments.gates.condition import Condition, ConditionResult
-from experiments.gates.measure import measure_of
+from experiments.gates.condition import Condition, ConditionResult, measure_of
 from experiments.gates.standard import Standard
 from experiments.statistics.bounds import CONFIDENCE, student_bounds
 

@@ -7,9 +7,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 import numpy as np
 
 from drop7 import Rules
-from experiments.gates.condition import Condition, ConditionResult
+from experiments.gates.condition import Condition, ConditionResult, bounded_by
 from experiments.gates.gate import Gate
-from experiments.gates.measure import bounded_by
 from experiments.gates.power import is_underpowered
 from experiments.gates.sequential import result_at_look
 from experiments.gates.standard import (
@@ -19,8 +18,7 @@ from experiments.gates.standard import (
     too_few_differ,
     with_judged_bounds,
 )
-from experiments.statistics.bootstrap import Bootstrap
-from experiments.statistics.bounds import CONFIDENCE
+from experiments.statistics.bounds import CONFIDENCE, Bootstrap
 from experiments.statistics.summary import Blocks, summarise
 from experiments.utils.nested import flatten
 

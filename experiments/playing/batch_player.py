@@ -9,8 +9,8 @@ from typing import Any
 import drop7
 from experiments.errors import RunError
 from experiments.playing.batch import Batch, raised
+from experiments.storage.fingerprint import user_code_parts
 from experiments.storage.rows import Rows, join
-from experiments.storage.user_code import user_code_parts
 from experiments.workers.worker import POLICY_FAULTS
 from policies import Policy, PolicySettings
 

@@ -9,8 +9,8 @@ from experiments.playing.batch import Batch, GameSource
 from experiments.playing.batch_player import BatchPlayer
 from experiments.playing.checkpoint import Checkpoint
 from experiments.playing.scheduler import Scheduler
+from experiments.storage.fingerprint import user_code_parts
 from experiments.storage.rows import Rows, join
-from experiments.storage.user_code import user_code_parts
 from experiments.workers.pool import Pool
 from experiments.workers.worker import Worker, WorkerLost
 from policies import PolicySettings

@@ -10,7 +10,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from joblib import cpu_count
 
 from drop7.expansion import GAME_OVER, expand
 from drop7.positions import Positions
@@ -18,18 +17,16 @@ from drop7.replaying import replay
 from drop7.rules import SIZE, Rules
 from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
 from drop7.tapes import SEEDED, Tapes, as_seeds
-from experiments.config.schema import Config, Luck
+from experiments.config.schema import Luck
 from experiments.gates.standard import RULES_VERSION
 from experiments.statistics.cross_fitting import cross_fit
 from experiments.statistics.summary import ADJUSTED, differences
 from experiments.storage.rows import Rows
-from experiments.workers.tasks import run_tasks
 from policies.bounds import tape_mean
 from policies.learned.evaluator import LearnedValue, search_over
 
 _SAMPLE_TAG = 0x4C55434B  # keeps the samples apart from the game's own stream
 _BLOCKS, _MANY_BLOCKS = 7, 28  # of seven stratified reveal samples
-_GAMES_AT_ONCE = 256
 
 
 class Terms(NamedTuple):
@@ -92,22 +89,6 @@ def _weights(scores: np.ndarray, terms: Terms, luck: Luck, arm: str) -> np.ndarr
 def _less_luck(scores: np.ndarray, terms: Terms, weights: np.ndarray) -> np.ndarray:
     worth = weights[0] * terms.discs + weights[1] * terms.reveals
     return scores - np.rint(worth).astype(np.int64)
-
-
-def measure_luck(games: Rows, config: Config, warn: Callable[[str], None]) -> Terms:
-    """Measure each game's luck on the config's workers. It depends on that game alone."""
-    measure = partial(_terms_of_task, config.rules, config.luck, config.tape.source)
-    seeds, columns = games["seed"], games["columns"]
-    most = _GAMES_AT_ONCE // 4 if config.luck.depth == 2 else _GAMES_AT_ONCE
-    size = min(most, -(-len(seeds) // (config.workers or cpu_count())))
-    tasks = [(seeds[at : at + size], columns[at : at + size]) for at in range(0, len(seeds), size)]
-    warm_up = partial(measure, (seeds[:1], columns[:1]))
-    activity = "measured luck"
-    return Terms.join(run_tasks(measure, tasks, config, warn, activity=activity, warm_up=warm_up))
-
-
-def _terms_of_task(rules: Rules, luck: Luck, tapes: Tapes, task: tuple[np.ndarray, ...]) -> Terms:
-    return luck_terms(task[0], task[1], rules, luck, tapes)
 
 
 def luck_terms(

@@ -15,10 +15,10 @@ import numpy as np
 import drop7
 from drop7 import SettingError
 from drop7.rules import SIZE
-from experiments.config.schema import Config
+from drop7.tapes import Tapes
 from experiments.errors import RunError
+from experiments.storage.fingerprint import user_code_parts
 from experiments.storage.rows import Rows, select
-from experiments.storage.user_code import user_code_parts
 from experiments.utils.nested import records
 from experiments.workers import keep_workers, kept, pool
 from experiments.workers.backends import Processes
@@ -37,50 +37,45 @@ _ANSWERS = ("column", "a count of imagined moves of")
 Warn = Callable[[str], None]
 
 
-def refuse_impure(config: Config, warn: Warn) -> None:
-    """Raise `SettingError` if a user's code gives two answers for one position.
+def refuse_impure(name: str, policy: PolicySettings, rules: drop7.Rules, warn: Warn) -> None:
+    """Raise `SettingError`, under this `name`, if a user's code gives two answers for one position.
 
-    Any other fault of that code is left for the run to report, with its seed.
+    Any other fault of that code is left for its games to report, with the seed.
     """
-    for arm, settings in config.arms.items():
-        if not (parts := _parts_to_ask(settings)):
-            continue
-        probe = partial(_find_contradiction, parts, config.rules, _probe_positions())
-        too_slow = (
-            f"the {arm} was too slow to check in {PROBE_LIMIT_SECONDS:g} s whether its "
-            "choice depends on earlier calls; that is checked after the games"
+    if not (parts := _parts_to_ask(policy)):
+        return
+    probe = partial(_find_contradiction, parts, rules, _probe_positions())
+    too_slow = (
+        f"the {name} was too slow to check in {PROBE_LIMIT_SECONDS:g} s whether its "
+        "choice depends on earlier calls; that is checked after the games"
+    )
+    try:
+        fault = _in_worker(probe, PROBE_LIMIT_SECONDS, partial(warn, too_slow), gives_up=True)
+    except CannotSend as error:
+        raise SettingError(name, str(error)) from None
+    except RunError:
+        return
+    if fault:
+        raise SettingError(
+            name,
+            f"its choice depends on earlier calls, on the batch or on chance: {fault}. "
+            "Keep no state that changes an answer, and seed any randomness from the position",
         )
-        try:
-            contradiction = _in_worker(
-                probe, PROBE_LIMIT_SECONDS, partial(warn, too_slow), gives_up=True
-            )
-        except CannotSend as error:
-            raise SettingError(arm, str(error)) from None
-        except RunError:
-            continue
-        if contradiction:
-            raise SettingError(
-                arm,
-                f"its choice depends on earlier calls, on the batch or on chance: {contradiction}. "
-                "Keep no state that changes an answer, and seed any randomness from the position",
-            )
 
 
-def impure_arms(config: Config, games: dict[str, Rows], warn: Warn) -> list[str]:
-    """List the arms with a user's code that choose otherwise when asked again about `games`."""
-    impure = []
-    for arm, settings in config.arms.items():
-        if not user_code_parts(settings):
-            continue
-        sample = _sample_moves(config, games[arm])
-        check = partial(_repeats, settings, config.rules, *sample)
-        slow = pool.long_wait(f"the {arm} to decide a sample of its moves again")
-        try:
-            if not _in_worker(check, pool.SILENT_SECONDS, partial(warn, slow), gives_up=False):
-                impure.append(arm)
-        except RunError as failure:
-            warn(f"could not check that the {arm} repeats its moves: {failure}")
-    return impure
+def repeats(
+    name: str, policy: PolicySettings, rules: drop7.Rules, tapes: Tapes, games: Rows, warn: Warn
+) -> bool:
+    """Whether a `policy` chooses as it did when it is asked again about some of its `games`."""
+    if not user_code_parts(policy):
+        return True
+    check = partial(_repeats, policy, rules, *_sample_moves(games, rules, tapes))
+    slow = pool.long_wait(f"the {name} to decide a sample of its moves again")
+    try:
+        return _in_worker(check, pool.SILENT_SECONDS, partial(warn, slow), gives_up=False)
+    except RunError as failure:
+        warn(f"could not check that the {name} repeats its moves: {failure}")
+        return True
 
 
 def _parts_to_ask(settings: PolicySettings) -> list[Any]:
@@ -146,12 +141,14 @@ def _answers(part: Any, positions: "drop7.Positions") -> np.ndarray:
     return np.broadcast_to(part.values(shown), (SIZE, len(shown))).T
 
 
-def _sample_moves(config: Config, rows: Rows) -> tuple["drop7.Positions", np.ndarray]:
+def _sample_moves(
+    rows: Rows, rules: drop7.Rules, tapes: Tapes
+) -> tuple["drop7.Positions", np.ndarray]:
     """Positions from games all over the run, and the column that was played in each."""
     from drop7.replaying import replay
 
     games = select(rows, _shuffled(len(rows["seed"]))[:SAMPLE_GAMES])
-    moves = list(replay(games["seed"], games["columns"], config.rules, config.tape.source))
+    moves = list(replay(games["seed"], games["columns"], rules, tapes))
     packed = np.concatenate([move.positions.packed for move in moves])
     chosen = _shuffled(len(packed))[:SAMPLE_POSITIONS]
     return drop7.Positions(packed[chosen]), np.concatenate([move.columns for move in moves])[chosen]

@@ -51,6 +51,7 @@ class Chart:
     height: int = 270
     legend: dict[str, str] = field(default_factory=dict)  # a colour's class, by its meaning
     marks: list[Mark] = field(default_factory=list)
+    name: str = ""  # by which `--chart` and `figure` choose it
 
     def line(self, xs: ArrayLike, ys: ArrayLike, style: str) -> None:
         """Add a line through the points."""

@@ -4,7 +4,7 @@ import io
 import textwrap
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import matplotlib as mpl
 import numpy as np
@@ -51,6 +51,18 @@ _LOOKS = {
         for index, look in enumerate(zip(_SERIES, "os^Dvp", (0, 3, -3, 6, -6, 9), strict=True))
     },
 }
+
+
+def draw(charts: Mapping[str, Chart], names: Sequence[str] = ()) -> Figure:
+    """Draw the `charts` of these `names`, or all of them, as the panels of one figure."""
+    chosen = [charts[name] for name in names or charts]
+    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure((_PANEL[0], _PANEL[1] * len(chosen)), layout="constrained")
+        for chart, axes in zip(
+            chosen, figure.subplots(len(chosen), squeeze=False).flat, strict=True
+        ):
+            _draw(chart, axes)
+    return figure
 
 
 def figure_bytes(charts: Sequence[Chart], kind: str) -> bytes:

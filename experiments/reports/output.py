@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from drop7.errors import SettingError
-from experiments.storage.run_folder import is_run, results_folder
+from experiments.kinds.run.record import is_run
+from experiments.storage.record import results_folder
 from experiments.utils.text import printable
 
 

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from experiments.statistics.bootstrap import Bootstrap, bootstrap_bounds
 from experiments.statistics.bounds import (
     CONFIDENCE,
     POWER,
+    Bootstrap,
+    bootstrap_bounds,
     hall_margin,
     skewness_of,
     student_bounds,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from drop7.errors import SettingError, refuse_newer
-from experiments.utils.hashing import digest
+from experiments.utils.nested import digest
 
 FORMAT = 2  # format 1 has no hash
 

@@ -16,12 +16,11 @@ import drop7
 from drop7.lazy import IMPORTED_AT
 from drop7.tapes import SEEDED, Tapes
 from experiments.errors import RunError
-from experiments.utils.hashing import digest
 from experiments.utils.inputs import Revision
-from experiments.utils.nested import records
-from policies import PolicySettings
+from experiments.utils.nested import digest, records
 from policies.later import unhashed
 from policies.learned.settings import UsesModel
+from policies.policy import ExternalCode, PolicySettings
 from policies.user.settings import UserCode
 from policies.user.snapshot import Snapshot
 
@@ -215,3 +214,13 @@ def _is_package(module: str) -> bool:
 
 def _plays(module: str) -> bool:
     return module.partition(".")[0] in PLAYING_PACKAGES
+
+
+def user_code_parts(settings: PolicySettings) -> list[ExternalCode]:
+    """List the parts of a policy's `settings` that run a user's code or an outside program."""
+    return [part for part in records(settings) if isinstance(part, ExternalCode) and part.in_use]
+
+
+def may_reuse(settings: PolicySettings) -> bool:
+    """Whether this policy's fingerprint can be trusted to name its games."""
+    return all(part.reusable for part in user_code_parts(settings))

@@ -22,6 +22,6 @@ run) and `mlflow_ui` (the links, tables and charts).
 """
 
 from experiments.tracking.connection import Link
-from experiments.tracking.tracker import Tracker
+from experiments.tracking.tracker import Tracker, tracker_for
 
-__all__ = ["Link", "Tracker"]
+__all__ = ["Link", "Tracker", "tracker_for"]

@@ -7,8 +7,8 @@ The names sort before all others, so MLflow's chart and compare views begin with
 from collections.abc import Mapping
 from typing import Any
 
-from experiments.gates.measure import Measure
-from experiments.reports.verdict import bounds_of, judged_bound, main_measure, sequential_stop
+from experiments.gates.condition import Measure
+from experiments.kinds.run.verdict import bounds_of, judged_bound, main_measure, sequential_stop
 from experiments.utils.nested import flatten
 
 DIFFERENCE, LOWER, UPPER = "answer/difference", "answer/lower", "answer/upper"

@@ -21,8 +21,9 @@ from drop7.errors import SettingError, refuse_newer
 from experiments.config.sources import FORMAT
 from experiments.gates.caveats import caveats_of
 from experiments.gates.standard import standard_of
+from experiments.kinds.run.record import Run, read_run
 from experiments.storage.checked_json import read_checked_json
-from experiments.storage.run_folder import REPORT, Run, read_run
+from experiments.storage.record import REPORT
 from experiments.tracking.answer import answer_of
 from experiments.tracking.view import KEY_TAG, NOTE_TAG, View, as_literal_markdown, short_key
 from experiments.utils.nested import flatten

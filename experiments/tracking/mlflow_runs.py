@@ -25,7 +25,7 @@ from experiments.tracking.ownership import OWNER_TAG, Owner
 from experiments.tracking.store import Store
 from experiments.tracking.store_lock import StoreLock
 from experiments.tracking.view import KEY_TAG, Status, short_key
-from experiments.utils.locks import ProcessLocks
+from experiments.utils.files import ProcessLocks
 
 _SITE_TAG = "drop7.open."  # followed by a hash of its value, which is the site
 

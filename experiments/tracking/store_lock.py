@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from experiments.utils.locks import file_lock
+from experiments.utils.files import file_lock
 
 
 class StoreLock:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from experiments.reports.comparison import Comparison
-from experiments.reports.ranking import rank_runs
-from experiments.storage.run_folder import DamagedRun, read_run, slug
+from experiments.kinds.run.comparison import Comparison
+from experiments.kinds.run.ranking import rank_runs
+from experiments.kinds.run.record import DamagedRun, read_run
+from experiments.storage.record import slug
 from experiments.tracking.answer import BOUNDS_TAG, DIFFERENCE, LOWER, MEAN_SCORE, UPPER
 from experiments.tracking.view import View, as_literal_markdown
 

@@ -1,10 +1,14 @@
 """The interface through which a command that plays or trains logs to MLflow."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
+from experiments.config.schema import Site
 from experiments.errors import RunError
+from experiments.reports.view import View
+from experiments.storage.record import results_folder
 from experiments.tracking.connection import Connection, Link
 
 
@@ -73,3 +77,32 @@ class Tracker:
         if self._mlflow.disk_full:
             raise RunError(f"the disk of {self._mlflow.store.address} is full. {self._advice}")
         return self._mlflow.link(path)
+
+
+class _ViewTracker(AbstractContextManager["_ViewTracker"]):
+    """Logs views by their folders, until the tracker takes views themselves."""
+
+    def __init__(self, site: Site, warn: Callable[[str], None]) -> None:
+        self._tracker = None
+        if (tracking := site.tracking).enabled:
+            self._tracker = Tracker(
+                results_folder(str(site.results_dir)),
+                uri=tracking.uri,
+                experiment=tracking.experiment,
+                warn=warn,
+                beside_games=site.workers != 1,
+            ).__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        if self._tracker:
+            self._tracker.__exit__()
+
+    def log(self, view: View) -> None:
+        if self._tracker and view.folder and view.folder.parent.name != "sweeps":
+            self._tracker.log_folder(view.folder)
+
+    def finish(self) -> Link | None:
+        return self._tracker.finish() if self._tracker else None
+
+
+tracker_for = _ViewTracker

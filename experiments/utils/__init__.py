@@ -1,1 +1,1 @@
-"""Small helpers that know nothing of experiments: text, hashes, locks and nested mappings."""
+"""Small tools that know nothing of Drop7: files, locks, text and nested data."""

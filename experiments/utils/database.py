@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from experiments.errors import RunError
-from experiments.utils.locks import require_locks
+from experiments.utils.files import require_locks
 
 LOCK_WAIT_SECONDS = 120
 _TRIAL_BYTES = 1 << 22  # more than one transaction adds

@@ -1,8 +1,24 @@
-"""Writes files so that they survive a kill or a power cut."""
+"""Files that survive a kill or a power cut, and locks on them.
 
+A process holds a name by locking a file. The system frees the lock however the process ends, and a
+copy of the file is not locked, so neither process ids nor clocks are trusted.
+"""
+
+import errno
 import os
-from collections.abc import Iterable
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from drop7.errors import SettingError
+
+CONF = Path(__file__).parents[2] / "conf"
 
 
 def replace_file(path: Path, pieces: Iterable[str | bytes]) -> None:
@@ -26,3 +42,87 @@ def write_file(path: Path, pieces: Iterable[str | bytes]) -> None:
     except OSError as error:
         error.filename = error.filename or str(path)  # a failed write names no file
         raise
+
+
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+def file_lock(path: Path, timeout: float = -1) -> FileLock:
+    """Make the lock of the file `path`. It raises `filelock.Timeout` after `timeout` seconds."""
+    require_locks(path.parent)
+    return FileLock(path, timeout=timeout)
+
+
+@cache
+def require_locks(folder: Path) -> None:
+    """Refuse a `folder` on a file system without locks, which would look for ever taken."""
+    if os.name != "posix":
+        return
+    import fcntl
+
+    existing = next(each for each in (folder, *folder.absolute().parents) if each.is_dir())
+    try:
+        for lock in (fcntl.flock, fcntl.lockf):  # filelock's kind, and SQLite's
+            with tempfile.TemporaryFile(dir=existing) as trial:
+                lock(trial, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # any other is for the first real write to report
+        if error.errno in _NO_LOCKS:
+            problem = f"{existing} is on a file system without locks ({error.strerror})"
+            raise SettingError("results_dir", f"{problem}; choose a folder on another") from None
+
+
+class ProcessLocks:
+    """The names that processes hold, as files in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._guard = file_lock(folder / "turn.lock")  # a new file is unlocked for an instant
+
+    @contextmanager
+    def holding(self, name: str) -> Iterator[None]:
+        """Hold a `name` for as long as the block runs. Several processes can hold one name."""
+        path = self._folder / f"{name}.{uuid.uuid4().hex}.claim"
+        lock = FileLock(path)
+        with self._guard:
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+            path.unlink(missing_ok=True)
+
+    def live(self) -> set[str]:
+        """The names that some process holds. Files of dead processes are removed."""
+        names = set()
+        with self._guard:
+            for path in list(self._folder.glob("*.claim")):
+                try:
+                    with FileLock(path, timeout=0):
+                        pass
+                except (Timeout, PermissionError):  # or another user's, which cannot be tried
+                    names.add(path.name.rsplit(".", 2)[0])
+                else:
+                    path.unlink(missing_ok=True)
+        return names
+
+
+@contextmanager
+def staging_folder(results_dir: Path) -> Iterator[Path]:
+    """An empty folder, removed at the end unless it was renamed.
+
+    The folders of commands that were killed are removed first, so their space can be used.
+    """
+    parent, name = results_dir / ".drafts", uuid.uuid4().hex
+    locks = ProcessLocks(parent)
+    with locks.holding(name):
+        # Listed before asking who lives: a folder is locked before it is made.
+        folders = [each for each in parent.iterdir() if each.is_dir()]
+        live = locks.live()
+        for folder in folders:
+            if folder.name not in live:
+                shutil.rmtree(folder, ignore_errors=True)
+        try:
+            (parent / name).mkdir()
+            yield parent / name
+        finally:
+            shutil.rmtree(parent / name, ignore_errors=True)

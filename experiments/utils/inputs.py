@@ -12,10 +12,8 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from weakref import WeakSet
 
-from experiments.utils.files import replace_file
-from experiments.utils.hashing import digest
-from experiments.utils.locks import file_lock
-from experiments.utils.nested import records
+from experiments.utils.files import file_lock, replace_file
+from experiments.utils.nested import digest, records
 from experiments.utils.watching import Input, Seen, state_of
 from policies.user.settings import UserCode
 

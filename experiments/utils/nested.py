@@ -1,5 +1,7 @@
-"""Nested mappings, such as a config or a summary, read by dotted path; and nested records."""
+"""Nested data, such as a config or a summary: its dotted paths, its records and its hash."""
 
+import hashlib
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -30,3 +32,8 @@ def records(value: Any) -> Iterator[Any]:
     for part in parts:
         if type(part) not in _SCALARS:  # most are, and a large sweep walks millions
             yield from records(part)
+
+
+def digest(data: object) -> str:
+    """Return the SHA-256 of `data` as JSON, in hexadecimal, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()

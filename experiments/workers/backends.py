@@ -7,7 +7,7 @@ from time import monotonic
 
 from joblib import cpu_count
 
-from experiments.config.schema import Config
+from experiments.config.schema import Site
 from experiments.workers import kept
 from experiments.workers.pool import Backend, Pool, naming_deaths
 from experiments.workers.process import WorkerProcess, pack
@@ -17,13 +17,13 @@ SLICE_SECONDS = 0.25  # sending a full batch to a process and back takes about 1
 ALONE_SECONDS = 0.3  # of a command's work; less would be over before a second worker had started
 
 
-def backend_of(config: Config, warn: Callable[[str], None]) -> Backend:
+def backend_of(site: Site, warn: Callable[[str], None]) -> Backend:
     """Make the backend for one pool. `warn` is told of a cluster's troubles."""
-    if config.backend.kind == "dask":
+    if site.backend.kind == "dask":
         from experiments.workers.cluster import DaskBackend
 
-        return DaskBackend(config, warn)
-    return LocalBackend(config.workers or cpu_count())
+        return DaskBackend(site, warn)
+    return LocalBackend(site.workers or cpu_count())
 
 
 class Processes:

@@ -18,7 +18,7 @@ import dask.config
 from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker
 
-from experiments.config.schema import MAX_WORKERS, Config
+from experiments.config.schema import MAX_WORKERS, Site
 from experiments.errors import RunError
 from experiments.workers import kept
 from experiments.workers.pool import (
@@ -62,10 +62,10 @@ class _Connection:
 
 
 class DaskBackend:
-    """Runs a pool on the cluster that `config` names, and `warn`s of workers that it refuses."""
+    """Runs a pool on the cluster that a `site` names, and `warn`s of workers that it refuses."""
 
-    def __init__(self, config: Config, warn: Callable[[str], None]) -> None:
-        self._backend, self._most_workers = config.backend, config.workers or MAX_WORKERS
+    def __init__(self, site: Site, warn: Callable[[str], None]) -> None:
+        self._backend, self._most_workers = site.backend, site.workers or MAX_WORKERS
         self._warn = warn
         self._remotes: list[_RemoteWorker] = []
         self._refused: dict[str, str] = {}  # why, by address

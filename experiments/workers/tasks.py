@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from threading import Condition
 from typing import Any
 
-from experiments.config.schema import Config
+from experiments.config.schema import Site
 from experiments.workers.backends import backend_of
 from experiments.workers.pool import Pool
 from experiments.workers.worker import Handler, Worker, WorkerLost
@@ -17,7 +17,7 @@ Keep = Callable[[dict[int, Any]], None]
 def run_tasks(
     function: Handler,
     tasks: Sequence[Any],
-    config: Config,
+    site: Site,
     warn: Callable[[str], None],
     *,
     activity: str,
@@ -32,7 +32,7 @@ def run_tasks(
     Args:
         function: A pure function. It, the tasks and the results must pickle.
         tasks: Its arguments.
-        config: Gives `workers` and `backend`.
+        site: Gives `workers` and `backend`.
         warn: Is told of long waits, and of a cluster's troubles.
         activity: What a worker does, for messages: "judged positions".
         keep: Receives results on the calling thread, even if the work is cut short. After Ctrl-C
@@ -42,7 +42,7 @@ def run_tasks(
     """
     pool = _TaskPool(function, tasks, activity, keep, warm_up, has_user_code)
     if tasks:
-        pool.run(backend_of(config, warn), warn)
+        pool.run(backend_of(site, warn), warn)
     return [pool.results[index] for index in range(len(tasks))]
 
 

@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from experiments import cli, run_experiment
-from experiments.gates import Ledger
-from experiments.running.training.config import load_trainings
-from experiments.running.training.folder import TrainingFolder
+from experiments.kinds.train.kind import load_trainings
+from experiments.kinds.train.record import TrainingFolder
 from experiments.seeds import SeedBlock
+from experiments.storage.ledger import Ledger
 from policies.learned.shape import ROWS
 from policies.learned.training.learner import Learner
 from tests.formats import SAMPLES

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from experiments.config.schema import Seeds
-from experiments.gates import Ledger
+from experiments.kinds.run.record import read_run
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
-from experiments.storage.run_folder import read_run
+from experiments.storage.ledger import Ledger
 from experiments.tracking.kinds import read_view
 from policies.learned.model import load_model
 from tests.formats import SAMPLES

@@ -11,8 +11,7 @@ import yaml
 from drop7 import Position, Positions, Rules, SettingError
 from experiments.config.load import load_job
 from experiments.config.models import model_copies
-from experiments.storage.fingerprint import fingerprint
-from experiments.storage.user_code import may_reuse
+from experiments.storage.fingerprint import fingerprint, may_reuse
 from policies import PythonSettings, PythonValueSettings
 from policies.user.adapters import UserCodeError
 

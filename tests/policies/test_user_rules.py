@@ -8,9 +8,8 @@ import pytest
 
 from drop7 import Position, Positions, SettingError
 from experiments.config.load import load_job
-from experiments.playing.purity import refuse_impure
-from experiments.storage.fingerprint import fingerprint
-from experiments.storage.user_code import user_code_parts
+from experiments.playing.collect import refuse_impure
+from experiments.storage.fingerprint import fingerprint, user_code_parts
 from policies.user.adapters import UserCodeError
 from tests.samples import EXAMPLES, RULES, play, played_positions, shipped
 

@@ -6,14 +6,14 @@ from time import process_time
 
 import numpy as np
 
-from experiments.auditing.audit import run_audit
-from experiments.auditing.laboratory import Watcher
-from experiments.auditing.settings import load_audit
 from experiments.config.load import load_job
 from experiments.errors import RunError
 from experiments.gates.power import games_needed
-from experiments.planning.pilot import adjust_for_luck
-from experiments.running.runner import run_job
+from experiments.kinds.audit.kind import run_audit
+from experiments.kinds.audit.laboratory import Watcher
+from experiments.kinds.audit.settings import load_audit
+from experiments.kinds.run.pilot import adjust_for_luck
+from experiments.kinds.run.runner import run_job
 from experiments.statistics.summary import ADJUSTED, differences
 
 SHARE = 0.05  # of the baseline's mean score

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed
+from experiments.cli.arguments import Parser, file_and_overrides, previewed
 
 _DESCRIPTION = """\
 Take positions from real games, and let a judge value their columns on tapes of its own. Report
@@ -32,16 +32,16 @@ def main(argv: list[str]) -> int:
     arguments = _parser().parse_intermixed_args(argv)
     file, overrides = file_and_overrides(arguments.words)
 
-    from experiments.auditing.settings import load_audit
+    from experiments.kinds.audit.settings import load_audit
 
     job = load_audit(file, overrides, multirun=arguments.multirun)
     if previewed(job, arguments):
         return 0
 
-    from experiments.auditing import tables
-    from experiments.auditing.audit import run_audit
-    from experiments.cli.terminal.console import print_table
     from experiments.cli.terminal.laboratory import LaboratoryDisplay
+    from experiments.kinds.audit import tables
+    from experiments.kinds.audit.kind import run_audit
+    from experiments.reports.console import print_table
     from experiments.utils.text import printable
 
     try:

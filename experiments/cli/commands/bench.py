@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from drop7.errors import check_choice
+from experiments.cli.arguments import Parser
 from experiments.cli.benchmark.sections import SECTIONS
-from experiments.cli.commands.arguments import Parser
 from experiments.errors import RunError
 
 _DESCRIPTION = """\
@@ -37,7 +37,7 @@ def main(argv: list[str]) -> int:
         raise RunError("drop7 bench reads its children's memory in a way that Windows lacks")
 
     from drop7.lanes import VECTOR_BYTES
-    from experiments.cli.terminal.console import make_console, make_table
+    from experiments.reports.console import make_console, make_table
 
     console, status = make_console(), make_console(stderr=True)
     console.print(f"{_processor()}, {os.cpu_count()} cores, {8 * VECTOR_BYTES}-bit vectors")

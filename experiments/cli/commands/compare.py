@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from experiments.cli.commands.arguments import RUNS_HELP, Parser, say, sort_words, warn
+from experiments.cli.arguments import RUNS_HELP, Parser, say, sort_words, warn
 
 _DESCRIPTION = """\
 Set runs, or a sweep's variants, side by side: in the terminal, and as a page that adds
@@ -48,14 +48,14 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print JSON in place of the tables")
     arguments = parser.parse_intermixed_args(argv)
 
-    from experiments.cli.terminal.console import print_table
-    from experiments.reports.compare_tables import pairs_table, ranking_table
-    from experiments.reports.comparison import ENDINGS, FIGURES, Comparison
+    from experiments.kinds.run.compare_tables import pairs_table, ranking_table
+    from experiments.kinds.run.comparison import ENDINGS, FIGURES, Comparison
+    from experiments.kinds.run.names import find_all
+    from experiments.kinds.run.ranking import rank_runs
+    from experiments.kinds.run.ranking_files import ranking_record
+    from experiments.kinds.run.record import read_runs, read_whole_run
+    from experiments.reports.console import print_table
     from experiments.reports.output import page_path, write_page
-    from experiments.reports.ranking import rank_runs
-    from experiments.reports.ranking_files import ranking_record
-    from experiments.storage.run_folder import read_runs, read_whole_run
-    from experiments.storage.run_names import find_all
 
     words = sort_words(arguments.words, ["results_dir"])
     if not words.plain:

@@ -5,7 +5,7 @@ from pathlib import Path
 from zlib import crc32
 
 from drop7 import SettingError
-from experiments.cli.commands.arguments import RUN_HELP, Parser
+from experiments.cli.arguments import RUN_HELP, Parser
 
 _DESCRIPTION = """\
 Show what a policy makes of one position: each column's value, and why one is chosen.
@@ -32,12 +32,12 @@ def main(argv: list[str]) -> int:
     """Run the command with the arguments `argv`, and return its exit status."""
     arguments = _parser().parse_intermixed_args(argv)
 
-    from experiments.cli.interactive.explain_request import read_request
-    from experiments.cli.terminal.board import choice_json, choice_text, position_text
-    from experiments.cli.terminal.console import make_console
-    from experiments.inspection.choices import InspectedPolicy
-    from experiments.inspection.tree_page import tree_page
+    from experiments.reports.console import make_console
     from experiments.reports.output import page_path, write_page
+    from experiments.viewer.board import choice_json, choice_text, position_text
+    from experiments.viewer.choices import InspectedPolicy
+    from experiments.viewer.explain_request import read_request
+    from experiments.viewer.tree_page import tree_page
     from policies.mcts.mcts import Mcts
 
     request = read_request(arguments.words)

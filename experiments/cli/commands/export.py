@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from drop7 import SettingError
-from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed, sort_words
+from experiments.cli.arguments import Parser, file_and_overrides, previewed, sort_words
 from experiments.utils.text import printable
 
 _DESCRIPTION = """\
@@ -44,7 +44,7 @@ def main(argv: list[str]) -> int:
     from experiments.config.schema import seed_text
     from experiments.exporting.export import export_file, output_path
     from experiments.exporting.sources import played_games, saved_games
-    from experiments.storage.run_names import find_run
+    from experiments.kinds.run.names import find_run
 
     out, wanted = output_path(arguments.out), (arguments.arm, not arguments.no_values)
     try:

@@ -6,10 +6,9 @@ import textwrap
 from collections.abc import Iterable
 
 from drop7 import SettingError
-from experiments.cli.commands.arguments import Parser, print_config, say
+from experiments.cli.arguments import Parser, print_config, say
 from experiments.config import catalogue
-from experiments.utils.spelling import suggest
-from experiments.utils.text import printable
+from experiments.utils.text import printable, suggest
 
 _GROUPS = {  # by what a user types: the folder of conf/, and a command that uses one
     "policies": ("policy", "drop7 run candidate=NAME baseline=NAME"),

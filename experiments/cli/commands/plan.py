@@ -9,7 +9,7 @@ from pathlib import Path
 
 from drop7 import SettingError
 from drop7.errors import check_whole
-from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed, sort_words
+from experiments.cli.arguments import Parser, file_and_overrides, previewed, sort_words
 from experiments.seeds import refuse_reserved
 
 DEFAULT_PILOT, MAX_PILOT = 32, 100_000
@@ -59,11 +59,11 @@ def main(argv: list[str]) -> int:
         refuse_reserved(config.seeds.start, config.all_seeds.games, setting="seeds.start")
 
     from experiments.cli.terminal.callback import TerminalCallback
-    from experiments.cli.terminal.console import make_console
     from experiments.cli.terminal.plan import plan_report
-    from experiments.planning.pilot import play_pilot, saved_pilot, stored_pilot
-    from experiments.planning.plan import Effect, Request, make_plan
-    from experiments.running.registration import validate
+    from experiments.kinds.run.pilot import play_pilot, saved_pilot, stored_pilot
+    from experiments.kinds.run.plan import Effect, Request, make_plan
+    from experiments.kinds.run.registration import validate
+    from experiments.reports.console import make_console
 
     is_share = effect is not None and arguments.effect.endswith("%")
     size = Effect(effect / 100 if is_share else effect, is_share) if effect else None
@@ -90,8 +90,8 @@ def main(argv: list[str]) -> int:
 
 def _sources(words: list[str]) -> tuple[Path | None, Path | None, list[str]]:
     """A saved run's folder, the experiment file, and the overrides."""
-    from experiments.storage.run_folder import is_run
-    from experiments.storage.run_names import find_run
+    from experiments.kinds.run.names import find_run
+    from experiments.kinds.run.record import is_run
 
     named = sort_words(words, passed_on=None).plain
     if not named or named[0].endswith((".yaml", ".yml")):

@@ -3,7 +3,7 @@
 import argparse
 
 from drop7.errors import check_whole
-from experiments.cli.commands.arguments import Parser, sort_words
+from experiments.cli.arguments import Parser, sort_words
 
 _DESCRIPTION = """\
 Play Drop7 yourself. Type a column, 0 to 6; h gives a hint, a plays the hint, and q stops.
@@ -34,8 +34,8 @@ def main(argv: list[str]) -> int:
     parser = _parser()
     arguments = parser.parse_intermixed_args(argv)
 
-    from experiments.inspection.settings import load_policies, read_seed
     from experiments.seeds import casual_seed, refuse_reserved
+    from experiments.viewer.settings import load_policies, read_seed
 
     words = sort_words(arguments.words, ["seed"], [*_ROLES, *_ROLES.values(), "judge", "rules"])
     if words.plain:
@@ -52,8 +52,8 @@ def main(argv: list[str]) -> int:
 
     if arguments.web:
         from experiments.config.schema import seed_text
-        from experiments.web.server import serve
-        from experiments.web.session import load_session
+        from experiments.viewer.web_server import serve
+        from experiments.viewer.web_session import load_session
 
         def announce(address: str) -> None:
             query = "" if given is None else f"?seed={seed_text(seed)}"
@@ -64,7 +64,7 @@ def main(argv: list[str]) -> int:
         serve(load_session(hints, rival, judging), port, announce, coach=arguments.coach)
         return 0
 
-    from experiments.cli.interactive.game import InteractiveGame
+    from experiments.viewer.game import InteractiveGame
 
     game = InteractiveGame(seed, hints, coach=arguments.coach)
     try:

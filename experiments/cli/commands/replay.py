@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from experiments.cli.commands.arguments import RUN_HELP, Parser, say, sort_words, warn
+from experiments.cli.arguments import RUN_HELP, Parser, say, sort_words, warn
 from experiments.utils.text import printable
 
 _DESCRIPTION = """\
@@ -26,13 +26,13 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
 
     from experiments.config.schema import seed_text
-    from experiments.inspection.analysis import GameAnalysis
-    from experiments.inspection.replay_page import replay_page
-    from experiments.inspection.settings import load_policies, read_seed
-    from experiments.inspection.stored_games import stored_games
+    from experiments.kinds.run.names import find_run
     from experiments.reports.output import page_path, write_page
-    from experiments.storage.run_folder import shell_path, slug
-    from experiments.storage.run_names import find_run
+    from experiments.storage.record import shell_path, slug
+    from experiments.viewer.analysis import GameAnalysis
+    from experiments.viewer.replay_page import replay_page
+    from experiments.viewer.settings import load_policies, read_seed
+    from experiments.viewer.stored_games import stored_games
 
     words = sort_words(arguments.words, ["results_dir"])
     if len(words.plain) != 2:

@@ -3,7 +3,7 @@
 import argparse
 
 from drop7 import SettingError
-from experiments.cli.commands.arguments import RUNS_HELP, Parser, say, sort_words, warn
+from experiments.cli.arguments import RUNS_HELP, Parser, say, sort_words, warn
 from experiments.utils.text import printable
 
 _DESCRIPTION = """\
@@ -28,9 +28,10 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
 
     from experiments.config.values import read_value
-    from experiments.running.rebuild import add_adjustment, plan_adjustments, rebuild_report
-    from experiments.storage.run_folder import REPORT, read_runs, read_whole_run, shell_path
-    from experiments.storage.run_names import find_all
+    from experiments.kinds.run.names import find_all
+    from experiments.kinds.run.rebuild import add_adjustment, plan_adjustments, rebuild_report
+    from experiments.kinds.run.record import read_runs, read_whole_run
+    from experiments.storage.record import REPORT, shell_path
 
     words = sort_words(arguments.words, ["results_dir", "luck_adjust"], ["luck", "workers"])
     if not words.plain:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from drop7 import SettingError
 from drop7.errors import check_whole
-from experiments.cli.commands.arguments import RUNS_HELP, Parser, say, sort_words, warn
-from experiments.utils.spelling import suggest
+from experiments.cli.arguments import RUNS_HELP, Parser, say, sort_words, warn
+from experiments.utils.text import suggest
 
 if TYPE_CHECKING:
     from experiments.config.load import Job
-    from experiments.findings.expected import Expected
-    from experiments.storage.run_folder import Run
+    from experiments.kinds.run.expected import Expected
+    from experiments.kinds.run.record import Run
 
 _DESCRIPTION = """\
 Play every game of a published finding, or of a saved run, again: never from the store.
@@ -56,8 +56,8 @@ def main(argv: list[str]) -> int:
         _list_findings()
         return 0
 
-    from experiments.findings.expected import finding_names
-    from experiments.storage.run_folder import read_runs
+    from experiments.kinds.run.expected import finding_names
+    from experiments.kinds.run.record import read_runs
 
     results_dir = words.own.get("results_dir", "results")
     overrides = [*words.overrides, f"results_dir={results_dir}", "reuse=false"]
@@ -101,8 +101,8 @@ def _parser() -> Parser:
 
 
 def _list_findings() -> None:
-    from experiments.cli.terminal.console import make_console, make_table
-    from experiments.findings.expected import claim, finding_names
+    from experiments.kinds.run.expected import claim, finding_names
+    from experiments.reports.console import make_console, make_table
 
     table = make_table("finding", "published by keshavsaharia/drop7-bench", labels=2)
     for name in finding_names():
@@ -112,8 +112,8 @@ def _list_findings() -> None:
 
 def _find(words: list[str], results_dir: str) -> list[Path]:
     """Find runs as any command does, but point out a misspelt finding."""
-    from experiments.findings.expected import finding_names
-    from experiments.storage.run_names import find_all
+    from experiments.kinds.run.expected import finding_names
+    from experiments.kinds.run.names import find_all
 
     try:
         return find_all(words, results_dir)
@@ -125,7 +125,7 @@ def _find(words: list[str], results_dir: str) -> list[Path]:
 
 def _readable(folder: Path) -> "Run":
     """Read a run, and refuse a file that is cut short. An altered game shows as a difference."""
-    from experiments.storage.run_folder import read_run
+    from experiments.kinds.run.record import read_run
 
     run = read_run(folder)
     _ = run.config, run.games()
@@ -135,7 +135,7 @@ def _readable(folder: Path) -> "Run":
 def _target(source: "str | Run", overrides: list[str], games: int | None) -> _Target:
     """Work out what to play for a finding or a saved run, and what to expect of it."""
     from experiments.config.load import load_job
-    from experiments.findings.expected import published, saved
+    from experiments.kinds.run.expected import published, saved
 
     if isinstance(source, str):
         name, run, expected, file = source, None, published(source), None
@@ -167,11 +167,11 @@ def _check_copies(copies: list[Path]) -> None:
 
 def _reproduce(target: _Target, save: Path | None) -> bool:
     from experiments.cli.terminal.callback import TerminalCallback
-    from experiments.cli.terminal.console import make_console
     from experiments.cli.terminal.reproduction import reproduction_report
     from experiments.errors import RunError
-    from experiments.findings.check import check_run
-    from experiments.running.runner import run_job
+    from experiments.kinds.run.check import check_run
+    from experiments.kinds.run.runner import run_job
+    from experiments.reports.console import make_console
 
     with TerminalCallback(target.job) as callback:
         outcome = run_job(

@@ -2,7 +2,7 @@
 
 import argparse
 
-from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed
+from experiments.cli.arguments import Parser, file_and_overrides, previewed
 from experiments.errors import RunError
 
 _DESCRIPTION = """\
@@ -48,7 +48,7 @@ def main(argv: list[str]) -> int:
         return 0
 
     from experiments.cli.terminal.callback import TerminalCallback
-    from experiments.running.runner import run_job
+    from experiments.kinds.run.runner import run_job
 
     callback = TerminalCallback(job, as_json=arguments.json)
     try:

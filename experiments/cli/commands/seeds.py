@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from drop7 import SettingError
 from drop7.errors import check_whole
-from experiments.cli.commands.arguments import Parser, sort_words
+from experiments.cli.arguments import Parser, sort_words
 from experiments.seeds import FINAL, PROTECTED, TAKEN
 
 if TYPE_CHECKING:
-    from experiments.gates import Ledger
+    from experiments.storage.ledger import Ledger
 
 _DESCRIPTION = """\
 List the seeds that this results_dir has played or handed out, and the ranges that are taken.
@@ -35,8 +35,8 @@ def main(argv: list[str]) -> int:
 
     from experiments.config.load import load_job
     from experiments.config.schema import MAX_GAMES, seed_text
-    from experiments.gates import Ledger
-    from experiments.storage.run_folder import results_folder
+    from experiments.storage.ledger import Ledger
+    from experiments.storage.record import results_folder
 
     ledger = Ledger(results_folder(load_job(None, arguments.words).common.results_dir))
     if arguments.fresh is None:
@@ -60,8 +60,8 @@ def _list_json(ledger: "Ledger") -> None:
 
 
 def _list(ledger: "Ledger") -> None:
-    from experiments.cli.terminal.console import make_console, make_table
-    from experiments.running.protocol import next_block
+    from experiments.kinds.run.protocol import next_block
+    from experiments.reports.console import make_console, make_table
     from experiments.utils.text import printable
 
     used = make_table("seeds", "games", "role", "state", "since", "for", labels=6)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from functools import partial
 
 from drop7 import SettingError
-from experiments.cli.commands.arguments import Parser, file_and_overrides
+from experiments.cli.arguments import Parser, file_and_overrides
 from experiments.errors import RunError
 from experiments.utils.text import printable
 
@@ -45,7 +45,7 @@ def main(argv: list[str]) -> int:
         job = load_job(file, overrides)
         if job.swept:
             raise SettingError("sweep", "an engine is one policy; set sweep=none")
-        config, written = job.common, job.variants[0].written["candidate"]
+        config, written = job.common, job.variants[0].resolved["candidate"]
         lines = (line.decode("utf-8-sig", errors="replace") for line in sys.stdin.buffer)
         name, kind = f"drop7 {policy_label(written)}", as_written(config.candidate)["policy"]
         build = partial(config.candidate.build, config.rules)

@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import closing
 
 from drop7.errors import SettingError
-from experiments.cli.commands.arguments import Parser, warn
+from experiments.cli.arguments import Parser, warn
 from experiments.tracking.connection import Connection
 from experiments.tracking.health import with_typed_password
 from experiments.tracking.settings import read_settings
@@ -39,7 +39,7 @@ def main(argv: list[str]) -> int:
     if settings["tracking.enabled"].lower() not in ("", "true"):
         raise SettingError("tracking.enabled", "must be true, or there is nothing to sync to")
 
-    from experiments.storage.run_folder import results_folder
+    from experiments.storage.record import results_folder
     from experiments.tracking.database_schema import check_schema
     from experiments.tracking.kinds import KINDS
     from experiments.tracking.sync import sync

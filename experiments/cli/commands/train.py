@@ -7,14 +7,14 @@ import sys
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed
+from experiments.cli.arguments import Parser, file_and_overrides, previewed
 from experiments.config.catalogue import shipped_files
 from experiments.utils.text import printable
 
 if TYPE_CHECKING:
     from experiments.cli.terminal.training import TrainingDisplay
-    from experiments.running.training.config import TrainJob
-    from experiments.running.training.folder import TrainingFolder
+    from experiments.kinds.train.kind import TrainJob
+    from experiments.kinds.train.record import TrainingFolder
     from experiments.tracking import Link
 
 _DESCRIPTION = """\
@@ -52,7 +52,7 @@ def main(argv: list[str]) -> int:
     file, overrides = file_and_overrides(arguments.words)
 
     from experiments.config.sources import label_of
-    from experiments.running.training.config import load_trainings
+    from experiments.kinds.train.kind import load_trainings
 
     trainings = load_trainings(file, overrides, multirun=arguments.multirun)
     if previewed(trainings, arguments):
@@ -67,9 +67,9 @@ def main(argv: list[str]) -> int:
 
 def _train_and_report(job: "TrainJob", *, as_json: bool) -> None:
     from experiments.cli.terminal.training import TrainingDisplay
-    from experiments.running.training.config import play_command
-    from experiments.running.training.folder import TrainingFolder
-    from experiments.storage.run_folder import results_folder
+    from experiments.kinds.train.kind import play_command
+    from experiments.kinds.train.record import TrainingFolder
+    from experiments.storage.record import results_folder
 
     folder = TrainingFolder(job, results_folder(job.config.results_dir))
     if about_data := folder.trainer.method.describe():
@@ -83,7 +83,7 @@ def _train_and_report(job: "TrainJob", *, as_json: bool) -> None:
         raise
     counts = folder.trainer.state.counts
     if as_json:
-        about = {"name": job.written["name"], "model": str(folder.model), "laps": counts.laps}
+        about = {"name": job.resolved["name"], "model": str(folder.model), "laps": counts.laps}
         print(json.dumps(about), flush=True)
         return
     lines = [f"\nThe incumbent, after {counts.cpu_seconds:,.0f} s of CPU, is saved. To play it:"]

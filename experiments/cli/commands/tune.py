@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from experiments.cli.commands.arguments import Parser, file_and_overrides, previewed
+from experiments.cli.arguments import Parser, file_and_overrides, previewed
 
 _DESCRIPTION = """\
 Search for the candidate's best settings. Optuna proposes trials, which race the untuned settings
@@ -30,16 +30,16 @@ def main(argv: list[str]) -> int:
     arguments = _parser().parse_intermixed_args(argv)
     file, overrides = file_and_overrides(arguments.words)
 
-    from experiments.tuning.settings import as_overrides, config_of, load_tuning
+    from experiments.kinds.tune.settings import as_overrides, config_of, load_tuning
 
     space, job = load_tuning(file, overrides)
     if previewed(job, arguments):
         return 0
 
-    from experiments.cli.terminal.console import print_table
     from experiments.cli.terminal.laboratory import TuningDisplay
-    from experiments.tuning.page import outcome, trials_table
-    from experiments.tuning.tune import confirmation, run_tuning
+    from experiments.kinds.tune.kind import confirmation, run_tuning
+    from experiments.kinds.tune.view import outcome, trials_table
+    from experiments.reports.console import print_table
     from experiments.utils.text import printable
 
     try:

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from drop7.errors import SettingError, check_whole
-from experiments.cli.commands.arguments import Parser, warn
+from experiments.cli.arguments import Parser, warn
 from experiments.tracking.connection import Connection
 from experiments.tracking.database import may_need_repair
 from experiments.tracking.health import with_typed_password

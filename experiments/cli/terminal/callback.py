@@ -3,17 +3,17 @@
 import json
 from pathlib import Path
 
-from experiments.cli.terminal.console import make_console, print_table
 from experiments.cli.terminal.display import Display
 from experiments.cli.terminal.run_result import run_result
 from experiments.config.load import Job, Variant
 from experiments.errors import RunError
+from experiments.kinds.run.compare_tables import conclusion, sweep_table
+from experiments.kinds.run.confirmation import confirming_command
+from experiments.kinds.run.ranking import rank_runs
+from experiments.kinds.run.record import Run
+from experiments.kinds.run.runner import Outcome
 from experiments.playing.progress import Callback, Progress
-from experiments.reports.compare_tables import conclusion, sweep_table
-from experiments.reports.ranking import rank_runs
-from experiments.running.confirmation import confirming_command
-from experiments.running.runner import Outcome
-from experiments.storage.run_folder import Run
+from experiments.reports.console import make_console, print_table
 from experiments.utils.text import clock, number, printable, score_kind
 
 LONG_RUN_SECONDS = 120  # with this much left, a user may want to stop and plan the run again

@@ -9,7 +9,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from drop7.compiling import on_compile
-from experiments.cli.terminal.console import make_console
+from experiments.reports.console import make_console
 from experiments.utils.text import printable
 
 _PLAIN_LINE_SECONDS = 15  # between progress lines, where there is no terminal to redraw

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from experiments.auditing.laboratory import Watcher
 from experiments.cli.terminal.display import Display
 from experiments.config.schema import Config
+from experiments.kinds.audit.laboratory import Watcher
 from experiments.playing.progress import Progress
-from experiments.storage.run_folder import REPORT
+from experiments.storage.record import REPORT
 from experiments.tracking import Tracker
 from experiments.utils.text import printable
 

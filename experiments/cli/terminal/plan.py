@@ -7,10 +7,10 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from experiments.cli.terminal.console import make_table
 from experiments.config.schema import MAX_GAMES, Config
 from experiments.gates.power import most_games
-from experiments.planning.forecast import MIN_SAMPLE
+from experiments.kinds.run.forecast import MIN_SAMPLE
+from experiments.reports.console import make_table
 from experiments.utils.text import clock, count, figure, number, printable
 
 Plan = Mapping[str, Any]

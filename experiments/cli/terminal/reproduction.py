@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from experiments.cli.terminal.console import VERDICT_STYLES, make_table
-from experiments.findings.check import GameCheck, MetricCheck, RunCheck, decimals
-from experiments.findings.expected import Expected
+from experiments.kinds.run.check import GameCheck, MetricCheck, RunCheck, decimals
+from experiments.kinds.run.expected import Expected
+from experiments.reports.console import VERDICT_STYLES, make_table
 from experiments.utils.text import count, figure, number, printable
 
 MAX_GAME_ROWS = 128  # with more games than this, only those that differ are listed

@@ -6,11 +6,17 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from experiments.cli.terminal.console import VERDICT_STYLES, make_table, rich_table
 from experiments.config.load import Variant, policy_label
 from experiments.gates.caveats import caveats_of
-from experiments.reports.run_tables import estimates_table
-from experiments.reports.verdict import Summary, bounds_note, condition_rows, further_seeds, remarks
+from experiments.kinds.run.tables import estimates_table
+from experiments.kinds.run.verdict import (
+    Summary,
+    bounds_note,
+    condition_rows,
+    further_seeds,
+    remarks,
+)
+from experiments.reports.console import VERDICT_STYLES, make_table, rich_table
 from experiments.utils.text import count, number, printable
 
 
@@ -38,7 +44,7 @@ def _policies(variant: Variant, summary: Summary) -> Table:
     decimals = {"mean_score": 0, "mean_moves": 1, "ms_per_move": 3}
     for arm in variant.config.arms:
         cells = (number(summary[arm][metric], places) for metric, places in decimals.items())
-        table.add_row(arm, printable(policy_label(variant.written[arm])), *cells)
+        table.add_row(arm, printable(policy_label(variant.resolved[arm])), *cells)
     return table
 
 

@@ -3,8 +3,8 @@
 from time import monotonic
 from typing import Any, Self
 
-from experiments.cli.terminal.console import make_console
 from experiments.cli.terminal.display import Display
+from experiments.reports.console import make_console
 from experiments.utils.text import clock, number
 
 _WIDTHS = {"lap": 3, "samples": 13, "score": 9, "incumbent": 9, "lower bound": 11, "": 8}

@@ -7,7 +7,7 @@ import yaml
 
 from experiments.config.catalogue import description, names
 from experiments.config.load import load_job
-from experiments.running.training.config import load_trainings
+from experiments.kinds.train.kind import load_trainings
 
 CONF = Path(__file__).parents[3] / "conf"
 

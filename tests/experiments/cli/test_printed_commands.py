@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from experiments import cli, load_run, load_runs
-from experiments.storage.run_folder import shell_path
+from experiments.storage.record import shell_path
 from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.processes import started
 from tests.shell import run_in_bash

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from experiments import load_run
-from experiments.running import runner
+from experiments.kinds.run import runner
 from tests.experiments.statistics.slow_bounds import slow_bounds
 
 SWEEP = """

@@ -15,7 +15,7 @@ from omegaconf.errors import OmegaConfBaseException
 from drop7 import SettingError
 from experiments.config.catalogue import using_config_dir
 from experiments.config.load import load_job
-from experiments.utils.conf_folder import CONF
+from experiments.utils.files import CONF
 from experiments.utils.nested import flatten
 
 
@@ -48,7 +48,7 @@ def check_agreement(ours, theirs):
     if "baseline" not in theirs and ours.config.baseline is None:  # its choice was taken away
         expected = load_job(None, ["~baseline", "name=main"], settings=with_names(theirs)).common
     assert ours.config == expected
-    written = flatten(ours.written)
+    written = flatten(ours.resolved)
     for key, value in flatten(theirs).items():
         if value is not None and not key.endswith(".kind"):
             assert str(written[key]) == str(value), key
@@ -100,7 +100,7 @@ CHOSEN = "defaults: [{policy@candidate: fair}, {policy@baseline: fair}, {seeds: 
 )
 def test_a_common_habit_means_what_it_means_to_hydra(save, text, words, expected):
     save(FILES | {"conf/main.yaml": text})
-    ours = flatten(by_drop7(words.split()).written)
+    ours = flatten(by_drop7(words.split()).resolved)
     theirs = flatten(with_names(by_hydra(words.split())))
     assert {key: ours.get(key) for key in expected} == expected
     assert {key: str(theirs.get(key)).removesuffix("_v1") for key in expected} == {

@@ -187,7 +187,7 @@ def test_a_written_config_outlives_changes_to_the_shipped_files(tmp_path, monkey
     words = ["experiment=veto_retest", "baseline=rollout", "workers=3", "results_dir=/somewhere"]
     (first,) = load_job(None, words).variants
     file = tmp_path / "config.yaml"
-    file.write_text(yaml.safe_dump(first.written))
+    file.write_text(yaml.safe_dump(first.resolved))
     assert "somewhere" not in file.read_text()
 
     def edited(path, shipped=library._shipped):
@@ -198,7 +198,7 @@ def test_a_written_config_outlives_changes_to_the_shipped_files(tmp_path, monkey
     assert config("candidate=fair").candidate.strata == 7
     (again,) = load_job(file).variants
     assert again.config.arms == first.config.arms
-    assert again.written == first.written
+    assert again.resolved == first.resolved
 
 
 DEPTHS = {"candidate": [{"policy": "fair", "depth": 1}, FairSettings(depth=2)]}
@@ -232,7 +232,7 @@ def test_a_searchs_evaluator_is_a_setting_and_not_the_policys_name():
     words = ["candidate.evaluator=learned", "candidate=search"]
     assert config(*words).candidate.evaluator.model == "value_v1"
     job = load_job(None, ["candidate=search", "candidate.evaluator=fair,learned"], multirun=True)
-    named = [variant.written["candidate"]["evaluator"]["evaluator"] for variant in job.variants]
+    named = [variant.resolved["candidate"]["evaluator"]["evaluator"] for variant in job.variants]
     assert named == ["fair", "learned_v1"]
 
 

@@ -28,7 +28,7 @@ PLAN = Plan(steps=[Step(tapes=14, switch=policies.SwitchSettings(guards=["clears
 
 
 def test_a_list_of_records_reads_alike_from_a_file_and_from_objects():
-    for layer in (TEXT, PLAN, {"steps": PLAN.steps}, resolve(Plan, [TEXT]).written):
+    for layer in (TEXT, PLAN, {"steps": PLAN.steps}, resolve(Plan, [TEXT]).resolved):
         assert resolve(Plan, [layer]).value == PLAN
 
 
@@ -60,6 +60,6 @@ def test_records_in_a_list_are_walked_and_fingerprinted():
 def test_policies_under_keys_of_the_users_choice_take_dotted_settings_from_every_layer():
     given = {"policy": "python", "target": len, "policies": {"a": "fair", "b": "centre"}}
     mine = resolve(policies.PolicySettings, [given, {"policies.a.depth": "3"}])
-    assert mine.value.policies["a"].depth == mine.written["policies"]["a"]["depth"] == 3
+    assert mine.value.policies["a"].depth == mine.resolved["policies"]["a"]["depth"] == 3
     assert mine.value.policies["b"] == policies.CentreSettings()
     assert resolve(policies.PolicySettings, [mine.value]).value == mine.value

@@ -40,7 +40,7 @@ def project(save, monkeypatch):
 
 def written(*words, file="conf/study.yaml"):
     (variant,) = load_job(file and Path(file), words).variants
-    return flatten(variant.written)
+    return flatten(variant.resolved)
 
 
 TEMPLATE = """\

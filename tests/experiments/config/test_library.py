@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from experiments.config.load import load_job
-from experiments.running.training.config import load_trainings
+from experiments.kinds.train.kind import load_trainings
 from tests.experiments.processes import started
 
 APP = """

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from drop7 import SettingError
-from experiments.auditing.settings import AuditConfig
 from experiments.config.load import load_job
 from experiments.config.schema import Config, TrainConfig
 from experiments.config.sources import Sources
-from experiments.tuning.settings import TuneConfig
+from experiments.kinds.audit.settings import AuditConfig
+from experiments.kinds.tune.settings import TuneConfig
 from tests.formats import SAMPLES
 
 RESULTS = "summary.json games.csv audit.json tune.json study.json laps.json checkpoint.npz"
@@ -21,7 +21,7 @@ def test_text_in_a_saved_config_is_literal_even_in_the_config_folder(save, monke
     save({"sent/best.yaml": "notes: ${oc.env:HOME}\nname: ???", f"sent/{result}": ""})
     job = load_job(Path("sent/best.yaml"))
     assert (job.common.notes, job.name, job.warnings) == ("${oc.env:HOME}", "???", ())
-    assert type(job.variants[0].written["notes"]) is str
+    assert type(job.variants[0].resolved["notes"]) is str
 
 
 @pytest.mark.parametrize(

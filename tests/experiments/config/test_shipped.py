@@ -5,7 +5,7 @@ import pytest
 
 from experiments.config.catalogue import names
 from experiments.config.load import load_job
-from experiments.findings.expected import finding_names, published
+from experiments.kinds.run.expected import finding_names, published
 from experiments.statistics.summary import statistic_names
 from tests.samples import playable
 

@@ -9,7 +9,7 @@ from experiments import load_run
 from experiments.gates import judge, parse_gate
 from experiments.gates.caveats import caveats_of
 from experiments.gates.standard import Standard
-from experiments.statistics.bootstrap import Bootstrap
+from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import REQUIRED_COLUMNS, estimate, summarise
 
 FINDINGS = Path(__file__).parents[3] / "results/findings"

@@ -7,8 +7,8 @@ import pytest
 from drop7 import Rules, SettingError
 from experiments.config.load import load_job
 from experiments.gates import judge, parse_gate, shipped_gate
-from experiments.gates.shipped import SHIPPED_HASHES
-from experiments.statistics.bootstrap import Bootstrap
+from experiments.gates.gate import SHIPPED_HASHES
+from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import summarise
 from tests.experiments.published_games import (
     ROLLOUT_PI,

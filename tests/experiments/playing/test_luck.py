@@ -12,12 +12,13 @@ from scipy import stats
 from drop7 import Rules
 from experiments.config.load import load_job
 from experiments.config.schema import Luck
-from experiments.playing.luck import Terms, adjust_arms, luck_terms, measure_luck, without_luck
-from experiments.running.rebuild import plan_adjustments
+from experiments.kinds.run.rebuild import plan_adjustments
+from experiments.kinds.run.record import read_run
+from experiments.kinds.run.writing import summary_text
+from experiments.playing.collect import measure_luck
+from experiments.playing.luck import Terms, adjust_arms, luck_terms, without_luck
 from experiments.statistics.bounds import mean_bounds
 from experiments.statistics.cross_fitting import cross_fit
-from experiments.storage.run_folder import read_run
-from experiments.storage.run_writing import summary_text
 from policies import FairSettings, LearnedSettings, RandomSettings
 from policies.learned.model import load_model
 from tests.samples import RULES, play
@@ -92,7 +93,7 @@ def test_the_cheap_deep_term_follows_the_one_that_searches_every_sample_and_has_
 )
 def test_what_is_left_open_follows_the_cost_of_the_arms(words, depth, model):
     (variant,) = load_job(None, words.split()).variants
-    luck, written = variant.config.luck, variant.written["luck"]
+    luck, written = variant.config.luck, variant.resolved["luck"]
     assert (luck.depth, luck.model) == (written["depth"], written["model"]) == (depth, model)
     assert luck.loaded.hash == load_model(model).hash
 
@@ -292,7 +293,7 @@ def test_a_later_adjustment_has_the_settings_that_a_run_would_choose(run, words)
         given = [word for word in words if word != "-m"] + later.split()
         direct = load_job(None, given, multirun="-m" in words).variants[0]
         (planned,) = plan_adjustments([saved], later.split()).values()
-        assert planned.written["luck"] == direct.written["luck"]
+        assert planned.resolved["luck"] == direct.resolved["luck"]
     assert not Path("ran").exists()
 
 

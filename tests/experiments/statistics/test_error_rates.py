@@ -14,7 +14,7 @@ from docs.figures.error_rates import (
 from drop7 import Rules
 from experiments.gates import judge, take_looks
 from experiments.gates.standard import Standard
-from experiments.statistics.bootstrap import Bootstrap
+from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import REQUIRED_COLUMNS, summarise
 
 LEARNED, STEADY = real_scores()

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments.statistics.bootstrap import Bootstrap, bootstrap_bounds, mulberry32
-from experiments.statistics.bounds import mean_bounds
+from experiments.statistics.bounds import Bootstrap, bootstrap_bounds, mean_bounds, mulberry32
 from experiments.statistics.summary import estimate, statistic_names, summarise
 from experiments.utils.nested import flatten
 from tests.experiments.published_games import ROLLOUT_PI, VETO_EXTENSION, VETO_RETEST, arm

@@ -150,7 +150,7 @@ print(*(name for name in new if not hasattr(sys.modules[name], "__path__")))
 NOTEBOOK = """
 import pathlib, drop7, policies, experiments
 from experiments.playing import progress
-from experiments.running import runner
+from experiments.kinds.run import runner
 from experiments.config.load import load_job
 
 def edit(*_):

@@ -1,11 +1,11 @@
 import subprocess
 import sys
 
-from experiments.utils.staging import staging_folder
+from experiments.utils.files import staging_folder
 
 WRITER = """
 import pathlib, sys
-from experiments.utils.staging import staging_folder
+from experiments.utils.files import staging_folder
 with staging_folder(pathlib.Path(sys.argv[1])) as draft:
     (draft / "games.csv").write_text("half")
     print(draft.name, flush=True)

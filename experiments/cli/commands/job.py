@@ -1,0 +1,32 @@
+"""The command of every kind of job: `drop7 run`, `audit`, `tune`, `train`."""
+
+import argparse
+from importlib import import_module
+
+from experiments.cli.arguments import Parser, file_and_overrides, previewed
+
+
+def main(name: str, argv: list[str]) -> int:
+    """Run the command of the kind `name` with the arguments `argv`, and return its exit status."""
+    package = import_module(f"experiments.kinds.{name}")
+    usage = "[-m] [FILE.yaml] [SETTING=VALUE ...] [--json]"
+    parser = Parser(name, usage, str(package.__doc__).strip(), package.EPILOG)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_config_options()
+    parser.add_argument("--json", action="store_true", help="print only the results, as JSON lines")
+    arguments = parser.parse_intermixed_args(argv)
+    file, overrides = file_and_overrides(arguments.words)
+
+    from experiments.config.load import Request
+    from experiments.kinds import kind_named
+
+    kind = kind_named(name)
+    job = kind.load(Request(file, overrides, arguments.multirun))
+    if previewed(job, arguments):
+        return 0
+
+    from experiments.cli.observer import Terminal
+    from experiments.jobs import execute
+
+    outcome = execute(kind, job, Terminal(as_json=arguments.json))
+    return int(any(record.view().failed for record in outcome.records))

@@ -1,1 +1,0 @@
-"""Reads what a person types into `drop7 play` and `drop7 explain`."""

@@ -1,0 +1,145 @@
+"""The life of every job, whatever its kind: it is done, saved, shown, logged and repeated."""
+
+import math
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from experiments.config.load import Job, Request
+from experiments.playing.observer import Observer
+from experiments.playing.workspace import Workspace
+from experiments.reports.view import Table, Text, View
+from experiments.storage.record import CONFIG, REPORT, Record, Warn
+from experiments.tracking import Link, tracker_for
+from experiments.utils.text import count
+
+C = TypeVar("C")
+
+MOST_DIFFERENCES_SHOWN = 128
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reproduction(View):
+    """What a fresh go at a result gave, beside what was expected. Its table has every figure.
+
+    Attributes:
+        matches: Whether nothing differs.
+        fresh: The record of the fresh go, if one is kept.
+    """
+
+    matches: bool
+    fresh: Record | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind(Generic[C]):
+    """One kind of job, whose settings are of the class `C`.
+
+    Attributes:
+        records: The classes of what it saves.
+        load: Checks what was asked, and returns the job.
+        work: Does all that could refuse a job, and returns an iterator that does the rest. That
+            yields each record as it is saved or updated, and a result's parts before the whole.
+        reproduce: Repeats a record, given overrides that say where. The default does the work of
+            its config.yaml again in an empty results_dir, and compares the `figures`.
+        compare: Sets several records side by side; on raw scores, if it is told to. It warns of
+            those that it leaves out as damaged.
+    """
+
+    records: Sequence[type[Record]]
+    load: Callable[[Request], Job[C]]
+    work: Callable[[Job[C], Workspace], Iterator[Record]]
+    reproduce: Callable[[Any, Sequence[str], Observer], Reproduction] | None = None
+    compare: Callable[[Sequence[Any], bool, Warn], View] | None = None
+
+
+class Outcome(NamedTuple):
+    """What a job came to: its whole results, and the link to them in MLflow."""
+
+    records: list[Record]
+    link: Link | None
+
+
+def execute(kind: Kind[C], job: Job[C], observer: Observer) -> Outcome:
+    """Do a `job`. Each record gets its page, and goes to the `observer` and to MLflow."""
+    whole: list[Record] = []
+    with ExitStack() as stack:
+        stack.enter_context(observer)
+        workspace = stack.enter_context(Workspace(job.site, observer))
+        try:
+            records = kind.work(job, workspace)
+            tracker = stack.enter_context(tracker_for(job.site, observer.warn))
+            for record in records:
+                _write_page(record, observer)
+                view = record.view()
+                observer.saved(record, view)
+                tracker.log(view)
+                if view.status != "running" and not view.parent:
+                    whole.append(record)
+            link = tracker.finish()
+        except KeyboardInterrupt as interrupt:
+            command = "the same command" + ("" if job.site.reuse else " without reuse=false")
+            interrupt.add_note(f"What was finished is stored; {command} carries on from it.")
+            raise
+    if link:
+        observer.logged(link)
+    return Outcome(whole, link)
+
+
+def _write_page(record: Record, observer: Observer) -> None:
+    page, summary = record.folder / REPORT, record.folder / record.SUMMARY
+    try:
+        if not page.exists() or page.stat().st_mtime_ns <= summary.stat().st_mtime_ns:
+            record.write_page()
+    except Exception as error:  # whatever it is, a result matters more than its picture
+        observer.warn(f"{record.folder.name} is saved without its {REPORT}: {error!r}")
+
+
+def reproduce(
+    kind: Kind[Any], record: Record, overrides: Sequence[str], observer: Observer
+) -> Reproduction:
+    """Do the work behind a `record` again, with nothing from any store, and compare."""
+    if kind.reproduce:
+        return kind.reproduce(record, overrides, observer)
+    job = kind.load(Request(file=record.check().folder / CONFIG, overrides=overrides))
+    return repeated(kind, job, record, observer)
+
+
+def repeated(kind: Kind[C], job: Job[C], record: Record, observer: Observer) -> Reproduction:
+    """Do a `job` in an empty results_dir, and compare its last record with the saved `record`."""
+    with tempfile.TemporaryDirectory(prefix="drop7-") as scratch, observer:
+        site = replace(job.site, results_dir=Path(scratch))
+        with Workspace(site, observer) as workspace:
+            *_, fresh = kind.work(replace(job, site=site), workspace)
+        return compared(record.folder.name, record.figures(), fresh.figures())
+
+
+def compared(name: str, expected: Mapping[str, Any], measured: Mapping[str, Any]) -> Reproduction:
+    """Compare figures by name. One that only a later version measures is no fault."""
+    rows = [
+        {"figure": key, "expected": value, "measured": found, "same": is_same(value, found)}
+        for key, value in expected.items()
+        for found in [measured.get(key)]
+    ]
+    wrong, checked = [row for row in rows if not row["same"]], count(len(rows), "figure")
+    cells = [[str(row[key]) for key in ("figure", "expected", "measured")] for row in wrong]
+    table = Table(["figure", "saved", "measured"], cells[:MOST_DIFFERENCES_SHOWN])
+    failure = Text(f"{name} NOT REPRODUCED: {len(wrong):,} of {checked} differ", "fail")
+    success = Text(f"{name} reproduced: all {checked} match", "pass")
+    return Reproduction(
+        name=f"Reproduction of {name}",
+        rows=rows,
+        tables=[table] if wrong else [],
+        conclusion=[failure if wrong else success],
+        matches=not wrong,
+    )
+
+
+def is_same(expected: Any, measured: Any) -> bool:
+    """Whether two figures agree. Bounds may differ in their last bits between versions of SciPy."""
+    if isinstance(expected, float) and isinstance(measured, int | float):
+        return math.isclose(expected, measured, rel_tol=1e-11, abs_tol=1e-7)
+    return bool(expected == measured)

@@ -1,0 +1,194 @@
+"""Turns one variant's judged decisions into its figures. docs/laboratory.md defines each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from experiments.kinds.audit.laboratory import Judged, columns_of
+from experiments.kinds.audit.oracles import BOUNDS, VALUES
+from experiments.kinds.audit.sample import Sample
+from experiments.statistics.clustered import (
+    FEWEST_SWITCHES,
+    ClusteredMean,
+    clustered_mean,
+    ordered_pairs,
+)
+
+_GROUPS, _LEAST_IN_GROUP = 8, 40  # of switches, by their predicted gain
+_NOTHING = ClusteredMean(0.0, 0.0, 0.0, 0.0)  # what a policy gains over itself
+
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """What a candidate and its baseline chose, and what the judge made of it.
+
+    Attributes:
+        sample: The positions.
+        answers: The candidate's, as a `Reasoner` gives them.
+        base: int[position]: the baseline's columns.
+        judged: Has at least both policies' columns wherever they differ.
+        complete: Whether it has every legal column.
+        confidence: That of the candidate's bounds, if they are on gains over this baseline.
+        is_baseline: Whether the candidate is the baseline itself, so that it never can switch.
+    """
+
+    sample: Sample
+    answers: np.ndarray
+    base: np.ndarray
+    judged: Judged
+    complete: bool
+    confidence: float | None
+    is_baseline: bool = False
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """int[position]: the candidate's columns."""
+        return columns_of(self.answers)
+
+    @cached_property
+    def switched(self) -> np.ndarray:
+        """bool[position]: where the two policies differ."""
+        return self.columns != self.base
+
+    @cached_property
+    def gains(self) -> np.ndarray:
+        """float64[position]: the judged gain of the candidate's column over the baseline's."""
+        return self.judged.gains(self.columns, self.base).mean(axis=1)
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        """float64[position, column]: each column's gain by the candidate's own values, or NaN."""
+        values = self.answers[:, VALUES]
+        with np.errstate(invalid="ignore"):  # a search may value two columns at minus infinity
+            return values - _at(values, self.base)[:, None]
+
+    @cached_property
+    def regrets(self) -> np.ndarray:
+        """float64[position, 2]: how much better one half finds the other half's best column."""
+        halves = np.nan_to_num(self.judged.halves, nan=-np.inf)
+        forced = np.isinf(halves).all(axis=(1, 2))
+        best = np.where(forced[:, None], self.columns[:, None], halves.argmax(axis=1))
+        both_ways = (self.judged.gains(best[:, 1 - half], self.columns)[:, half] for half in (0, 1))
+        return np.column_stack(list(both_ways))
+
+    def mean(self, values: np.ndarray, comparisons: int = 1) -> ClusteredMean:
+        """Estimate the mean of `values`, which has one for each position."""
+        return clustered_mean(values, self.sample.seeds, comparisons, FEWEST_SWITCHES)
+
+
+def figures_of(decisions: Decisions) -> Figures:
+    """Return the `audit` block of a variant's summary. What cannot be known is None."""
+    switched, gains = decisions.switched, decisions.gains
+    halves = decisions.judged.gains(decisions.columns, decisions.base)[switched]
+    predicted = _at(decisions.predicted, decisions.columns)[switched]
+    noise = _mean((halves[:, 0] - halves[:, 1]) ** 2 / 4)
+    return {
+        **_named("gain", _NOTHING if decisions.is_baseline else decisions.mean(gains)),
+        **_regret(decisions),
+        "switch_rate": _mean(switched),
+        "wrong_switch_rate": _mean(gains[switched] < 0) or 0.0,
+        "gain_per_switch": _mean(gains[switched]),
+        "predicted_per_switch": _mean(predicted[np.isfinite(predicted)]),
+        "judge_error": noise and noise**0.5,
+        **_coverage(decisions),
+        "ms_per_move": 1000 * float(decisions.answers[:, -1].mean()),
+        "positions": len(gains),
+        "switches": int(switched.sum()),
+        "games": len(np.unique(decisions.sample.seeds)),
+    }
+
+
+def gaps_to_best(rivals: list[Decisions]) -> list[Figures]:
+    """Compare variants that share their positions and judge with the best of them.
+
+    The best was picked for looking good, so the bounds hold for every pair of variants at once.
+    """
+
+    def gaps(one: Decisions, other: Decisions) -> np.ndarray:
+        return one.judged.gains(one.columns, other.columns).mean(axis=1)
+
+    best = max(rivals, key=lambda each: gaps(each, rivals[0]).mean())
+    pairs = ordered_pairs(len(rivals))
+    return [
+        _named("gap", _NOTHING if each is best else each.mean(gaps(each, best), pairs))
+        | {"differs_from_best": _mean(each.columns != best.columns)}
+        for each in rivals
+    ]
+
+
+def calibration(decisions: Decisions) -> list[Figures]:
+    """Group the switches by their predicted gain, and give each group's judged gain."""
+    predicted = _at(decisions.predicted, decisions.columns)
+    rows = np.flatnonzero(decisions.switched & np.isfinite(predicted))
+    rows = rows[np.argsort(predicted[rows], kind="stable")]
+    groups = np.array_split(rows, int(np.clip(len(rows) // _LEAST_IN_GROUP, 1, _GROUPS)))
+    gains, seeds = decisions.gains, decisions.sample.seeds
+    return [
+        {"switches": len(group), "predicted": _mean(predicted[group])}
+        | _named("judged", clustered_mean(gains[group], seeds[group], fewest=FEWEST_SWITCHES))
+        for group in groups
+        if len(group)
+    ]
+
+
+def _regret(decisions: Decisions) -> Figures:
+    if not decisions.complete:
+        names = (*_named("regret", ClusteredMean(0)), "missed_switch_rate", "missed_gain")
+        return dict.fromkeys(names)
+    regrets, kept = decisions.regrets, ~decisions.switched
+    return _named("regret", decisions.mean(regrets.mean(axis=1))) | {
+        "missed_switch_rate": _mean(regrets[kept] > 0) or 0.0,
+        "missed_gain": _mean(regrets.mean(axis=1) * kept),
+    }
+
+
+def _coverage(decisions: Decisions) -> Figures:
+    """How often the judged gain reaches the bound: in switches, and in all bounded challengers."""
+    figures: Figures = {"confidence": decisions.confidence}
+    halves, bounds = decisions.judged.halves, decisions.answers[:, BOUNDS]
+    gains = halves - _at(halves, decisions.base)[:, None]
+    bounded = np.isfinite(bounds + gains[:, :, 0] + decisions.predicted)
+    is_chosen = np.arange(bounds.shape[1]) == decisions.columns[:, None]
+    for name, cells in (("switch", is_chosen), ("challenger", np.bool_(decisions.complete))):
+        cells, held, expected = cells & bounded, None, None
+        if decisions.confidence and cells.any():
+            held = _mean(gains[cells].mean(axis=1) >= bounds[cells])
+            margins = (decisions.predicted - bounds)[cells]
+            expected = expected_coverage(decisions.confidence, margins, gains[cells])
+        figures |= {f"{name}_bound_held": held, f"{name}_bound_expected": expected}
+    return figures
+
+
+def expected_coverage(confidence: float, margins: np.ndarray, halves: np.ndarray) -> float:
+    """Return how often a noisy judge would find that true bounds at this `confidence` hold.
+
+    Half the difference between the judge's halves is distributed as the error of their mean, so it
+    stands in for that error, with either sign. The policy's own error is taken to be normal.
+
+    Args:
+        confidence: The bounds' stated confidence.
+        margins: How far each bound lies below the policy's estimate.
+        halves: float64[bound, 2]: the judged gain on each half of the tapes.
+    """
+    from scipy.special import ndtr
+
+    quantile = NormalDist().inv_cdf(confidence)
+    shifts = (halves[:, 0] - halves[:, 1]) / 2 * quantile / np.maximum(margins, 1e-9)
+    return float(np.mean(ndtr(quantile + shifts) + ndtr(quantile - shifts)) / 2)
+
+
+def _at(table: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return table[np.arange(len(columns)), columns]
+
+
+def _mean(values: np.ndarray) -> float | None:
+    return float(np.mean(values)) if values.size else None
+
+
+def _named(name: str, of: ClusteredMean) -> Figures:
+    return {name: of.mean} | {f"{name}_{key}": getattr(of, key) for key in of._fields[1:]}

@@ -1,0 +1,235 @@
+"""The settings of a tuning: those of an audit, and `tune`. The defaults are in `conf/tune.yaml`."""
+
+import random
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal, cast
+
+from drop7.errors import SettingError, check_choice, check_finite, check_whole
+from experiments.config.load import Job, Variant, load_job
+from experiments.config.notation import brief, with_paths
+from experiments.config.sources import Sources
+from experiments.kinds.audit.settings import (
+    UNUSED_BY_JUDGE,
+    AuditConfig,
+    check_unused,
+    with_baseline,
+    with_judge,
+)
+from experiments.kinds.tune.space import Dimension, listing, read_dimension
+
+MAX_BUDGET = 10**9  # seconds
+_DURATION = re.compile(r"(\d+\.?\d*|\.\d+) *([smh]?)")
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+_TRIES = 50  # random points, of which one must be a valid policy
+_UNUSED = {
+    "audit": UNUSED_BY_JUDGE | {"audit.scope": "a tuning judges only the columns that are chosen"},
+    "games": {
+        f"audit.{name}": "tune.by=games judges no decisions"
+        for name in ("positions", "judge", "scope")
+    },
+}
+
+Words = list[tuple[str, str]]  # overrides, each after its setting
+Draws = dict[str, float]  # by setting; empty for untuned settings that lie outside the space
+
+
+@dataclass(frozen=True)
+class Tune:
+    """What is searched, and at what cost.
+
+    Attributes:
+        budget: The CPU time of all workers together: seconds, or a number with s, m or h.
+        max_ms_per_move: The most that the winner may cost, if there is a limit.
+        by: Whether trials are compared on judged decisions or on whole games.
+        seed: The seed of Optuna's sampler.
+        space: The sweep of each tuned setting, in Hydra's grammar.
+    """
+
+    budget: str
+    max_ms_per_move: float | None
+    by: Literal["audit", "games"]
+    seed: int
+    space: dict[str, str]
+
+    def __post_init__(self) -> None:
+        if not 0 < self.seconds <= MAX_BUDGET:
+            problem = f"must be CPU seconds from above 0 to {MAX_BUDGET:,}, as in 600, 10m or 2h"
+            raise SettingError("budget", f"{problem}, not {self.budget!r}")
+        if self.max_ms_per_move is not None:
+            check_finite("max_ms_per_move", self.max_ms_per_move)
+            if self.max_ms_per_move <= 0:
+                raise SettingError("max_ms_per_move", "must be above 0, or null for no limit")
+        check_choice("by", self.by, ("audit", "games"))
+        check_whole("seed", self.seed, 0, 2**31)
+
+    @property
+    def seconds(self) -> float:
+        """The budget in seconds, or 0 if it cannot be read."""
+        found = _DURATION.fullmatch(self.budget.strip())
+        return float(found[1]) * _SECONDS[found[2]] if found else 0.0
+
+
+@dataclass(frozen=True)
+class TuneConfig(AuditConfig):
+    """Every setting of one trial."""
+
+    tune: Tune
+
+
+@dataclass(frozen=True)
+class Space:
+    """The policies that a tuning may try.
+
+    Attributes:
+        file: The user's config file.
+        fixed: The overrides that have one value.
+        dimensions: The tuned settings.
+    """
+
+    file: Path | None
+    fixed: list[str]
+    dimensions: dict[str, Dimension]
+
+    def values(self, draws: Draws) -> dict[str, Any]:
+        """Return each tuned setting's value at these `draws`."""
+        if draws:
+            return {key: each.value(draws[key]) for key, each in self.dimensions.items()}
+        [untuned] = self.load({}).variants
+        settings = with_paths(untuned.config, untuned.resolved)
+        return {key: _value_of(key, settings) for key in self.dimensions}
+
+    def load(self, draws: Draws) -> Job:
+        """Return the job of one variant at these `draws`, or raise `SettingError`."""
+        words = as_overrides(self.values(draws)) if draws else ["~sweep"]
+        return load_job(self.file, [*self.fixed, *words], schema=TuneConfig, command="tune")
+
+    @cached_property
+    def untuned(self) -> Draws | None:
+        """The point where the tuning starts: the candidate as it is without the tuned settings.
+
+        None if that is no policy, as when its target is tuned, or if the space names the policies.
+        """
+        if {"candidate", "candidate.policy"} & self.dimensions.keys():
+            return None
+        try:
+            candidate, values = self.load({}).common.candidate, self.values({})
+        except SettingError:
+            return None
+        found = {key: each.draw_of(values[key]) for key, each in self.dimensions.items()}
+        draws = {key: draw for key, draw in found.items() if draw is not None}
+        with suppress(SettingError):
+            if draws == found and self.load(draws).common.candidate == candidate:
+                return draws
+        return {}
+
+    @cached_property
+    def landmarks(self) -> list[TuneConfig]:
+        """Valid points that between them have every named choice, and both ends of each range.
+
+        So they name every file of the space. A value that is in no valid point is refused here,
+        while a clash of two values only fails that trial.
+        """
+        points = [
+            self.valid_draws({key: draw})
+            for key, each in self.dimensions.items()
+            for draw in ((each.low, each.high) if each.is_ordered else range(len(each.choices)))
+        ]
+        distinct = {tuple(draws.values()): draws for draws in points}
+        return [config_of(self.load(draws).variants[0]) for draws in distinct.values()]
+
+    def valid_draws(self, given: Mapping[str, float] = {}) -> Draws:
+        """Find a valid point that has the `given` draws, or raise the first fault that was met."""
+        chance = random.Random(0)
+        faults: dict[tuple[float, ...], SettingError] = {}
+        for attempt in range(_TRIES):
+            spread = self.dimensions.items()
+            draws = {key: x.at(chance.random() if attempt else 0) for key, x in spread} | {**given}
+            if (point := tuple(draws.values())) in faults:
+                continue
+            try:
+                self.load(draws)
+            except SettingError as fault:
+                if not fault.setting.startswith("candidate"):  # then no other point mends it
+                    raise
+                faults[point] = fault
+            else:
+                return draws
+        raise next(iter(faults.values()))
+
+
+def as_overrides(values: Mapping[str, Any]) -> list[str]:
+    """Return the words that give settings these `values`."""
+    return [f"{key}={brief(value)}" for key, value in values.items()]
+
+
+def config_of(variant: Variant) -> TuneConfig:
+    """Return the settings of a `variant` that was loaded for a tuning."""
+    return cast(TuneConfig, variant.config)
+
+
+def load_tuning(file: Path | None, overrides: Iterable[str]) -> tuple[Space, Job]:
+    """Return the space that `drop7 tune` is asked to search, and the job where it starts.
+
+    That job gives all that the trials share. Its config has the whole space in `tune.space`.
+    """
+    if not find_spec("optuna"):
+        advice = "run pip install 'drop7[tune]' or uv sync --extra tune"
+        raise SettingError("tune", f"needs Optuna, which is not installed; {advice}")
+    words = [(read_dimension(word)[0], word) for word in overrides]
+    space = _space(file, words)
+    firsts = as_overrides({key: x.value(x.low) for key, x in space.dimensions.items()})
+    axes = Sources(TuneConfig, "tune", file, [*space.fixed, *firsts]).axes
+    words = _over({key: listing(values).text for key, values in axes.items()}, words)
+    space = _space(file, words)
+    words = _over(config_of(space.load(space.valid_draws()).variants[0]).tune.space, words)
+    space = _space(file, words)
+    if not space.dimensions:
+        example = "candidate.tapes=14,49,98 or 'candidate.horizon=int(interval(2,8))'"
+        raise SettingError("tune", f"needs a setting with several values, as in {example}")
+    candidates = [config.candidate for config in space.landmarks]
+
+    job = space.load(space.valid_draws() if space.untuned is None else {})
+    job = check_unused(job, space.fixed, _UNUSED[config_of(job.variants[0]).tune.by], "tune")
+    variant = with_judge(with_baseline(job.variants[0]), [*job.common.arms.values(), *candidates])
+    # Naming a policy resets its settings, so those that are fixed beneath a tuned name go along.
+    within = tuple(f"{key}." for key in space.dimensions)
+    texts = {
+        key: word.partition("=")[2]
+        for key, word in words
+        if "=" in word and f"{key}.".startswith(within)
+    }
+    written = variant.resolved | {"tune": variant.resolved["tune"] | {"space": texts}}
+    return space, replace(job, variants=[replace(variant, resolved=written)])
+
+
+def _over(texts: Mapping[str, str], words: Words) -> Words:
+    """Put before the `words` a file's `texts`, for the settings that they do not name."""
+    named = dict(words)
+    return [(key, f"{key}={text}") for key, text in texts.items() if key not in named] + words
+
+
+def _space(file: Path | None, words: Words) -> Space:
+    """The last word on a setting says whether it is tuned."""
+    last = dict(words).items()
+    dimensions = {key: found for key, word in last if (found := read_dimension(word)[1])}
+    for key in dimensions:
+        if key.partition(".")[0] != "candidate":
+            raise SettingError(key, "cannot be tuned: only the candidate and its settings can")
+    fixed = [word for key, word in words if key not in dimensions and not read_dimension(word)[1]]
+    return Space(file, fixed, dimensions)
+
+
+def _value_of(key: str, settings: Any) -> Any:
+    """Return the setting at a dotted `key`, or None. A policy or an evaluator gives its name."""
+    for name in key.split("."):
+        if isinstance(settings, list):
+            settings = {str(index): item for index, item in enumerate(settings)}
+        settings = settings.get(name) if isinstance(settings, Mapping) else None
+    names = ("label", "policy", "evaluator") if isinstance(settings, Mapping) else ()
+    return next((settings[name] for name in names if name in settings), settings)

@@ -1,1 +1,0 @@
-"""How many games an experiment needs, and how long they will take."""

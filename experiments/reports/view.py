@@ -1,0 +1,171 @@
+"""Describes a result once, for the terminal, its page, MLflow and Python to show alike."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from experiments.reports.chart import Chart
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+Row = dict[str, Any]
+Tone = Literal["plain", "note", "caveat", "pass", "fail", "inconclusive"]
+Status = Literal["running", "finished", "failed", "killed"]
+
+
+class Table(NamedTuple):
+    """A table whose cells are already formatted as text.
+
+    Attributes:
+        headers: The name of each column.
+        rows: The cells, row by row.
+        labels: How many columns, from the left, hold words. The rest hold numbers.
+        notes: Sentences that go below the table.
+        id: Its id on a page.
+    """
+
+    headers: list[str]
+    rows: list[list[str]]
+    labels: int = 1
+    notes: Sequence[str] = ()
+    id: str = ""
+
+
+class Text(NamedTuple):
+    """A sentence or a few."""
+
+    text: str
+    tone: Tone = "plain"
+    id: str = ""
+
+
+class Code(NamedTuple):
+    """A command or a config to copy, after a line that says what it is for."""
+
+    purpose: str
+    text: str
+    id: str = ""
+
+
+class Section(NamedTuple):
+    """A part of a page under a heading. A `folded` one is closed until it is clicked."""
+
+    title: str
+    blocks: Sequence["Block"]
+    folded: bool = False
+
+
+Block = Table | Text | Code | Chart | Section
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tracked:
+    """What MLflow shows of a result, beyond what every place does.
+
+    Attributes:
+        kind: Results of one kind share a saved table, such as "run" or "audit".
+        key: Finds the result's MLflow run again. No other result has it.
+        experiment: The MLflow experiment that the result was made for.
+        params: The settings, nested or dotted.
+        varied: Those of the params that tell it from its siblings, or that a search chose.
+        metrics: Every final number.
+        leading: The metrics that the saved table shows, in order. It is sorted by the first.
+        tags: Labels to filter by.
+        curves: The metrics of each step, such as a lap, in the order in which to chart them.
+        started: When the work began, if that is known.
+        ended: When it ended.
+    """
+
+    kind: str
+    key: str
+    experiment: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    varied: Sequence[str] = ()
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    leading: Sequence[str] = ()
+    tags: Mapping[str, str] = field(default_factory=dict)
+    curves: Sequence[Mapping[str, float]] = ()
+    started: datetime | None = None
+    ended: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """A result, as it is shown. It is cheap to make: only `sections` may read large files.
+
+    Attributes:
+        name: Its title.
+        about: Sentences that say what was measured.
+        rows: Its unrounded figures: a row for each variant or trial, best first, or for each lap.
+        tables: Its main tables. The first shows the `rows`.
+        conclusion: What the figures come to, with any caveats.
+        failed: The error of each variant that could not be finished, by its label.
+        confirm: The command that tests its winner on fresh seeds.
+        reproduce: The command that repeats it and compares.
+        sections: Gives the charts and the further tables, which only its page has.
+        line: One line of its progress, or of its figures as a part of its `parent`.
+        status: How far the work has come.
+        folder: Where it is saved, if it is. MLflow gets copies of the files there.
+        tracked: How it is logged to MLflow, if it is.
+        parent: The larger result that it is a part of, of which only `name` and `tracked` count.
+        children: Its own parts, which MLflow nests under it.
+    """
+
+    name: str
+    about: Sequence[str] = ()
+    rows: Sequence[Row] = ()
+    tables: Sequence[Table] = ()
+    conclusion: Sequence[Text] = ()
+    failed: Mapping[str, str] = field(default_factory=dict)
+    confirm: str | None = None
+    reproduce: str | None = None
+    sections: Callable[[], Iterable[Section]] = tuple
+    line: str = ""
+    status: Status = "finished"
+    folder: Path | None = None
+    tracked: Tracked | None = None
+    parent: "View | None" = None
+    children: Sequence["View"] = ()
+
+    def blocks(self) -> Iterator[Table | Text | Code]:
+        """Yield, in order, what every place shows under the name."""
+        yield from map(Text, self.about)
+        yield from self.tables
+        yield from self.conclusion
+        for label, error in self.failed.items():
+            yield Text(f"{label} failed: {error}", "fail")
+        if self.confirm:
+            yield Code("To confirm it on fresh seeds:", self.confirm, "confirm")
+
+    def table(self) -> "pd.DataFrame":
+        """Return the figures as a pandas table, unrounded."""
+        import pandas as pd
+
+        return pd.DataFrame(list(self.rows))
+
+    def charts(self) -> dict[str, Chart]:
+        """Return the charts of its page, by name."""
+        return {chart.name: chart for chart in _charts(self.sections())}
+
+    def figure(self, *names: str) -> "Figure":
+        """Draw the charts of these `names` with matplotlib, a panel each. The default is all."""
+        from experiments.reports.figures import draw
+
+        return draw(self.charts(), names)
+
+    def _repr_html_(self) -> str:
+        from experiments.reports.page import fragment
+
+        return fragment(self)
+
+
+def _charts(blocks: Iterable[Block]) -> Iterator[Chart]:
+    for block in blocks:
+        if isinstance(block, Section):
+            yield from _charts(block.blocks)
+        elif isinstance(block, Chart):
+            yield block

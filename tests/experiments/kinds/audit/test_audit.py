@@ -1,0 +1,290 @@
+import json
+import shlex
+import shutil
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from experiments.kinds.audit.oracles import Consultant
+from experiments.kinds.audit.settings import load_audit
+from experiments.utils.inputs import Revision
+from tests.experiments.mlflow_tables import stored_runs
+from tests.experiments.pages import check_readable
+from tests.experiments.processes import ROOT, started, wait_for
+from tests.formats import SAMPLES
+
+pytestmark = pytest.mark.slow
+
+SMALL = ("seeds.games=6", "audit.positions=60", "audit.judge.tapes=14", "audit.judge.horizon=2")
+SMALL += ("tracking.enabled=false", "workers=1")
+CHEAP = ("candidate.tapes=14", "candidate.horizon=2")
+
+
+@pytest.fixture
+def audit(command):
+    def audited(*words):
+        done = command("audit", *SMALL, *words, "--json")
+        assert done.status == 0, done.err
+        return done.summaries
+
+    return audited
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The role of the oracle of each question computed in this process, but for a second judge."""
+    roles, answer = [], Consultant.__call__
+
+    def counted(self, task):
+        oracle = self._oracles[task[0]]
+        if not (oracle.role == "judge" and oracle.settings.salt):
+            roles.extend([oracle.role] * len(task[1]))
+        return answer(self, task)
+
+    monkeypatch.setattr(Consultant, "__call__", counted)
+    return roles
+
+
+def untimed(summaries):
+    return [(each["audit"] | {"ms_per_move": 0}, each["worst"]) for each in summaries]
+
+
+def test_a_policy_audited_against_itself_gains_exactly_nothing(audit, asked):
+    words = *CHEAP, "baseline=rollout", "baseline.tapes=14", "baseline.horizon=2"
+    found = audit(*words, "audit.scope=switches")[0]["audit"]
+    assert [found[key] for key in ("gain", "gain_lower", "gain_upper", "switch_rate")] == [0] * 4
+    assert "judge" not in asked
+
+
+@pytest.mark.parametrize(
+    ("words", "baseline"),
+    [
+        (["candidate=conservative"], "fair D1"),
+        (["candidate=early_rollout", "candidate.horizon=2"], "fair D1"),
+        (["candidate=random", "audit.player=centre"], "centre"),
+    ],
+)
+def test_the_baseline_is_the_base_or_the_continuation_or_the_player(audit, words, baseline):
+    assert audit(*words)[0]["policies"]["baseline"] == baseline
+
+
+def test_a_weak_policy_loses_with_or_without_values_of_its_own(audit):
+    blind, search = audit("-m", "candidate=random,expectiminimax", "seeds.games=24")
+    assert blind["audit"]["gain_upper"] < 0 < blind["audit"]["regret_lower"]
+    assert blind["audit"]["predicted_per_switch"] is None
+    assert search["audit"]["predicted_per_switch"] > 0 > search["audit"]["gain"]
+
+
+def test_judging_only_the_switches_gives_the_same_gain_for_less(audit, asked):
+    few = audit(*CHEAP, "audit.scope=switches")[0]["audit"]
+    assert asked.count("judge") == 2 * few["switches"] > 0
+    whole = audit(*CHEAP, "reuse=false")[0]["audit"]
+    same = ("gain", "gain_lower", "wrong_switch_rate", "switch_bound_held")
+    assert [few[key] for key in same] == [whole[key] for key in same]
+    assert few["regret"] is None and whole["regret"] is not None
+
+
+def test_a_later_audit_pays_only_for_what_is_new(audit, asked):
+    audit(*CHEAP)
+    asked.clear()
+    audit("candidate=centre")
+    assert set(asked) == {"candidate"}
+    asked.clear()
+    grown = audit(*CHEAP, "audit.positions=70")
+    assert asked.count("candidate") == 10 < asked.count("judge") <= 70
+    assert untimed(grown) == untimed(audit(*CHEAP, "audit.positions=70", "results_dir=other"))
+
+
+def test_a_sweeps_gap_is_the_audit_of_one_variant_over_the_best(audit):
+    worse, best = audit("-m", "candidate=centre,learned", "baseline=random", "audit.scope=switches")
+    direct = audit("candidate=centre", "baseline=learned")[0]["audit"]
+    assert best["audit"]["gap"] == best["audit"]["differs_from_best"] == 0
+    assert [worse["audit"][key] for key in ("gap", "gap_error", "differs_from_best")] == [
+        direct[key] for key in ("gain", "gain_error", "switch_rate")
+    ]
+    assert worse["audit"]["gap_upper"] > direct["gain_upper"]  # either could have been the best
+
+
+def test_the_figures_are_the_same_on_two_workers_and_on_dask(audit, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    alone = untimed(audit(*CHEAP))
+    assert untimed(audit(*CHEAP, "workers=2", "results_dir=two")) == alone
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    Path("two/audits.db").unlink()
+    with distributed.LocalCluster(n_workers=1, local_directory=tmp_path, **options) as cluster:
+        words = "backend=dask", f"backend.address={cluster.scheduler_address}", "results_dir=two"
+        assert untimed(audit(*CHEAP, *words)) == alone
+
+
+def test_a_killed_audit_carries_on_from_what_it_stored(audit, asked, tmp_path):
+    Path("slow.py").write_text(
+        "import os, time\n"
+        "def pick(position):\n"
+        "    while os.path.exists('results/audits.db') and os.path.exists('hold'): time.sleep(.1)\n"
+        "    return position.legal_columns[0]\n"
+    )
+    words = "audit.judge.continuation=python", "audit.judge.continuation.target=slow.py:pick"
+
+    def stored():
+        address = "file:results/audits.db?mode=ro"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as store:
+            return store.execute("SELECT count(*) FROM checked_answers").fetchone()[0]
+        return 0
+
+    Path("hold").touch()
+    with started("-m", "experiments", "audit", *SMALL, *CHEAP, *words, cwd=tmp_path):
+        wait_for(lambda: stored() >= 2 * 58)  # both arms have chosen, and the judge is held
+    assert not Path("results/audits").exists()
+    Path("hold").unlink()
+    resumed = audit(*CHEAP, *words)
+    assert "candidate" not in asked
+    assert untimed(resumed) == untimed(audit(*CHEAP, *words, "results_dir=other"))
+
+
+@pytest.mark.parametrize("is_tracked", [True, False])
+def test_stored_choices_are_not_reused_once_a_users_code_reads_otherwise(
+    command, monkeypatch, is_tracked
+):
+    if not is_tracked:
+        monkeypatch.setattr(Revision, "record", lambda *_: None)
+    source = "import os\ndef pick(position): return position.legal_columns[int(os.environ['AT'])]"
+    Path("mine.py").write_text(source)
+    words = "audit", *SMALL, "candidate=python", "candidate.target=mine.py:pick", "--json"
+    monkeypatch.setenv("AT", "0")
+    command(*words)
+    monkeypatch.setenv("AT", "-1")
+    changed = command(*words)
+    assert ("contradicts its stored answers" in changed.err) != is_tracked
+    assert untimed(changed.summaries) == untimed(command(*words, "results_dir=other").summaries)
+
+
+def test_the_page_is_readable_and_its_commands_explain_the_decisions(audit, command, open_page):
+    words = "candidate.base=fair", "candidate.base.depth=1", "candidate.switch.guards=[clears]"
+    sweep = audit("-m", *CHEAP, *words, "candidate.switch.confidence=0.6,0.9", "name=<b>x</b>")
+    page = open_page(Path(sweep[0]["audit_dir"], "report.html"))
+    check_readable(page, 390)
+    assert page.inner_text("h1") == "<b>x</b>: an audit"
+    assert page.locator("svg").count() == 3
+    decisions = [decision for each in sweep for decision in each["worst"]]
+    assert decisions
+    assert {each["command"] for each in decisions} == set(page.locator("pre").all_text_contents())
+    for decision in decisions[::2]:
+        shown = json.loads(command(*shlex.split(decision["command"])[1:], "--json").out)
+        assert shown["column"] == decision["column"]
+        assert shown["base_column"] == decision["baseline_column"]
+
+
+def test_the_worst_decisions_are_those_that_still_lose_on_new_tapes(audit):
+    noisy = "audit.judge.tapes=2", "audit.judge.horizon=4", "audit.scope=switches"
+    twins = *CHEAP, "baseline=rollout", "baseline.tapes=14", "baseline.horizon=2", "baseline.salt=1"
+    [close] = audit(*twins, *noisy, "audit.positions=500")
+    assert close["audit"]["wrong_switch_rate"] * close["audit"]["switches"] > 10
+    assert len(close["worst"]) <= 1
+    losses = [each["loss"] for each in audit("candidate=random")[0]["worst"]]
+    assert len(losses) == 5 and losses == sorted(losses, reverse=True) and min(losses) > 1000
+
+
+@pytest.mark.parametrize(
+    ("words", "models"),
+    [
+        (["candidate=rollout"], ["value_v1"] * 2),
+        (["candidate=champion", "audit.judge.tapes=14"], ["value_v2"] * 2),
+        (["candidate=rollout,champion_fast"], ["value_v2"] * 2),
+        (["baseline=learned_v2"], ["value_v2"] * 2),
+        (["candidate=champion", "audit.judge=judge"], ["value_v1"] * 2),
+        (["candidate=champion", "audit.judge.continuation=learned_v1"], ["value_v1"] * 2),
+        (["candidate=rollout", "audit.judge.tail.model=value_v2"], ["value_v1", "value_v2"]),
+    ],
+)
+def test_the_default_judge_has_a_network_that_suits_the_policies(words, models):
+    variant = load_audit(None, words, multirun=True).variants[0]
+    judge, written = variant.config.audit.judge, variant.resolved["audit"]["judge"]
+    assert [judge.continuation.model, judge.tail.model] == models
+    assert [written[part]["model"] for part in ("continuation", "tail")] == models
+    assert "auto" not in json.dumps(written)
+
+
+def test_a_runs_file_is_audited_with_a_warning_of_what_has_no_effect(command):
+    Path("gated.yaml").write_text("gate: better\ncandidate: centre")
+    done = command("audit", "gated.yaml", *SMALL)
+    assert done.status == 0 and "gate has no effect" in done.err
+
+
+def test_a_flipped_bit_in_the_store_is_noticed_and_that_answer_judged_again(audit, command, asked):
+    sound, store = audit(*CHEAP), Path("results/audits.db")
+    with closing(sqlite3.connect(store)) as database:
+        rows = database.execute("SELECT question, answer FROM checked_answers").fetchall()
+    question, answer = next(row for row in rows if len(row[1]) == 24)  # of the judge
+    damaged = answer[:6] + bytes([answer[6] ^ 16]) + answer[7:]
+    store.write_bytes(store.read_bytes().replace(question + answer, question + damaged))
+    asked.clear()
+    again = command("audit", *SMALL, *CHEAP, "--json")
+    assert "had 1 damaged answer of the judge" in again.err and len(asked) <= 1
+    assert untimed(again.summaries) == untimed(sound)
+    assert "damaged" not in command("audit", *SMALL, *CHEAP).err
+
+
+def test_a_released_store_opens_and_a_newer_one_is_refused(audit, command):
+    Path("results").mkdir()
+    store = shutil.copy(SAMPLES / "2/audits.db", "results")
+    assert untimed(audit(*CHEAP)) == untimed(audit(*CHEAP, "results_dir=other"))
+    with closing(sqlite3.connect(store)) as database:
+        assert database.execute("SELECT count(*) FROM answers").fetchone()[0] > 0
+        database.execute("PRAGMA user_version = 99")
+    done = command("audit", *SMALL, *CHEAP)
+    assert done.status == 2 and "upgrade drop7" in done.err
+
+
+def test_a_limit_on_file_sizes_is_named_and_the_store_stays_sound(audit, command):
+    resource = pytest.importorskip("resource")
+    audit(*CHEAP)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (Path("results/audits.db").stat().st_size, limits[1]))
+    try:
+        done = command("audit", *SMALL, *CHEAP, "audit.positions=200")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert done.status and "ulimit -f" in done.err and "delete" not in done.err
+    assert audit(*CHEAP, "audit.positions=200")[0]["audit"]["positions"] == 200
+
+
+def test_a_changed_figure_in_a_saved_audit_is_noticed(audit, command):
+    file = Path(audit(*CHEAP)[0]["audit_dir"], "audit.json")
+    file.write_text(file.read_text().replace('"positions": 60', '"positions": 61'))
+    assert "audit.json: is damaged" in command("sync").err
+
+
+def test_a_saved_variant_repeats_and_syncs_to_mlflow(audit, command, tmp_path):
+    sweep = audit("-m", "candidate=centre,random")
+    again = command("audit", Path(sweep[1]["audit_dir"], "config-2.yaml"), *SMALL[-2:], "--json")
+    assert again.summaries[0]["audit"]["gain"] == sweep[1]["audit"]["gain"]
+    assert "2 logged" in command("sync").out
+    runs = {run["name"]: run for run in stored_runs(tmp_path / "results", "drop7 audits")}
+    child = runs["candidate=random"]
+    assert len(runs) == 3  # the repeat has its sweep's name
+    assert child["latest_metrics"]["audit/gain"] == sweep[1]["audit"]["gain"]
+    assert "mlflow.parentRunId" in child["tags"]
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [
+        ("seeds.start=0x7CFFFFFE", "protected seeds"),
+        ("seeds.start=0xD7000000", "final seeds"),
+        ("audit.judge=fair", "audit.judge: must be a rollout policy"),
+        ("audit.judge.tapes=49", "audit.judge.tapes: must be even"),
+        ("audit.positions=0", "audit.positions"),
+        ("audit.scop=all", "did you mean audit.scope"),
+        ("gate=better", "gate: would have no effect"),
+        ("luck_adjust=true", "luck_adjust: would have no effect"),
+        ("luck.discs=0.5", "luck.discs: would have no effect"),
+        ("audit.judge.race.rounds=3", "audit.judge.race.rounds: would have no effect"),
+    ],
+)
+def test_bad_settings_are_refused_before_anything_is_written(command, word, message):
+    done = command("audit", word)
+    assert (done.status, Path("results").exists()) == (2, False)
+    assert message in done.err

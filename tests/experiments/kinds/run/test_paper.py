@@ -1,0 +1,136 @@
+"""The files of `drop7 compare --out`, read back by other programs."""
+
+import csv
+import json
+import re
+from itertools import pairwise
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
+from PIL import Image
+
+from experiments import load_runs
+from experiments.kinds.run.ranking_files import as_latex
+from experiments.reports.chart import Axis, Chart
+from experiments.reports.figures import figure_bytes
+from experiments.reports.view import Table
+from tests.experiments.pages import check_readable
+
+pytestmark = pytest.mark.slow
+ODD = r"=1+1, a|b_c *d* $e$ <i>&amp; 50% \f{g} é"
+ROLLOUT = ("candidate=rollout", "candidate.horizon=2", "seeds.games=4", "rules.max_moves=20")
+AXES = ("candidate.switch.confidence=0.6,0.9", "candidate.switch.threshold=0,500")
+
+
+@pytest.fixture
+def sweep(run):
+    return run("-m", "name=grid", "workers=1", *ROLLOUT, *AXES, "--json").summaries
+
+
+def svg_texts(file):
+    return ["".join(each.itertext()) for each in ElementTree.parse(file).iterfind(".//{*}text")]
+
+
+def test_json_and_csv_hold_the_ranking_unrounded(sweep, command):
+    record = json.loads(command("compare", "grid", "--json", "--out", "r.csv").out)
+    best_first = sorted(sweep, key=lambda each: -each["paired"]["score_diff"])
+    rows = list(csv.DictReader(Path("r.csv").read_text().splitlines()))
+    for summary, entry, row in zip(best_first, record["ranking"], rows, strict=True):
+        assert entry["run"] == row["run"] == summary["id"]
+        assert entry["difference"] == float(row["difference"]) == summary["paired"]["score_diff"]
+        assert entry["lower"] == summary["paired"]["lower"]
+        assert summary["sweep"]["varied"].items() <= entry.items()
+    assert len(record["pairs"]) == 6
+
+
+def test_figures_are_written_in_each_format_and_repeat_exactly(sweep, command):
+    outs = [word for kind in ("pdf", "png", "svg") for word in ("--out", f"f.{kind}")]
+    assert command("compare", "grid", *outs, "--chart", "switch.confidence").status == 0
+    pdf = Path("f.pdf").read_bytes()
+    assert pdf.startswith(b"%PDF") and b"Type3" not in pdf
+    assert Image.open("f.png").width > 800
+    assert {"Effect against switch.confidence", "threshold=500.0"} <= set(svg_texts("f.svg"))
+    assert "Strength against cost" not in svg_texts("f.svg")
+    command("compare", "grid", "--out", "f.pdf", "--chart", "candidate.switch.confidence")
+    assert Path("f.pdf").read_bytes() == pdf
+
+
+@pytest.mark.parametrize("settings", [1, 3, 9])
+def test_the_names_in_a_long_ranking_do_not_cover_one_another(settings, monkeypatch):
+    names = [f"#{place}" + " confidence=0.9" * settings for place in range(24)]
+    chart, figures = Chart("The runs in order", Axis("difference"), Axis(names=names)), []
+    for place in range(len(names)):
+        chart.dot(place, place, "candidate", "")
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
+    figure_bytes([chart], "png")
+    figures[0].draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figures[0].axes[0].get_yticklabels()]
+    assert len(boxes) == 24 and all(below.y1 <= above.y0 for below, above in pairwise(boxes))
+
+
+def test_a_name_stays_text_in_every_file(run, command):
+    Path("odd.yaml").write_text(json.dumps({"name": ODD}))
+    folders = [run(word, "--json").summaries[0]["run_dir"] for word in ("odd.yaml", "name=b")]
+    outs = [word for kind in ("csv", "md", "svg") for word in ("--out", f"t.{kind}")]
+    assert command("compare", *folders, *outs).status == 0
+    labels = [row["label"] for row in csv.DictReader(Path("t.csv").read_text("utf-8").splitlines())]
+    assert labels == [f"'{ODD}", "b"]
+    html = MarkdownIt("commonmark").enable("table").render(Path("t.md").read_text("utf-8"))
+    assert ODD in [cell.text for cell in ElementTree.fromstring(f"<p>{html}</p>").iter("td")]
+    assert f"#1 {ODD}" in " ".join(svg_texts("t.svg"))
+
+
+def test_latex_spells_any_label_in_ascii():
+    table = Table(["run"], [["λ=0.7 Δ≥1 cafe\u0301 Ž 雪"]], 1)
+    expected = r"$\lambda$=0.7 $\Delta$$\geq$1 caf\'{e} \v{Z} {[}U+96EA{]} \\"
+    assert expected in as_latex(table).splitlines()
+
+
+def test_latex_escapes_text_and_sets_signs():
+    table = Table(["run", "gain"], [[r"[a]_b & 5% \c--d <", "-1,200"]], 1, ["one\nline"])
+    lines = as_latex(table).splitlines()
+    assert lines[1:3] == [r"% one\nline", r"\begin{tabular}{lr}"]
+    assert lines[6] == r"{[}a{]}\_b \& 5\% \textbackslash{}c-{}-d \textless{} & $-$1,200 \\"
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--out", "a.docx"], "end in .html, .csv"),
+        (["--out", "a.pdf", "--chart", "costs"], "did you mean cost?"),
+        (["--chart", "cost"], "needs an --out"),
+        (["--out", "RUN/games.csv"], "holds the games of a run"),
+    ],
+)
+def test_bad_requests_are_refused_before_anything_is_written(run, command, words, said):
+    folder = run("--json").summaries[0]["run_dir"]
+    done = command("compare", folder, "--out", "ok.md", *(w.replace("RUN", folder) for w in words))
+    assert (done.status, said in done.err, Path("ok.md").exists()) == (2, True, False)
+
+
+def test_runs_of_one_name_are_labelled_by_what_differs(run, command):
+    for words in (
+        ["candidate.tapes=7"],
+        ["candidate.tapes=14"],
+        ["candidate.tapes=14", "tags.by=x"],
+    ):
+        run("name=app", "workers=1", *ROLLOUT, *words)
+    ranking = json.loads(command("compare", *(r.folder for r in load_runs()), "--json").out)
+    labels = {entry["label"] for entry in ranking["ranking"]}
+    assert labels == {"tapes=7", "tapes=14", "tapes=14 tags.by=x"}
+
+
+@pytest.mark.parametrize("width", [390, 720])
+def test_pages_are_readable_on_a_narrow_screen_and_in_the_dark(sweep, command, open_page, width):
+    command("compare", "grid", "--out", "c.html")
+    for file in (Path("c.html").resolve(), Path(sweep[0]["run_dir"], "report.html")):
+        page = open_page(file)
+        check_readable(page, width)
+        tallest = "Math.max(...[...document.querySelectorAll('td')].map((c) => c.offsetHeight))"
+        assert page.evaluate(tallest) < 110  # no name or command is squeezed into a ribbon
+    ticks = open_page(Path("c.html").resolve()).locator("figure").first.locator("text")
+    names = [re.sub(r"#\d ", "", text) for text in ticks.all_text_contents() if "#" in text]
+    assert len(set(names)) == 4
