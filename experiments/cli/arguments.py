@@ -68,7 +68,6 @@ class Parser(argparse.ArgumentParser):
         add = self.add_argument
         add("-m", "--multirun", action="store_true", help="sweep over values: 1,2 or range(1,4)")
         add("--cfg", "-c", choices=["job"], help="print the resolved config, and do nothing else")
-        add("--resolve", action="store_true", help=argparse.SUPPRESS)  # --cfg always resolves
 
     def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Parse `args`, and put the file that `--config-name` names among the words."""

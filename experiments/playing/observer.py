@@ -1,11 +1,16 @@
 """What a job tells whoever is watching it, such as the terminal or a notebook."""
 
+import sys
 import warnings
+from html import escape
+from time import monotonic
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from experiments.reports.view import View
     from experiments.storage.record import Record
+
+_UPDATE_SECONDS = 0.5
 
 
 class Observer:
@@ -35,3 +40,33 @@ class Observer:
 
     def logged(self, link: Any) -> None:
         """The job's records are in MLflow, at this `link`."""
+
+
+class Notebook(Observer):
+    """Shows a progress bar below a notebook's cell, once the work has proved long."""
+
+    def __init__(self) -> None:
+        self._bar: Any = None
+        self._next_update = monotonic() + _UPDATE_SECONDS
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar.update({"text/html": "", "text/plain": ""}, raw=True)
+
+    def progress(self, share: float, status: str, heading: str = "") -> None:
+        """Redraw the bar."""
+        if monotonic() < self._next_update:
+            return
+        self._next_update, text = monotonic() + _UPDATE_SECONDS, f"{heading} {status}".strip()
+        html = f'<progress value="{share:.3f}"></progress> {escape(text)}'
+        shown = {"text/html": html, "text/plain": f"{share:.0%} {text}"}
+        if self._bar:
+            self._bar.update(shown, raw=True)
+        else:
+            self._bar = sys.modules["IPython"].display.display(shown, raw=True, display_id=True)
+
+
+def default_observer() -> Observer:
+    """Return the observer of a Python call: a progress bar in a notebook, and else a silent one."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return Notebook() if hasattr(shell, "kernel") else Observer()
