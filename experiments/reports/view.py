@@ -16,6 +16,17 @@ Row = dict[str, Any]
 Tone = Literal["plain", "note", "caveat", "pass", "fail", "inconclusive"]
 Status = Literal["running", "finished", "failed", "killed"]
 
+_VERDICTS: dict[str, Tone] = {
+    **dict.fromkeys(["pass", "holds"], "pass"),
+    **dict.fromkeys(["fail", "fails"], "fail"),
+    **dict.fromkeys(["inconclusive", "undecided"], "inconclusive"),
+}
+
+
+def tone_of(word: str) -> Tone:
+    """Return the tone of a verdict, starred or not. A table's last column is coloured by it."""
+    return _VERDICTS.get(word.rstrip("*"), "plain")
+
 
 class Table(NamedTuple):
     """A table whose cells are already formatted as text.
@@ -25,7 +36,8 @@ class Table(NamedTuple):
         rows: The cells, row by row.
         labels: How many columns, from the left, hold words. The rest hold numbers.
         notes: Sentences that go below the table.
-        id: Its id on a page.
+        id: Its id on a page. A main table gives way there to a section's table of the same id.
+        decides: Whether the conclusion rests on it, so that a page shows the two together.
     """
 
     headers: list[str]
@@ -33,6 +45,7 @@ class Table(NamedTuple):
     labels: int = 1
     notes: Sequence[str] = ()
     id: str = ""
+    decides: bool = False
 
 
 class Text(NamedTuple):
@@ -57,6 +70,7 @@ class Section(NamedTuple):
     title: str
     blocks: Sequence["Block"]
     folded: bool = False
+    id: str = ""
 
 
 Block = Table | Text | Code | Chart | Section
@@ -67,28 +81,39 @@ class Tracked:
     """What MLflow shows of a result, beyond what every place does.
 
     Attributes:
-        kind: Results of one kind share a saved table, such as "run" or "audit".
-        key: Finds the result's MLflow run again. No other result has it.
+        kind: Results that have a tag of this name share a saved table. The tag holds their id.
+        key: Plain data that finds the result's MLflow run again. It must never change.
         experiment: The MLflow experiment that the result was made for.
+        name: Its name in MLflow, if that is not the view's.
         params: The settings, nested or dotted.
         varied: Those of the params that tell it from its siblings, or that a search chose.
         metrics: Every final number.
-        leading: The metrics that the saved table shows, in order. It is sorted by the first.
+        leading: The columns of its saved table, in order: names of tags and metrics. The first
+            metric sorts it, highest first.
         tags: Labels to filter by.
+        user_tags: The config's tags, as the user wrote them.
+        notes: The config's notes.
         curves: The metrics of each step, such as a lap, in the order in which to chart them.
+        parts: How many parts it has when it is whole, if they are saved one by one.
+        files: Gives further artifacts, by name.
         started: When the work began, if that is known.
         ended: When it ended.
     """
 
     kind: str
-    key: str
+    key: tuple[object, ...]
     experiment: str
+    name: str = ""
     params: Mapping[str, Any] = field(default_factory=dict)
     varied: Sequence[str] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
     leading: Sequence[str] = ()
     tags: Mapping[str, str] = field(default_factory=dict)
+    user_tags: Mapping[str, Any] = field(default_factory=dict)
+    notes: str = ""
     curves: Sequence[Mapping[str, float]] = ()
+    parts: int = 0
+    files: Callable[[], Iterable[tuple[str, bytes]]] = tuple
     started: datetime | None = None
     ended: datetime | None = None
 
