@@ -92,7 +92,8 @@ def execute(kind: Kind[C], job: Job[C], observer: Observer) -> Outcome:
 def _write_page(record: Record, observer: Observer) -> None:
     page, summary = record.folder / REPORT, record.folder / record.SUMMARY
     try:
-        if not page.exists() or page.stat().st_mtime_ns <= summary.stat().st_mtime_ns:
+        both = page.exists() and summary.exists()
+        if not both or page.stat().st_mtime_ns <= summary.stat().st_mtime_ns:
             record.write_page()
     except Exception as error:  # whatever it is, a result matters more than its picture
         observer.warn(f"{record.folder.name} is saved without its {REPORT}: {error!r}")

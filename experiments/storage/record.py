@@ -186,7 +186,7 @@ class Record(ABC):
         """Replace the summary and some files, so that a kill always leaves a sound record."""
         file = self.folder / self.SUMMARY
         with file_lock(self.folder.with_name(f".{self.folder.name}.update.lock")):
-            before = read_summary(file, self.FORMAT)
+            before = read_summary(file, self.FORMAT) if file.exists() else {}
             hashes = {name: x for name, x in before.get("files", {}).items() if name not in files}
             if files and "files" in before:
                 replace_file(file, [summary_text(before | {"files": hashes})])
