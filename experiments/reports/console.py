@@ -32,9 +32,9 @@ def make_table(*headers: str, labels: int = 1) -> RichTable:
 def rich_table(source: Table) -> RichTable:
     """Convert a table for the terminal, without its notes. A row's closing verdict is coloured."""
     table = make_table(*map(printable, source.headers), labels=source.labels)
-    for row in source.rows:
+    for row, tone in zip(source.rows, source.tones(), strict=True):
         *cells, last = map(printable, row)
-        table.add_row(*cells, Text(last, VERDICT_STYLES.get(last.rstrip("*"), "")))
+        table.add_row(*cells, Text(last, _TONES.get(tone, "")))
     return table
 
 
@@ -48,13 +48,13 @@ def print_table(table: Table) -> None:
 def print_view(view: View, console: Console) -> None:
     """Print what every place shows of a `view`."""
     console.print(printable(view.name), style="bold", soft_wrap=True)
+    is_apart = False  # from what went before, by an empty line
     for block in view.blocks():
         if isinstance(block, Table):
-            console.print("", rich_table(block), sep="\n")
-            console.print(
-                *map(printable, block.notes), *[""] * bool(block.notes), sep="\n", style="dim"
-            )
+            console.print(*[""] * (not is_apart), rich_table(block), sep="\n")
+            console.print(*map(printable, block.notes), "", sep="\n", style="dim")
         elif isinstance(block, Code):
             console.print(block.purpose, f"  {printable(block.text)}", sep="\n", soft_wrap=True)
         else:
             console.print(printable(block.text), style=_TONES.get(block.tone), soft_wrap=True)
+        is_apart = isinstance(block, Table)

@@ -1,19 +1,23 @@
 """Renders views, and the viewer's templates, as HTML that needs no other file."""
 
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from experiments.reports.view import View
+if TYPE_CHECKING:
+    from experiments.reports.view import View
 
 
-def page(view: View) -> str:
+def page(view: "View") -> str:
     """Render a `view` as a whole page, with its sections."""
-    return render("view.html", title=view.name, view=view)
+    sections = list(view.sections())
+    below = {getattr(block, "id", "") for each in sections for block in each.contents()} - {""}
+    tables = [table for table in view.tables if not table.decides and table.id not in below]
+    return render("view.html", title=view.name, view=view, tables=tables, sections=sections)
 
 
-def fragment(view: View) -> str:
+def fragment(view: "View") -> str:
     """Render what every place shows of a `view`, for a notebook."""
     return render("fragment.html", view=view)
 

@@ -6,7 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from drop7.errors import SettingError
 from experiments.reports.chart import Chart
+from experiments.utils.text import suggest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +26,7 @@ _VERDICTS: dict[str, Tone] = {
 
 
 def tone_of(word: str) -> Tone:
-    """Return the tone of a verdict, starred or not. A table's last column is coloured by it."""
+    """Return the tone of a verdict, starred or not."""
     return _VERDICTS.get(word.rstrip("*"), "plain")
 
 
@@ -47,6 +49,10 @@ class Table(NamedTuple):
     id: str = ""
     decides: bool = False
 
+    def tones(self) -> list[Tone]:
+        """Return the tone of each row's last cell, which may be a verdict."""
+        return [tone_of(row[-1]) for row in self.rows]
+
 
 class Text(NamedTuple):
     """A sentence or a few."""
@@ -65,12 +71,19 @@ class Code(NamedTuple):
 
 
 class Section(NamedTuple):
-    """A part of a page under a heading. A `folded` one is closed until it is clicked."""
+    """A part of a page, under its title if it has one. A `folded` one opens at a click."""
 
     title: str
     blocks: Sequence["Block"]
     folded: bool = False
     id: str = ""
+
+    def contents(self) -> Iterator["Block"]:
+        """Yield all that it holds, with what its own sections hold."""
+        for block in self.blocks:
+            yield block
+            if isinstance(block, Section):
+                yield from block.contents()
 
 
 Block = Table | Text | Code | Chart | Section
@@ -118,7 +131,7 @@ class Tracked:
     ended: datetime | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class View:
     """A result, as it is shown. It is cheap to make: only `sections` may read large files.
 
@@ -144,7 +157,7 @@ class View:
     about: Sequence[str] = ()
     rows: Sequence[Row] = ()
     tables: Sequence[Table] = ()
-    conclusion: Sequence[Text] = ()
+    conclusion: Sequence[Text | Code] = ()
     failed: Mapping[str, str] = field(default_factory=dict)
     confirm: str | None = None
     reproduce: str | None = None
@@ -160,6 +173,10 @@ class View:
         """Yield, in order, what every place shows under the name."""
         yield from map(Text, self.about)
         yield from self.tables
+        yield from self.upshot()
+
+    def upshot(self) -> Iterator[Text | Code]:
+        """Yield the conclusion, the variants that failed, and the confirming command."""
         yield from self.conclusion
         for label, error in self.failed.items():
             yield Text(f"{label} failed: {error}", "fail")
@@ -172,25 +189,55 @@ class View:
 
         return pd.DataFrame(list(self.rows))
 
-    def charts(self) -> dict[str, Chart]:
-        """Return the charts of its page, by name."""
-        return {chart.name: chart for chart in _charts(self.sections())}
+    def as_json(self) -> Row:
+        """Return what `drop7 compare --json` prints of it."""
+        return {
+            "ranking": list(self.rows),
+            "notes": [note for table in self.tables[:1] for note in table.notes],
+            "conclusion": [each.text for each in self.conclusion],
+            "failed": dict(self.failed),
+            "confirm": self.confirm,
+        }
+
+    def charts(self, *names: str) -> dict[str, Chart]:
+        """Return the charts of its page by name: those of these `names`, or else all.
+
+        The end of a dotted name will do, as `tapes` does for `candidate.tapes`.
+        """
+        blocks = (block for section in self.sections() for block in section.contents())
+        charts = {each.name or each.title: each for each in blocks if isinstance(each, Chart)}
+        keys = []
+        for name in names:
+            ends = [key for key in charts if f".{key}".endswith(f".{name}")]
+            if not ends:
+                raise SettingError("chart", f"{name} is no chart; {suggest(name, charts)}")
+            keys += [name] if name in charts else ends
+        return {key: charts[key] for key in keys or charts}
 
     def figure(self, *names: str) -> "Figure":
         """Draw the charts of these `names` with matplotlib, a panel each. The default is all."""
         from experiments.reports.figures import draw
 
-        return draw(self.charts(), names)
+        if not (charts := self.charts(*names)):
+            raise SettingError(self.name, "has no charts")
+        return draw(list(charts.values()))
+
+    def save(self, file: str | Path, *charts: str) -> Path:
+        """Write a `file` by its ending, as `drop7 compare --out` does, and return its path.
+
+        That is its page (.html), its first table (.csv, .md, .tex), or a figure of all or of some
+        `charts` (.pdf, .png, .svg).
+        """
+        from experiments.reports import output
+
+        path = output.checked_path(Path(file), output.ENDINGS, "file")
+        output.write_page(path, output.file_of(self, path.suffix, charts))
+        return path
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"
 
     def _repr_html_(self) -> str:
         from experiments.reports.page import fragment
 
         return fragment(self)
-
-
-def _charts(blocks: Iterable[Block]) -> Iterator[Chart]:
-    for block in blocks:
-        if isinstance(block, Section):
-            yield from _charts(block.blocks)
-        elif isinstance(block, Chart):
-            yield block

@@ -1,4 +1,4 @@
-"""`drop7 compare`: rank runs, or a sweep's variants, and write a page that compares them."""
+"""`drop7 compare`: show saved results side by side, and write them as a page or for a paper."""
 
 import argparse
 import json
@@ -10,6 +10,7 @@ _DESCRIPTION = """\
 Set runs, or a sweep's variants, side by side: in the terminal, and as a page that adds
 effect against each setting and strength against cost. No game is played.
 Runs on the same seeds and rules are compared game by game. Others are marked as unpaired.
+An audit, a tuning or a training is shown alone.
 
 --out writes a file by its ending: the page (.html), the ranking (.csv, .md, .tex),
 or the charts (.pdf, .png, .svg)."""
@@ -25,7 +26,7 @@ examples, after `drop7 run experiment=quickstart` and `drop7 run -m experiment=t
 
 def main(argv: list[str]) -> int:
     """Run the command, and return its exit status."""
-    usage = "RUN | SWEEP ... [results_dir=PATH] [--raw] [--out FILE] [--chart NAME] [--json]"
+    usage = "RESULT ... [results_dir=PATH] [--raw] [--out FILE] [--chart NAME] [--json]"
     parser = Parser("compare", usage, _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     parser.add_argument(
@@ -43,37 +44,32 @@ def main(argv: list[str]) -> int:
         action="append",
         default=[],
         metavar="NAME",
-        help="ranking, cost, or a setting that varies; may be repeated; default: all",
+        help="ranking, cost, a setting that varies, ...; may be repeated; default: all",
     )
     parser.add_argument("--json", action="store_true", help="print JSON in place of the tables")
     arguments = parser.parse_intermixed_args(argv)
 
-    from experiments.kinds.run.compare_tables import pairs_table, ranking_table
-    from experiments.kinds.run.comparison import ENDINGS, FIGURES, Comparison
-    from experiments.kinds.run.names import find_all
-    from experiments.kinds.run.ranking import rank_runs
-    from experiments.kinds.run.ranking_files import ranking_record
-    from experiments.kinds.run.record import read_runs, read_whole_run
-    from experiments.reports.console import print_table
-    from experiments.reports.output import page_path, write_page
+    from experiments import records
+    from experiments.reports.console import make_console, print_view
+    from experiments.reports.output import ENDINGS, FIGURES, file_of, page_path, write_page
+    from experiments.storage.record import slug
+    from experiments.utils.nested import digest
 
     words = sort_words(arguments.words, ["results_dir"])
     if not words.plain:
-        parser.error("needs runs or a sweep")
+        parser.error("needs runs, a sweep or another result")
     results_dir = words.own.get("results_dir", "results")
-    runs = read_runs(find_all(words.plain, results_dir), warn, read_whole_run)
-    ranking = rank_runs(runs, raw=arguments.raw)
-    comparison, name = Comparison(ranking), f"compare-{ranking.key}.html"
+    found = records.open_all([records.locate(word, results_dir) for word in words.plain], warn)
+    view = records.compare(found, warn, raw=arguments.raw)
+    name = f"compare-{slug(view.name)}-{digest(list(view.rows))[:6]}.html"
     paths = [page_path(given, results_dir, name, ENDINGS) for given in arguments.out or [None]]
     if arguments.chart and not any(path.suffix.lower() in FIGURES for path in paths):
         parser.error(f"--chart needs an --out that ends in {', '.join(FIGURES)}")
-    files = {path: comparison.file(path.suffix.lower(), arguments.chart) for path in paths}
+    files = {path: file_of(view, path.suffix, arguments.chart) for path in paths}
     if arguments.json:
-        print(json.dumps(ranking_record(ranking, comparison.contrasts)))
+        print(json.dumps(view.as_json()))
     else:
-        print_table(ranking_table(ranking))
-        if comparison.contrasts:
-            print_table(pairs_table(ranking, comparison.contrasts))
+        print_view(view, make_console())
     for path, content in files.items():
         (say if arguments.json else print)(write_page(path, content))
     return 0

@@ -1,11 +1,21 @@
-"""Describes the charts of one run. Games are binned or thinned, so that a chart stays small."""
+"""Describes the charts of a run, whose games are binned or thinned, and those of a ranking."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
+from experiments.config.load import policy_label
 from experiments.gates.standard import standard_of
-from experiments.kinds.run.verdict import Summary, bounds_note, sequential_stop
+from experiments.kinds.run.ranking import (
+    Mean,
+    Ranking,
+    Summary,
+    sequential_stop,
+    settings_label,
+    short_names,
+)
 from experiments.reports.chart import Axis, Chart, round_step
 from experiments.statistics.bounds import CONFIDENCE, mean_bounds
 from experiments.statistics.summary import ADJUSTED, differences
@@ -17,6 +27,8 @@ GamesByArm = Mapping[str, Rows]
 _POINTS = 160  # of a curve, at most
 _SCORES = {"score": "raw", ADJUSTED: "adjusted"}  # the colour of each column
 _LEGEND = {"raw": "raw", "luck-adjusted": "adjusted"}
+_COLOURS = 6  # series0 and so on
+_MOST_NAMED = 24  # runs, beyond which a chart would be all names
 
 
 def outcome(games: GamesByArm, column: str = "score") -> np.ndarray:
@@ -46,8 +58,9 @@ def bounds_chart(summary: Summary) -> Chart:
         "The mean and its bounds",
         Axis(_quantity(bool(paired))),
         Axis(names=[name for name, *_ in rows]),
-        bounds_note(summary) if block["games"] > 1 else "One game has no bounds.",
+        "" if block["games"] > 1 else "One game has no bounds.",
         height=80 + 34 * len(rows),
+        name="bounds",
     )
     if paired:
         chart.rule(x=0)
@@ -67,6 +80,7 @@ def differences_chart(games: GamesByArm) -> Chart:
         Axis("candidate's score less baseline's"),
         Axis("seeds", whole=True),
         legend={"won": "candidate", "lost": "baseline"},
+        name="differences",
     )
     for arm, won in (("baseline", gaps < 0), ("candidate", gaps > 0)):
         if won.any():
@@ -82,8 +96,8 @@ def differences_chart(games: GamesByArm) -> Chart:
 def scores_chart(games: GamesByArm) -> Chart:
     """Chart a histogram of each arm's scores."""
     edges = _edges(np.concatenate([rows["score"] for rows in games.values()]))
-    chart = Chart("Scores", Axis("score"), Axis("games", whole=True), legend=_arms(games))
-    chart.note = "A dashed line marks the mean."
+    chart = Chart("Scores", Axis("score"), Axis("games", whole=True), name="scores")
+    chart.legend, chart.note = _arms(games), "A dashed line marks the mean."
     for arm, rows in reversed(list(games.items())):
         _histogram(chart, rows["score"], edges, arm)
         chart.rule(x=rows["score"].mean(), style=f"{arm} dashed")
@@ -105,8 +119,8 @@ def survival(moves: np.ndarray, censored: np.ndarray) -> tuple[np.ndarray, np.nd
 
 def survival_chart(games: GamesByArm) -> Chart:
     """Chart the share of each arm's games that are still going after so many moves."""
-    chart = Chart("Survival", Axis("moves", whole=True), Axis("games still going, %"))
-    chart.legend = _arms(games)
+    axes = Axis("moves", whole=True), Axis("games still going, %")
+    chart = Chart("Survival", *axes, legend=_arms(games), name="survival")
     chart.rule(y=0, style="grid")
     for arm, rows in reversed(list(games.items())):
         steps, alive = survival(rows["moves"], rows["censored"])
@@ -145,12 +159,13 @@ def accumulation_chart(games: GamesByArm, summary: Summary) -> Chart | None:
     if len(games["candidate"]["score"]) < 3:
         return None
     chart = Chart(
-        "The raw estimate as games accumulate",
+        "The estimate as games accumulate",
         Axis("seeds played, in order", whole=True),
         Axis(_quantity("baseline" in games)),
         "One-sided 95% bounds. Each holds for a number of games fixed beforehand, "
         "so an early crossing proves nothing.",
         legend=dict(_LEGEND) if ADJUSTED in games["candidate"] else {},
+        name="estimate",
     )
     if "baseline" in games:
         chart.rule(y=0)
@@ -184,3 +199,89 @@ def _histogram(chart: Chart, values: np.ndarray, edges: np.ndarray, style: str) 
     counts = np.histogram(values, edges)[0]
     first, last = np.flatnonzero(counts)[[0, -1]]
     chart.bins(edges[first : last + 2], counts[first : last + 1], style)
+
+
+def ranking_chart(ranking: Ranking) -> Chart:
+    """Chart the effect of each of the best runs, with its bounds."""
+    shown = ranking.effects[:_MOST_NAMED]
+    names = [f"#{place} {entry.label}" for place, (entry, _) in enumerate(shown, 1)]
+    chart = Chart(
+        "The runs in order" if shown == ranking.effects else f"The first {len(shown)} runs",
+        Axis(ranking.quantity()),
+        Axis(names=names[::-1]),
+        height=max(150, 60 + 24 * len(shown)),
+        name="ranking",
+    )
+    if ranking.on_difference:
+        chart.rule(x=0)
+    for height, (entry, effect) in enumerate(reversed(shown)):
+        if effect.lower is not None and effect.upper is not None:
+            chart.line([effect.lower, effect.upper], [height, height], "candidate")
+        chart.dot(effect.mean, height, "candidate", f"{entry.label}: {number(effect.mean)}")
+    return chart
+
+
+def cost_chart(ranking: Ranking) -> Chart | None:
+    """Chart mean score against CPU time, for every candidate and for each baseline once."""
+    chart = Chart(
+        "Strength against cost",
+        Axis("CPU ms a move", log=True),
+        Axis(ranking.quantity(of_effect=False)),
+        "One-sided 95% bounds. A time is that of the machine that played the games.",
+        name="cost",
+    )
+    baselines = set()
+    for place, entry in enumerate(ranking.entries, 1):
+        for arm, strength in entry.scores.items():
+            cost = entry.run.arms[arm]["ms_per_move"]
+            if not cost or (arm == "baseline" and strength.mean in baselines):
+                continue
+            name, text = entry.label, f"#{place}"
+            if arm == "baseline":
+                baselines.add(strength.mean)
+                name = text = policy_label(entry.run.config[arm])
+            tip = f"{name}: {number(strength.mean)} at {cost:.3g} ms"
+            _whiskered(chart, cost, strength, arm, tip, text if place <= _MOST_NAMED else "")
+            chart.legend[arm] = arm
+    return chart if chart.legend else None
+
+
+def setting_chart(ranking: Ranking, setting: str) -> Chart:
+    """Chart the effects against one setting, with a series for each value of the others."""
+    in_order = sorted(ranking.effects, key=lambda each: each[0].run.folder.name)
+    axis, places = _setting_axis(setting, [entry.settings[setting] for entry, _ in in_order])
+    series: dict[str, list[tuple[float, str, Mean]]] = defaultdict(list)
+    for place, (entry, effect) in zip(places, in_order, strict=True):
+        others = {key: value for key, value in entry.settings.items() if key != setting}
+        series[settings_label(others, among=entry.settings)].append((place, entry.label, effect))
+
+    effect_axis = Axis(ranking.quantity().removesuffix(" from the baseline"))
+    title = f"Effect against {short_names(ranking.entries[0].settings)[setting]}"
+    chart = Chart(title, axis, effect_axis, name=setting)
+    if ranking.on_difference:
+        chart.rule(y=0)
+    for index, (label, points) in enumerate(series.items()):
+        colour = f"series{index % _COLOURS}"
+        if 1 < len(series) <= _COLOURS:
+            chart.legend[label] = colour
+        points.sort(key=lambda point: point[0])
+        if not axis.names:
+            chart.line([x for x, *_ in points], [effect.mean for *_, effect in points], colour)
+        for x, name, effect in points:
+            _whiskered(chart, x, effect, colour, f"{name}: {number(effect.mean)}")
+    return chart
+
+
+def _setting_axis(setting: str, values: list[Any]) -> tuple[Axis, list[float]]:
+    """Make the axis for a setting, and say where each of its values stands on it."""
+    if all(type(value) in (int, float) for value in values):
+        wide = min(values) > 0 and max(values) >= 16 * min(values)
+        return Axis(setting, log=wide, ticks=sorted(set(values))), values
+    names = list(dict.fromkeys(map(str, values)))
+    return Axis(setting, names=names), [names.index(str(value)) for value in values]
+
+
+def _whiskered(chart: Chart, x: float, y: Mean, colour: str, tip: str, text: str = "") -> None:
+    if y.lower is not None and y.upper is not None:
+        chart.line([x, x], [y.lower, y.upper], f"{colour} thin")
+    chart.dot(x, y.mean, colour, tip, text)

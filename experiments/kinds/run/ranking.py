@@ -1,21 +1,45 @@
-"""Ranks runs, best first, each with the bounds that its gate judged."""
+"""Ranks runs, best first, each with one label and with the bounds that its gate judged."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from drop7.rules import Rules
-from experiments.gates.condition import Measure
-from experiments.gates.gate import digest
-from experiments.gates.standard import standard_of
-from experiments.kinds.run.labels import run_labels
-from experiments.kinds.run.record import Run
-from experiments.kinds.run.verdict import Summary, bounds_of, judged_bound, sequential_stop
+from experiments.gates.caveats import caveats_of
+from experiments.gates.condition import Measure, bounded_by, parse_condition
+from experiments.gates.standard import standard_of, too_few_differ
+from experiments.reports.view import Row
 from experiments.statistics.bounds import CONFIDENCE, student_bounds
-from experiments.statistics.summary import Estimate
-from experiments.storage.record import slug
 from experiments.utils.nested import flatten
+
+if TYPE_CHECKING:
+    from experiments.kinds.run.record import Run
+
+Summary = Mapping[str, Any]
+
+# The parts of a config that can tell two runs apart, the most telling first.
+_SECTIONS = (
+    "candidate",
+    "baseline",
+    "rules",
+    "tape",
+    "tags",
+    "seeds",
+    "gate",
+    "luck_adjust",
+    "luck",
+    "baseline_factor",
+)
+
+
+class Mean(NamedTuple):
+    """A mean, and its one-sided bounds if it has any."""
+
+    mean: float
+    lower: float | None
+    upper: float | None
 
 
 @dataclass(frozen=True)
@@ -31,11 +55,11 @@ class RankedRun:
             for a variant without a baseline, among variants that have one.
     """
 
-    run: Run
+    run: "Run"
     label: str
     settings: dict[str, Any]
-    scores: dict[str, Estimate]
-    effect: Estimate | None
+    scores: dict[str, Mean]
+    effect: Mean | None
 
     @property
     def seeds(self) -> range:
@@ -51,7 +75,7 @@ class RankedRun:
 
 @dataclass(frozen=True)
 class Ranking:
-    """Runs in order, as the terminal and the compare page both show them.
+    """Runs in order, as the terminal, the page, MLflow and Python all show them.
 
     Attributes:
         entries: The runs, best first.
@@ -66,13 +90,7 @@ class Ranking:
     on_difference: bool
 
     @property
-    def key(self) -> str:
-        """A part of a file's name, which is the same for the same runs."""
-        names = sorted(entry.run.folder.name for entry in self.entries)
-        return f"{slug(self.sweep or names[0])}-{digest([names, self.adjusted])[:6]}"
-
-    @property
-    def effects(self) -> list[tuple[RankedRun, Estimate]]:
+    def effects(self) -> list[tuple[RankedRun, Mean]]:
         """The runs that have an effect, best first, each with it."""
         return [(entry, entry.effect) for entry in self.entries if entry.effect]
 
@@ -81,8 +99,31 @@ class Ranking:
         what = "difference from the baseline" if of_effect and self.on_difference else "mean score"
         return f"luck-adjusted {what}" if self.adjusted else f"raw {what}"
 
+    def rows(self) -> list[Row]:
+        """Return the `row` of each run, best first, with its place."""
+        return [{"place": at} | self.row(entry) for at, entry in enumerate(self.entries, 1)]
 
-def rank_runs(runs: Sequence[Run], *, raw: bool = False) -> Ranking:
+    def row(self, entry: RankedRun) -> Row:
+        """Return a run's figures, unrounded. One that is undefined is None."""
+        summary, effect = entry.run.summary, entry.effect
+        return {
+            "label": entry.label,
+            "run": entry.run.folder.name,
+            **entry.settings,
+            "games": len(entry.seeds),
+            "adjusted": self.adjusted,
+            "score": entry.scores["candidate"].mean,
+            "difference": effect.mean if effect and self.on_difference else None,
+            "lower": effect and effect.lower,
+            "upper": effect and effect.upper,
+            "ms_per_move": summary["candidate"]["ms_per_move"],
+            "verdict": summary["verdict"],
+            "preregistered": summary["preregistered"],
+            "caveats": " ".join(dict.fromkeys(each.kind for each in caveats_of(summary))),
+        }
+
+
+def rank_runs(runs: Sequence["Run"], *, raw: bool = False) -> Ranking:
     """Rank runs by their difference from the baseline, or by mean score if they share none.
 
     Args:
@@ -105,12 +146,12 @@ def rank_runs(runs: Sequence[Run], *, raw: bool = False) -> Ranking:
         on_difference &= all(each.get("baseline") == configs[0].get("baseline") for each in configs)
 
     entries = []
-    labels = run_labels(runs, of_one_sweep=bool(sweep))
+    labels = _labels(runs, of_one_sweep=bool(sweep))
     for run, label, own in zip(runs, labels, settings, strict=True):
         summary: Summary = run.summary
-        scores = {arm: _estimate(summary, Measure(arm, adjusted=adjusted)) for arm in run.arms}
+        scores = {arm: _mean(summary, Measure(arm, adjusted=adjusted)) for arm in run.arms}
         measure = Measure("paired" if on_difference else "candidate", adjusted=adjusted)
-        effect = _estimate(summary, measure) if summary[measure.block] else None
+        effect = _mean(summary, measure) if summary[measure.block] else None
         entries.append(RankedRun(run, label, own, scores, effect))
     entries.sort(key=lambda entry: -entry.effect.mean if entry.effect else math.inf)
     return Ranking(entries, sweep, adjusted, on_difference)
@@ -123,7 +164,7 @@ def allowed_for(summary: Summary) -> int:
     return standard.variants if standard.has_allowances else in_sweep
 
 
-def _estimate(summary: Summary, measure: Measure) -> Estimate:
+def _mean(summary: Summary, measure: Measure) -> Mean:
     figures = flatten({measure.block: summary[measure.block]})
     mean, sd, games = figures[measure.mean], figures[measure.sd], figures[f"{measure.block}.games"]
     lower, upper = bounds_of(summary, measure)
@@ -131,7 +172,7 @@ def _estimate(summary: Summary, measure: Measure) -> Estimate:
     if lower is not None and (variants := allowed_for(summary)) > standard_of(summary).variants:
         error = 1 - sequential_stop(summary).get("confidence", CONFIDENCE)
         lower, upper = student_bounds(mean, sd, games, 1 - error / variants)
-    return Estimate(mean, sd, lower, upper)
+    return Mean(mean, lower, upper)
 
 
 def _differing(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -141,3 +182,94 @@ def _differing(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
     keys = [key for key in shared if any(each[key] != played[0][key] for each in played)]
     keys = [] if "candidate.policy" in keys else keys
     return [{key: each[key] for key in keys} for each in played]
+
+
+def sequential_stop(summary: Summary) -> Summary:
+    """Give the record of where a sequential gate stopped a run. It is empty for other runs."""
+    return (summary["gate"] or {}).get("sequential", {})
+
+
+def judged_bound(summary: Summary) -> tuple[Measure, str] | None:
+    """Return the mean of the gate's first bound, and that bound's prefix, such as `bootstrap_`."""
+    for each in summary["gate"]["conditions"] if summary["gate"] else []:
+        for name in parse_condition(each["condition"]).statistics:
+            if measure := bounded_by(name):
+                return measure, name.removeprefix(measure.spread(""))[: -len("lower")]
+    return None
+
+
+def bounds_of(summary: Summary, measure: Measure) -> tuple[float | None, float | None]:
+    """Return a run's bounds on a mean: those that its gate judged, if it judged that mean.
+
+    Before version 3 of the rules, a summary had plain bounds even where its gate went by wider
+    ones, or by none.
+    """
+    figures, judged = flatten(summary), judged_bound(summary)
+    if measure.paired and too_few_differ(figures["paired.games"], figures["paired.ties"]):
+        return None, None
+    if sequential_stop(summary) and not standard_of(summary).has_allowances:
+        games, confidence = figures[f"{measure.block}.games"], figures["gate.sequential.confidence"]
+        return student_bounds(figures[measure.mean], figures[measure.sd], games, confidence)
+    method = judged[1] if judged and judged[0] == measure else ""
+    lower, upper = (figures.get(measure.spread(method + side)) for side in ("lower", "upper"))
+    return lower, upper
+
+
+def short_names(settings: Iterable[str]) -> dict[str, str]:
+    """Shorten the names of settings: `candidate.switch.confidence` becomes `confidence`.
+
+    Only a setting of the candidate goes by its last word, and only if no other ends in it.
+    """
+    short = {key: key.removesuffix(".policy").removeprefix("candidate.") for key in settings}
+    last = {key: name.rpartition(".")[2] for key, name in short.items()}
+    uses = Counter(last.values())
+    return short | {k: x for k, x in last.items() if k.startswith("candidate.") and uses[x] == 1}
+
+
+def settings_label(settings: Mapping[str, Any], among: Iterable[str] = ()) -> str:
+    """Write settings as a label, such as `tapes=14 confidence=0.9`, apart from those `among`."""
+    names = short_names([*settings, *among])
+    return " ".join(f"{names[key]}={value}" for key, value in settings.items())
+
+
+def _labels(runs: Sequence["Run"], *, of_one_sweep: bool) -> list[str]:
+    """Give each run a label of its own.
+
+    A run goes by its name, and a variant by its swept settings. Runs that would then be alike
+    also get the settings and tags in which they differ. True repeats go by their folders.
+    """
+
+    def label(run: "Run") -> str:
+        sweep = run.summary["sweep"]
+        varied = settings_label(sweep["varied"]) if sweep else ""
+        return varied if of_one_sweep else f"{run.summary['name']} {varied}".strip()
+
+    labels, alike = list(map(label, runs)), defaultdict(list)
+    for index, each in enumerate(labels):
+        alike[each].append(index)
+    for shared, indices in alike.items():
+        if len(indices) > 1:
+            telling = _telling_settings([runs[index].config for index in indices])
+            for index, settings in zip(indices, telling, strict=True):
+                own = settings_label(settings)
+                labels[index] = own if own and len(alike) == 1 else f"{shared} {own}".strip()
+    for fallback in ([run.folder.name for run in runs], [str(run.folder) for run in runs]):
+        counts = Counter(labels)
+        labels = [a if counts[a] == 1 else b for a, b in zip(labels, fallback, strict=True)]
+    return labels
+
+
+def _telling_settings(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Pick, for each config, only those of its settings that separate configs not yet apart."""
+    flat = [flatten({name: each.get(name) for name in _SECTIONS}) for each in configs]
+    for each in flat:  # a user's own policy goes by its label
+        for key in [key for key in each if key.endswith(".label") and key[:5] != "tags."]:
+            each[key.removesuffix("label") + "policy"] = each.pop(key)
+    keys = dict.fromkeys(key for each in flat for key in each)
+    chosen: list[str] = []
+    groups = 1
+    for key in sorted(keys, key=lambda key: _SECTIONS.index(key.partition(".")[0])):
+        apart = len({repr([each.get(k) for k in (*chosen, key)]) for each in flat})
+        if apart > groups:
+            chosen, groups = [*chosen, key], apart
+    return [{key: each[key] for key in chosen if key in each} for each in flat]
