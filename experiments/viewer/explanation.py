@@ -4,11 +4,13 @@ from math import isfinite, nan
 from typing import Any, NamedTuple
 
 from drop7.rules import SIZE
+from experiments.reports.view import Row, Table
 from experiments.utils.text import number
 from experiments.viewer.choices import Choice
 
 _FAILED = "failed_"
-_HEADERS = {"values": "value", "gains": "gain", "bounds": "bound", "base_values": "base's value"}
+_NAMES = {"values": "value", "gains": "gain", "bounds": "bound", "base_values": "base_value"}
+_HEADERS = _NAMES | {"base_values": "base's value"}
 _FAILURES = {  # by test: a note for the table, and its meaning
     "return": ("gain too small or unsure", "it does not beat the base's column clearly enough"),
     "survival": ("survives less", "fewer of its rollouts survive than the base column's"),
@@ -21,52 +23,79 @@ _FAILURES = {  # by test: a note for the table, and its meaning
     "rank": ("cut early", "it was not among the best few of an early stage"),
     "rule": ("not picked", "your switch rule chose another column"),
 }
-_PLAIN_NOTES = {
-    "the base's": "base's choice",
-    "left the race": "dropped early",
-    "not a candidate": "not tried",
-}
+_ELIMINATED = "dropped early"
 
 
 class Explanation(NamedTuple):
     """A choice, ready to be shown as a sentence and a table with a row for each column.
 
     Attributes:
+        choice: The choice.
         why: A sentence that says why the column was chosen.
-        figures: The table's cells, by header and then by column.
-        notes: A remark on each column, such as "chosen" or "full".
+        figures: The policy's reasons and the gains, by name and then by column.
+        notes: What became of each column, such as "chosen" or "full".
         legend: A line for each term of the table that needs explaining.
         gains: Each column's value less that of the reference column, where the two compare.
     """
 
+    choice: Choice
     why: str
-    figures: dict[str, list[str]]
+    figures: dict[str, dict[int, float]]
     notes: list[str]
     legend: list[str]
     gains: dict[int, float]
 
+    def rows(self) -> list[Row]:
+        """Return each column's figures, unrounded. One that it lacks is NaN."""
+        named = {_NAMES.get(name, name): figures for name, figures in self.figures.items()}
+        return [
+            {"column": column}
+            | {name: by.get(column, nan) for name, by in named.items() if name != "column"}
+            | {"chosen": column == self.choice.column, "note": note}
+            for column, note in enumerate(self.notes)
+        ]
 
-def explain(choice: Choice) -> Explanation:
+    def table(self) -> Table:
+        """Return the figures as text, with the legend as the table's notes."""
+        cells = [_cells(self.choice, name, by) for name, by in self.figures.items()]
+        rows = zip(map(str, range(SIZE)), *cells, self.notes, strict=True)
+        headers = ["column", *(_HEADERS.get(name, name) for name in self.figures), ""]
+        return Table(headers, list(map(list, rows)), notes=self.legend)
+
+    def page_data(self) -> dict[str, Any]:
+        """Return what the pages' `explanation.js` draws."""
+        bounds = {at: each for at, each in self.choice.reason("bounds").items() if isfinite(each)}
+        table = self.table()._asdict() if self.figures else None
+        data = {"column": self.choice.column, "why": self.why, "table": table}
+        return data | {"gains": self.gains, "bounds": bounds}
+
+    def json_line(self) -> Row:
+        """Return what `drop7 explain --json` prints."""
+        choice = self.choice
+        reasons = {
+            name: [by[at] if isfinite(by.get(at, nan)) else None for at in range(SIZE)]
+            for name, by in choice.reasons.items()
+        }
+        return {
+            "policy": choice.spec.label,
+            "position": str(choice.position),
+            "column": choice.column,
+            "base_column": choice.base and choice.base.column,
+            "reasons": reasons,
+            "notes": self.notes,
+            "why": self.why,
+        }
+
+
+def describe(choice: Choice) -> Explanation:
     """Return the explanation of `choice`."""
     gains = _gains(choice)
     shown = {"values": choice.reason("values"), "gains": gains, "bounds": choice.reason("bounds")}
     shown["base_values"] = choice.base.reason("values") if choice.base else {}
     shown |= {name: each for name, each in choice.reasons.items() if not name.startswith(_FAILED)}
-    figures = {
-        _HEADERS.get(name, name): _cells(choice, name, by) for name, by in shown.items() if by
-    }
-    notes = [_plain_note(choice, column) for column in range(SIZE)]
-    return Explanation(_why(choice, gains), figures, notes, _legend(choice, gains), gains)
-
-
-def explanation_data(choice: Choice) -> dict[str, Any]:
-    """Return the explanation of `choice` in the form that the pages' `explanation.js` draws."""
-    explanation = explain(choice)
-    return explanation._asdict() | {
-        "column": choice.column,
-        "figures": list(explanation.figures.items()),  # as pairs, which keep their order
-        "bounds": {key: each for key, each in choice.reason("bounds").items() if isfinite(each)},
-    }
+    figures = {name: each for name, each in shown.items() if each}
+    notes = [_note(choice, column) for column in range(SIZE)]
+    return Explanation(choice, _why(choice, gains), figures, notes, _legend(choice, gains), gains)
 
 
 def _cells(choice: Choice, name: str, figures: dict[int, float]) -> list[str]:
@@ -126,26 +155,18 @@ def _failures(choice: Choice, column: int) -> list[str]:
     return [test for test, failed in _tests(choice, column).items() if failed and test != untaken]
 
 
-def _plain_note(choice: Choice, column: int) -> str:
-    if failures := _failures(choice, column):
-        return ", ".join(_FAILURES.get(test, [f"failed {test}"])[0] for test in failures)
-    notes = column_status(choice, column).split(", ")
-    return ", ".join(_PLAIN_NOTES.get(note, note) for note in notes)
-
-
-def column_status(choice: Choice, column: int) -> str:
-    """Return what became of `column` in `choice`, in the fixed terms of `explain --json`."""
+def _note(choice: Choice, column: int) -> str:
     if column not in choice.position.legal_columns:
         return "full"
     notes = ["chosen"] if column == choice.column else []
     if choice.base and column == choice.base.column:
-        notes.append("the base's")
+        notes.append("base's choice")
     if failures := _failures(choice, column):
-        notes.append(f"failed {', '.join(failures)}")
+        notes += [_FAILURES.get(test, [f"failed {test}"])[0] for test in failures]
     elif _eliminated(choice, column):
-        notes.append("left the race")
+        notes.append(_ELIMINATED)
     elif choice.base and not notes and choice.reason("values"):
-        notes.append("passed" if _tests(choice, column) else "not a candidate")
+        notes.append("passed" if _tests(choice, column) else "not tried")
     return ", ".join(notes)
 
 
@@ -212,7 +233,7 @@ def _legend(choice: Choice, gains: dict[int, float]) -> list[str]:
     if choice.reason("visits"):
         terms["visits"] = "how many of the search's iterations began with the column"
     if any(_eliminated(choice, column) for column in columns):
-        terms[_PLAIN_NOTES["left the race"]] = "too far behind to be given more tapes"
+        terms[_ELIMINATED] = "too far behind to be given more tapes"
     failed = {test for column in columns for test in _failures(choice, column)}
     terms |= dict(words for test, words in _FAILURES.items() if test in failed)
     return [f"{term}: {meaning}" for term, meaning in terms.items()]

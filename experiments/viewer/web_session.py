@@ -1,21 +1,31 @@
-"""Settles from the command line all that a page can choose among. A request adds nothing to it."""
+"""What the browser game rests on: the policies that a page may choose among, and its games.
 
+The command line settles the first, and a request adds nothing to it. A page keeps only the seed
+and the columns of its game, from which the server rebuilds it.
+"""
+
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 from drop7.errors import SettingError, check_whole
 from drop7.rules import SIZE, Rules
+from drop7.waves.game import Game
 from experiments.config.catalogue import names
 from experiments.config.load import load_job
-from experiments.config.schema import Luck
+from experiments.config.schema import Luck, seed_text
 from experiments.config.values import read_value
+from experiments.seeds import refuse_reserved
 from experiments.storage.fingerprint import user_code_parts
-from experiments.viewer.settings import PolicySpec, load_policies
-from experiments.viewer.web_limits import MAX_MOVES, SEARCH_RANGES
+from experiments.viewer.choices import PolicySpec, load_policies
 from policies import MctsSettings, RaceSettings, RolloutSettings, SwitchSettings
 
+MAX_MOVES = 2_000  # of a game
+SEARCH_RANGES = {"iterations": (7, 2_000), "playouts": (1, 16), "exploration": (0, 10)}
+_KEPT_GAMES = 64
 # The network values a position for a strong player, and a weaker one makes less of the same luck.
 # This share leaves about the least variance for fair D1 and D2.
 LUCK_WEIGHT = 0.4
@@ -54,7 +64,7 @@ def load_session(hints: PolicySpec, rival: PolicySpec | None, judging: list[str]
         judging: The overrides of the judge, such as "judge=fair".
     """
     check_whole("rules.max_moves", hints.rules.max_moves, 1, MAX_MOVES)
-    judge = _impartial(_load("judge", ["judge=champion_fast", *judging], hints.rules))
+    judge = _exhaustive(_load("judge", ["judge=champion_fast", *judging], hints.rules))
     if not judge.settings.values_columns:
         raise SettingError("judge", f"{judge.label} gives no values for the columns; try learned")
     menu, chosen = dict(_shipped(hints.rules)), {}
@@ -89,8 +99,8 @@ def with_search(spec: PolicySpec, given: Mapping[str, Any], prefix: str = "") ->
 
 
 def _load(role: str, overrides: list[str], rules: Rules) -> PolicySpec:
-    common = ["baseline=none", *(f"rules.{key}={value}" for key, value in vars(rules).items())]
-    return load_policies(None, [*overrides, *common], {role: "candidate"})["candidate"]
+    settings = {"baseline": None, "rules": rules}
+    return load_policies(None, overrides, {role: "candidate"}, settings)["candidate"]
 
 
 def _shipped(rules: Rules) -> Iterator[tuple[str, PolicySpec]]:
@@ -102,7 +112,7 @@ def _shipped(rules: Rules) -> Iterator[tuple[str, PolicySpec]]:
                 yield name, spec
 
 
-def _impartial(judge: PolicySpec) -> PolicySpec:
+def _exhaustive(judge: PolicySpec) -> PolicySpec:
     """Make a rollout policy try every column on every tape, so that a bad one has a value too."""
     if not isinstance(judge.settings, RolloutSettings):
         return judge
@@ -118,3 +128,67 @@ def _impartial(judge: PolicySpec) -> PolicySpec:
         stages=[],
     )
     return judge._replace(settings=settings, base=None)
+
+
+class GameCache:
+    """Replays games. It keeps the latest few, so that one more move costs only that move.
+
+    Args:
+        rules: The rules of every game.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._latest: dict[tuple[int, str], Game] = {}
+
+    def replayed(self, seed: int, columns: str) -> Game:
+        """Return a new `Game` after these `columns`, a digit a move, or raise `SettingError`."""
+        refuse_reserved(seed)
+        if len(columns) > self._rules.max_moves:
+            raise SettingError("moves", f"a game has at most {self._rules.max_moves:,}")
+        if not re.fullmatch("[0-6]*", columns):
+            raise SettingError("moves", "must be columns, each a digit from 0 to 6")
+        known = self._latest.get((seed, columns)) or self._latest.get((seed, columns[:-1]))
+        game = _copy(known) if known else Game(seed, self._rules)
+        for column in map(int, columns[len(game.moves) :]):
+            number = len(game.moves) + 1
+            if game.ended:
+                raise SettingError("moves", f"the game is over before move {number}")
+            if column not in game.position.legal_columns:
+                raise SettingError("moves", f"column {column} is full at move {number}")
+            game.play(column)
+        self.keep(game)
+        return game
+
+    def keep(self, game: Game) -> None:
+        """Remember `game` as it is now."""
+        self._latest[game.seed, columns_of(game)] = _copy(game)
+        if len(self._latest) > _KEPT_GAMES:
+            del self._latest[next(iter(self._latest))]
+
+
+def columns_of(game: Game) -> str:
+    """Return the columns played so far, a digit a move."""
+    return "".join(str(move.column) for move in game.moves)
+
+
+def game_data(game: Game) -> dict[str, Any]:
+    """Return what the page shows of `game`: where it stands, and the frames of its last move."""
+    last = game.moves[-1] if game.moves else None
+    data = {
+        "seed": seed_text(game.seed),
+        "moves": columns_of(game),
+        "score": game.score,
+        "ended": game.ended,
+        "lost": game.lost,
+        "last": last and {"disc": last.position.disc, "column": last.column, "frames": last.frames},
+    }
+    if game.ended:
+        return data | {"board": game.moves[-1].board, "legal": []}
+    return data | vars(game.position) | {"legal": game.position.legal_columns}
+
+
+def _copy(game: Game) -> Game:
+    twin = copy(game)
+    twin.moves = list(game.moves)
+    return twin

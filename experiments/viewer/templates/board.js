@@ -1,8 +1,16 @@
-// Draws boards and the frames of a move. Data only ever becomes text, never markup.
+// What all the pages share: elements, keys, boards and the frames of a move.
+// Data only ever becomes text, never markup.
 const SIZE = 7;
 const STILL = matchMedia("(prefers-reduced-motion: reduce)").matches;
 const byId = (id) => document.getElementById(id);
 const whole = (number) => Math.round(number).toLocaleString("en-US");
+
+// Whether a page may act on a key: it is not the browser's, nor used by the control that has the focus.
+function isShortcut({key, target, ctrlKey, metaKey, altKey, defaultPrevented}) {
+  if (ctrlKey || metaKey || altKey || defaultPrevented) return false;
+  if (target.matches("select, input:not([type=checkbox], [type=range])")) return false;
+  return !(target.matches("button") && [" ", "Enter"].includes(key));
+}
 
 function element(tag, className = "", ...children) {
   const made = document.createElement(tag);

@@ -17,22 +17,24 @@ function gainBars({gains, bounds}) {
 }
 
 function explanationTable(explanation) {
-  const bar = gainBars(explanation), headers = explanation.figures.map(([header]) => element("th", "", header));
-  const rows = explanation.notes.map((note, column) => element(
-    "tr", column === explanation.column ? "chosen" : "",
-    element("td", "", String(column)),
-    element("td", "gain-bar", bar(column)),
-    ...explanation.figures.map(([, cells]) => element("td", "", cells[column])),
-    element("td", "text note", note),
-  ));
-  const head = element("tr", "", element("th", "", "column"), element("th", "gain-bar"), ...headers, element("th", "note"));
-  return element("table", "", head, ...rows);
+  const bar = gainBars(explanation), {headers, rows} = explanation.table;
+  const row = (tag, className, [column, ...cells], picture) => element(
+    "tr", className,
+    element(tag, "", column),
+    element(tag, "gain-bar", picture),
+    ...cells.slice(0, -1).map((cell) => element(tag, "", cell)),
+    element(tag, "text note", cells.at(-1)),
+  );
+  const body = rows.map((cells, column) => row("td", column === explanation.column ? "chosen" : "", cells, bar(column)));
+  const table = element("table", "", row("th", "", headers, ""), ...body);
+  table.style.setProperty("--columns", headers.length - 1);
+  return element("div", "figures", table);
 }
 
 // The table and the meaning of its terms; nothing for a policy that gives no figures.
 function explanationFigures(explanation) {
-  if (!explanation?.figures.length) return [];
-  const terms = explanation.legend.map((line) => {
+  if (!explanation?.table) return [];
+  const terms = explanation.table.notes.map((line) => {
     const [term, ...meaning] = line.split(": ");
     return element("li", "", element("b", "", term), `: ${meaning.join(": ")}`);
   });

@@ -1,10 +1,30 @@
 // Runs the game. Its seed and its moves are kept in the address, and nowhere else.
 const FRAME_MILLISECONDS = 380, DROP_MILLISECONDS = 220, AUTOPLAY_MILLISECONDS = 350;
+const BUSY = 429, RETRY_MILLISECONDS = 1000;
+const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const columnButtons = [...byId("columns").children];
 const hints = hintsView(playHint, () => setAutoplay(false));
 const review = reviewView((moves) => byHand(() => start({seed: game.seed, moves})));
-let game = null, aim = 3, autoplay = false, autoplayTimer = null;
+let game = null, aim = 3, autoplay = false, autoplayTimer = null, listWasClicked = false;
 let queue = Promise.resolve(), waiting = 0;
+
+// Gives the server's reply, or throws its reason for refusing. A busy server is asked again.
+async function ask(topic, fields, signal) {
+  for (;;) {
+    const response = await fetch(topic, {method: "POST", body: JSON.stringify(fields), signal}).catch(() => {
+      throw new Error("The server does not answer. Start drop7 play --web again: the address holds your game.");
+    });
+    const reply = await response.json();
+    if (response.ok) return reply;
+    if (response.status !== BUSY) throw new Error(reply.error);
+    await sleep(RETRY_MILLISECONDS);
+  }
+}
+
+function showProblem(text) {
+  byId("problem").textContent = text;
+  byId("problem").hidden = !text;
+}
 
 // Actions run in turn, so that no key is lost. A waiting one cuts short the cascade before it.
 function act(action) {
@@ -140,6 +160,7 @@ function aimAt(column) {
 }
 
 function changeHints({target}) {
+  if (target === byId("policy") && listWasClicked) focusBoard();
   if (target === byId("policy")) hints.choose(new URLSearchParams({hints: target.value, coach: Number(byId("coach").checked)}));
   act(() => {
     showProblem("");
@@ -162,18 +183,23 @@ byId("seed-form").onsubmit = (event) => {
   byHand(() => start({seed}));
 };
 for (const id of ["policy", "coach", "search"]) byId(id).onchange = changeHints;
+// A control that was worked by mouse or finger hands the keys back to the board.
+const focusBoard = () => columnButtons[aim].focus({preventScroll: true});
+byId("game").querySelector("nav").onclick = ({detail}) => detail && focusBoard();
+for (const type of ["pointerdown", "keydown"]) byId("policy").addEventListener(type, () => listWasClicked = type === "pointerdown");
 addEventListener("keydown", (event) => {
   const {key, target} = event, step = {ArrowLeft: -1, ArrowRight: 1}[key];
-  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("#seed, [type=number]")) return;
+  // A key that is held down would lose the game in a moment.
+  if (event.repeat && key === "Enter") event.preventDefault();
+  if (!isShortcut(event)) return;
   const button = {u: "undo", h: "hint", a: "auto", n: "new"}[key.toLowerCase()];
-  if (event.repeat && !step && button !== "undo") {
-    // A key that is held down would lose the game in a moment.
-    if (key !== "Enter") return;
-  } else if (/^[0-6]$/.test(key)) {
+  if (event.repeat && !step && button !== "undo") return;
+  if (key === "Enter") columnButtons[aim].click();
+  else if (/^[0-6]$/.test(key)) {
     aimAt(Number(key));
     columnButtons[key].click();
   } else if (button) byId(button).click();
-  else if (step && !target.matches("select, [type=range]")) {
+  else if (step && !target.matches("[type=range]")) {
     aimAt(aim + step);
     columnButtons[aim].focus();
   } else return;

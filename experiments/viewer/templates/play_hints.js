@@ -1,11 +1,11 @@
-// Asks the chosen policy about a game's position, and shows its answer. `onHint` gets its column,
-// and how long the tree takes to grow; `onFailure` is called if there will be no answer.
+// Asks the chosen policy about a game's position, and shows its reply. `onHint` gets its column,
+// and how long the tree takes to grow; `onFailure` is called if there will be no reply.
 function hintsView(onHint, onFailure) {
   // Giving up on a request kills its worker, and a new one must load the policy again.
   const PATIENCE_MILLISECONDS = 2500, QUICK_MILLISECONDS = 400, GROWTH_MILLISECONDS = STILL ? 0 : 1200;
   const SEARCH = ["iterations", "playouts", "exploration"];
   const tree = treeView(), policy = byId("policy"), lasted = new Map();
-  let wanted = null, running = null, answered = null;
+  let wanted = null, running = null, shown = null;
 
   const isSearch = () => "iterations" in DATA.searches[policy.value];
   const isAutomatic = () => isSearch() || byId("coach").checked;
@@ -36,19 +36,19 @@ function hintsView(onHint, onFailure) {
     [...byId("columns").children].forEach((button, at) => button.classList.toggle("hinted", at === column));
   }
 
-  function draw(answer, growth = 0) {
-    const explanation = answer?.explanation;
+  function draw(reply, growth = 0) {
+    const explanation = reply?.explanation;
     byId("advice").classList.remove("stale");
     byId("why").textContent = explanation?.why ?? "";
     byId("explanation").replaceChildren(...explanationFigures(explanation));
-    byId("tree").hidden = !answer?.tree;
+    byId("tree").hidden = !reply?.tree;
     markColumn(explanation?.column);
-    if (answer?.tree) tree.show(answer.tree, growth);
+    if (reply?.tree) tree.show(reply.tree, growth);
   }
 
   // The position has changed. If another hint will follow, the old one fades and keeps its room.
   function forget(expectingMore) {
-    wanted = answered = null;
+    wanted = shown = null;
     tree.pause();
     markColumn(null);
     if (expectingMore) byId("advice").classList.add("stale");
@@ -56,14 +56,14 @@ function hintsView(onHint, onFailure) {
   }
 
   function request({seed, moves}) {
-    const question = {seed, moves, ...settings()};
-    if (same(question, answered?.question)) return onHint(answered.column, 0);
-    wanted = question;
-    if (!running) think();
+    const fields = {seed, moves, ...settings()};
+    if (same(fields, shown?.fields)) return onHint(shown.column, 0);
+    wanted = fields;
+    if (!running) fetchHint();
   }
 
-  function showProgress({question, began, controller}) {
-    const waited = performance.now() - began, isWanted = same(question, wanted);
+  function showProgress({fields, began, controller}) {
+    const waited = performance.now() - began, isWanted = same(fields, wanted);
     if (!isWanted && waited > PATIENCE_MILLISECONDS) controller.abort();
     byId("thinking").hidden = !wanted || waited < QUICK_MILLISECONDS;
     if (!wanted) return;
@@ -73,24 +73,24 @@ function hintsView(onHint, onFailure) {
   }
 
   // One request at a time: when it ends, the next is for whatever is wanted by then.
-  async function think() {
-    const question = wanted, began = performance.now(), controller = new AbortController();
-    running = {question, began, controller};
+  async function fetchHint() {
+    const fields = wanted, began = performance.now(), controller = new AbortController();
+    running = {fields, began, controller};
     const timer = setInterval(showProgress, 100, running);
-    const answer = await ask("hint", question, controller.signal).catch((error) => ({error}));
+    const reply = await ask("hint", fields, controller.signal).catch((error) => ({error}));
     clearInterval(timer);
     running = null;
     byId("thinking").hidden = true;
-    if (!answer.error) lasted.set(question.policy, performance.now() - began);
-    if (controller.signal.aborted || !same(question, wanted)) return wanted && think();
-    if (answer.error) {
-      showProblem(answer.error.message);
+    if (!reply.error) lasted.set(fields.policy, performance.now() - began);
+    if (controller.signal.aborted || !same(fields, wanted)) return wanted && fetchHint();
+    if (reply.error) {
+      showProblem(reply.error.message);
       return giveUp();
     }
-    const growth = answer.tree ? GROWTH_MILLISECONDS : 0;
-    [wanted, answered] = [null, {question, column: answer.explanation.column}];
-    draw(answer, growth);
-    onHint(answered.column, growth);
+    const growth = reply.tree ? GROWTH_MILLISECONDS : 0;
+    [wanted, shown] = [null, {fields, column: reply.explanation.column}];
+    draw(reply, growth);
+    onHint(shown.column, growth);
   }
 
   function giveUp() {

@@ -137,8 +137,7 @@ const CONTROLS = [  // key, button, action
 for (const [, button, action] of CONTROLS) if (button) byId(button).onclick = () => byHand(action);
 addEventListener("keydown", (event) => {
   const control = CONTROLS.find(([key]) => key === event.key.toLowerCase());
-  if (!control || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === " " && event.target.matches("button")) return;  // Space presses it
+  if (!control || !isShortcut(event)) return;
   event.preventDefault();  // or a focused slider would act as well
   byHand(control[2]);
 });

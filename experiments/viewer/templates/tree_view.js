@@ -1,14 +1,20 @@
 // Runs the controls of tree_view.html. The result's `show` takes the data of a tree.
 function treeView() {
   const canvas = byId("canvas"), slider = byId("slider");
-  const MAX_ZOOM = 60, DRAG_PIXELS = 4, PLAY_MILLISECONDS = 80;
-  let tree, root, selected, zoom = 1, pan = [0, 0], timer = null;
+  const MAX_ZOOM = 60, ZOOM_STEP = 1.5, PAN_PIXELS = 48, PLAY_MILLISECONDS = 80;
+  const DRAG_PIXELS = 8, TAP_PIXELS = 20;  // a finger wobbles, and is far wider than most nodes
+  const pointers = new Map();  // where each one that is down now is
+  let tree, root, selected, zoom = 1, pan = [0, 0], timer = null, tap = null;
+
+  const childrenOf = (node) => node.children.filter((each) => each.visits);
+  const mostVisited = (node) => childrenOf(node).sort((a, b) => b.visits - a.visits || b.value - a.value)[0];
+  const distance = ([x, y], [otherX, otherY]) => Math.hypot(x - otherX, y - otherY);
+  const placeOf = (node) => [node.x + pan[0], node.y + pan[1]];  // in pixels from the middle
 
   // As the policy would choose if it stopped here: by visits, and then by value.
   function bestMove() {
     if (root.visits === tree.iterations) return root.children.find((node) => node.column === tree.column);
-    const tried = root.children.filter((node) => node.visits);
-    return tried.sort((a, b) => b.visits - a.visits || b.value - a.value)[0];
+    return mostVisited(root);
   }
 
   function drawPanel(best, uct) {
@@ -22,16 +28,22 @@ function treeView() {
       `Visits ${whole(selected.visits)}, value ${whole(selected.value)}, countdown ${selected.countdown}`;
     const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
     const scored = uct && !isColumn;
-    const rows = selected.children.filter((node) => node.visits).map((node) => {
+    const rows = childrenOf(selected).map((node) => {
       const figures = [whole(node.visits), whole(node.value), ...(scored ? [node.score.toFixed(3)] : [])];
-      const made = row("td", nameOf(node), ...figures);
+      const made = row("td", element("button", "", nameOf(node)), ...figures);
       made.classList.toggle("best", node === best);
       made.onclick = () => select(node);
       return made;
     });
     const head = row("th", "", "visits", "value", ...(scored ? ["UCT"] : []));
+    const buttons = () => [...byId("children").querySelectorAll("button")];
+    const focused = document.activeElement, place = buttons().indexOf(focused);
     byId("children").replaceChildren(...(rows.length ? [head, ...rows] : []));
     byId("up").disabled = selected === root;
+    // The keyboard keeps its place when the button that it was on is replaced or disabled.
+    if (place >= 0 || (focused === byId("up") && focused.disabled)) {
+      (buttons()[place] ?? buttons()[0] ?? byId("up")).focus({preventScroll: true});
+    }
   }
 
   function draw() {
@@ -50,8 +62,27 @@ function treeView() {
     byId("view").setAttribute("transform", `translate(${width / 2 + pan[0]} ${height / 2 + pan[1]})`);
   }
 
+  function panBy(...offsets) {
+    pan = pan.map((offset, axis) => offset + offsets[axis]);
+    moveView();
+  }
+
+  // Opens a node, and brings it to the middle if it is out of sight.
   function select(node) {
+    if (!node) return;
     selected = node;
+    draw();
+    const {width, height} = canvas.getBoundingClientRect(), [x, y] = placeOf(node);
+    if (Math.abs(x) > width / 2 || Math.abs(y) > height / 2) panBy(-x, -y);
+  }
+
+  function selectSibling(step) {
+    const siblings = selected.parent ? childrenOf(selected.parent) : [selected];
+    select(siblings.at((siblings.indexOf(selected) + step) % siblings.length));
+  }
+
+  function fit() {
+    [zoom, pan] = [1, [0, 0]];
     draw();
   }
 
@@ -105,33 +136,64 @@ function treeView() {
     pause();
     showStep(slider.value);
   };
+
+  function pointOf({clientX, clientY}) {
+    const {left, top, width, height} = canvas.getBoundingClientRect();
+    return [clientX - left - width / 2, clientY - top - height / 2];
+  }
+
+  function nodeNear(point) {
+    const gap = (node) => distance(placeOf(node), point) - node.r;
+    return tree.nodes.filter((node) => node.visits && gap(node) < TAP_PIXELS).sort((a, b) => gap(a) - gap(b))[0];
+  }
+
   canvas.addEventListener("wheel", (event) => {
     event.preventDefault();
-    const {left, top, width, height} = canvas.getBoundingClientRect();
-    const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
-    zoomBy(Math.exp(-pixels / 400), [event.clientX - left - width / 2, event.clientY - top - height / 2]);
+    zoomBy(Math.exp(-event.deltaY * (event.deltaMode ? 30 : 1) / 400), pointOf(event));
   }, {passive: false});
-  canvas.onpointerdown = (down) => {
-    const from = pan, node = tree.nodes[down.target.closest(".node")?.dataset.node];
-    let dragged = false;
-    canvas.setPointerCapture(down.pointerId);
-    canvas.onpointermove = ({clientX, clientY}) => {
-      const moved = [clientX - down.clientX, clientY - down.clientY];
-      dragged ||= Math.hypot(...moved) > DRAG_PIXELS;
-      if (dragged) pan = from.map((offset, axis) => offset + moved[axis]);
-      moveView();
-    };
-    canvas.onlostpointercapture = () => {
-      canvas.onpointermove = null;
-      if (node && !dragged) select(node);
-    };
+  canvas.onpointerdown = (event) => {
+    if (event.button) return;
+    const point = pointOf(event);
+    canvas.setPointerCapture(event.pointerId);
+    pointers.set(event.pointerId, point);
+    tap = pointers.size > 1 ? null : {node: tree.nodes[event.target.closest(".node")?.dataset.node] ?? nodeNear(point)};
   };
-  byId("zoom-in").onclick = () => zoomBy(1.5);
-  byId("zoom-out").onclick = () => zoomBy(1 / 1.5);
-  byId("fit").onclick = () => {
-    [zoom, pan] = [1, [0, 0]];
-    draw();
+  // One pointer pans. Of two, each that moves pans by half and zooms about their midpoint.
+  canvas.onpointermove = (event) => {
+    const from = pointers.get(event.pointerId), to = pointOf(event);
+    if (!from || (tap && distance(from, to) < DRAG_PIXELS)) return;
+    tap = null;
+    pointers.set(event.pointerId, to);
+    panBy(...to.map((part, axis) => (part - from[axis]) / pointers.size));
+    const other = [...pointers.values()].find((point) => point !== to);
+    if (other) zoomBy(distance(to, other) / (distance(from, other) || 1), to.map((part, axis) => (part + other[axis]) / 2));
   };
+  canvas.onpointerup = () => select(tap?.node);
+  canvas.onlostpointercapture = ({pointerId}) => {
+    pointers.delete(pointerId);
+    tap = null;
+  };
+  canvas.onkeydown = (event) => {
+    const across = (step) => event.shiftKey ? selectSibling(step) : panBy(-step * PAN_PIXELS, 0);
+    const action = {
+      ArrowLeft: () => across(-1),
+      ArrowRight: () => across(1),
+      ArrowUp: () => panBy(0, PAN_PIXELS),
+      ArrowDown: () => panBy(0, -PAN_PIXELS),
+      "+": () => zoomBy(ZOOM_STEP),
+      "=": () => zoomBy(ZOOM_STEP),  // the same key, without Shift
+      "-": () => zoomBy(1 / ZOOM_STEP),
+      Home: fit,
+      Enter: () => select(mostVisited(selected)),
+      Backspace: () => select(selected.parent),
+    }[event.key];
+    if (!action || !isShortcut(event)) return;
+    event.preventDefault();
+    action();
+  };
+  byId("zoom-in").onclick = () => zoomBy(ZOOM_STEP);
+  byId("zoom-out").onclick = () => zoomBy(1 / ZOOM_STEP);
+  byId("fit").onclick = fit;
   byId("up").onclick = () => select(selected.parent);
   byId("uct").onchange = draw;
   new ResizeObserver(draw).observe(canvas);

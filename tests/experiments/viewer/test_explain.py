@@ -4,13 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from drop7 import Position
+from drop7 import Position, Rules, SettingError
 from experiments.errors import RunError
-from experiments.viewer.choices import InspectedPolicy
-from experiments.viewer.explanation import explain
-from experiments.viewer.settings import PolicySpec
-from experiments.viewer.typed_board import typed_position
-from policies import Decision, Policy, PolicySettings
+from experiments.viewer.choices import PolicySpec
+from experiments.viewer.explain import explain, read_position
+from policies import Decision, FairSettings, Policy, PolicySettings
 from tests.reference import check_values, engine
 from tests.reference.search import Search
 from tests.samples import RULES, parts, played_positions
@@ -81,7 +79,7 @@ def test_bad_input_is_refused_with_its_cause(command, words, cause):
 
 def test_no_position_of_a_real_game_is_refused():
     for position in played_positions(400, 7):
-        assert typed_position([str(position)], {}) == position
+        assert read_position(str(position)) == position
 
 
 @pytest.mark.slow
@@ -90,9 +88,9 @@ def test_the_tests_that_each_challenger_fails_are_the_published_ones(command):
     position = Position(*published["position"])
     (told,) = command("explain", position, "policy=veto", "--json").summaries
     for column, challenger in published["challengers"].items():
-        failed = {"survival": challenger.survivors < 0, "clears": challenger.clears < 0}
-        expected = {"return", *(test for test in failed if failed[test])}
-        assert set(told["notes"][column].removeprefix("failed ").split(", ")) == expected
+        failed = {"survives less": challenger.survivors < 0, "pops less": challenger.clears < 0}
+        expected = {"gain too small or unsure", *(test for test in failed if failed[test])}
+        assert set(told["notes"][column].split(", ")) == expected
     assert told["why"] == "No other column proves better, so fair D4's column 6 stands."
 
 
@@ -115,7 +113,65 @@ def test_a_rollout_below_its_trigger_says_so(command):
     assert "No column is 4 high" not in command(*words, "0000008/" + "8888888/" * 3).out
 
 
-def choice_of(decision):
+@pytest.mark.parametrize(
+    "position", [POSITION, str(POSITION), "0000900 3588488 disc=6 countdown=3"]
+)
+@pytest.mark.parametrize(
+    "policy",
+    [
+        ("fair", "depth=1"),
+        ("fair", "policy.depth=1", "workers=1"),
+        [FairSettings(depth=1)],
+        ["own"],
+    ],
+)
+def test_python_gives_a_row_for_each_column(tmp_path, position, policy):
+    (tmp_path / "policy").mkdir()
+    (tmp_path / "policy" / "own.yaml").write_text("policy: fair\ndepth: 1\n")
+    view = explain(position, *policy, config_dir=tmp_path)
+    values, column = Search(1).decide(*parts(POSITION))
+    table = view.table().set_index("column")
+    assert table["value"].to_dict() == pytest.approx(values)
+    assert table.index[table["chosen"]].tolist() == [view.column] == [column]
+    assert table["gain"].dropna().to_dict() == pytest.approx(
+        {each: value - values[column] for each, value in values.items() if each != column}
+    )
+    assert f"{values[column]:,.0f}" in view._repr_html_()
+
+
+def test_python_and_the_command_agree_under_other_rules(command):
+    position = Position("8000000/" * 5 + "8888888", 6, 1)
+    (told,) = command("explain", position, *FAIR, "rules.level_bonus=99000", "--json").summaries
+    table = explain(position, "fair", "depth=1", rules=Rules(level_bonus=99000)).table()
+    assert (table["value"].tolist(), table["note"].tolist()) == (
+        told["reasons"]["values"],
+        told["notes"],
+    )
+    assert table["value"].max() > explain(position, "fair", "depth=1").table()["value"].max()
+
+
+def test_python_explains_a_function_of_ones_own():
+    def worth(position):
+        return [0, 1, 2, 3, 9, 1, 0]
+
+    assert explain(POSITION, worth).table()["value"].tolist() == worth(POSITION)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([Position("8888888/" * 7, 1, 1), "fair"], "every column is full"),
+        (["8888888", "fair"], "disc: is needed"),
+        ([POSITION, "fiar"], "policy: .*did you mean fair"),
+        ([POSITION, "fair", "dept=2"], "policy.dept: is not a setting"),
+    ],
+)
+def test_python_refuses_bad_input_with_its_cause(arguments, cause):
+    with pytest.raises(SettingError, match=cause):
+        explain(*arguments)
+
+
+def view_of(decision):
     class Fixed(Policy, PolicySettings):
         def build(self, rules):
             return self
@@ -126,15 +182,16 @@ def choice_of(decision):
         def decide(self, positions, *, reasons=False):
             return decision
 
-    return InspectedPolicy(PolicySpec("mine", Fixed(), RULES, None)).ask([POSITION])[0]
+    return explain(POSITION, PolicySpec("mine", Fixed(), RULES, None))
 
 
 def test_a_reason_of_any_name_is_a_further_column():
     risk = np.array([[0.25, np.nan, 1, 0, 0, 0, np.inf]])
-    told = explain(choice_of(Decision(np.array([1]), reasons={"risk": risk})))
-    assert told.figures["risk"][:3] == ["0.250", "-", "1.000"]
+    view = view_of(Decision(np.array([1]), reasons={"risk": risk}))
+    assert [row[1] for row in view.tables[0].rows[:3]] == ["0.250", "-", "1.000"]
+    np.testing.assert_array_equal(view.table()["risk"], risk[0])
 
 
 def test_an_illegal_choice_is_reported():
     with pytest.raises(RunError, match="mine chose column 9, which is illegal"):
-        choice_of(Decision(np.array([9])))
+        view_of(Decision(np.array([9])))

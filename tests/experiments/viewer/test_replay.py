@@ -26,6 +26,16 @@ VETO = (
     ),
 )
 
+# In pixels, between the texts of two cells that are side by side.
+NARROWEST_GAP = """() => Math.min(...[...document.querySelectorAll("tr")].flatMap((row) => {
+  const boxes = [...row.querySelectorAll(":scope > :not(.note, .gain-bar)")].map((cell) => {
+    const range = new Range();
+    range.selectNodeContents(cell);
+    return range.getBoundingClientRect();
+  });
+  return boxes.slice(1).map((box, at) => Math.round(box.left - boxes[at].right));
+}))"""
+
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
@@ -197,6 +207,11 @@ def test_the_page_keeps_its_move_and_reads_plainly_at_any_width(command, stored,
     assert ("gain too small or unsure" in table, "failed" in table) == (True, False)
     for width in (390, 720):
         check_readable(page, width)
+    for width in (320, 390, 1000):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(NARROWEST_GAP) >= 8
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.eval_on_selector(".figures", "(it) => it.scrollWidth <= it.clientWidth")
 
 
 def test_a_run_with_one_arm_and_a_move_cap_replays(run, command, open_page):

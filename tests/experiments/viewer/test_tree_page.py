@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from drop7 import Position
-from experiments.viewer import tree_page
+from experiments.viewer import explain
 from policies import MctsSettings
 from tests.experiments.pages import check_readable
 from tests.samples import RULES
@@ -14,6 +14,7 @@ pytestmark = pytest.mark.slow
 
 POSITION = Position("0061400/0011700/2773100/2221139/8989888", 4, 2)  # is not canonical
 ITERATIONS = 80
+ROOT = '[data-node="0"]'
 
 
 @pytest.fixture
@@ -54,7 +55,7 @@ def test_the_tree_can_be_zoomed_panned_and_clicked(explained):
     def box(selector=".node.best"):
         return page.locator(selector).first.bounding_box()
 
-    before, root = box(), box('[data-node="0"]')
+    before, root = box(), box(ROOT)
     assert before["width"] > box(".chance:not(.best)")["width"]
     page.mouse.move(root["x"] - 200, root["y"])
     page.mouse.down()
@@ -72,9 +73,87 @@ def test_the_tree_can_be_zoomed_panned_and_clicked(explained):
     assert sum(int(row[1]) for row in table(page)) == max(told["reasons"]["visits"])
 
 
+def drag(page, *fingers):
+    """Move real touches, each from one point to another. Playwright itself can only tap."""
+    session = page.context.new_cdp_session(page)
+    for share in np.linspace(0, 1, 6):
+        points = [(start + share * (end - start)).tolist() for start, end in fingers]
+        touches = [{"id": at, "x": x, "y": y} for at, (x, y) in enumerate(points)]
+        kind = "touchMove" if share else "touchStart"
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touches})
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+def centre(page, selector):
+    box = page.locator(selector).first.bounding_box()
+    return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+
+
+def test_the_tree_can_be_panned_zoomed_and_walked_by_keyboard(explained):
+    told, page = explained()
+    page.set_viewport_size({"width": 1280, "height": 500})  # so that a key could scroll the page
+
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+        return page.inner_text("#path").split(" \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} ")
+
+    def offset(selector):
+        return centre(page, selector) - centre(page, "#canvas")
+
+    page.focus("#fit")
+    press("Tab")
+    scrolled, best = page.evaluate("scrollY"), offset(".node.best")
+    press("ArrowRight", "ArrowDown", "ArrowDown", "ArrowDown", "ArrowUp")
+    assert offset(ROOT) == pytest.approx([-48, -96], abs=0.5)
+    press("Home", "+", "+", "-")
+    assert offset(".node.best") == pytest.approx(1.5 * best, abs=0.5)
+    assert page.evaluate("scrollY") == scrolled
+
+    column = told["column"]
+    assert press("Enter") == ["root", f"column {column}"]
+    assert press("Shift+ArrowRight")[-1] == f"column {(column + 1) % 7}"
+    assert press("Shift+ArrowLeft", "Shift+ArrowLeft")[-1] == f"column {(column - 1) % 7}"
+    assert len(press(*"++++++", "Enter")) == 3
+    box = page.locator("#canvas").bounding_box()
+    assert (abs(offset(".node.selected")) <= [box["width"] / 2, box["height"] / 2]).all()
+    assert press("Backspace", "Backspace", "Backspace") == ["root"]
+
+    assert press("Tab", "Tab", "Enter") == ["root", "column 1"]  # by the table's buttons
+    assert len(press("Enter")) == 3
+    page.focus("#up")
+    assert press("Enter", "Enter", "Enter") == ["root", "column 0"]
+
+
+def test_the_tree_can_be_dragged_pinched_and_tapped_on_a_phone(explained, browser):
+    told, _ = explained()
+    phone = {"viewport": {"width": 390, "height": 700}, "has_touch": True, "is_mobile": True}
+    with browser.new_context(offline=True, **phone) as context:
+        page = context.new_page()
+        page.goto(Path("tree.html").resolve().as_uri())
+        root = centre(page, ROOT)
+        drag(page, (root, root - [0, 90]))
+        assert centre(page, ROOT) == pytest.approx(root - [0, 90], abs=1)
+        assert (page.evaluate("scrollY"), page.inner_text("#path")) == (0, "root")
+
+        page.tap("#fit")
+        reach, apart = centre(page, ".node.best") - root, np.array([30, 0])
+        drag(page, (root - apart, root - 2 * apart), (root + apart, root + 2 * apart))
+        assert centre(page, ".node.best") - root == pytest.approx(2 * reach, abs=2)
+        assert (page.evaluate("visualViewport.scale"), page.inner_text("#path")) == (1, "root")
+        page.touchscreen.tap(*centre(page, ".node.best"))
+        assert page.inner_text("#path").endswith(f"column {told['column']}")
+        page.touchscreen.tap(root[0] + page.locator(ROOT).bounding_box()["width"] / 2 + 4, root[1])
+        assert page.inner_text("#path") == "root"  # a near miss
+
+        beside = centre(page, "#board")
+        drag(page, (beside, beside - [0, 150]))
+        page.wait_for_function("() => scrollY > 0")
+
+
 def test_a_long_search_is_drawn_in_part_and_in_few_steps(explained, monkeypatch):
-    monkeypatch.setattr(tree_page, "MAX_NODES", 30)
-    monkeypatch.setattr(tree_page, "MAX_STEPS", 50)
+    monkeypatch.setattr(explain, "MAX_NODES", 30)
+    monkeypatch.setattr(explain, "MAX_STEPS", 50)
     _, page = explained()
     assert page.locator(".node").count() == 30
     assert "least visited nodes are not drawn" in page.inner_text("body")

@@ -60,7 +60,7 @@ def test_a_whole_game_by_keyboard_on_a_phone_and_its_review(address, open_tab, r
     yours = engine.play_game(SEED, lambda b, *_: engine.centre_first(engine.legal_columns(b))[0])
     page = open_tab(f"{address}?seed={SEED}")
     check_readable(page, 390)
-    press(page, "ArrowRight", "ArrowLeft", "Enter", *yours.columns[1:])
+    press(page, "Enter", *yours.columns[1:])
     page.wait_for_selector("#reviewing", state="hidden")
     assert (page.inner_text("#ending"), query(page)["moves"]) == ("Game over", yours.columns)
     assert figure(page, "#score") == figure(page, "#yours") == yours.score
@@ -173,9 +173,39 @@ def test_the_tree_follows_the_position_and_the_controls(address, open_tab, comma
 
     page.locator("#columns button").nth(5).click()
     page.wait_for_selector(f"#board[data-board='{reference(SEED, '325')[1][-1][0]}']")
+    page.wait_for_selector("#where:text('Iteration 60 of 60')")
+    page.focus("#canvas")
+    press(page, "ArrowRight", "Enter")  # are the tree's keys now, and not the game's
+    assert "column" in page.inner_text("#path")
+    check_shows(page, SEED, "325")
+
+    page.set_viewport_size({"width": 390, "height": 600})
     page.fill("#iterations", "2001")
     press(page, "Enter")
-    page.wait_for_selector("#problem:text('iterations: must be from 7 to 2,000')")
+    box = page.wait_for_selector("#problem:text('must be from 7 to 2,000')").bounding_box()
+    assert page.evaluate("scrollY") > 100 and 0 <= box["y"] <= 600 - box["height"]
+
+
+def test_keys_go_to_the_list_while_it_is_typed_in_and_otherwise_to_the_game(address, open_tab):
+    page = open_tab(f"{address}?seed={SEED}")
+    press(page, "Enter")
+    check_shows(page, SEED, "3")
+    page.focus("#policy")
+    press(page, *"learned_v2")
+    assert (page.input_value("#policy"), page.inner_text("#auto")) == ("learned_v2", "Autoplay")
+    check_shows(page, SEED, "3")
+
+    page.click("#policy")
+    page.select_option("#policy", "centre")
+    press(page, "Escape", "5", "1")
+    page.click("#undo")
+    press(page, "Enter")
+    page.check("#coach")
+    press(page, "Enter")
+    check_shows(page, SEED, "3511")
+    page.focus("#undo")
+    press(page, "Enter")
+    check_shows(page, SEED, "351")
 
 
 # Starts a program that never ends, says so in a file, and holds the GIL for good.

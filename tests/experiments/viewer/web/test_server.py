@@ -12,10 +12,10 @@ from starlette.exceptions import HTTPException
 
 from drop7 import Positions, Rules
 from drop7.waves.game import Game
-from experiments.viewer import web_workers as workers
-from experiments.viewer.settings import load_policies
+from experiments.viewer import web_tasks
+from experiments.viewer.choices import load_policies
 from experiments.viewer.web_session import load_session
-from experiments.viewer.web_thinking import Question, Thinker
+from experiments.viewer.web_tasks import Task, TaskHandler, WorkerPool
 from tests.experiments.viewer.web.serving import SEED
 from tests.reference import engine
 
@@ -31,7 +31,7 @@ def send(method, url, **options):
 
 
 @pytest.mark.parametrize(
-    ("topic", "fields", "cause"),
+    ("action", "fields", "cause"),
     [
         ("game", {"seed": "0x7d000001"}, "protected"),
         ("rival", {"seed": 0xD7000000}, "final"),
@@ -55,8 +55,8 @@ def send(method, url, **options):
         ("hint", {"policy": "mcts", "exploration": "nan"}, "from 0 to 10"),
     ],
 )
-def test_a_bad_request_is_refused_with_its_cause(address, topic, fields, cause):
-    answer = send("POST", address + topic, json={"seed": SEED} | fields)
+def test_a_bad_request_is_refused_with_its_cause(address, action, fields, cause):
+    answer = send("POST", address + action, json={"seed": SEED} | fields)
     assert (answer.status_code, cause in answer.json()["error"]) == (400, True)
 
 
@@ -105,7 +105,7 @@ def test_the_default_judge_weighs_a_bad_move_on_all_its_tapes():
     game = Game(SEED, Rules())
     for column in LEFTMOST[:9]:
         move = game.play(int(column))
-    (found,) = Thinker(session)(Question("costs", SEED, LEFTMOST[:9], "", {}, 8))["costs"]
+    (found,) = TaskHandler(session)(Task("costs", SEED, LEFTMOST[:9], "", {}, 8))["costs"]
     words = "candidate=champion_fast", "candidate.race.rounds=1"
     policy = load_policies(None, words)["candidate"].settings.build(Rules())
     (values,) = policy.decide(Positions.of([move.position]), reasons=True).reasons["values"]
@@ -113,18 +113,18 @@ def test_the_default_judge_weighs_a_bad_move_on_all_its_tapes():
     assert (found["number"], values[found["best"]]) == (9, values.max())
 
 
-def handle(question):
-    return {"slow": lambda: time.sleep(600), "crash": lambda: os._exit(1)}.get(question, str)()
+def handle(task):
+    return {"slow": lambda: time.sleep(600), "crash": lambda: os._exit(1)}.get(task, str)()
 
 
-@pytest.mark.parametrize(("question", "status"), [("slow", 504), ("crash", 503)])
-def test_a_worker_that_is_late_or_dies_is_replaced(monkeypatch, question, status):
+@pytest.mark.parametrize(("task", "status"), [("slow", 504), ("crash", 503)])
+def test_a_worker_that_is_late_or_dies_is_replaced(monkeypatch, task, status):
     async def is_unwanted():
         return False
 
-    pool = workers.Workers(handle)
+    pool = WorkerPool(handle)
     with monkeypatch.context() as patch, pytest.raises(HTTPException) as refusal:
-        patch.setattr(workers, "MAX_THINKING_SECONDS", 0 if question == "slow" else 300)
-        asyncio.run(pool.ask(question, is_unwanted))
-    assert (refusal.value.status_code, asyncio.run(pool.ask("", is_unwanted))) == (status, "")
+        patch.setattr(web_tasks, "MAX_TASK_SECONDS", 0 if task == "slow" else 300)
+        asyncio.run(pool.run(task, is_unwanted))
+    assert (refusal.value.status_code, asyncio.run(pool.run("", is_unwanted))) == (status, "")
     pool.close()

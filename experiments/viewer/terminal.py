@@ -1,24 +1,28 @@
-"""Runs a person's game in the terminal, and then a rival policy's game on the same tape."""
+"""Shows boards and explanations in the terminal, and runs a person's game there."""
 
+import io
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import TextIO
 
 from rich.console import Group
 from rich.live import Live
+from rich.text import Text
 
+from drop7.position import Position
 from drop7.rules import SIZE
 from drop7.waves.cascade import Move
 from drop7.waves.game import Game
 from experiments.config.schema import seed_text
 from experiments.config.values import shown
-from experiments.reports.console import make_console
+from experiments.reports.console import make_console, rich_table
 from experiments.utils.text import count, printable
-from experiments.viewer.board import board_text, choice_text, move_text, position_text
-from experiments.viewer.choices import InspectedPolicy
-from experiments.viewer.settings import PolicySpec
-from experiments.viewer.typed_board import typed_input
+from experiments.viewer.choices import InspectedPolicy, PolicySpec
+from experiments.viewer.explanation import Explanation, describe
 
+_FACES = {"0": ".", "8": "#", "9": "%"}
+_COLOURS = ("", "28", "136", "166", "124", "90", "31", "26", "240", "245")  # by code, of 256
 _FRAME_SECONDS = 0.35
 _COLUMNS = [str(column) for column in range(SIZE)]
 _HELP = "Type a column, 0 to 6; h for a hint, a to play the hint, q to stop."
@@ -26,6 +30,65 @@ _RULES = """\
 A disc pops when its number is the height of its column, or the length of its
 row of discs. A pop cracks a gray disc (#) beside it, and reveals a cracked one
 (%). Every fifth drop brings a gray row; when there is no room, the game ends."""
+
+
+def _disc(code: str, popping: bool = False) -> Text:
+    face = f" {_FACES.get(code, code)} "
+    if code == "0":
+        return Text(face, "dim")
+    style = "black on bright_white" if popping else f"bright_white on color({_COLOURS[int(code)]})"
+    return Text(face, f"bold {style}")
+
+
+def board_text(board: str, popping: Collection[int] = ()) -> Text:
+    """Return a board in colour, above its column numbers.
+
+    Args:
+        board: The 49 cell codes, top row first.
+        popping: The cells to highlight.
+    """
+    text = Text()
+    for cell, code in enumerate(board):
+        text.append(_disc(code, cell in popping)).append("\n" if cell % SIZE == SIZE - 1 else "")
+    return text.append("".join(f" {column} " for column in range(SIZE)), "dim")
+
+
+def position_text(position: Position) -> Text:
+    """Return the board of `position`, under a line with its disc and its countdown."""
+    drops = count(position.countdown, "drop")
+    heading = Text.assemble("Disc", " ", _disc(str(position.disc)), f" {drops} to the next rise\n")
+    return heading.append(board_text(position.board))
+
+
+def move_text(move: Move) -> str:
+    """Return a line that says what happened in `move`, and what it scored."""
+    events = [f"{move.position.disc} in column {move.column}"]
+    if waves := move.count("wave"):
+        events.append(f"{count(move.clears, 'disc')} popped in {count(waves, 'wave')}")
+    if move.reveals:
+        events.append(f"{move.reveals} revealed")
+    events += ["the board was cleared"] * move.count("clear")
+    events += ["the board rose"] * move.count("rise")
+    return f"{', '.join(events)}: {move.points:+,}"
+
+
+def explanation_text(explanation: Explanation, *, legend: bool = True) -> Group:
+    """Return a table of each column's figures, the reason for the choice, and maybe the legend."""
+    why = Text(printable(explanation.why), "bold")
+    if not explanation.figures:
+        return Group(why)
+    table = rich_table(explanation.table())
+    table.columns[-1].justify = "left"
+    table.rows[explanation.choice.column].style = "bold green"
+    lines = explanation.legend if legend else []
+    return Group(table, "", why, *(Text(printable(line), "dim") for line in lines))
+
+
+def typed_input() -> TextIO:
+    """Return standard input, set to read a stray byte as a wrong character like any other."""
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+    return sys.stdin
 
 
 class InteractiveGame:
@@ -120,7 +183,7 @@ class InteractiveGame:
         (choice,) = self._hints.ask([self._game.position])
         self._say(f"\nHint from {printable(choice.spec.label)}: column {choice.column}")
         if choice.reasons or choice.base:
-            self._say(choice_text(choice, legend=False))
+            self._say(explanation_text(describe(choice), legend=False))
 
     def _show(self, move: Move) -> None:
         if self._typing and self._console.is_terminal and len(move.frames) > 1:
