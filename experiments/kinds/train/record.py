@@ -1,162 +1,302 @@
-"""A training's folder: config.yaml, checkpoint.npz, laps.json, and the incumbent as model.npz.
+"""A saved training, and how one or several are shown.
 
-It also has copies of the user's files that the config names, a table among them.
-Each file is replaced whole, so a kill at any moment leaves a folder that can go on.
+Its folder has config.yaml, copies of the user's files that the config names, the incumbent as
+model.npz, and each lap's figures in laps.json. checkpoint.npz is needed only to carry on, and has
+checksums of its own.
 """
 
-import io
 import json
-import re
-import secrets
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
-from time import monotonic
-from typing import Any
+from typing import Any, Self
 
-import yaml
-from filelock import Timeout
-from joblib import cpu_count
-
-from drop7 import SettingError
-from experiments.config.models import model_copies, model_hashes
-from experiments.config.values import Layer
-from experiments.errors import RunError
-from experiments.kinds.train.kind import TrainJob
-from experiments.storage.fingerprint import user_code_parts
-from experiments.storage.record import slug
-from experiments.utils.files import file_lock, replace_file
-from experiments.utils.nested import digest
-from experiments.workers.pool import THREAD_NAME
-from policies import PolicySettings
-from policies.later import without_unhashed
-from policies.learned.model import Model
-from policies.learned.training.loop import Trainer
-from policies.learned.training.settings import SupervisedSettings
+from drop7 import Rules, SettingError
+from drop7.errors import refuse_newer
+from experiments.config.models import models_beside
+from experiments.config.sources import FORMAT
+from experiments.reports.chart import Axis, Chart
+from experiments.reports.view import Code, Row, Section, Table, Text, Tracked, View
+from experiments.storage.record import (
+    CONFIG,
+    Damaged,
+    Files,
+    Record,
+    Warn,
+    command_on,
+    now,
+    shell_path,
+    shell_word,
+)
+from experiments.utils.nested import flatten
+from experiments.utils.text import count, figure, number
+from policies.learned.model import Model, load_model
 from policies.learned.training.state import State
 
-CHECKPOINT_SECONDS = 20
-_ANY_FORMAT = {"format": 1}  # a later format of config.yaml does not make another training
-_CONFIG_HEADER = "# Every setting of one training. To repeat it: drop7 train config.yaml\n"
+MODEL, LAPS, CHECKPOINT = "model.npz", "laps.json", "checkpoint.npz"
+_SCORES = ("mean_score", "incumbent_score", "lower")
+_OTHERS = ("rms_error", "replaced", "samples", "cpu_seconds", "lap")  # after a method's own figures
+_COLOURS = 6  # series0 and so on, in report.css
 
 
-class TrainingFolder:
-    """Trains a `job` in a folder named after its settings, so that the same command carries on.
+class Training(Record):
+    """A saved training that has finished at least one lap.
 
-    Attributes:
-        carries_on: False if the training runs a user's code, and so gets a new folder each time.
+    Its `summary` has its `name`, its `laps`, the `model_hash` of its weights, and when it `started`
+    and `ended`.
     """
 
-    def __init__(self, job: TrainJob, results_dir: Path) -> None:
-        self._job, self.carries_on = job, not _runs_users_code(job)
-        self.path = results_dir / "models" / _folder_name(job, job.resolved)
-        if earlier := _with_path_of_table(job):
-            _check_table_of(job, earlier)
-            if (path := self.path.with_name(_folder_name(job, earlier))).is_dir():
-                self._job, self.path = job._replace(resolved=earlier), path
-        self.model = self.path / "model.npz"
-        self._checkpoint = self.path / "checkpoint.npz"
-        saved = State.read(self._checkpoint) if self._checkpoint.exists() else None
-        self.trainer = Trainer(job.config, saved)
+    PLACE = "models"
 
-    def train(self) -> Iterator[dict[str, Any] | None]:
-        """As `Trainer.run`, with the files kept up to date."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        pool = ThreadPoolExecutor(self._job.config.workers or cpu_count(), THREAD_NAME)
+    @property
+    def model(self) -> Path:
+        """The file of the incumbent, for a setting such as `candidate.model`."""
+        return self.folder / MODEL
+
+    @property
+    def laps(self) -> list[Row]:
+        """The figures of each finished lap."""
+        return self.summary["laps"]
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it has had all its laps."""
+        return len(self.laps) >= self.config["laps"]
+
+    @classmethod
+    def keep(cls, folder: Path, model: Model, inputs: Files, started: str) -> Self:
+        """Save a `model`, whose recipe has the laps so far. The first call saves the `inputs`."""
+        laps = model.recipe["laps"]
+        summary = _summary(model.recipe["config"]["name"], laps, model.hash)
+        if os.path.exists(folder / cls.SUMMARY):  # noqa: PTH110
+            started, inputs = cls.open(folder).summary["started"], {}
+        files = {**inputs, MODEL: [model.to_bytes()], LAPS: [json.dumps(laps, indent=2), "\n"]}
+        return cls(folder, {}).update(summary | {"started": started, "ended": now()}, files)
+
+    @classmethod
+    def is_at(cls, folder: Path) -> bool:
+        """Whether a `folder` holds a training, whole or damaged. Format 1 has no summary."""
+        signs = [cls.SUMMARY], [LAPS], [MODEL, CHECKPOINT]
+        return any(all(os.path.isfile(folder / x) for x in names) for names in signs)  # noqa: PTH113
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """Read and check its summary, or make one from the files of format 1."""
+        has_summary = os.path.exists(folder / cls.SUMMARY)  # noqa: PTH110
+        return super().open(folder) if has_summary else cls(folder, cls.upgrade({}, folder))
+
+    @classmethod
+    def upgrade(cls, summary: dict[str, Any], folder: Path) -> dict[str, Any]:
+        """Summarise format 1, checking its files against the recipe inside its model."""
+        if summary:
+            return summary
+        config = cls(folder, {}).config
+        if not (isinstance(config.get("format"), int) and {"name", "laps"} <= config.keys()):
+            raise Damaged(folder / CONFIG, "is not a training's config")
+        refuse_newer("results_dir", folder / CONFIG, config["format"], FORMAT)
         try:
-            with file_lock(self.path.with_name(f".{self.path.name}.lock"), timeout=0):
-                for staged in self.path.glob(".*.draft"):  # of a command that was killed
-                    staged.unlink()
-                self._write_config()
-                self._write_results()
-                saved_at = monotonic()
-                for report in self.trainer.run(pool):
-                    if report or monotonic() - saved_at >= CHECKPOINT_SECONDS:
-                        self._write_checkpoint()
-                        saved_at = monotonic()
-                    if report:
-                        self._write_results()
-                    yield report
-        except Timeout:
-            raise RunError(f"another command is already training in {self.path}") from None
-        except OSError as error:
-            error.filename = error.filename or str(self.path)  # a failed write names no file
-            raise
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            laps = json.loads((folder / LAPS).read_bytes())
+            is_sound = laps and all(math.isfinite(lap[key]) for lap in laps for key in _SCORES)
+        except (OSError, ValueError, KeyError, TypeError):
+            is_sound = False
+        if not is_sound:
+            raise Damaged(folder / LAPS, "is missing, or is not a list of laps")
+        if not any((folder / name).exists() for name in (MODEL, CHECKPOINT)):
+            return _summary(config["name"], laps, None)  # published without its weights
+        try:
+            model = load_model(str(folder / MODEL))
+        except SettingError as error:
+            raise _as_damage(error, folder / MODEL) from None
+        # The model is written first, so it may be a lap ahead.
+        if json.dumps(laps) != json.dumps(model.recipe.get("laps", [])[: len(laps)]):
+            raise Damaged(folder / LAPS, f"does not match the laps in {MODEL}")
+        if hashed_settings(config) != hashed_settings(model.recipe["config"]):
+            raise Damaged(folder / CONFIG, f"does not match the settings in {MODEL}")
+        return _summary(config["name"], model.recipe["laps"], model.hash)
 
-    def _write_config(self) -> None:
-        config, file = self._job.config, self.path / "config.yaml"
-        for name, content in model_copies(config).items():
-            replace_file(self.path / name, [content])
-        if isinstance(config.method, SupervisedSettings):
-            table = config.method.table
-            replace_file(self.path / table.copy_name, [table.to_bytes()])
-        tracking = {"tracking": {"experiment": config.tracking.experiment}}  # for sync
-        written = self._job.resolved | tracking
-        if _settings_in(file) != written | _ANY_FORMAT:
-            text = yaml.safe_dump(written, sort_keys=False, allow_unicode=True)
-            replace_file(file, [_CONFIG_HEADER, text])
+    def check(self) -> Self:
+        """Return this training, or raise `Damaged` unless every file is as it was saved."""
+        if (file := self.folder / CHECKPOINT).exists():
+            try:
+                State.read(file)
+            except SettingError as error:
+                raise _as_damage(error, file) from None
+        return super().check()
 
-    def _write_checkpoint(self) -> None:
-        archive = io.BytesIO()
-        self.trainer.state.write(archive)
-        replace_file(self._checkpoint, [archive.getvalue()])
+    def figures(self) -> dict[str, Any]:
+        """Return the hash of the weights, and each lap's figures but its time."""
+        laps = {f"lap {lap['lap']}": lap for lap in self.laps}
+        found = {"model_hash": self.summary["model_hash"]} | flatten(laps)
+        return {k: x for k, x in found.items() if x is not None and not k.endswith("cpu_seconds")}
 
-    def _write_results(self) -> None:
-        state = self.trainer.state
-        if not state.counts.laps:
-            return
-        recipe = {"config": self._job.resolved, "laps": state.counts.laps}
-        replace_file(self.model, [Model(state.incumbent, recipe).to_bytes()])
-        replace_file(self.path / "laps.json", [json.dumps(state.counts.laps, indent=2), "\n"])
+    def json_lines(self) -> Sequence[Row]:
+        """Return its summary, with the paths of its folder and its model."""
+        return [line | {"model": str(self.model)} for line in super().json_lines()]
 
+    def view(self) -> View:
+        """Describe the laps so far."""
+        name, config, last = self.summary["name"], self.config, self.laps[-1]
+        tables = [_laps_table(self.laps), *_method_tables(self.laps)]
+        _, samples, score, incumbent, lower, outcome = tables[0].rows[-1]
+        return View(
+            name=name,
+            about=[
+                f"{len(self.laps):,} of {count(config['laps'], 'lap')}, in "
+                f"{number(last['cpu_seconds'])} s of CPU. Each ended with a trial of "
+                f"{count(config['trial_games'], 'paired game')} against the incumbent."
+            ],
+            rows=self.laps,
+            tables=tables,
+            conclusion=list(self._conclusion()),
+            reproduce=command_on(self, "reproduce"),
+            sections=lambda: [Section("Learning curves", self._charts())],
+            line=f"{name}, lap {last['lap']}/{config['laps']}: {samples} samples, score {score}, "
+            f"incumbent {incumbent}, lower bound {lower}, {outcome}",
+            status="finished" if self.is_finished else "running",
+            folder=self.folder,
+            tracked=self._tracked(),
+        )
 
-def _runs_users_code(job: TrainJob) -> bool:
-    """Whether a teacher or base is a user's. Nothing watches what it reads during a training.
+    def _conclusion(self) -> Iterator[Text | Code]:
+        if better := [lap["lap"] for lap in self.laps if lap["replaced"]]:
+            yield Text(f"The incumbent is the network of lap {better[-1]}.")
+        else:
+            unchanged = "so the incumbent is what training began with"
+            yield Text(f"No lap was shown to be better, {unchanged}.", "caveat")
+        if not self.is_finished:
+            yield Code("To carry on:", command_on(self, "train", CONFIG), "resume")
+        if self.summary["model_hash"]:
+            yield Code("To play it:", self._play_command(), "play")
 
-    A shipped policy never changes, so its settings say all.
-    """
-    parts = vars(job.config.method).values()
-    return any(isinstance(part, PolicySettings) and user_code_parts(part) for part in parts)
+    def _play_command(self) -> str:
+        """Return the command that plays the model as its trials did."""
+        method, rules = self.config["method"], self.config["rules"]
+        policy, candidate = "learned", {}
+        if method["method"] == "conservative":
+            policy = "conservative"
+            candidate = {key: method[key] for key in ("base", "confidence", "threshold")}
+        changed = {key: value for key, value in rules.items() if value != getattr(Rules(), key)}
+        settings = models_beside({"candidate": candidate, "rules": changed}, self.folder.absolute())
+        words = [shell_word(f"{key}={value}") for key, value in flatten(settings).items()]
+        start = f"drop7 run candidate={policy} candidate.model={shell_path(self.model)}"
+        return " ".join([start, *words])
 
+    def _charts(self) -> list[Chart]:
+        score = _chart("score", "The score of each lap's trial", "mean score")
+        score.legend = {"the lap's network": "candidate", "the incumbent": "baseline"}
+        _curve(score, self.laps, "incumbent_score", "baseline")
+        _curve(score, self.laps, "mean_score", "candidate")
+        error = _chart("error", "The error on each lap's samples", "root mean square, in points")
+        _curve(error, self.laps, "rms_error", "candidate")
+        return [chart for chart in (score, error) if chart.marks]
 
-def _folder_name(job: TrainJob, written: Layer) -> str:
-    """Name a training after its `written` settings, and all that they read."""
-    method, read = job.config.method, model_hashes(job.config)
-    if isinstance(method, SupervisedSettings):
-        read["data"] = method.table.hash
-    if _runs_users_code(job):
-        read["unknown"] = secrets.token_hex()
-    mark = digest([without_unhashed(written | _ANY_FORMAT, job.config), read])[:8]
-    return f"{slug(written['name'])}-{mark}"
-
-
-def _with_path_of_table(job: TrainJob) -> Layer | None:
-    """Return a fit's settings as they were saved before tables were copied: with a table's path."""
-    if not isinstance(method := job.config.method, SupervisedSettings):
-        return None
-    path = Path(method.data).expanduser().resolve()
-    return job.resolved | {"method": job.resolved["method"] | {"data": str(path)}}
-
-
-def _check_table_of(job: TrainJob, earlier: Layer) -> None:
-    """Refuse such an `earlier` fit's own config if its table has changed, as its folder shows."""
-    if job.file is None:
-        return
-    folder, saved = job.file.absolute().parent.name, _settings_in(job.file)
-    saved.pop("tracking", None)
-    is_own = re.fullmatch(re.escape(slug(earlier["name"])) + "-[0-9a-f]{8}", folder)
-    if is_own and saved == earlier | _ANY_FORMAT and folder != _folder_name(job, earlier):
-        raise SettingError(
-            "method.data",
-            f"{earlier['method']['data']} is no longer the table that {folder} learned from, or "
-            "its config.yaml was edited; to train another model, add name=NAME",
+    def _tracked(self) -> Tracked:
+        own = [key for key in self.laps[-1] if key not in (*_SCORES, *_OTHERS)]
+        order = (*_SCORES, *own, *_OTHERS)
+        curves = [{k: float(x[k]) for k in order if x.get(k) is not None} for x in self.laps]
+        times = (self.summary[key] for key in ("started", "ended"))
+        started, ended = (datetime.fromisoformat(time) if time else None for time in times)
+        return Tracked(
+            kind="train",
+            key=self.folder.name,
+            experiment=self.config.get("tracking", {}).get("experiment", "drop7 training"),
+            params={k: x for k, x in self.config.items() if k not in ("name", "tracking")},
+            leading=[*_SCORES, "rms_error", "samples", "cpu_seconds"],
+            tags={"training": self.folder.name},
+            curves=curves,
+            started=started,
+            ended=ended if self.is_finished else None,
         )
 
 
-def _settings_in(file: Path) -> Layer:
-    try:
-        return yaml.safe_load(file.read_bytes()) | _ANY_FORMAT
-    except (OSError, yaml.YAMLError, TypeError):
-        return {}
+def compare(trainings: Sequence[Training], _raw: bool, warn: Warn) -> View:
+    """Rank `trainings` by their incumbents' last scores, and draw their curves in one chart."""
+    trainings = sorted((each.check() for each in trainings), key=_model_score, reverse=True)
+    if len(trainings) == 1:
+        return trainings[0].view()
+    names = [each.summary["name"] for each in trainings]
+    labels = names if len(set(names)) == len(names) else [each.folder.name for each in trainings]
+    settings = [flatten(hashed_settings(each.config)) for each in trainings]
+    shared = [key for key in settings[0] if key != "name" and all(key in x for x in settings)]
+    varied = [key for key in shared if any(x[key] != settings[0][key] for x in settings)]
+    if unlike := [key for key in varied if key.startswith("rules.")]:
+        warn(f"these trainings differ in {' and '.join(unlike)}, so their scores do too")
+    chart = _chart("score", "The score of each lap's network", "mean score")
+    rows, cells = [], []
+    for place, (label, training, own) in enumerate(zip(labels, trainings, settings, strict=True)):
+        last, values = training.laps[-1], {key: own[key] for key in varied}
+        figures = {"score": _model_score(training), "laps": last["lap"]}
+        figures |= {key: last[key] for key in ("samples", "cpu_seconds")}
+        rows.append({"training": label, **figures, "folder": str(training.folder)} | values)
+        cells.append([label, *map(str, values.values()), *map(number, figures.values())])
+        chart.legend[label] = f"series{place % _COLOURS}"
+        _curve(chart, training.laps, "mean_score", chart.legend[label])
+    headers = ["training", *varied, "score", "laps done", "samples", "CPU seconds"]
+    note = (
+        "A score is the saved model's mean in its last trial, and has no bounds. To test one model "
+        "against another, play them with `drop7 run`."
+    )
+    return View(
+        name=f"Comparison of {len(trainings):,} trainings",
+        rows=rows,
+        tables=[Table(headers, cells, 1 + len(varied), [note], "ranking")],
+        sections=lambda: [Section("Learning curves", [chart])],
+    )
+
+
+def hashed_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what identifies the training of a saved `config`, whatever that file's format."""
+    return {key: value for key, value in config.items() if key != "tracking"} | {"format": 1}
+
+
+def _summary(name: str, laps: list[Row], model_hash: str | None) -> dict[str, Any]:
+    finite = [{key: x if math.isfinite(x) else None for key, x in lap.items()} for lap in laps]
+    return {"name": name, "laps": finite, "model_hash": model_hash, "started": None, "ended": None}
+
+
+def _as_damage(error: SettingError, file: Path) -> SettingError:
+    """Tell a `file` that is damaged from one that a later version wrote."""
+    return error if "upgrade drop7" in str(error) else Damaged(file, "is missing or damaged")
+
+
+def _model_score(training: Training) -> float:
+    last = training.laps[-1]
+    return last["mean_score" if last["replaced"] else "incumbent_score"]
+
+
+def _laps_table(laps: list[Row]) -> Table:
+    rows = [
+        [
+            *(number(lap[key]) for key in ("lap", "samples", "mean_score", "incumbent_score")),
+            number(lap["lower"], signed=True),
+            "replaces" if lap["replaced"] else "no gain",
+        ]
+        for lap in laps
+    ]
+    return Table(["lap", "samples", "score", "incumbent", "lower bound", ""], rows, 0, id="laps")
+
+
+def _method_tables(laps: list[Row]) -> Iterator[Table]:
+    """Lay out the figures that a method adds, such as `held_out/model/agreement`, if it has any."""
+    pairs = [key.rsplit("/", 1) for key in laps[-1] if "/" in key]
+    rankers, metrics = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
+    rows = [
+        [str(lap["lap"]), ranker, *(figure(lap.get(f"{ranker}/{metric}")) for metric in metrics)]
+        for lap in laps
+        for ranker in rankers
+    ]
+    if rows:
+        yield Table(["lap", "ranker", *metrics], rows, 2, id="rankers")
+
+
+def _chart(name: str, title: str, label: str) -> Chart:
+    return Chart(title, Axis("samples"), Axis(label), name=name)
+
+
+def _curve(chart: Chart, laps: list[Row], key: str, style: str) -> None:
+    if laps := [lap for lap in laps if lap[key] is not None]:
+        chart.line([lap["samples"] for lap in laps], [lap[key] for lap in laps], style)
+    for lap in laps:
+        chart.dot(lap["samples"], lap[key], style, f"lap {lap['lap']}: {number(lap[key])}")
