@@ -31,7 +31,7 @@ from experiments.kinds.train.record import CHECKPOINT, Training, compare, hashed
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
 from experiments.storage.fingerprint import user_code_parts
-from experiments.storage.record import CONFIG, Damaged, Files, config_text, now, slug
+from experiments.storage.record import CONFIG, Damaged, config_text, now, slug
 from experiments.utils.files import file_lock, replace_file
 from experiments.utils.nested import digest
 from experiments.utils.text import clock
@@ -79,21 +79,26 @@ KIND: Kind[TrainConfig] = Kind(
 
 def _train(variant: Variant[TrainConfig], folder: Path, workspace: Workspace) -> Iterator[Training]:
     """Yield the training as it is found, if it has begun, and again after each further lap."""
-    observer, started = workspace.observer, now()
+    observer = workspace.observer
     with _held(folder):
         trainer = _trainer(variant, folder)  # no other command can advance its checkpoint now
         laps, inputs = trainer.state.counts.laps, _inputs(variant)
+        started = None if laps else now()
 
         def save() -> Training:
             recipe = {"config": variant.resolved, "laps": laps}
             return Training.keep(folder, Model(trainer.state.incumbent, recipe), inputs, started)
 
-        if not (training := _reopened(folder, observer)):
+        if training := _reopened(folder, observer):
+            inputs[CONFIG] = [(folder / CONFIG).read_bytes()]  # MLflow knows it by this file
+        else:
             for name, pieces in inputs.items():
                 replace_file(folder / name, pieces)
         # Without its checkpoint a training starts again, but its model stays until it is overtaken.
         saved_laps = len(training.laps) if training else 0
-        if training := save() if len(laps) > saved_laps else training:
+        if len(laps) > saved_laps:
+            training = save()
+        if training:
             yield training
             if training.is_finished:
                 return
@@ -123,7 +128,8 @@ def _laps(trainer: Trainer, folder: Path, label: str, workspace: Workspace) -> I
             if samples:  # compiling says nothing of the time left
                 began, done = first = first or (monotonic(), share)
                 if share > done:
-                    status += f", {clock((monotonic() - began) * (1 - share) / (share - done))} left"
+                    pace = (monotonic() - began) / (share - done)
+                    status += f", {clock(pace * (1 - share))} left"
             workspace.observer.progress(share, status, label)
             if lap:
                 yield
@@ -160,7 +166,7 @@ def _reopened(folder: Path, observer: Observer) -> Training | None:
         return None
 
 
-def _inputs(variant: Variant[TrainConfig]) -> Files:
+def _inputs(variant: Variant[TrainConfig]) -> dict[str, list[bytes]]:
     """Return a training's config.yaml, and copies of the user's files that it names."""
     config = variant.config
     copies = model_copies(config)

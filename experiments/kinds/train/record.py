@@ -45,7 +45,7 @@ class Training(Record):
     """A saved training that has finished at least one lap.
 
     Its `summary` has its `name`, its `laps`, the `model_hash` of its weights, and when it `started`
-    and `ended`.
+    and `ended`, where that is known.
     """
 
     PLACE = "models"
@@ -66,7 +66,7 @@ class Training(Record):
         return len(self.laps) >= self.config["laps"]
 
     @classmethod
-    def keep(cls, folder: Path, model: Model, inputs: Files, started: str) -> Self:
+    def keep(cls, folder: Path, model: Model, inputs: Files, started: str | None) -> Self:
         """Save a `model`, whose recipe has the laps so far. The first call saves the `inputs`."""
         laps = model.recipe["laps"]
         summary = _summary(model.recipe["config"]["name"], laps, model.hash)
@@ -78,8 +78,7 @@ class Training(Record):
     @classmethod
     def is_at(cls, folder: Path) -> bool:
         """Whether a `folder` holds a training, whole or damaged. Format 1 has no summary."""
-        signs = [cls.SUMMARY], [LAPS], [MODEL, CHECKPOINT]
-        return any(all(os.path.isfile(folder / x) for x in names) for names in signs)  # noqa: PTH113
+        return super().is_at(folder) or os.path.isfile(folder / LAPS)  # noqa: PTH113
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -107,8 +106,8 @@ class Training(Record):
             return _summary(config["name"], laps, None)  # published without its weights
         try:
             model = load_model(str(folder / MODEL))
-        except SettingError as error:
-            raise _as_damage(error, folder / MODEL) from None
+        except SettingError:
+            raise Damaged(folder / MODEL, "is missing or damaged") from None
         # The model is written first, so it may be a lap ahead.
         if json.dumps(laps) != json.dumps(model.recipe.get("laps", [])[: len(laps)]):
             raise Damaged(folder / LAPS, f"does not match the laps in {MODEL}")
@@ -122,7 +121,9 @@ class Training(Record):
             try:
                 State.read(file)
             except SettingError as error:
-                raise _as_damage(error, file) from None
+                if error.setting != str(file):  # it is sound, but of a later format
+                    raise
+                raise Damaged(file, "is damaged") from None
         return super().check()
 
     def figures(self) -> dict[str, Any]:
@@ -193,17 +194,22 @@ class Training(Record):
         return [chart for chart in (score, error) if chart.marks]
 
     def _tracked(self) -> Tracked:
-        own = [key for key in self.laps[-1] if key not in (*_SCORES, *_OTHERS)]
+        params = {key: x for key, x in self.config.items() if key not in ("name", "tracking")}
+        last = self.laps[-1]
+        metrics = {"answer/score": _model_score(self), "answer/cpu_seconds": last["cpu_seconds"]}
+        own = [key for key in last if key not in (*_SCORES, *_OTHERS)]
         order = (*_SCORES, *own, *_OTHERS)
         curves = [{k: float(x[k]) for k in order if x.get(k) is not None} for x in self.laps]
         times = (self.summary[key] for key in ("started", "ended"))
         started, ended = (datetime.fromisoformat(time) if time else None for time in times)
         return Tracked(
-            kind="train",
-            key=self.folder.name,
+            kind="training",
+            key=(self.folder.name, params),
             experiment=self.config.get("tracking", {}).get("experiment", "drop7 training"),
-            params={k: x for k, x in self.config.items() if k not in ("name", "tracking")},
-            leading=[*_SCORES, "rms_error", "samples", "cpu_seconds"],
+            params=params,
+            varied=["method.method", "method.samples", "width", "rate"],
+            metrics=metrics,
+            leading=[*metrics, "lap", "training"],
             tags={"training": self.folder.name},
             curves=curves,
             started=started,
@@ -254,11 +260,6 @@ def hashed_settings(config: Mapping[str, Any]) -> dict[str, Any]:
 def _summary(name: str, laps: list[Row], model_hash: str | None) -> dict[str, Any]:
     finite = [{key: x if math.isfinite(x) else None for key, x in lap.items()} for lap in laps]
     return {"name": name, "laps": finite, "model_hash": model_hash, "started": None, "ended": None}
-
-
-def _as_damage(error: SettingError, file: Path) -> SettingError:
-    """Tell a `file` that is damaged from one that a later version wrote."""
-    return error if "upgrade drop7" in str(error) else Damaged(file, "is missing or damaged")
 
 
 def _model_score(training: Training) -> float:

@@ -18,8 +18,8 @@ import yaml
 
 from drop7 import Positions, SettingError
 from experiments import cli, load_runs
-from experiments.kinds.train.kind import load_trainings
-from experiments.kinds.train.record import TrainingFolder
+from experiments.config.load import Request
+from experiments.kinds.train.kind import load
 from experiments.utils.nested import digest
 from policies.learned.model import load_model
 from policies.learned.training import table_file
@@ -47,7 +47,7 @@ def table(saved, monkeypatch, tmp_path):
 
 
 def method(*words):
-    return load_trainings(None, ["method=fit", *words]).variants[0].config.method
+    return load(Request(None, ["method=fit", *words])).common.method
 
 
 @pytest.mark.slow
@@ -113,21 +113,20 @@ def test_a_saved_training_keeps_its_table_and_no_path(command, table, tmp_path):
     assert refused.status == 2 and "is damaged" in refused.err
 
 
-def test_a_released_fit_finds_its_folder_and_refuses_another_table(table, tmp_path):
+@pytest.mark.slow
+def test_a_released_fit_finds_its_folder_and_refuses_another_table(command, table, tmp_path):
     table.to_parquet(file := tmp_path / "t.parquet")
-    written = load_trainings(None, ["method=fit", f"method.data={file}"]).variants[0].resolved
+    words = *TINY[1:4], f"method.data={file}", "trial_games=2"
+    written = load(Request(None, words)).variants[0].resolved
     written = written | {"format": 1, "method": written["method"] | {"data": str(file)}}
     mark = digest([written, {"data": read_decisions(str(file)).hash}])[:8]
-    (folder := tmp_path / f"models/fit-{mark}").mkdir(parents=True)
+    (folder := tmp_path / f"results/models/fit-{mark}").mkdir(parents=True)
     (folder / "config.yaml").write_text(yaml.safe_dump(written))
-
-    def opened():
-        return TrainingFolder(load_trainings(folder / "config.yaml", []).variants[0], tmp_path)
-
-    assert opened().path == folder
+    (done,) = command("train", folder / "config.yaml", *TINY[-2:]).summaries
+    assert done["folder"] == str(folder)
     table[:-1].to_parquet(file)
     with pytest.raises(SettingError, match="no longer the table"):
-        opened()
+        load(Request(folder / "config.yaml"))
 
 
 def test_rows_that_disagree_on_the_target_are_refused_until_it_is_named(table):

@@ -1,17 +1,27 @@
 import json
 import re
+import shlex
 import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 from drop7 import SettingError
-from experiments.tracking.kinds import read_view
+from experiments.config.load import Request
+from experiments.kinds.train.kind import KIND
+from experiments.kinds.train.record import Training
+from experiments.playing.observer import Observer
+from experiments.playing.workspace import Workspace
+from experiments.records import compare, find, reproduce
+from experiments.storage.record import Damaged
+from experiments.utils.files import file_lock
 from policies.learned.model import load_model
 from policies.learned.training.state import State
 from tests.formats import SAMPLES
@@ -23,6 +33,8 @@ TINY = (
     *("method.samples=30000", "method.games=32", "method.shards=2", "method.batch=256"),
 )
 QUIET = (*TINY, "tracking.enabled=false")
+LEAST = (*QUIET, "trial_games=2", "rules.max_moves=9", "method.samples=64", "workers=1")
+FINDINGS = SAMPLES.parents[1] / "results/findings"
 
 
 def only_folder(results):
@@ -33,10 +45,10 @@ def only_folder(results):
 def test_a_trained_model_plays_and_its_run_repeats_anywhere(command, run, tmp_path):
     done = command(*QUIET)
     model = only_folder(tmp_path / "results") / "model.npz"
-    assert done.status == 0 and f"candidate=learned candidate.model={model}" in done.out
+    assert done.status == 0 and "td, lap 1/2: " in done.err
+    [printed] = [shlex.split(line)[2:] for line in done.out.splitlines() if "drop7 run" in line]
     own, shipped = (
-        run("candidate=learned", *words, "--json").summaries[0]
-        for words in ([f"candidate.model={model}"], [])
+        run(*words, "--json").summaries[0] for words in (printed, ["candidate=learned"])
     )
     assert load_model(str(model)).hash in own["provenance"]["models"].values()
     assert own["provenance"]["fingerprints"] != shipped["provenance"]["fingerprints"]
@@ -87,11 +99,108 @@ def test_a_flipped_bit_never_changes_what_a_checkpoint_gives(tmp_path):
     assert noticed > len(shapes)
 
 
-def test_a_changed_figure_in_the_laps_is_noticed(tmp_path):
-    [laps] = shutil.copytree(SAMPLES / "2/models", tmp_path / "models").glob("*/laps.json")
-    laps.write_text(laps.read_text().replace("89589.5", "99589.5"))
-    with pytest.raises(SettingError, match=r"laps\.json: is damaged"):
-        read_view(laps.parent)
+@pytest.fixture
+def released(tmp_path):
+    """Half a training, with no summary."""
+    [folder] = shutil.copytree(SAMPLES / "2/models", tmp_path / "results/models").iterdir()
+    return folder
+
+
+def carry_on(command, folder):
+    return command("train", folder / "config.yaml", "workers=1", "tracking.enabled=false", "--json")
+
+
+def test_a_kill_at_any_write_leaves_a_sound_folder_with_the_same_end(command, monkeypatch):
+    def stopping(file, target):
+        if not next(left):
+            raise KeyboardInterrupt
+        return replace(file, target)
+
+    replace, ends = Path.replace, set()
+    monkeypatch.setattr(Path, "replace", stopping)
+    for writes in range(100):
+        words, left = (*LEAST, f"results_dir={writes}", "--json"), count(writes, -1)
+        stopped = command(*words).status
+        if Training.is_at(folder := only_folder(Path(str(writes)))):
+            assert Training.open(folder).check().view().rows
+        left = count(1)
+        assert command(*words).status == 0
+        ends.add(str(Training.open(folder).check().figures()))
+        if not stopped:
+            break
+    assert writes > 8 and len(ends) == 1
+
+
+@pytest.mark.parametrize("finished", [False, True], ids=["released", "today's"])
+def test_damage_is_noticed_and_mended_from_the_checkpoint(command, released, finished):
+    kept = shutil.copy(released / "config.yaml", "kept.yaml")
+    if finished:
+        assert carry_on(command, released).status == 0
+    whole, ends = shutil.copytree(released, "whole"), set()
+    edits = {
+        "laps.json": lambda text: text.replace(b"89589.5", b"99589.5"),
+        "config.yaml": lambda text: text.replace(b"seed: 0", b"seed: 1"),
+        "model.npz": lambda text: text[:-99],
+        Training.SUMMARY: lambda text: text.replace(b"89589.5", b"99589.5"),
+    }
+    for name in list(edits)[: 3 + finished]:
+        shutil.rmtree(released)
+        shutil.copytree(whole, released)
+        (released / name).write_bytes(edits[name]((released / name).read_bytes()))
+        with pytest.raises(Damaged, match=name):
+            Training.open(released).check()
+        assert f"has a damaged {name}" in command("train", kept, "tracking.enabled=false").err
+        ends.add(str(Training.open(released).check().figures()))
+    assert len(ends) == 1
+    (released / "checkpoint.npz").write_bytes(b"PK")
+    with pytest.raises(Damaged, match="checkpoint"):
+        Training.open(released).check()
+    assert carry_on(command, released).status == 2
+
+
+def test_a_released_training_carries_on_in_its_own_folder(command, released):
+    before, config = find("td", "results").view(), (released / "config.yaml").read_bytes()
+    assert before.status == "running" and "drop7 train" in before.conclusion[1].text
+    (done,) = carry_on(command, released).summaries
+    assert (done["model"], done["laps"][:1]) == (str(released / "model.npz"), before.rows)
+    after = find("td", "results").view()
+    assert (after.status, after.tracked.key) == ("finished", before.tracked.key)
+    assert (released / "config.yaml").read_bytes() == config
+    (released / "checkpoint.npz").unlink()
+    assert carry_on(command, released).summaries == [done]
+
+
+def test_two_commands_cannot_train_in_one_folder(command, released):
+    with file_lock(released.with_name(f".{released.name}.lock")):
+        refused = carry_on(command, released)
+    assert refused.status == 1 and "already training" in refused.err
+    assert len(Training.open(released).laps) == 1
+
+
+def test_an_unfinished_training_reproduces_as_far_as_it_came(tmp_path, released):
+    request = Request(None, LEAST[1:], settings={"results_dir": str(tmp_path), "laps": 2})
+    job = KIND.load(request)
+    with Workspace(job.site, Observer()) as workspace, closing(KIND.work(job, workspace)) as laps:
+        first = next(laps)
+    again = reproduce(first, [], Observer())
+    assert again.matches and len(first.laps) == 1
+    assert {"model_hash", "lap 1.mean_score"} <= set(again.table()["figure"])
+    thinned = reproduce(Training.open(released), [], Observer())  # its weights were edited
+    assert thinned.table().query("not same")["figure"].tolist() == ["model_hash"]
+
+
+def test_a_sweeps_trainings_are_compared_in_one_table_and_one_chart(command):
+    done = command(*LEAST, "-m", "rate=0.001,0.01", "--json").summaries
+    assert [each["name"] for each in done] == ["td rate=0.001", "td rate=0.01"]
+    wide = find("wide", FINDINGS.parent)
+    assert "To play it:" not in str(wide.view().conclusion) and wide.view().charts()["score"]
+    warnings = []
+    view = compare([*(find(each["folder"], "results") for each in done), wide], warnings.append)
+    table = view.table().set_index("training")
+    assert table.index[0] == "wide" and table["score"].is_monotonic_decreasing
+    assert table.loc["td rate=0.01", "rate"] == 0.01 and "rules.max_moves" in warnings[0]
+    lines = [mark for mark in view.charts()["score"].marks if mark.tip is None]
+    assert lines[0].ys.tolist() == [lap["mean_score"] for lap in wide.laps] and len(lines) == 3
 
 
 def test_a_training_with_a_users_teacher_is_never_served_again(command, monkeypatch, tmp_path):
