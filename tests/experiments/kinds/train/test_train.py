@@ -33,7 +33,14 @@ TINY = (
     *("method.samples=30000", "method.games=32", "method.shards=2", "method.batch=256"),
 )
 QUIET = (*TINY, "tracking.enabled=false")
-LEAST = (*QUIET, "trial_games=2", "rules.max_moves=9", "method.samples=64", "workers=1")
+LEAST = (
+    *QUIET,
+    "trial_games=2",
+    "rules.max_moves=9",
+    "method.samples=64",
+    "method.games=4",
+    "workers=1",
+)
 FINDINGS = SAMPLES.parents[1] / "results/findings"
 
 
@@ -112,8 +119,8 @@ def carry_on(command, folder):
 
 def test_a_kill_at_any_write_leaves_a_sound_folder_with_the_same_end(command, monkeypatch):
     def stopping(file, target):
-        if not next(left):
-            raise KeyboardInterrupt
+        if next(left) <= 0:
+            raise OSError("stopped")
         return replace(file, target)
 
     replace, ends = Path.replace, set()
