@@ -153,7 +153,8 @@ def _target(source: "str | Run", overrides: list[str], games: int | None) -> _Ta
 
     overrides = [*overrides, f"seeds.games={games}", "gate=none", "baseline_factor=1"]
     # An adjustment that is fitted on the run's other games would be another on fewer games.
-    fitted = not job.common.luck.fixed_weights or job.common.baseline is not None
+    weights = job.common.luck.fixed_weights
+    fitted = not weights or weights["baseline"] != 1
     job = load_job(file, [*overrides, *["luck_adjust=false"] * fitted])
     first = range(seeds.start, seeds.start + games)
     return _Target(name, job, expected.on_first(first, adjusted=not fitted), run)

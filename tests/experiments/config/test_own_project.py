@@ -196,7 +196,8 @@ def test_train_and_plan_sweep(command):
         {"gate": "better"},
         {"gate": "better_sequential"},
     ]
-    assert plans[1] == json.loads(command("plan", "gate=better_sequential", *words).out) != plans[0]
+    alone = json.loads(command("plan", "gate=better_sequential", *words).out)
+    assert alone["games"] < plans[1]["games"] != plans[0]["games"]  # a sweep's bounds are wider
 
 
 def test_the_examples_experiments_load(command):
