@@ -9,7 +9,7 @@ habits[walker, cell, weather] is the action that each takes.
 
 import numpy as np
 
-from policies.rollout.switching import first_best, lower_bound, tape_mean
+from policies import first_best, lower_bound, tape_mean
 
 ACTIONS, STEPS = np.array(["right", "wait", "left"]), np.array([1, 0, -1])
 GUSTS, CHANGE = np.array([0.1, 0.6]), 0.3  # chances: of a gust in calm and storm; of new weather

@@ -37,7 +37,7 @@ class Saved(NamedTuple):
 def _kinds() -> dict[type[Record], "jobs.Kind[Any]"]:
     kinds = []
     for name in KINDS:
-        with suppress(AttributeError):  # TEMPORARY: until each kind has its KIND
+        with suppress(AttributeError, ModuleNotFoundError):  # TEMPORARY: until each kind has its KIND
             kinds.append(kind_named(name))
     return {cls: kind for kind in kinds for cls in kind.records}
 

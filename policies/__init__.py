@@ -29,6 +29,8 @@ from policies.search.settings import FairSettings, SearchSettings
 from policies.user.settings import PythonSettings, PythonValueSettings
 
 if TYPE_CHECKING:
+    from policies.bounds import lower_bound, tape_mean
+    from policies.columns import first_best
     from policies.search.expectimax import Expectimax
 
 __all__ = [
@@ -61,6 +63,9 @@ __all__ = [
     "StageSettings",
     "SwitchSettings",
     "TriggerSettings",
+    "first_best",
+    "lower_bound",
+    "tape_mean",
 ]
 
 # The kinds that a config can name. A new kind needs a line here, and a file in `conf/`.
@@ -83,4 +88,12 @@ EVALUATOR_KINDS: dict[str, type[EvaluatorSettings]] = {
     "python": PythonValueSettings,
 }
 
-__getattr__ = lazy_names(__name__, {"Expectimax": "search.expectimax"})
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "Expectimax": "search.expectimax",
+        "first_best": "columns",
+        "lower_bound": "bounds",
+        "tape_mean": "bounds",
+    },
+)

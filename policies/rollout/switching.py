@@ -1,7 +1,4 @@
-"""The switch rule: whether a challenger has done well enough to replace the base policy's column.
-
-`first_best`, `lower_bound` and `tape_mean` can be imported from here, for a rule of your own.
-"""
+"""The switch rule: whether a challenger has done well enough to replace the base policy's column."""
 
 from typing import NamedTuple
 
@@ -13,8 +10,6 @@ from policies.rollout.candidates import DecisionContext
 from policies.rollout.quirks import Quirks
 from policies.rollout.racing import Race
 from policies.rollout.settings import RolloutSettings
-
-__all__ = ["PairedRule", "SwitchRule", "Verdict", "first_best", "lower_bound", "tape_mean"]
 
 
 class Verdict(NamedTuple):
