@@ -2,13 +2,12 @@
 
 import argparse
 
-from drop7 import SettingError
-from experiments.cli.arguments import RUNS_HELP, Parser, say, sort_words, warn
+from experiments.cli.arguments import RUNS_HELP, Parser, say, sort_words
 from experiments.utils.text import printable
 
 _DESCRIPTION = """\
-Rebuild each run's report.html from its games.csv and summary.json. No game is played.
-With luck_adjust=true, first add luck-adjusted scores to the run. Its verdict never changes."""
+Rebuild the report.html of a run, a sweep, an audit, a tuning or a training. No game is played.
+With luck_adjust=true, first add luck-adjusted scores to each run. Its verdict never changes."""
 
 _EPILOG = f"""\
 {RUNS_HELP}
@@ -26,33 +25,18 @@ def main(argv: list[str]) -> int:
     parser = Parser("report", "RUN | SWEEP ... [SETTING=VALUE ...]", _DESCRIPTION, _EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args(argv)
+    names, _, overrides = sort_words(arguments.words, passed_on=None)
+    if not names:
+        parser.error("needs a run")
 
-    from experiments.config.values import read_value
-    from experiments.kinds.run.names import find_all
-    from experiments.kinds.run.rebuild import add_adjustment, plan_adjustments, rebuild_report
-    from experiments.kinds.run.record import read_runs, read_whole_run
+    from experiments.api_runs import report
+    from experiments.cli.observer import Terminal
     from experiments.storage.record import REPORT, shell_path
 
-    words = sort_words(arguments.words, ["results_dir", "luck_adjust"], ["luck", "workers"])
-    if not words.plain:
-        parser.error("needs a run")
-    adjust = read_value(bool, words.own.get("luck_adjust", "false"), "luck_adjust")
-    if not adjust and (stray := [word for word in words.overrides if word.startswith("luck")]):
-        raise SettingError(stray[0].partition("=")[0], "has no effect without luck_adjust=true")
-    results_dir = words.own.get("results_dir", "results")
-    folders = find_all(words.plain, results_dir)
-    runs = {run.folder: run for run in read_runs(folders, warn, read_whole_run)}
-    # Every refusal comes before the first change.
-    plans = plan_adjustments(runs.values(), words.overrides) if adjust else {}
-
-    for folder in runs:
-        if plan := plans.get(folder):
-            say(f"Adjusting {folder.name} for luck...")
-            add_adjustment(folder, plan, warn)
-        elif adjust:
-            say(f"{folder.name} has this luck adjustment already.")
-        rebuild_report(folder)
-        print(f"Wrote {printable(str(folder / REPORT))}")
-    for results in dict.fromkeys(each.parents[1] for each in runs if each.parent.name == "runs"):
+    rebuilt = report(names, *overrides, observer=Terminal())
+    for record in rebuilt:
+        print(f"Wrote {printable(str(record.folder / REPORT))}")
+    places = (x.folder.parents[1] for x in rebuilt if x.folder.parent.name == x.PLACE)
+    for results in dict.fromkeys(places):
         say(f"To refresh MLflow's copy: drop7 sync results_dir={shell_path(results)}")
     return 0

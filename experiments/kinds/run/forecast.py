@@ -14,11 +14,12 @@ from experiments.gates.power import (
     questions,
     smallest_effect,
 )
+from experiments.kinds.run.registration import fingerprints_of
+from experiments.playing.workspace import Workspace
 from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import summarise
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
-from experiments.storage.ledger import Ledger
 from experiments.storage.rows import ArmRows, Rows, select
 from experiments.utils.nested import flatten
 
@@ -28,9 +29,11 @@ PRIOR_RISES, PRIOR_POINTS = 17, 11_000  # in so many moves; the points are those
 PRIOR_SPREAD = 0.6  # one game's standard deviation over the mean; the arms are independent
 ADJUSTED_SPREAD = 0.45  # the share of that standard deviation that luck adjustment leaves
 
-MIN_SAMPLE = 16  # fewer games say less about the spread than the prior does
-_MAX_SAMPLE = 1024
+MIN_PILOT = 16  # fewer games say less about the spread than the prior does
+_MOST_STORED = 1024
 _BLOCKS_SEARCHED = 16
+
+Pilot = dict[str, Rows]  # the games that a forecast goes by: each arm's, on the same seeds
 
 
 def power_warning(config: Config) -> str | None:
@@ -41,20 +44,12 @@ def power_warning(config: Config) -> str | None:
     return None
 
 
-def power_forecast(
-    config: Config,
-    fingerprints: Mapping[str, Fingerprint],
-    store: GameStore,
-    ledger: Ledger,
-    variants: int = 1,
-) -> str | None:
+def power_forecast(config: Config, workspace: Workspace, variants: int = 1) -> str | None:
     """Say how large an effect one of a job's `variants` can detect, if its gate asks for less."""
     gate, planned = config.gate, config.seeds.games
     if gate is None or planned < 2:
         return None
-    figures = sample_figures(
-        stored_sample(config, fingerprints, store, ledger), config.baseline_factor
-    )
+    figures = pilot_figures(stored_pilot(config, workspace), config.baseline_factor)
     asked = questions(gate, paired=config.baseline is not None)
     targets = [expected_target(question, figures, config) for question in asked]
     if not targets or planned >= (needed := games_to_resolve(gate, targets, variants)):
@@ -70,36 +65,39 @@ def power_forecast(
     )
 
 
-def stored_sample(
-    config: Config, fingerprints: Mapping[str, Fingerprint], store: GameStore, ledger: Ledger
-) -> dict[str, Rows]:
-    """Stored games of both arms on the same seeds, or else of one arm, or else none."""
+def stored_pilot(config: Config, workspace: Workspace) -> Pilot:
+    """Return stored games of both arms on the same seeds, or else of one arm, or else none."""
+    fingerprints, store, ledger = (
+        fingerprints_of(config, workspace),
+        workspace.store,
+        workspace.ledger,
+    )
     latest = [use.block for use in ledger.seed_uses() if use.played][-_BLOCKS_SEARCHED:]
     own = config.seeds.block
     blocks = dict.fromkeys((each.start, each.games) for each in (own, *latest))
-    samples = [
-        _sample(Seeds(start, min(games, _MAX_SAMPLE)), fingerprints, store)
+    pilots = [
+        _stored_on(Seeds(start, min(games, _MOST_STORED)), fingerprints, store)
         for start, games in blocks
     ]
-    return max(samples, key=lambda sample: (len(sample), sample_size(sample)))
+    return max(pilots, key=lambda pilot: (len(pilot), pilot_size(pilot)))
 
 
-def sample_size(sample: Mapping[str, Rows]) -> int:
-    """Count the seeds that every arm of a `sample` has played."""
-    return min((len(rows["score"]) for rows in sample.values()), default=0)
+def pilot_size(pilot: Pilot) -> int:
+    """Count the seeds that every arm of a `pilot` has played."""
+    return min((len(rows["score"]) for rows in pilot.values()), default=0)
 
 
-def sample_figures(sample: Mapping[str, Rows], factor: int) -> dict[str, Any]:
-    """Summarise a `sample` by dotted path, for a run whose `baseline_factor` is `factor`.
+def pilot_figures(pilot: Pilot, factor: int) -> dict[str, Any]:
+    """Summarise a `pilot` by dotted path, for a run whose `baseline_factor` is `factor`.
 
     Empty if the games are too few to go by.
     """
-    games, plain = sample_size(sample), Bootstrap(resamples=0)
-    if games < MIN_SAMPLE:
+    games, plain = pilot_size(pilot), Bootstrap(repilots=0)
+    if games < MIN_PILOT:
         return {}
-    if len(sample) == 1:
-        return flatten({arm: summarise(sample[arm], None, plain)["candidate"] for arm in sample})
-    candidate, baseline = sample["candidate"], sample["baseline"]
+    if len(pilot) == 1:
+        return flatten({arm: summarise(pilot[arm], None, plain)["candidate"] for arm in pilot})
+    candidate, baseline = pilot["candidate"], pilot["baseline"]
     if len(baseline["score"]) == factor * games:
         return flatten(summarise(candidate, baseline, plain))
     figures = flatten(summarise(candidate, select(baseline, slice(games)), plain))
@@ -154,14 +152,12 @@ def _sd_with_factor(pair: float, candidate: float, factor: int) -> float:
     return math.sqrt(candidate**2 + (pair**2 - candidate**2) / factor)
 
 
-def _sample(
-    seeds: Seeds, fingerprints: Mapping[str, Fingerprint], store: GameStore
-) -> dict[str, Rows]:
+def _stored_on(seeds: Seeds, fingerprints: Mapping[str, Fingerprint], store: GameStore) -> Pilot:
     arms = {arm: ArmRows(seeds) for arm in fingerprints}
     for arm, games in arms.items():
         for rows in store.read(fingerprints[arm], seeds):
             games.add(rows)
     # Only up to the first gap, since the games that an interrupted run finished are the short ones.
-    enough = {arm: games for arm, games in arms.items() if games.unbroken() >= MIN_SAMPLE}
+    enough = {arm: games for arm, games in arms.items() if games.unbroken() >= MIN_PILOT}
     count = min((games.unbroken() for games in enough.values()), default=0)
     return {arm: select(games.rows, slice(count)) for arm, games in enough.items()}

@@ -1,42 +1,92 @@
-"""Reads a run's folder: config.yaml, games.csv and summary.json, each checked for damage."""
+"""Saved runs and sweeps. A run's folder holds config.yaml, games.csv and summary.json."""
 
-import json
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import UnionType
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Literal,
+    NotRequired,
+    Self,
+    TypedDict,
+    get_args,
+    get_origin,
+    is_typeddict,
+)
 
 import numpy as np
-import yaml
 
 from drop7 import SettingError
-from drop7.errors import refuse_newer
-from experiments.kinds.run.summary import Summary, faults
-from experiments.statistics.summary import ADJUSTED, REQUIRED_COLUMNS
-from experiments.storage.record import shell_path
-from experiments.storage.rows import Rows
+from experiments.config.schema import seed_text
+from experiments.config.sources import label_of
+from experiments.gates.caveats import CANDIDATE_SEEN, not_preregistered, statistical_caveats
+from experiments.gates.verdict import Judgement
+from experiments.reports.view import Row, View
+from experiments.statistics.bounds import CONFIDENCE
+from experiments.statistics.summary import ADJUSTED, REQUIRED_COLUMNS, is_counter, statistic_names
+from experiments.storage.ledger import Preregistration
+from experiments.storage.record import CONFIG, Damaged, Record
+from experiments.storage.rows import TALLIES, Rows, select
+from experiments.utils.nested import flatten
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 2  # of summary.json and games.csv. 2 added `bounds`, which says what they allow for
-_CONFIG_HEADER = "# Every setting of one run. To repeat it: drop7 run config.yaml\n"
+GAMES = "games.csv"
+_ROWS_PER_WRITE = 8192
+_TIMINGS = ("seconds", "ms_per_move")
+_REPEATABLE = ("candidate", "baseline", "paired", "seeds", "rules", "gate")  # blocks of a summary
+_VARIANT = re.compile(r"(?P<sweep>.+?-[0-9a-f]{10})-\d+-.+")  # the id of a sweep's run
+
+# Format 1 has no hashes, so its files are checked for what every release wrote.
 _FIRST_SETTINGS = {"candidate", "baseline", "seeds", "rules"}
-# Every games.csv has had these. Not `rows.TALLIES`, which may grow.
 _FIRST_COLUMNS = (
     *("arm", "seed", "score", "moves", "censored", "rises", "board_clears"),
     *("clears", "reveals", "max_chain", "seconds"),
 )
+_LATER_STATISTICS = ("skewness", "hall_lower", "hall_upper", "clears_ratio", "clears_wins")
 
 
-class DamagedRun(SettingError):
-    """A file of a saved run is missing, or is not as it was written."""
+class SeedRange(TypedDict):
+    """The seeds that were played: `games` of them from `start`, which is in hexadecimal."""
+
+    start: str
+    games: int
 
 
-@dataclass(frozen=True)
-class Run:
+class SweepPlace(TypedDict):
+    """A run's sweep: its id, this run's value of each swept setting, and the number of runs."""
+
+    id: str
+    varied: dict[str, Any]
+    variants: NotRequired[int]
+
+
+class RunSummary(Judgement, Preregistration):
+    """All that summary.json says of a run. Format 1 may lack the keys that are `NotRequired`."""
+
+    id: str
+    name: str
+    caveats: NotRequired[list[dict[str, str]]]  # each has a kind and a text
+    reproduction_of: str | None
+    seeds: SeedRange
+    rules: dict[str, int]
+    tape: NotRequired[str]
+    sweep: SweepPlace | None
+    games_played: int
+    games_reused: int
+    started: str
+    wall_seconds: float
+    provenance: dict[str, Any]  # versions, the commit, and the hashes of policies and models
+    adjusted_afterwards: NotRequired[dict[str, Any]]  # the same, of a later luck adjustment
+
+
+class Run(Record):
     """A saved run.
 
     Attributes:
@@ -44,22 +94,7 @@ class Run:
         summary: Its summary.json, as a dictionary.
     """
 
-    folder: Path
-    summary: Summary
-
-    @property
-    def config(self) -> dict[str, Any]:
-        """config.yaml as written. No model is loaded, and none of a user's code."""
-        file = self.folder / "config.yaml"
-        try:
-            config = yaml.safe_load(file.read_bytes())
-        except OSError as error:
-            raise damaged(file, f"cannot be read: {error.strerror}") from None
-        except (yaml.YAMLError, ValueError):
-            config = None
-        if not isinstance(config, dict) or not config.keys() >= _FIRST_SETTINGS:
-            raise damaged(file, "is not the config of a run")
-        return config
+    PLACE, SUMMARY = "runs", "summary.json"
 
     def games(self) -> "pd.DataFrame":
         """Read games.csv: a row for each arm and seed. A file that lacks any of them is refused."""
@@ -100,9 +135,9 @@ class Run:
             games[arm] = rows = {name: own[name].to_numpy() for name in kinds}
             seeds = int(self.summary["seeds"]["start"], 16) + np.arange(block["games"])
             same_mean = math.isclose(rows["score"].mean(), block["mean_score"], rel_tol=1e-12)
-            if not same_mean or rows["seed"].tolist() != [f"0x{n:08x}" for n in seeds.tolist()]:
+            if not same_mean or rows["seed"].tolist() != list(map(seed_text, seeds.tolist())):
                 problem = f"does not hold the {arm}'s games of summary.json"
-                raise damaged(self.folder / "games.csv", problem)
+                raise Damaged(self.folder / GAMES, problem)
             rows["seed"] = seeds.astype(np.uint32)
             if with_columns:
                 digits = [played.replace(" ", "") for played in rows["columns"]]
@@ -112,97 +147,298 @@ class Run:
     @property
     def arms(self) -> dict[str, dict[str, Any]]:
         """The statistics of each arm that played, by "candidate" and "baseline"."""
-        arms = {"candidate": self.summary["candidate"], "baseline": self.summary["baseline"]}
-        return {arm: block for arm, block in arms.items() if block}
+        return {arm: self.summary[arm] for arm in ("candidate", "baseline") if self.summary[arm]}
+
+    @property
+    def label(self) -> str:
+        """Its swept values, as overrides. It is empty outside a sweep."""
+        return label_of(self.summary["sweep"]["varied"]) if self.summary["sweep"] else ""
+
+    def view(self) -> View:
+        """Describe the run's estimates and its verdict."""
+        from experiments.kinds.run import view
+
+        if hasattr(view, "run_view"):  # TEMPORARY
+            return view.run_view(self)
+        parent = View(name="") if self.label else None
+        return View(name=self.summary["name"], folder=self.folder, parent=parent)
+
+    def figures(self) -> dict[str, Any]:
+        """Return, by dotted path, all of the summary that follows from the config alone."""
+        blocks = {name: self.summary[name] for name in _REPEATABLE if self.summary[name]}
+        figures: dict[str, Any] = {x: "present" if x in blocks else "absent" for x in _REPEATABLE}
+        figures |= flatten(blocks) | {x: self.summary[x] for x in ("verdict", "underpowered")}
+        if results := figures.get("gate.conditions"):
+            figures["gate.conditions"] = len(results)
+            for number, result in enumerate(results, 1):
+                timed = any(word.endswith(_TIMINGS) for word in result["condition"].split())
+                for key in ("condition", "holds", *(() if timed else ("needed", "seen"))):
+                    figures[f"gate.conditions.{number}.{key}"] = result[key]
+        return {path: value for path, value in figures.items() if not path.endswith(_TIMINGS)}
+
+    def json_lines(self) -> Sequence[Row]:
+        """Return its summary, with its folder as `run_dir`."""
+        return [self.summary | {"run_dir": str(self.folder)}]
+
+    @classmethod
+    def is_at(cls, folder: Path) -> bool:
+        """Whether a `folder` holds a run, even one that has lost its summary."""
+        return super().is_at(folder) or os.path.isfile(folder / GAMES)  # noqa: PTH113
+
+    @classmethod
+    def upgrade(cls, summary: dict[str, Any], folder: Path) -> Any:
+        """Check the layout of a summary of format 1, and fill in what it lacks.
+
+        Nothing is added to its `figures`, so a reproduction compares only what the run stored.
+        """
+        if summary["format"] > 1:
+            return summary
+        if (path := next(_faults(summary), None)) is not None:
+            raise Damaged(folder / cls.SUMMARY, f"lacks a valid {path}")
+        gate = summary["gate"] or {}
+        summary.setdefault("tape", "seeded")
+        bounds = {"rules_version": gate.get("rules_version", 1), "variants": 1}
+        confidence = gate.get("sequential", {}).get("confidence", CONFIDENCE)
+        summary.setdefault("bounds", bounds | {"confidence": confidence})
+        if summary["sweep"]:
+            summary["sweep"].setdefault("variants", 1)
+        if "caveats" not in summary:
+            seen = gate and not summary["reproduction_of"] and not summary["preregistered"]
+            caveats = [not_preregistered(CANDIDATE_SEEN)] if seen else []
+            summary["caveats"] = [x._asdict() for x in (*caveats, *statistical_caveats(summary))]
+        return summary
+
+    def check(self) -> Self:
+        """Return this run, or raise `Damaged`. A file without a hash is checked by reading it."""
+        if not self.summary.get("files", {}).keys() >= {CONFIG, GAMES}:
+            _ = self.config, self.rows()
+        return super().check()
+
+    def read_config(self, name: str) -> dict[str, Any]:
+        """Read a config file, and refuse one that is cut short."""
+        if not (config := super().read_config(name)).keys() >= _FIRST_SETTINGS:
+            raise Damaged(self.folder / name, "is not the config of a run")
+        return config
 
     def _table(self, needed: Iterable[str], **options: Any) -> "pd.DataFrame":
         import pandas as pd
 
-        file = self.folder / "games.csv"
+        file = self.checked(GAMES)
         try:
-            if _ends_within_a_line(file):
-                raise damaged(file, "is cut short, in the middle of a row")
+            with file.open("rb") as stream:
+                stream.seek(max(0, file.stat().st_size - 1))
+                if stream.read() not in (b"\n", b""):
+                    raise ValueError("it is cut short, in the middle of a row")
             table = pd.read_csv(file, **options)
         except OSError as error:
-            raise damaged(file, f"cannot be read: {error.strerror}") from None
-        except DamagedRun:
-            raise
+            raise Damaged(file, f"cannot be read: {error.strerror}") from None
         except (ValueError, OverflowError) as error:
-            raise damaged(file, f"is not the games of a run: {str(error).strip()}") from None
+            raise Damaged(file, f"is not the games of a run: {str(error).strip()}") from None
         if missing := [name for name in (*_FIRST_COLUMNS, *needed) if name not in table]:
-            raise damaged(file, f"lacks the column {missing[0]}")
+            raise Damaged(file, f"lacks the column {missing[0]}")
         for arm, block in self.arms.items():
             if (count := int((table["arm"] == arm).sum())) != block["games"]:
                 problem = f"has {count:,} of the {arm}'s games, and summary.json {block['games']:,}"
-                raise damaged(file, problem)
+                raise Damaged(file, problem)
         return table
 
 
-def _ends_within_a_line(file: Path) -> bool:
-    with file.open("rb") as stream:
-        stream.seek(max(0, file.stat().st_size - 1))
-        return stream.read() not in (b"\n", b"")
+class Sweep(Record):
+    """A sweep: which runs are its variants, and which variants failed.
+
+    It is saved once all have been tried. One that was killed before, or that an earlier release
+    played, is made up from its runs, and its folder does not exist.
+    """
+
+    PLACE = "sweeps"
+
+    @property
+    def runs(self) -> list[Run]:
+        """Those of its runs whose summaries open, in the order of their variants."""
+        return [each for each in self._opened if isinstance(each, Run)]
+
+    @property
+    def damaged(self) -> list[Damaged]:
+        """The errors of the others."""
+        return [each for each in self._opened if isinstance(each, Damaged)]
+
+    @property
+    def run_folders(self) -> list[Path]:
+        """The folders of all its runs, whole or damaged."""
+        runs = self.folder.parent.parent / Run.PLACE
+        return [runs / Path(name).name for name in self.summary["runs"]]
+
+    @property
+    def saved(self) -> bool:
+        """Whether it has a folder of its own."""
+        return super().is_at(self.folder)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """The config.yaml of its first run, if it has one."""
+        return self.runs[0].config if self.runs else {}
+
+    def view(self) -> View:
+        """Describe the ranking of its variants."""
+        from experiments.kinds.run import comparison
+
+        if hasattr(comparison, "sweep_view"):  # TEMPORARY
+            return comparison.sweep_view(self)
+        return View(name=self.summary["name"], failed=self.summary["failed"])
+
+    def figures(self) -> dict[str, Any]:
+        """Return the figures of each run, after its label."""
+        return {f"{run.label}: {k}": x for run in self.runs for k, x in run.figures().items()}
+
+    def json_lines(self) -> Sequence[Row]:
+        """Return nothing, since each of its runs has a line."""
+        return []
+
+    @classmethod
+    def is_at(cls, folder: Path) -> bool:
+        """Whether a `folder` is that of a sweep, or would be if the sweep had been saved."""
+        return super().is_at(folder) or (folder.parent.name == cls.PLACE and bool(_runs_of(folder)))
+
+    @classmethod
+    def saved_in(cls, results: Path) -> list[Path]:
+        """List the folders of the sweeps in a results_dir, and of those that only have runs."""
+        ids = {folder.name for folder in super().saved_in(results)}
+        for folder in Run.saved_in(results):
+            if (found := _VARIANT.fullmatch(folder.name)) and found["sweep"] not in ids:
+                try:  # a name may itself look like an id
+                    ids.update(x["id"] for x in [Run.open(folder).summary["sweep"]] if x)
+                except SettingError:
+                    ids.add(found["sweep"])
+        return [results / cls.PLACE / name for name in sorted(ids)]
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """Read a sweep's summary, or make it up from its runs."""
+        names = [each.name for each in _runs_of(folder)]
+        if folder.exists() or not names:
+            return super().open(folder)
+        sweep = cls(folder, {"id": folder.name, "runs": names, "failed": {}})
+        if not sweep.runs:
+            raise sweep.damaged[0]
+        first = sweep.runs[0].summary
+        variants = max(first["sweep"]["variants"], len(names))
+        try:
+            experiment = sweep.config.get("tracking", {}).get("experiment", "drop7")
+        except Damaged:
+            experiment = "drop7"
+        sweep.summary |= {
+            "name": first["name"],
+            "swept": list(first["sweep"]["varied"]),
+            "variants": variants,
+            "finished": len(names) == variants,
+            "experiment": experiment,
+            "started": first["started"],
+        }
+        return sweep
+
+    @cached_property
+    def _opened(self) -> list[Run | Damaged]:
+        opened: list[Run | Damaged] = []
+        for folder in self.run_folders:
+            try:
+                opened.append(Run.open(folder))
+            except Damaged as error:
+                opened.append(error)
+        return opened
 
 
-def damaged(file: Path, problem: str) -> DamagedRun:
-    """Make the error for a run's damaged `file`, which names the `problem` and the cure."""
-    cure = "repeat the command that made the run"
-    if file.name != "config.yaml" and os.path.isfile(file.with_name("config.yaml")):  # noqa: PTH113
-        cure = f"make the run anew, by repeating its sweep or by `{repeat_command(file.parent)}`"
-    return DamagedRun(str(file), f"{problem}. Restore the damaged file, or {cure}")
+def _runs_of(sweep: Path) -> list[Path]:
+    """List the folders of the runs whose ids begin with that of a `sweep`."""
+    is_own = re.compile(rf"{re.escape(sweep.name)}(?<=-[0-9a-f]{{10}})-\d+-.+").fullmatch
+    folders = (sweep.parent.parent / Run.PLACE).glob("*")
+    return sorted(each for each in folders if is_own(each.name) and Run.is_at(each))
 
 
-def repeat_command(folder: Path) -> str:
-    """Return the command that plays a run again, in the results_dir with its games and ledger."""
-    folder = folder.absolute()
-    command = f"drop7 run {shell_path(folder / 'config.yaml')}"
-    if folder.parent.name != "runs":
-        return command
-    return f"{command} results_dir={shell_path(folder.parent.parent)}"
+def games_text(games: Mapping[str, Rows]) -> Iterator[str]:
+    """Yield the text of games.csv. No cell needs quoting, so one format string writes a row."""
+    names = (name for rows in games.values() for name in rows if is_counter(name))
+    adjusted = [ADJUSTED] if ADJUSTED in games["candidate"] else []
+    counters = [*adjusted, *dict.fromkeys(names)]
+    yield ",".join(("arm", "seed", *TALLIES, "seconds", "columns", *counters)) + "\n"
+    for arm, rows in games.items():
+        counted = [name for name in counters if name in rows]
+        cells = [arm, "0x%08x", *["%d"] * len(TALLIES), "%.6f", "%s"]
+        line = ",".join(cells + ["%d" if name in rows else "" for name in counters]) + "\n"
+        for first in range(0, len(rows["seed"]), _ROWS_PER_WRITE):
+            part = select(rows, slice(first, first + _ROWS_PER_WRITE))
+            values = [part[name].tolist() for name in ("seed", *TALLIES, "seconds")]
+            values += [_spaced(part["columns"]), *(part[name].tolist() for name in counted)]
+            yield "".join(map(line.__mod__, zip(*values, strict=True)))
 
 
-def is_run(folder: Path) -> bool:
-    """Whether a folder holds a run, whole or damaged."""
-    return any(os.path.isfile(folder / name) for name in ("summary.json", "games.csv"))  # noqa: PTH113
+def _spaced(games: np.ndarray) -> list[str]:
+    """Put a space between digits, for all games at once."""
+    digits = np.frombuffer("\n".join(games.tolist()).encode(), np.uint8)
+    spaced = np.full(2 * len(digits) - 1, ord(" "), np.uint8)
+    spaced[::2] = digits
+    return spaced.tobytes().decode().split(" \n ")
+
+
+def _faults(summary: Any) -> Iterator[str]:
+    """Yield the dotted path of each entry that a summary lacks or has in a wrong type.
+
+    Take only the first, since the later checks rest on the earlier ones.
+    """
+    yield from _mismatches(summary, RunSummary)
+    if not re.fullmatch("0x[0-9a-f]+", summary["seeds"]["start"]):
+        yield "seeds.start"
+    for path in _first_statistics():
+        block, _, name = path.partition(".")
+        if summary[block] is not None:
+            yield from _mismatches(summary[block].get(name, "absent"), float | None, path)
+
+
+def _mismatches(value: Any, kind: Any, path: str = "") -> Iterator[str]:
+    """Yield the dotted path of each part of parsed JSON that does not have the type `kind`."""
+    origin, parts = get_origin(kind) or kind, get_args(kind)
+    if origin is NotRequired or (origin is UnionType and value is not None):
+        yield from _mismatches(value, parts[0], path)  # the only unions are `X | None`
+    elif is_typeddict(kind) and isinstance(value, dict):
+        for key, part in kind.__annotations__.items():
+            if key in value:
+                yield from _mismatches(value[key], part, f"{path}.{key}".lstrip("."))
+            elif key in kind.__required_keys__:
+                yield f"{path}.{key}".lstrip(".")
+    elif origin is list and isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _mismatches(item, parts[0], f"{path}.{index}")
+    elif origin is Literal or is_typeddict(kind):
+        yield from [path] * (value not in parts)
+    elif origin not in (UnionType, Any):
+        yield from [path] * (not isinstance(value, int | float if kind is float else origin))
+
+
+@cache
+def _first_statistics() -> list[str]:
+    return [name for name in statistic_names() if not name.endswith(_LATER_STATISTICS)]
+
+
+# TEMPORARY: all below goes once its users have moved to `Record` and `records`.
+DamagedRun = damaged = Damaged
+read_run, is_run = Run.open, Run.is_at
 
 
 def run_folders(parent: Path) -> list[Path]:
-    """List the runs directly in the folder `parent`, in the order of their ids."""
     return sorted(filter(is_run, parent.glob("*")))
 
 
-def read_run(folder: Path) -> Run:
-    """Read and check a run's summary. Its other files are read when they are asked for."""
-    file = folder / "summary.json"
-    try:
-        summary = json.loads(file.read_bytes())
-        version = int(summary["format"])
-    except OSError as error:
-        raise damaged(file, f"cannot be read: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError):
-        raise damaged(file, "is not the summary of a run") from None
-    refuse_newer("run", file, version, FORMAT)
-    if (path := next(faults(summary), None)) is not None:
-        raise damaged(file, f"lacks a valid {path}")
-    return Run(folder, summary)
-
-
 def read_whole_run(folder: Path) -> Run:
-    """As `read_run`, and checks the config and the games at once."""
-    run = read_run(folder)
-    _ = run.config, run.rows()
-    return run
+    return Run.open(folder).check()
 
 
 def read_runs(
     folders: Iterable[Path], warn: Callable[[str], None], read: Callable[[Path], Run] = read_run
 ) -> list[Run]:
-    """`read` the runs that open. `warn` of each damaged one, and raise if none opens."""
     runs, errors = [], []
     for folder in folders:
         try:
             runs.append(read(folder))
-        except DamagedRun as error:
+        except Damaged as error:
             errors.append(error)
     fatal = errors.pop() if errors and not runs else None
     for each in errors:
@@ -213,5 +449,12 @@ def read_runs(
 
 
 def config_text(config: Mapping[str, Any]) -> str:
-    """Return the text of config.yaml."""
-    return _CONFIG_HEADER + yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
+    from experiments.storage import record
+
+    return record.config_text(config, "run")
+
+
+def repeat_command(folder: Path) -> str:
+    from experiments.storage import record
+
+    return record.command_on(Run(folder, {}), "run", CONFIG)

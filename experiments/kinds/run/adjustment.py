@@ -1,15 +1,12 @@
-"""Changing a finished run: a fresh report.html, and luck adjustment added afterwards."""
+"""Adds luck-adjusted scores to a finished run. Its verdict never changes."""
 
 import json
-import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from datetime import UTC, datetime
-from hashlib import sha256
 from pathlib import Path
 from typing import Any, cast
-
-from filelock import FileLock
 
 from drop7 import SettingError
 from drop7.errors import IllegalMove
@@ -17,26 +14,19 @@ from drop7.replaying import replay
 from experiments.config.load import Variant, load_job
 from experiments.config.luck import stand_in
 from experiments.config.models import model_copies, model_hashes, models_beside
+from experiments.config.schema import Config, Site
 from experiments.gates.standard import standard_of, with_judged_bounds
-from experiments.kinds.run.record import DamagedRun, Run, config_text, read_run, run_folders
-from experiments.kinds.run.view import run_page
-from experiments.kinds.run.writing import summary_text
+from experiments.kinds.run.record import GAMES, Run
+from experiments.playing.observer import Observer
+from experiments.playing.workspace import Workspace
 from experiments.statistics.summary import ADJUSTED, Statistics, summarise
-from experiments.storage.record import REPORT, shell_path
+from experiments.storage.record import CONFIG, Damaged, command_on, config_text
 from experiments.storage.rows import Rows
-from experiments.utils.files import replace_file
+from experiments.utils.files import file_lock
 from experiments.utils.provenance import code_provenance
 
 
-def rebuild_report(folder: Path) -> Run:
-    """Write report.html anew for the run in `folder`."""
-    with _lock(folder):
-        run = read_run(folder)
-        replace_file(folder / REPORT, [run_page(folder, run.config, run.rows(), run.summary)])
-    return run
-
-
-def plan_adjustments(runs: Iterable[Run], overrides: list[str]) -> dict[Path, Variant | None]:
+def plan_adjustments(runs: Iterable[Run], overrides: Sequence[str]) -> dict[Path, Variant | None]:
     """Say how to adjust each run with these `overrides`, or None if it is adjusted so already."""
     plans, policies = {}, {}
     for run in runs:
@@ -47,7 +37,7 @@ def plan_adjustments(runs: Iterable[Run], overrides: list[str]) -> dict[Path, Va
     return plans
 
 
-def _plan(run: Run, policy: dict[str, Any], overrides: list[str]) -> Variant | None:
+def _plan(run: Run, policy: dict[str, Any], overrides: Sequence[str]) -> Variant | None:
     """Choose the settings as `drop7 run` would. Replaying needs none of the run's own policies."""
     config, folder = run.config, run.folder
     given = models_beside({key: config[key] for key in ("rules", "tape") if key in config}, folder)
@@ -80,77 +70,71 @@ def _job_configs(run: Run) -> list[dict[str, Any]]:
     """Return the configs of a run and of the rest of its sweep, whose effort was chosen as one."""
     configs = [run.config]
     if sweep := run.summary["sweep"]:
-        for folder in run_folders(run.folder.parent):
+        for folder in run.folder.parent.iterdir():
             if folder.name.startswith(sweep["id"]):
-                with suppress(DamagedRun):
-                    configs.append(read_run(folder).config)
+                with suppress(Damaged):
+                    configs.append(Run.open(folder).config)
     return configs
 
 
-def add_adjustment(folder: Path, wanted: Variant, warn: Callable[[str], None]) -> None:
+def add_adjustment(folder: Path, wanted: Variant[Config], observer: Observer) -> Run:
     """Adjust the scores of the run in `folder` for luck, with the settings that are `wanted`.
 
-    One file is replaced at a time, in an order that leaves a run that reproduces throughout: an
-    earlier adjustment leaves the games and the summary before the config changes, and the new one
-    enters them after.
+    The files are replaced in an order that leaves a run that reproduces throughout: an earlier
+    adjustment leaves the summary and the games before the config changes, and the new one enters
+    them after.
     """
-    with _lock(folder):
-        run = read_run(folder)
-        games, summary = _adjusted_games(run, wanted, warn), run.summary
-        blocks = list(filter(None, (summary["candidate"], summary["baseline"], summary["paired"])))
-        summary.pop("adjusted_afterwards", None)
-        for block in blocks:
-            block.pop("adjusted", None)
+    with file_lock(folder.with_name(f".{folder.name}.adjust.lock")):
+        run = Run.open(folder)
+        with Workspace(Site.of(wanted.config), observer) as workspace:
+            games = _adjusted_games(run, wanted.config, workspace)
+        summary, cells = deepcopy(run.summary), run.cells()
         config = run.config | {"luck_adjust": True, "luck": wanted.resolved["luck"]}
-        table, cells = folder / "games.csv", run.cells()
-        replace_file(folder / "summary.json", [summary_text(summary)])
+        blocks = list(filter(None, (summary["candidate"], summary["baseline"], summary["paired"])))
+
+        def games_file() -> dict[str, list[str]]:
+            return {GAMES: [cells.to_csv(index=False, lineterminator="\n")]}
+
         if ADJUSTED in cells:
+            summary.pop("adjusted_afterwards", None)
+            for block in blocks:
+                block.pop("adjusted", None)
             del cells[ADJUSTED]
-            replace_file(table, [cells.to_csv(index=False, lineterminator="\n")])
-        for name, content in model_copies(wanted.config.luck).items():
-            replace_file(folder / name, [content])
-        replace_file(folder / "config.yaml", [config_text(config)])
+            run.update(summary, {}).update(summary, games_file())
         cells.insert(list(cells).index("columns") + 1, ADJUSTED, 0)
         for arm, rows in games.items():
             cells.loc[cells["arm"] == arm, ADJUSTED] = rows[ADJUSTED]
-        replace_file(table, [cells.to_csv(index=False, lineterminator="\n")])
         # Only the adjusted figures are new. The verdict and all that it rests on stay as they are.
         plain = summarise(games["candidate"], games.get("baseline"))
-        fresh = with_judged_bounds(plain, summary.get("bounds"))
+        fresh = with_judged_bounds(plain, summary["bounds"])
         for block, new in zip(blocks, filter(None, fresh.values()), strict=True):
             block["adjusted"] = cast(Statistics, new)["adjusted"]
-        time, models = datetime.now(UTC), model_hashes(wanted.config.luck)
-        added = {"time": time.isoformat(timespec="seconds"), **code_provenance(), "models": models}
-        summary["adjusted_afterwards"] = added
-        replace_file(folder / "summary.json", [summary_text(summary)])
+        time, luck = datetime.now(UTC).isoformat(timespec="seconds"), wanted.config.luck
+        added = {"time": time, **code_provenance(), "models": model_hashes(luck)}
+        copies = {name: [content] for name, content in model_copies(luck).items()}
+        files = {**copies, CONFIG: [config_text(config, "run")], **games_file()}
+        return run.update(summary | {"adjusted_afterwards": added}, cast(Any, files))
 
 
-def _adjusted_games(run: Run, wanted: Variant, warn: Callable[[str], None]) -> dict[str, Rows]:
-    from experiments.playing.collect import measure_luck
+def _adjusted_games(run: Run, config: Config, workspace: Workspace) -> dict[str, Rows]:
     from experiments.playing.luck import adjust_arms
 
-    config, games = wanted.config, run.rows(with_columns=True)
+    games, rules, tapes = run.rows(with_columns=True), config.rules, config.tape.source
     for rows in games.values():
         try:
             if list(map(len, rows["columns"])) != rows["moves"].tolist():
                 raise IllegalMove("a game's columns are not as many as its moves")
-            for _ in replay(rows["seed"], rows["columns"], config.rules, config.tape.source):
+            for _ in replay(rows["seed"], rows["columns"], rules, tapes):
                 pass
         except IllegalMove as error:
-            file = str(run.folder / "games.csv")
+            file = str(run.folder / GAMES)
             raise SettingError(file, f"has games that cannot be replayed: {error}") from None
-    terms = {arm: measure_luck(rows, config, warn) for arm, rows in games.items()}
+    terms = {arm: workspace.luck(rows, config.luck, rules, tapes) for arm, rows in games.items()}
     # A run is reproduced under its own rules, so it can take only the scores that those give.
     adjusted = adjust_arms(games, terms, config.luck)
     own = adjust_arms(games, terms, config.luck, standard_of(run.summary).rules_version)
     if any((adjusted[arm][ADJUSTED] != own[arm][ADJUSTED]).any() for arm in games):
-        again = f"drop7 run {shell_path(run.folder / 'config.yaml')} luck_adjust=true"
+        again = command_on(run, "run", CONFIG, "luck_adjust=true")
         problem = "was made under older rules, which adjust such a pair of arms badly"
         raise SettingError(str(run.folder), f"{problem}; use {again}")
     return adjusted
-
-
-def _lock(folder: Path) -> FileLock:
-    """Two commands on one run take turns. The lock's file is no part of the run."""
-    name = sha256(bytes(folder.resolve())).hexdigest()[:16]
-    return FileLock(Path(tempfile.gettempdir(), f"drop7-run-{name}.lock"))
