@@ -197,7 +197,7 @@ def report(
 
 
 def _with_runs(saved: records.Saved) -> Iterator[records.Saved]:
-    """Yield a sweep's runs, and then the sweep if it has a folder. Another record is just itself."""
+    """Yield a sweep's runs, and then the sweep if it has a folder. Any other is just itself."""
     if saved.cls is Sweep:
         yield from (records.Saved(Run, folder) for folder in Sweep.open(saved.folder).run_folders)
     if saved.folder.exists():
@@ -212,7 +212,8 @@ def _reproductions(
     observer: Observer,
 ) -> list[Callable[[], Reproduction]]:
     """Check all that is to be reproduced, before any game, and return a call that does each."""
-    findings, repeats, others = reproduction.findings(), [], []
+    findings, others = reproduction.findings(), []
+    repeats: list[reproduction.Repeat | Damaged] = []
     asked = [each for name in names for each in (findings if name == "all" else [name])]
     originals = [x if x in findings else _locate_original(x, words, findings) for x in asked]
     for original in dict.fromkeys(originals):

@@ -92,7 +92,7 @@ def pilot_figures(pilot: Pilot, factor: int) -> dict[str, Any]:
 
     Empty if the games are too few to go by.
     """
-    games, plain = pilot_size(pilot), Bootstrap(repilots=0)
+    games, plain = pilot_size(pilot), Bootstrap(resamples=0)
     if games < MIN_PILOT:
         return {}
     if len(pilot) == 1:

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-from experiments.kinds.run import comparison
+from experiments.kinds.run.comparison import compare_runs
 from experiments.kinds.run.reproduction import reproduce_record
 from experiments.kinds.run.runner import PLAYING
 
-KIND = replace(
-    PLAYING, reproduce=reproduce_record, compare=getattr(comparison, "compare_runs", None)
-)
+KIND = replace(PLAYING, reproduce=reproduce_record, compare=compare_runs)

@@ -31,6 +31,7 @@ from experiments.kinds.run.forecast import (
     pilot_size,
     stored_pilot,
 )
+from experiments.kinds.run.ranking import settings_label
 from experiments.kinds.run.record import Run
 from experiments.kinds.run.registration import check_gate, game_specs
 from experiments.kinds.run.runner import ProgressLine, play_arms
@@ -107,7 +108,8 @@ def plan_job(
             check_gate(config, workspace)
         for index, variant in enumerate(job.variants, 1):
             config, luck_seconds = variant.config, 0.0
-            line.heading = f"[{index}/{len(job.variants)}] {variant.label}" if job.swept else ""
+            if job.swept:
+                line.heading = f"[{index}/{len(job.variants)}] {settings_label(variant.varied)}"
             played = _pilot_games(config, pilot, workspace, line)
             if config.luck_adjust and played:
                 # In a workspace of its own, since luck that is remembered would take no time.

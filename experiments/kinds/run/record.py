@@ -23,9 +23,11 @@ import numpy as np
 
 from drop7 import SettingError
 from experiments.config.schema import seed_text
-from experiments.config.sources import label_of
 from experiments.gates.caveats import CANDIDATE_SEEN, not_preregistered, statistical_caveats
 from experiments.gates.verdict import Judgement
+from experiments.kinds.run.comparison import sweep_view
+from experiments.kinds.run.ranking import settings_label
+from experiments.kinds.run.view import run_view
 from experiments.reports.view import Row, View
 from experiments.statistics.bounds import CONFIDENCE
 from experiments.statistics.summary import ADJUSTED, REQUIRED_COLUMNS, is_counter, statistic_names
@@ -151,17 +153,12 @@ class Run(Record):
 
     @property
     def label(self) -> str:
-        """Its swept values, as overrides. It is empty outside a sweep."""
-        return label_of(self.summary["sweep"]["varied"]) if self.summary["sweep"] else ""
+        """Its swept values, such as `tapes=14`. It is empty outside a sweep."""
+        return settings_label(self.summary["sweep"]["varied"]) if self.summary["sweep"] else ""
 
     def view(self) -> View:
         """Describe the run's estimates and its verdict."""
-        from experiments.kinds.run import view
-
-        if hasattr(view, "run_view"):  # TEMPORARY
-            return view.run_view(self)
-        parent = View(name="") if self.label else None
-        return View(name=self.summary["name"], folder=self.folder, parent=parent)
+        return run_view(self)
 
     def figures(self) -> dict[str, Any]:
         """Return, by dotted path, all of the summary that follows from the config alone."""
@@ -280,11 +277,7 @@ class Sweep(Record):
 
     def view(self) -> View:
         """Describe the ranking of its variants."""
-        from experiments.kinds.run import comparison
-
-        if hasattr(comparison, "sweep_view"):  # TEMPORARY
-            return comparison.sweep_view(self)
-        return View(name=self.summary["name"], failed=self.summary["failed"])
+        return sweep_view(self)
 
     def figures(self) -> dict[str, Any]:
         """Return the figures of each run, after its label."""
@@ -446,15 +439,3 @@ def read_runs(
     if fatal:
         raise fatal
     return runs
-
-
-def config_text(config: Mapping[str, Any]) -> str:
-    from experiments.storage import record
-
-    return record.config_text(config, "run")
-
-
-def repeat_command(folder: Path) -> str:
-    from experiments.storage import record
-
-    return record.command_on(Run(folder, {}), "run", CONFIG)

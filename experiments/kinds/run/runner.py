@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from drop7 import SettingError
 from experiments.config.load import Job, Request, Variant, load_job
@@ -17,6 +17,7 @@ from experiments.gates.caveats import impure, statistical_caveats
 from experiments.gates.standard import RULES_VERSION, Standard
 from experiments.jobs import Kind
 from experiments.kinds.run.forecast import power_forecast, power_warning
+from experiments.kinds.run.ranking import settings_label
 from experiments.kinds.run.record import GAMES, Run, RunSummary, Sweep, SweepPlace, games_text
 from experiments.kinds.run.registration import (
     Registration,
@@ -24,6 +25,7 @@ from experiments.kinds.run.registration import (
     game_specs,
     luck_plan,
 )
+from experiments.playing.luck import Terms, adjust_arms
 from experiments.playing.observer import Observer
 from experiments.playing.progress import Progress
 from experiments.playing.workspace import Played, Workspace
@@ -35,9 +37,6 @@ from experiments.storage.rows import Rows, join
 from experiments.utils.nested import digest
 from experiments.utils.provenance import code_provenance
 from experiments.utils.text import clock, number, score_kind
-
-if TYPE_CHECKING:
-    from experiments.playing.luck import Terms
 
 LONG_RUN_SECONDS = 120  # with this much left, a user may want to stop and plan the run again
 
@@ -122,12 +121,13 @@ class Runner:
             return
         started, runs, failed, variants = now(), [], {}, self._job.variants
         for index, variant in enumerate(variants):
-            self._line.heading = f"[{index + 1}/{len(variants)}] {variant.label}"
+            label = settings_label(variant.varied)
+            self._line.heading = f"[{index + 1}/{len(variants)}] {label}"
             try:
                 run = self._run(index)
             except RunError as error:
-                failed[variant.label] = str(error)
-                self._observer.failed(self._line.heading, error)
+                failed[label] = str(error)
+                self._observer.failed(label, error)
             else:
                 runs.append(run.folder.name)
                 yield run
@@ -185,8 +185,6 @@ class Runner:
                 games[arm] = join([{x: games[arm][x] for x in rows}, rows]) if done else rows
             done, reused = count, reused + stored
             if config.luck_adjust:
-                from experiments.playing.luck import Terms, adjust_arms
-
                 self._observer.progress(1, "adjusting for luck...", self._line.heading)
                 for arm, rows in more.items():
                     found = self._workspace.luck(
