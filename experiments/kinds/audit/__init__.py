@@ -1,12 +1,22 @@
-"""Judges a policy's decisions in place of its games, for `drop7 audit`.
+"""Judge a policy's decisions, in place of its games.
 
-settings    what was asked for
-sample      draws positions from a player's games
-oracles     what a worker computes: a policy's choices, and the judge's values
-answers     stores those, and has the workers compute the missing ones
-laboratory  joins the three, into the decisions of each variant
-figures     turns decisions into gain, regret and the rest
-worst       has the decisions that look worst judged again
-audit       takes the command from start to end, and saves its folder
-page        draws the result
+Take positions from real games, and let a judge value their columns on tapes of its own. Report
+what the candidate's choices gain over the baseline's, how often it switches, and how often wrongly.
+Choices and values are stored, so other audits share them, and an interrupted one carries on.
 """
+
+EPILOG = """\
+settings:
+  candidate=NAME        default: rollout. Its settings are as for `drop7 run`
+  baseline=NAME         default: the candidate's base, or else its continuation, or else the player
+  audit.positions=2000  drawn evenly from the moves of the player's games
+  audit.player=learned  plays those games, on seeds.start and seeds.games
+  audit.judge=NAME      a rollout policy: audit.judge.tapes, .horizon, .continuation, .tail
+                        default: judge, on a network that suits the candidate
+  audit.scope=switches  judge only the chosen columns, where they differ; default: all
+  name=  rules.*  workers=  backend=  results_dir=  reuse=  tracking.*   as for `drop7 run`
+
+examples:
+  drop7 audit candidate=champion_fast
+  drop7 audit -m candidate.switch.confidence=0.5,0.8,0.99 --json
+  drop7 audit candidate=rollout_pi audit.judge=rollout_pi audit.judge.tapes=64"""

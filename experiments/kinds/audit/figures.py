@@ -1,5 +1,6 @@
 """Turns one variant's judged decisions into its figures. docs/laboratory.md defines each."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -7,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from experiments.kinds.audit.laboratory import Judged, columns_of
-from experiments.kinds.audit.oracles import BOUNDS, VALUES
-from experiments.kinds.audit.sample import Sample
+from drop7 import Positions
+from drop7.rules import SIZE
+from experiments.config.schema import seed_text
+from experiments.kinds.audit.laboratory import Judged, Sample, columns_of
+from experiments.kinds.audit.queries import BOUNDS, VALUES
+from experiments.statistics.bounds import CONFIDENCE, t_margin
 from experiments.statistics.clustered import (
     FEWEST_SWITCHES,
     ClusteredMean,
@@ -18,6 +22,7 @@ from experiments.statistics.clustered import (
 )
 
 _GROUPS, _LEAST_IN_GROUP = 8, 40  # of switches, by their predicted gain
+WORST_DECISIONS, SUSPECTS = 5, 10
 _NOTHING = ClusteredMean(0.0, 0.0, 0.0, 0.0)  # what a policy gains over itself
 
 Figures = dict[str, Any]
@@ -29,7 +34,7 @@ class Decisions:
 
     Attributes:
         sample: The positions.
-        answers: The candidate's, as a `Reasoner` gives them.
+        choices: The candidate's, as a `ReasonQuery` gives them.
         base: int[position]: the baseline's columns.
         judged: Has at least both policies' columns wherever they differ.
         complete: Whether it has every legal column.
@@ -38,7 +43,7 @@ class Decisions:
     """
 
     sample: Sample
-    answers: np.ndarray
+    choices: np.ndarray
     base: np.ndarray
     judged: Judged
     complete: bool
@@ -48,7 +53,7 @@ class Decisions:
     @cached_property
     def columns(self) -> np.ndarray:
         """int[position]: the candidate's columns."""
-        return columns_of(self.answers)
+        return columns_of(self.choices)
 
     @cached_property
     def switched(self) -> np.ndarray:
@@ -63,7 +68,7 @@ class Decisions:
     @cached_property
     def predicted(self) -> np.ndarray:
         """float64[position, column]: each column's gain by the candidate's own values, or NaN."""
-        values = self.answers[:, VALUES]
+        values = self.choices[:, VALUES]
         with np.errstate(invalid="ignore"):  # a search may value two columns at minus infinity
             return values - _at(values, self.base)[:, None]
 
@@ -96,7 +101,7 @@ def figures_of(decisions: Decisions) -> Figures:
         "predicted_per_switch": _mean(predicted[np.isfinite(predicted)]),
         "judge_error": noise and noise**0.5,
         **_coverage(decisions),
-        "ms_per_move": 1000 * float(decisions.answers[:, -1].mean()),
+        "ms_per_move": 1000 * float(decisions.choices[:, -1].mean()),
         "positions": len(gains),
         "switches": int(switched.sum()),
         "games": len(np.unique(decisions.sample.seeds)),
@@ -136,6 +141,62 @@ def calibration(decisions: Decisions) -> list[Figures]:
     ]
 
 
+def worst_decisions(
+    rivals: Sequence[Decisions], judge_again: Callable[[Sample, np.ndarray], Judged]
+) -> list[list[Figures]]:
+    """List, for each of the `rivals` on one sample, the worst decisions that are shown to lose.
+
+    Of thousands of noisy losses, the largest are mostly noise. So the first judgement only names
+    suspects, and `judge_again` values their flagged columns on new tapes.
+    """
+    suspects = list(map(_suspects, rivals))
+    rows = np.unique(np.concatenate([own for own, _ in suspects]))
+    wanted = np.zeros((len(rows), SIZE), bool)
+    for decisions, (own, better) in zip(rivals, suspects, strict=True):
+        wanted[rows.searchsorted(own), [decisions.columns[own], better]] = True
+    parts = judge_again(rivals[0].sample.at(rows), wanted).halves
+
+    found = []
+    for decisions, (own, better) in zip(rivals, suspects, strict=True):
+        places = rows.searchsorted(own)
+        losses = parts[places, better] - parts[places, decisions.columns[own]]
+        shown = [
+            _described(decisions, int(own[at]), int(better[at]))
+            | {"loss": float(losses[at].mean())}
+            for at in np.flatnonzero(_surely_lose(losses))[:WORST_DECISIONS]
+        ]
+        found.append(sorted(shown, key=lambda each: -each["loss"]))
+    return found
+
+
+def _suspects(decisions: Decisions) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows that seem to lose most, and in each the judge's or the baseline's column."""
+    values = np.nan_to_num(decisions.judged.halves.mean(axis=2), nan=-np.inf)
+    better = values.argmax(axis=1) if decisions.complete else decisions.base
+    losses = decisions.regrets.mean(axis=1) if decisions.complete else -decisions.gains
+    rows = np.flatnonzero((losses > 0) & (better != decisions.columns))
+    rows = rows[np.argsort(-losses[rows], kind="stable")[:SUSPECTS]]
+    return rows, better[rows]
+
+
+def _surely_lose(losses: np.ndarray) -> np.ndarray:
+    """Flag the rows of `losses`, float64[suspect, part], whose bound is above 0, all at once."""
+    level = 1 - (1 - CONFIDENCE) / SUSPECTS
+    return losses.mean(axis=1) > t_margin(losses.std(axis=1, ddof=1), losses.shape[1], level)
+
+
+def _described(decisions: Decisions, row: int, better: int) -> Figures:
+    sample = decisions.sample
+    return {
+        "position": str(Positions(sample.packed)[row]),
+        "seed": seed_text(int(sample.seeds[row])),
+        "move": int(sample.moves[row]),
+        "column": int(decisions.columns[row]),
+        "baseline_column": int(decisions.base[row]),
+        "better_column": better,
+    }
+
+
 def _regret(decisions: Decisions) -> Figures:
     if not decisions.complete:
         names = (*_named("regret", ClusteredMean(0)), "missed_switch_rate", "missed_gain")
@@ -150,7 +211,7 @@ def _regret(decisions: Decisions) -> Figures:
 def _coverage(decisions: Decisions) -> Figures:
     """How often the judged gain reaches the bound: in switches, and in all bounded challengers."""
     figures: Figures = {"confidence": decisions.confidence}
-    halves, bounds = decisions.judged.halves, decisions.answers[:, BOUNDS]
+    halves, bounds = decisions.judged.halves, decisions.choices[:, BOUNDS]
     gains = halves - _at(halves, decisions.base)[:, None]
     bounded = np.isfinite(bounds + gains[:, :, 0] + decisions.predicted)
     is_chosen = np.arange(bounds.shape[1]) == decisions.columns[:, None]

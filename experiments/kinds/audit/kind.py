@@ -1,175 +1,171 @@
-"""Takes `drop7 audit` from start to end: judges each variant's decisions, and saves a folder."""
+"""The audit as a kind of job: judges each variant's decisions, and saves a folder."""
 
-import json
 from collections import defaultdict
-from collections.abc import Mapping
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
-import yaml
 
-from experiments.config.load import Job, Variant, policy_label
+from drop7 import Positions, Rules, SettingError
+from experiments.config.load import Job, Request, Variant, policy_label
 from experiments.config.models import model_copies
+from experiments.config.notation import as_written, brief
+from experiments.config.resolve import resolve
+from experiments.errors import RunError
+from experiments.jobs import Kind, Reproduction, repeated
 from experiments.kinds.audit import figures
-from experiments.kinds.audit.explaining import explain_command
-from experiments.kinds.audit.laboratory import (
-    Laboratory,
-    Watcher,
-    chosen,
-    columns_of,
-    judge_of,
-    legal,
-)
-from experiments.kinds.audit.oracles import Chooser, Reasoner
-from experiments.kinds.audit.sample import Sample
-from experiments.kinds.audit.settings import AuditConfig, config_of
-from experiments.kinds.audit.view import audit_page
-from experiments.kinds.audit.worst import worst_decisions
-from experiments.storage.checked_json import FORMAT, as_checked_json
-from experiments.storage.record import REPORT, slug
-from experiments.utils.files import file_lock, replace_file
-from experiments.utils.nested import digest
+from experiments.kinds.audit.laboratory import Laboratory, Sample, chosen, columns_of
+from experiments.kinds.audit.queries import ColumnQuery, ReasonQuery, RecheckQuery
+from experiments.kinds.audit.record import Audit, best_file, compare_audits
+from experiments.kinds.audit.settings import AuditConfig, load_audit
+from experiments.kinds.audit.view import Summary, bounds_caveats, label, ranked
+from experiments.playing.observer import Observer
+from experiments.playing.workspace import Workspace
+from experiments.storage.record import CONFIG, config_text, now, shell_word, slug
+from experiments.utils.nested import digest, flatten, records
 from experiments.utils.provenance import code_provenance
 from experiments.utils.text import count
+from policies import PolicySettings
 
-_CONFIG_HEADER = "# Every setting of one audit. To repeat it: drop7 audit THIS_FILE\n"
-
-
-class Saved(NamedTuple):
-    """A finished audit or tuning: its folder, and the contents of the JSON file in it."""
-
-    folder: Path
-    summary: dict[str, Any]
+Variants = dict[int, Variant[AuditConfig]]  # by their numbers in the sweep, counted from 1
 
 
-def run_audit(job: Job, watcher: Watcher) -> Saved:
-    """Audit every variant of a `job` from `load_audit`, and save the result."""
-    started, lab = now(), Laboratory(job.common, watcher)
+def _work(job: Job[AuditConfig], workspace: Workspace) -> Iterator[Audit]:
+    lab = Laboratory(workspace)
     for variant in job.variants:
-        lab.check(config_of(variant))
-    job = job.on_fresh_seeds(lab.ledger.hand_out, "audit")
-    groups: dict[str, list[int]] = defaultdict(list)  # of variants with one sample and one judge
-    for index, variant in enumerate(job.variants):
-        shared = [variant.resolved[key] for key in ("audit", "seeds", "tape", "rules")]
-        groups[digest(shared)].append(index)
+        lab.check(variant.config)
+    return _audit(job.on_fresh_seeds(workspace.ledger.hand_out, "audit"), lab)
 
-    results: dict[int, dict[str, Any]] = {}
-    keys = []
-    for number, places in enumerate(groups.values()):
-        audited, used = _audit_together([job.variants[at] for at in places], lab, watcher)
-        results |= {at: each | {"group": number} for at, each in zip(places, audited, strict=True)}
-        keys += used
-    files: dict[str, bytes] = {}
-    for index, variant in enumerate(job.variants):
-        name = results[index]["config"] = f"config-{index + 1}.yaml" if job.swept else "config.yaml"
-        files |= model_copies(variant.config) | {name: as_yaml(variant.resolved, _CONFIG_HEADER)}
+
+def _audit(job: Job[AuditConfig], lab: Laboratory) -> Iterator[Audit]:
+    started = now()
+    groups: dict[str, Variants] = defaultdict(dict)  # of variants with one sample and one judge
+    for number, variant in enumerate(job.variants, 1):
+        shared = [variant.resolved[key] for key in ("audit", "seeds", "tape", "rules")]
+        groups[digest(shared)][number] = variant
+    found: dict[int, Summary] = {}
+    for group, variants in enumerate(groups.values()):
+        found |= {at: each | {"group": group} for at, each in _judge(variants, job, lab).items()}
+
+    files: dict[str, Any] = {}
+    entries = []
+    for number, variant in enumerate(job.variants, 1):
+        file = f"config-{number}.yaml" if job.swept else CONFIG
+        files |= model_copies(variant.config) | {file: config_text(variant.resolved, "audit")}
+        entries.append({**_described(variant), **found[number], "number": number, "config": file})
     summary = {
-        "format": FORMAT,
         "name": job.name,
         "swept": job.swept,
-        "variants": [results[index] for index in range(len(results))],
+        "variants": [each for each in entries if "error" not in each],
+        "failed": [each for each in entries if "error" in each],
         "started": started,
         "ended": now(),
         "provenance": code_provenance(),
     }
-    mark = digest([FORMAT, [variant.resolved for variant in job.variants], keys])[:8]
-    folder = lab.results_dir / "audits" / f"{slug(job.name)}-{mark}"
-    files |= {REPORT: audit_page(summary).encode(), "audit.json": as_checked_json(summary)}
-    folder.mkdir(parents=True, exist_ok=True)
-    with file_lock(folder.with_name(f".{folder.name}.lock")):
-        for name, content in files.items():  # audit.json comes last, and marks a whole folder
-            replace_file(folder / name, [content])
-    return Saved(folder, summary)
+    if not summary["variants"]:
+        raise RunError(f"all {len(entries)} variants failed")
+    yield _save(summary, files, job, lab.workspace)
 
 
-def now() -> str:
-    """Return the time, as a summary records it."""
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+def _save(summary: Summary, files: dict[str, Any], job: Job, workspace: Workspace) -> Audit:
+    """The folder's name covers the figures, so an audit never replaces one with other results."""
+    place = workspace.results_dir / Audit.PLACE
+    mark = digest([[each.resolved for each in job.variants], Audit(place, summary).figures()])
+    folder = place / f"{slug(job.name)}-{mark[:8]}"
+    winner = job.variants[ranked(summary)[0]["number"] - 1].resolved
+    files |= best_file(Audit(folder, summary), winner, "audit")
+    pieces = {name: [content] for name, content in files.items()}
+    if not (earlier := Audit.reopen(folder, workspace.observer.warn)):
+        return Audit.save(folder, summary, pieces)
+    is_same = all(earlier.summary[key] == summary[key] for key in ("variants", "failed"))
+    return earlier if is_same else earlier.update(summary, pieces)  # it was timed again
 
 
-def as_yaml(written: Mapping[str, Any], header: str) -> bytes:
-    """Return a config file. A part that occurs twice is written out twice."""
-    plain = json.loads(json.dumps(written))
-    return (header + yaml.safe_dump(plain, sort_keys=False, allow_unicode=True)).encode()
-
-
-def _audit_together(
-    variants: list[Variant], lab: Laboratory, watcher: Watcher
-) -> tuple[list[dict[str, Any]], list[str]]:
-    """Return the summaries of variants that share a sample and a judge, and their oracles' keys."""
-    configs = list(map(config_of, variants))
-    shared, complete = configs[0].audit, configs[0].audit.scope == "all"
-    moves, game_seconds = lab.moves(configs[0])
-    sample = moves.first(shared.positions)
-    if len(sample.seeds) < shared.positions:
+def _judge(variants: Variants, job: Job, lab: Laboratory) -> dict[int, Summary]:
+    """Return the figures of `variants` that share a sample and a judge, or else their errors."""
+    shared, observer = next(iter(variants.values())).config, lab.workspace.observer
+    lab.workspace.ledger.record_played(shared.seeds.block, f"audit {shared.name}")
+    moves, game_seconds = lab.moves(shared, shared.seeds)
+    sample, complete = moves.first(shared.audit.positions), shared.audit.scope == "all"
+    if len(sample.seeds) < shared.audit.positions:
         have = count(len(sample.seeds), "position")
-        watcher.warn(f"the games have only {have}, which are all used; raise seeds.games for more")
-    oracles = [_oracle(config, arm) for config in configs for arm in config.arms]
-    answers = lab.ask(oracles, sample)
-    wanted = legal(sample) if complete else chosen(list(map(columns_of, answers)))
-    judged = lab.judge([judge := judge_of(configs[0])], sample, wanted)
+        observer.warn(f"the games have only {have}, which are all used; raise seeds.games for more")
 
-    summaries, rivals = [], []
-    for variant, own, base in zip(variants, answers[::2], answers[1::2], strict=True):
-        config, theirs = config_of(variant), columns_of(base)
-        own = _with_reasons(own, theirs, config, sample, lab)
-        decisions = figures.Decisions(
-            sample,
-            own,
-            theirs,
-            judged,
-            complete,
-            _confidence(config),
-            config.candidate == config.baseline,
+    if len(variants) > 1:  # all at once keeps the workers busy; a fault recurs with its variant
+        with suppress(RunError):
+            lab.choose([x for each in variants.values() for x in _arms(each.config, lab)], sample)
+    found: dict[int, Summary] = {}
+    choices = {}
+    for number, variant in variants.items():
+        try:
+            choices[number] = _choices(variant.config, sample, lab)
+        except RunError as error:
+            if not job.swept:
+                raise
+            observer.failed(label(_described(variant)), error)
+            found[number] = {"error": str(error)}
+    if not choices:
+        return found
+
+    everyones = [each for pair in choices.values() for each in pair]
+    wanted = Positions(sample.packed).legal if complete else chosen(everyones)
+    judged = lab.judge(lab.judge_of(shared), sample, wanted)
+    rivals = [
+        figures.Decisions(
+            sample, own, columns_of(base), judged, complete, _confidence(config), is_baseline
         )
-        seconds = {"candidate": float(own[:, -1].sum()), "baseline": float(base[:, -1].sum())}
-        seconds |= {"games": game_seconds, "judge": judged.seconds}
-        summaries.append(_summary(variant, decisions) | {"cpu_seconds": seconds})
-        rivals.append(decisions)
-    worst = worst_decisions(rivals, configs[0], lab)
-    for variant, summary, listed in zip(variants, summaries, worst, strict=True):
-        command = explain_command(variant)
-        summary["worst"] = [each | {"command": command(each["position"])} for each in listed]
-    if len(rivals) > 1:
-        for summary, gap in zip(summaries, figures.gaps_to_best(rivals), strict=True):
-            summary["audit"] |= gap
-    return summaries, [oracle.key for oracle in (*oracles, judge)]
+        for number, (own, base) in choices.items()
+        for config in [variants[number].config]
+        for is_baseline in [config.candidate == config.baseline]
+    ]
+    recheck = lab.query(RecheckQuery, "judge", shared.audit.second_judge, shared.rules)
+    worst = figures.worst_decisions(rivals, partial(lab.judge, recheck))
+    gaps = figures.gaps_to_best(rivals) if len(rivals) > 1 else [{}]
+    for number, decisions, listed, gap in zip(choices, rivals, worst, gaps, strict=True):
+        own, base = (float(each[:, -1].sum()) for each in choices[number])
+        audit, seconds = figures.figures_of(decisions) | gap, {"candidate": own, "baseline": base}
+        found[number] = {
+            "audit": audit,
+            "caveats": bounds_caveats(audit),
+            "calibration": figures.calibration(decisions),
+            "worst": _with_commands(listed, variants[number]),
+            "cpu_seconds": seconds | {"games": game_seconds, "judge": judged.seconds},
+        }
+    return found
 
 
-def _oracle(config: AuditConfig, arm: str) -> Chooser:
+def _arms(config: AuditConfig, lab: Laboratory) -> list[ColumnQuery]:
     """Reasons cost nothing in a policy that overrules a base, but would inflate a search's cost."""
-    settings = config.arms[arm]
-    kind = Reasoner if arm == "candidate" and hasattr(settings, "base") else Chooser
-    return kind(arm, settings, config.rules)
+    own = ReasonQuery if hasattr(config.candidate, "base") else ColumnQuery
+    kinds = {"candidate": own, "baseline": ColumnQuery}
+    return [lab.query(kinds[arm], arm, policy, config.rules) for arm, policy in config.arms.items()]
 
 
-def _with_reasons(
-    answers: np.ndarray, base: np.ndarray, config: AuditConfig, sample: Sample, lab: Laboratory
-) -> np.ndarray:
-    """Widen a `Chooser`'s answers to a `Reasoner`'s, asking again only where it left `base`."""
-    if answers.shape[1] > Reasoner.width:
-        return answers
-    reasons = np.full((len(answers), Reasoner.width - 1), np.nan)
+def _choices(config: AuditConfig, sample: Sample, lab: Laboratory) -> tuple[np.ndarray, np.ndarray]:
+    """Return the candidate's choices, with its reasons where it switched, and the baseline's."""
+    own, base = lab.choose(_arms(config, lab), sample)
+    if own.shape[1] > ReasonQuery.width:
+        return own, base
+    reasons = np.full((len(own), ReasonQuery.width - 1), np.nan)
     if config.candidate.values_columns:
-        switched = columns_of(answers) != base
-        request = Reasoner("candidate", config.candidate, config.rules), sample.packed[switched]
-        reasons[switched] = lab.answers.get([request], "valued columns")[0][:, 1:-1]
-    return np.column_stack([answers[:, 0], reasons, answers[:, -1]])
+        switched = columns_of(own) != columns_of(base)
+        query = lab.query(ReasonQuery, "candidate", config.candidate, config.rules)
+        reasons[switched] = lab.choose([query], sample.at(switched))[0][:, 1:-1]
+    return np.column_stack([own[:, 0], reasons, own[:, -1]]), base
 
 
-def _summary(variant: Variant, decisions: figures.Decisions) -> dict[str, Any]:
-    written = variant.resolved
+def _described(variant: Variant[AuditConfig]) -> Summary:
+    resolved, judge = variant.resolved, variant.resolved["audit"]["judge"]
     return {
-        "name": written["name"],
+        "name": resolved["name"],
         "varied": variant.varied,
-        "policies": {arm: policy_label(written[arm]) for arm in variant.config.arms}
-        | {"player": policy_label(written["audit"]["player"])},
-        "judge": {key: written["audit"]["judge"][key] for key in ("tapes", "horizon")}
-        | {"continuation": policy_label(written["audit"]["judge"]["continuation"])},
-        "audit": figures.figures_of(decisions),
-        "calibration": figures.calibration(decisions),
+        "policies": {arm: policy_label(resolved[arm]) for arm in variant.config.arms}
+        | {"player": policy_label(resolved["audit"]["player"])},
+        "judge": {key: judge[key] for key in ("tapes", "horizon")}
+        | {"continuation": policy_label(judge["continuation"])},
     }
 
 
@@ -181,3 +177,51 @@ def _confidence(config: AuditConfig) -> float | None:
     switch = getattr(candidate, "switch", candidate)
     is_bound = getattr(switch, "rule", "bound") == "bound"
     return getattr(switch, "confidence", None) if is_bound else None
+
+
+def _with_commands(worst: list[Summary], variant: Variant[AuditConfig]) -> list[Summary]:
+    """Give each decision the commands that show the judge's values and the candidate's."""
+    config, name = variant.config, variant.resolved["candidate"]["policy"]
+    policies = {
+        "command": _policy_words(config.audit.second_judge, "judge", config.rules),
+        "candidate_command": _policy_words(config.candidate, name, config.rules),
+    }
+    for decision in worst:
+        board, _, disc, _, countdown = decision["position"].split()
+        start = f"drop7 explain {board} disc={disc} countdown={countdown}"
+        decision |= {key: words and f"{start} {words}" for key, words in policies.items()}
+    return worst
+
+
+def _policy_words(settings: PolicySettings, name: str, rules: Rules) -> str | None:
+    """Spell `settings` as changes to the shipped policy `name`. None if they hold an object."""
+    if any(getattr(part, "in_memory", False) for part in records(settings)):
+        return None
+    usual: dict[str, Any] = {}
+    with suppress(SettingError):  # `python` and `d7p` are not whole without a user's settings
+        usual = flatten(as_written(resolve(PolicySettings, [name], "policy").value))
+    words = [f"policy={name}"]
+    for key, value in list(flatten(as_written(settings)).items())[1:]:  # the first is its kind
+        if key in usual and usual[key] == value:
+            continue
+        part, _, last = key.rpartition(".")
+        if last in ("policy", "evaluator"):  # a part of another kind has none of the usual values
+            usual = {each: x for each, x in usual.items() if not each.startswith(f"{part}.")}
+        words.append(f"policy.{key}={brief(value)}")
+    if rules.level_bonus != Rules().level_bonus:
+        words.append(f"rules.level_bonus={rules.level_bonus}")
+    return " ".join(map(shell_word, words))
+
+
+def _reproduce(audit: Audit, overrides: Sequence[str], observer: Observer) -> Reproduction:
+    """Audit all the variants together again, since each one's gap depends on the others."""
+    summary, variants = audit.check().summary, []
+    for entry in sorted(summary["variants"] + summary["failed"], key=lambda each: each["number"]):
+        job = load_audit(Request(audit.checked(entry["config"]), overrides))
+        variants.append(replace(job.variants[0], varied=entry["varied"]))
+    return repeated(KIND, replace(job, variants=variants, swept=summary["swept"]), audit, observer)
+
+
+KIND = Kind(
+    records=[Audit], load=load_audit, work=_work, reproduce=_reproduce, compare=compare_audits
+)

@@ -1,43 +1,46 @@
 """Gathers what an audit rests on: positions, each policy's choices, and the judge's values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from time import thread_time
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from drop7 import Positions, Rules
-from drop7.errors import SettingError
+from drop7 import Rules
+from drop7.replaying import replay
 from drop7.rules import SIZE
-from drop7.tapes import Tapes
-from experiments.config.schema import Config, Luck, Site
-from experiments.kinds.audit.answers import Answers
-from experiments.kinds.audit.oracles import COLUMN, Chooser, Judge, Oracle
-from experiments.kinds.audit.sample import Sample, shuffled_moves
+from drop7.streams import mix32
+from experiments.config.schema import Seeds
+from experiments.kinds.audit.queries import COLUMN, ColumnQuery, JudgeQuery, Query
 from experiments.kinds.audit.settings import AuditConfig
-from experiments.playing.collect import check_user_code, collect_games, refuse_impure
-from experiments.playing.luck import Terms, luck_terms
-from experiments.playing.progress import Callback
-from experiments.storage.fingerprint import fingerprint, may_reuse
-from experiments.storage.game_store import GameStore
-from experiments.storage.ledger import Ledger
-from experiments.storage.record import results_folder
+from experiments.kinds.audit.store import QueryStore
+from experiments.playing.workspace import GameSpec, Workspace
 from experiments.storage.rows import Rows
-from experiments.workers.tasks import run_tasks
 from policies import PolicySettings
 
-_LUCK_GAMES = 16  # in one task
+Q = TypeVar("Q", bound=Query)
 
 
-class Watcher(Callback):
-    """Receives an audit's progress. This one is silent but for warnings."""
+class Sample(NamedTuple):
+    """Positions, each with the game and the move at which it arose.
 
-    def answered(self, activity: str, done: int, total: int) -> None:
-        """The workers have given `done` of the `total` answers of one `activity`."""
+    Attributes:
+        packed: uint64[position, 4], as in `Positions`.
+        seeds: uint32[position].
+        moves: uint32[position], counted from 1.
+    """
 
-    def spent(self, seconds: float, budget: float, trials: int) -> None:
-        """A tuning has used these CPU `seconds` of its `budget`, on so many `trials`."""
+    packed: np.ndarray
+    seeds: np.ndarray
+    moves: np.ndarray
+
+    def at(self, rows: np.ndarray | slice) -> "Sample":
+        """Return the positions in these `rows`."""
+        return Sample(*(np.ascontiguousarray(each[rows]) for each in self))
+
+    def first(self, count: int) -> "Sample":
+        """Return the first `count` positions, or all if there are fewer."""
+        return self.at(slice(count))
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Judged:
 
     Attributes:
         halves: float64[position, column, half]: the mean return on each half of a judge's tapes.
-            NaN if the column was not judged.
+            NaN if the column was not judged. A second judgement has more parts than two.
         seconds: The CPU time that they took, whenever they were computed.
     """
 
@@ -61,117 +64,83 @@ class Judged:
 
 
 class Laboratory:
-    """Plays, asks and judges in the results_dir of `config`, and on its workers.
+    """Plays, chooses and judges in a `workspace`. With `quiet`, it shows no progress.
 
     Attributes:
-        results_dir: Where everything is stored.
-        ledger: Its ledger.
-        answers: The stored choices and values.
+        workspace: Where it works.
+        store: The stored choices and values.
     """
 
-    def __init__(self, config: Config, watcher: Watcher) -> None:
-        self.results_dir, self._watcher = results_folder(config.results_dir), watcher
-        try:
-            self.results_dir.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            problem = f"cannot make {self.results_dir}: {error.strerror}"
-            raise SettingError("results_dir", problem) from None
-        self.ledger = Ledger(self.results_dir)
-        self.answers = Answers(config, self.results_dir, watcher.warn, watcher.answered)
-        self._games = GameStore(self.results_dir, watcher.warn)
-        self._game_seconds = 0.0
+    def __init__(self, workspace: Workspace, *, quiet: bool = False) -> None:
+        self.workspace, self._quiet = workspace, quiet
+        self.store = QueryStore(workspace, self._advanced)
+        self._checked: set[int] = set()  # ids of policies, which the workspace keeps alive
 
     @property
     def seconds(self) -> float:
         """The CPU time of the workers so far. What was found in a store has cost nothing."""
-        return self.answers.seconds + self._game_seconds
+        return self.store.seconds + self.workspace.seconds
 
     def check(self, config: AuditConfig) -> None:
         """Raise `SettingError` if a policy cannot be built, or a user's code in it is impure."""
-        refuse_impure(config, self._watcher.warn)
-        for name, settings in {"player": config.audit.player, "judge": config.audit.judge}.items():
-            try:
-                refuse_impure(_alone(config, settings), self._watcher.warn)
-            except SettingError as error:
-                raise SettingError(f"audit.{name}", error.problem) from None
-        for settings in (*config.arms.values(), config.audit.player, config.audit.half_judge):
-            settings.build(config.rules)
+        others = {"audit.player": config.audit.player, "audit.judge": config.audit.judge}
+        self.workspace.refuse_impure(config.arms | others, config.rules)
 
-    def play(self, config: Config, player: PolicySettings) -> Rows:
-        """Return the games of `player` on the seeds of `config`, which are stored like a run's."""
-        config = _alone(config, player)
-        player.build(config.rules)
-        prints = {"candidate": fingerprint(player, config.rules, config.tape.source)}
-        check_user_code(config, prints, self._games, self._watcher)
-        stored = self._games.read(prints["candidate"], config.seeds) if config.reuse else ()
-        reused = [rows["seed"] for rows in stored if may_reuse(player)]
-        arms, _ = collect_games(config, prints, self._games, self.ledger, self._watcher)
-        games = arms["candidate"]
-        is_new = ~np.isin(games["seed"], np.concatenate([[], *reused]))
-        self._game_seconds += float(games["seconds"][is_new].sum())
-        return games
+    def query(self, kind: type[Q], role: str, settings: PolicySettings, rules: Rules) -> Q:
+        """Return a `kind` of query on a policy, or raise `SettingError` if that is invalid."""
+        return kind(role, settings, rules, self.workspace.fingerprint(settings, rules).games)
 
-    def luck(self, config: Config, games: Rows) -> Terms:
-        """Measure the luck of `games`, and count the CPU time that it takes."""
-        tasks = [
-            (games["seed"][at : at + _LUCK_GAMES], games["columns"][at : at + _LUCK_GAMES])
-            for at in range(0, len(games["seed"]), _LUCK_GAMES)
-        ]
-        measure = partial(_timed_luck, config.rules, config.luck, config.tape.source)
-        found = run_tasks(
-            measure, tasks, Site.of(config), self._watcher.warn, activity="measured luck"
+    def judge_of(self, config: AuditConfig) -> JudgeQuery:
+        """Return the query of the judge that `config` names."""
+        return self.query(JudgeQuery, "judge", config.audit.half_judge, config.rules)
+
+    def play(self, role: str, policy: PolicySettings, config: AuditConfig, seeds: Seeds) -> Rows:
+        """Return the games of a `policy` on some `seeds`, which are stored like a run's."""
+        arm = {role: GameSpec(policy, config.rules, config.tape.source, seeds)}
+        if id(policy) not in self._checked:
+            self.workspace.check_stored(arm)
+            self._checked.add(id(policy))
+        return self.workspace.games(arm, (lambda _: None) if self._quiet else None).games[role]
+
+    def moves(self, config: AuditConfig, seeds: Seeds) -> tuple[Sample, float]:
+        """Return the position before every move of the player's games, and their CPU seconds.
+
+        The order is hashed from seed and move. So the first so many are an even sample of all the
+        moves, and a larger sample holds a smaller.
+        """
+        games = self.play("player", config.audit.player, config, seeds)
+        played = list(replay(games["seed"], games["columns"], config.rules, config.tape.source))
+        sample = Sample(
+            np.concatenate([move.positions.packed for move in played]),
+            np.concatenate([games["seed"][move.games] for move in played]).astype(np.uint32),
+            np.concatenate([np.full(len(move.games), move.number, np.uint32) for move in played]),
         )
-        self._game_seconds += sum(seconds for _, seconds in found)
-        return Terms.join([terms for terms, _ in found])
+        order = np.argsort(mix32(mix32(sample.seeds) + sample.moves), kind="stable")
+        return sample.at(order), float(games["seconds"].sum())
 
-    def moves(self, config: AuditConfig) -> tuple[Sample, float]:
-        """Return all the positions of the player's games, shuffled; and the games' CPU seconds."""
-        self.ledger.record_played(config.seeds.block, f"audit {config.name}")
-        games = self.play(config, config.audit.player)
-        return shuffled_moves(games, config), float(games["seconds"].sum())
+    def choose(self, queries: Sequence[ColumnQuery], sample: Sample) -> list[np.ndarray]:
+        """Return the outputs of each of the `queries` in the positions of `sample`."""
+        return self.store.get([(each, sample.packed) for each in queries], "chose columns")
 
-    def ask(self, oracles: Sequence[Chooser], sample: Sample) -> list[np.ndarray]:
-        """Return each of the `oracles`' answers to the positions of `sample`."""
-        return self.answers.get([(each, sample.packed) for each in oracles], "chose columns")
-
-    def judge(self, judges: Sequence[Oracle], sample: Sample, wanted: np.ndarray) -> Judged:
+    def judge(self, judge: JudgeQuery, sample: Sample, wanted: np.ndarray) -> Judged:
         """Value the `wanted` columns, bool[position, column], where there are two or more."""
         rows, columns = np.nonzero(wanted & (wanted.sum(axis=1, keepdims=True) > 1))
-        questions = np.column_stack([sample.packed[rows], columns.astype(np.uint64)])
-        answers = self.answers.get([(judge, questions) for judge in judges], "judged columns")
-        values = np.hstack([each[:, :-1] for each in answers])
-        halves = np.full((*wanted.shape, values.shape[1]), np.nan)
-        halves[rows, columns] = values
-        return Judged(halves, float(sum(each[:, -1].sum() for each in answers)))
+        inputs = np.column_stack([sample.packed[rows], columns.astype(np.uint64)])
+        [outputs] = self.store.get([(judge, inputs)], "judged columns")
+        halves = np.full((*wanted.shape, judge.width), np.nan)
+        halves[rows, columns] = outputs[:, :-1]
+        return Judged(halves, float(outputs[:, -1].sum()))
+
+    def _advanced(self, activity: str, done: int, total: int) -> None:
+        if not self._quiet:
+            self.workspace.observer.progress(done / total, f"{activity}: {done:,}/{total:,}")
 
 
-def judge_of(config: AuditConfig, number: int = 0) -> Judge:
-    """Return the oracle of the judge that `config` names. Each `number` has tapes of its own."""
-    settings = config.audit.half_judge
-    return Judge("judge", replace(settings, salt=settings.salt ^ number), config.rules)
-
-
-def columns_of(answers: np.ndarray) -> np.ndarray:
-    """Return the columns in a `Chooser`'s answers."""
-    return answers[:, COLUMN].astype(np.int64)
+def columns_of(choices: np.ndarray) -> np.ndarray:
+    """Return the columns in the outputs of a `ColumnQuery`."""
+    return choices[:, COLUMN].astype(np.int64)
 
 
 def chosen(choices: Sequence[np.ndarray]) -> np.ndarray:
     """Flag, as bool[position, column], the columns that any of several policies chose."""
-    return (np.array(choices)[:, :, None] == np.arange(SIZE)).any(axis=0)
-
-
-def legal(sample: Sample) -> np.ndarray:
-    """Flag, as bool[position, column], the columns that can be played."""
-    return Positions(sample.packed).legal
-
-
-def _timed_luck(
-    rules: Rules, luck: Luck, tapes: Tapes, task: tuple[np.ndarray, np.ndarray]
-) -> tuple[Terms, float]:
-    began = thread_time()
-    return luck_terms(*task, rules, luck, tapes), thread_time() - began
-
-
-def _alone(config: Config, settings: PolicySettings) -> Config:
-    return replace(config, candidate=settings, baseline=None, baseline_factor=1)
+    return (np.array(list(map(columns_of, choices)))[:, :, None] == np.arange(SIZE)).any(axis=0)

@@ -1,13 +1,13 @@
 """The settings of an audit: those of a run, and `audit`. The defaults are in `conf/audit.yaml`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 from typing import Literal, cast
 
 from drop7.errors import SettingError, check_choice, check_whole
+from drop7.rules import MAX_STRATA
 from experiments.config.limits import check_work
-from experiments.config.load import Job, Variant, load_job
+from experiments.config.load import Job, Request, Variant, load_job
 from experiments.config.models import model_users
 from experiments.config.overrides import parse_overrides
 from experiments.config.resolve import resolve
@@ -19,7 +19,9 @@ from policies import EvaluatorSettings, PolicySettings, RolloutSettings, SwitchS
 MAX_POSITIONS = 1_000_000
 MAX_GAMES = 100_000
 MAX_VARIANTS = 256
+RECHECK_PARTS = 8  # of the tapes that judge a decision again, each as large as a half of the first
 
+_RECHECK_SALT = 0x41474149
 _AUTO = "auto"  # the label of the judge's parts in conf/audit.yaml
 _NARROW_MODELS = ("value_v1", "ensemble_v1")  # which a judge on learned_v1 is a match for
 _VALUING = ("continuation", "tail", "block", "reveals", "salt", "horizon", "outcome")
@@ -38,7 +40,7 @@ _UNUSED = UNUSED_BY_JUDGE | {
 
 
 @dataclass(frozen=True)
-class Audit:
+class AuditSettings:
     """Which decisions are judged, and how.
 
     Attributes:
@@ -79,12 +81,19 @@ class Audit:
             **{name: getattr(judge, name) for name in _VALUING},
         )
 
+    @property
+    def second_judge(self) -> RolloutSettings:
+        """The policy that values the worst decisions again, on more tapes and other ones."""
+        half = self.half_judge
+        tapes = min(RECHECK_PARTS * half.tapes, MAX_STRATA)
+        return replace(half, tapes=tapes, block=half.block_size, salt=half.salt ^ _RECHECK_SALT)
+
 
 @dataclass(frozen=True)
 class AuditConfig(Config):
     """Every setting of one audited variant."""
 
-    audit: Audit
+    audit: AuditSettings
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,24 +101,28 @@ class AuditConfig(Config):
         refuse_reserved(self.seeds.start, self.seeds.games, setting="seeds")
 
 
-def load_audit(file: Path | None, overrides: Iterable[str], *, multirun: bool = False) -> Job:
+def load_audit(request: Request) -> Job[AuditConfig]:
     """Return the variants that `drop7 audit` is asked for, each with a baseline."""
-    overrides = list(overrides)
-    job = load_job(file, overrides, multirun=multirun, schema=AuditConfig, command="audit")
+    job = load_request(request, AuditConfig, "audit")
     if len(job.variants) > MAX_VARIANTS:
         problem = f"is over an audit's limit of {MAX_VARIANTS} variants; drop7 tune searches more"
         raise SettingError("sweep", problem)
-    job = check_unused(job, overrides, _UNUSED, "audit")
+    job = check_unused(job, request, _UNUSED, "audit")
     arms = [arm for variant in job.variants for arm in variant.config.arms.values()]
     return replace(job, variants=[with_judge(with_baseline(each), arms) for each in job.variants])
 
 
-def check_unused(job: Job, overrides: list[str], unused: Mapping[str, str], command: str) -> Job:
-    """Refuse an override that changes one of the `unused` settings, which come with their reasons.
+def load_request(request: Request, schema: type[AuditConfig], command: str) -> Job:
+    """Load a `request` to `drop7 COMMAND`, whose settings are of the class `schema`."""
+    return load_job(**vars(request), schema=schema, command=command)
+
+
+def check_unused(job: Job, request: Request, unused: Mapping[str, str], command: str) -> Job:
+    """Refuse a typed change to one of the `unused` settings, which come with their reasons.
 
     A file may be a run's or a saved one, so what it changes gets a warning in the job returned.
     """
-    usual = load_job(schema=type(job.common), command=command).variants[0].resolved
+    usual = load_request(Request(), type(job.common), command).variants[0].resolved
     usual, warnings = flatten(usual), list(job.warnings)
     changed = {
         key
@@ -117,7 +130,8 @@ def check_unused(job: Job, overrides: list[str], unused: Mapping[str, str], comm
         for key, value in flatten(variant.resolved).items()
         if value != usual.get(key)
     }
-    typed = [key for part in parse_overrides(overrides, multirun=True) for key in part]
+    typed = [key for part in parse_overrides(request.overrides, multirun=True) for key in part]
+    typed += flatten(request.settings)
     for setting, reason in unused.items():
         if not any(f"{key}.".startswith(f"{setting}.") for key in changed):
             continue
@@ -135,7 +149,7 @@ def with_judge(variant: Variant, policies: list[PolicySettings]) -> Variant:
     A weaker judge would take what they know better for their mistakes. A judge whose continuation
     or tail the user has named or changed stays as it is.
     """
-    config, written = config_of(variant), variant.resolved["audit"]["judge"]
+    config, written = variant.config, variant.resolved["audit"]["judge"]
     kinds = {"continuation": PolicySettings, "tail": EvaluatorSettings}
     is_open = all(
         written[part] == resolve(kind, ["learned_v1", {"label": _AUTO}]).resolved
@@ -154,14 +168,9 @@ def with_judge(variant: Variant, policies: list[PolicySettings]) -> Variant:
     return replace(variant, config=config, resolved=variant.resolved | {"audit": audit})
 
 
-def config_of(variant: Variant) -> AuditConfig:
-    """Return the settings of a `variant` that was loaded for an audit."""
-    return cast(AuditConfig, variant.config)
-
-
 def with_baseline(variant: Variant) -> Variant:
     """Fill in a missing baseline: the candidate's base, its continuation, or else the player."""
-    config, written = config_of(variant), variant.resolved
+    config, written = variant.config, variant.resolved
     if config.baseline:
         return variant
     baseline, words = config.audit.player, written["audit"]["player"]

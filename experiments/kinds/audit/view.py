@@ -1,53 +1,208 @@
-"""Renders an audit's summary as one self-contained page."""
+"""The sentences, tables and charts of audited variants."""
 
-from experiments.kinds.audit.tables import (
-    Summary,
-    gains_table,
-    label,
-    method,
-    percent,
-    ranked,
-    switches_table,
-)
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
 from experiments.reports.chart import Axis, Chart
-from experiments.reports.page import render
-from experiments.utils.text import number
+from experiments.reports.view import Block, Code, Section, Table, Text
+from experiments.statistics.clustered import FEWEST_SWITCHES
+from experiments.utils.text import count, number
+
+Summary = dict[str, Any]  # of an audit, or a part of one
+Named = Mapping[str, Summary]  # variants in the order in which they are shown, by their names there
 
 _MOST_DRAWN = 6  # variants with a colour each
 _MOST_LISTED = 24  # variants whose worst decisions are shown
+_NO_BOUNDS = (
+    f"Bounds need two games and {FEWEST_SWITCHES} positions that gain or lose; "
+    "raise audit.positions."
+)
 
 
-def audit_page(summary: Summary) -> str:
-    """Render the tables, the charts and the worst decisions of the audit that has `summary`."""
-    variants = ranked(summary)
-    return render(
-        "audit.html",
-        title=f"{summary['name']}: an audit",
-        method=method(summary),
-        gains=gains_table(summary),
-        switches=switches_table(summary),
-        cost=_cost_chart(variants),
-        calibration=_calibration_chart(variants),
-        coverage=_coverage_chart(variants),
-        worst=[(label(each), each["worst"]) for each in variants[:_MOST_LISTED]],
-        number=number,
+def ranked(summary: Summary) -> list[Summary]:
+    """Return the variants, best first among those that share their positions and judge."""
+    return sorted(
+        summary["variants"], key=lambda each: (each["group"], -each["audit"].get("gap", 0))
     )
 
 
-def _cost_chart(variants: list[Summary]) -> Chart:
+def label(variant: Summary) -> str:
+    """Describe a variant by its swept settings, or else by its candidate."""
+    words = (f"{key.removeprefix('candidate.')}={x}" for key, x in variant["varied"].items())
+    return " ".join(words) or variant["policies"]["candidate"]
+
+
+def name_of(variant: Summary) -> str:
+    """Return a variant's label. In a sweep, the number of its config file comes first."""
+    return f"#{variant['number']} {label(variant)}" if variant["varied"] else label(variant)
+
+
+def named(summary: Summary) -> Named:
+    """Return an audit's variants by name, best first."""
+    return {name_of(variant): variant for variant in ranked(summary)}
+
+
+def method(variants: Sequence[Summary]) -> list[str]:
+    """Say in a sentence what was judged, and how. A sweep may need several."""
+    sentences = (
+        f"Over {each['policies']['baseline']}, on {count(each['audit']['positions'], 'position')} "
+        f"from {count(each['audit']['games'], 'game')} of {each['policies']['player']}, judged on "
+        f"{judge['tapes']} tapes of {count(judge['horizon'], 'move')} by {judge['continuation']}."
+        for each in variants
+        for judge in [each["judge"]]
+    )
+    return list(dict.fromkeys(sentences))
+
+
+def conclusion(summary: Summary) -> list[Text]:
+    """Say what the best variant gains, and how many of its rivals are shown to be behind it."""
+    best, *others = ranked(summary)
+    rivals = [each for each in others if each["group"] == best["group"]]
+    gain = f"{with_bounds(best['audit'], 'gain')} points a move"
+    text = f"{name_of(best)} gains {gain} over {best['policies']['baseline']}."
+    if rivals:
+        behind = sum((each["audit"]["gap_upper"] or 0) < 0 for each in rivals)
+        text += f" It is the best, and is shown to beat {behind} of {count(len(rivals), 'rival')}."
+    apart = "Variants with other positions or another judge are ranked apart, further down."
+    return [Text(text, id="conclusion"), *[Text(apart, "note")] * (len(rivals) < len(others))]
+
+
+def bounds_caveats(figures: Summary) -> list[str]:
+    """Say so, if one of a variant's `figures` has no bounds."""
+    names = (name for name in ("gain", "gap", "regret") if figures.get(name) is not None)
+    return [_NO_BOUNDS] * any(figures[f"{name}_lower"] is None for name in names)
+
+
+def gains_table(variants: Named) -> Table:
+    """Tabulate each variant's gain, regret, switches and cost."""
+    everyones = [each["audit"] for each in variants.values()]
+    has_gaps = any("gap" in each for each in everyones)
+    has_baselines = len({each["policies"]["baseline"] for each in variants.values()}) > 1
+    rows = [
+        [
+            name,
+            *[variant["policies"]["baseline"]] * has_baselines,
+            with_bounds(figures, "gain"),
+            *[_gap(figures)] * has_gaps,
+            with_bounds(figures, "regret", signed=False),
+            *(_percent(figures[f"{kind}switch_rate"]) for kind in ("", "wrong_", "missed_")),
+            f"{figures['ms_per_move']:.3g}",
+        ]
+        for (name, variant), figures in zip(variants.items(), everyones, strict=True)
+    ]
+    headers = ["", *["over"] * has_baselines, "gain", *["gap to best"] * has_gaps, "regret"]
+    notes = [
+        "Points a move, with one-sided 95% bounds in brackets. The game is their unit.",
+        "Wrong is a share of the switches, and missed a share of the other decisions.",
+        *["A negative regret means that the policy beats a player with half of the judge's tapes."]
+        * any((each["regret"] or 0) < 0 for each in everyones),
+        *["The gaps are paired, and their bounds hold all at once. #N is config-N.yaml."]
+        * has_gaps,
+        *[_NO_BOUNDS] * any(map(bounds_caveats, everyones)),
+    ]
+    headers += ["switches", "wrong", "missed", "ms a move"]
+    return Table(headers, rows, 1 + has_baselines, notes, "gains")
+
+
+def switches_table(variants: Named) -> Table:
+    """Tabulate what each variant expected of its switches, and whether its bounds held."""
+    rows = [
+        [
+            name,
+            number(figures["predicted_per_switch"], signed=True),
+            number(figures["gain_per_switch"], signed=True),
+            number(figures["judge_error"]),
+            _percent(figures["confidence"]),
+            _held(figures, "switch"),
+            _held(figures, "challenger"),
+        ]
+        for name, variant in variants.items()
+        for figures in [variant["audit"]]
+    ]
+    headers = ["", "predicted", "judged", "judge's error", "confidence"]
+    notes = [
+        "Points a switch: a decision that differs from the baseline's. The policy's own values "
+        "predict its gain.",
+        "A bound held if the judged gain reached it. In brackets is the share that a true bound "
+        "would show, given the judge's own error.",
+    ]
+    return Table([*headers, "held in switches", "in all challengers"], rows, 1, notes, "switches")
+
+
+def with_bounds(figures: Summary, name: str, *, signed: bool = True) -> str:
+    """Write the figure of this `name`, followed by its bounds if it has any."""
+    mean, lower, upper = (
+        number(figures[name + end], signed=signed) for end in ("", "_lower", "_upper")
+    )
+    return mean if figures[f"{name}_lower"] is None else f"{mean} ({lower} to {upper})"
+
+
+def _gap(figures: Summary) -> str:
+    if "gap" not in figures:
+        return "-"
+    return with_bounds(figures, "gap") if figures["differs_from_best"] else "best"
+
+
+def _held(figures: Summary, name: str) -> str:
+    held, expected = figures[f"{name}_bound_held"], figures[f"{name}_bound_expected"]
+    return "-" if held is None else f"{_percent(held)} ({_percent(expected)})"
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def sections(variants: Named, *, judged_again: bool) -> Iterator[Section]:
+    """Yield the charts and the worst decisions, which may have been `judged_again`."""
+    yield Section("Charts", charts(variants))
+    how = "These losses are the largest of many noisy ones, and so are overstated."
+    if judged_again:
+        how = (
+            "The decisions that looked worst were judged again on new tapes. These are the ones "
+            "that still lose, with that second judgement's loss."
+        )
+    lists = [
+        Section(name, [*_worst(variant)] or [Text("No decision was shown to lose.")], folded=True)
+        for name, variant in list(variants.items())[:_MOST_LISTED]
+    ]
+    blocks = lists if len(lists) > 1 else lists[0].blocks
+    yield Section("The worst decisions", [Text(f"{how} Columns count from 0.", "note"), *blocks])
+
+
+def _worst(variant: Summary) -> Iterator[Block]:
+    for each in variant["worst"]:
+        yield Text(
+            f"Seed {each['seed']}, move {each['move']}: column {each['column']} loses "
+            f"{number(each['loss'])} points to column {each['better_column']}. The baseline plays "
+            f"column {each['baseline_column']}."
+        )
+        whose = {"command": "The judge's values:", "candidate_command": "The candidate's values:"}
+        yield from (Code(purpose, each[key]) for key, purpose in whose.items() if each[key])
+
+
+def charts(variants: Named) -> list[Chart]:
+    """Draw gain against cost; and, where they are known, calibration and the bounds' coverage."""
+    drawn = _cost_chart(variants), _calibration_chart(variants), _coverage_chart(variants)
+    return [chart for chart in drawn if chart]
+
+
+def _short(name: str) -> str:
+    """A variant of a sweep is known by its number."""
+    return name.partition(" ")[0] if name.startswith("#") else name
+
+
+def _cost_chart(variants: Named) -> Chart:
     axes = Axis("CPU ms a move", log=True), Axis("gain, in points a move")
-    chart = Chart("Gain against cost", *axes, "One-sided 95% bounds.")
+    chart = Chart("Gain against cost", *axes, "One-sided 95% bounds.", name="cost")
     chart.rule(y=0)
-    for place, variant in enumerate(variants, 1):
-        figures = variant["audit"]
-        cost = max(figures["ms_per_move"], 1e-6)
-        text = f"#{place}" if len(variants) > 1 else label(variant)
-        _whiskered(chart, cost, figures, "gain", "candidate", label(variant), text)
+    for name, variant in variants.items():
+        cost = max(variant["audit"]["ms_per_move"], 1e-6)
+        _whiskered(chart, cost, variant["audit"], "gain", "candidate", name, _short(name))
     return chart
 
 
-def _calibration_chart(variants: list[Summary]) -> Chart | None:
-    drawn = [(at, each) for at, each in enumerate(variants, 1) if each["calibration"]]
+def _calibration_chart(variants: Named) -> Chart | None:
+    drawn = [(name, each["calibration"]) for name, each in variants.items() if each["calibration"]]
     if not drawn:
         return None
     note = "Switches in groups of equal size. On the dashed line, a policy gains what it predicts."
@@ -56,34 +211,34 @@ def _calibration_chart(variants: list[Summary]) -> Chart | None:
         drawn = [drawn[round(count * step)] for count in range(_MOST_DRAWN)]
         note += f" {_MOST_DRAWN} of the variants are drawn."
     axes = Axis("predicted gain, in points"), Axis("judged gain, in points")
-    chart = Chart("Predicted against judged gain", *axes, note)
-    predicted = [0, *(group["predicted"] for _, each in drawn for group in each["calibration"])]
+    chart = Chart("Predicted against judged gain", *axes, note, name="calibration")
+    predicted = [0, *(group["predicted"] for _, groups in drawn for group in groups)]
     ends = [min(predicted), max(predicted)]
     chart.line(ends, ends, "zero dashed")
     chart.rule(y=0)
-    for index, (place, variant) in enumerate(drawn):
-        colour, groups = f"series{index}", variant["calibration"]
+    for index, (name, groups) in enumerate(drawn):
+        colour = f"series{index}"
         if len(variants) > 1:
-            chart.legend[f"#{place}"] = colour
+            chart.legend[_short(name)] = colour
         chart.line([g["predicted"] for g in groups], [g["judged"] for g in groups], colour)
         for group in groups:
-            name = f"{label(variant)}, {group['switches']} switches"
-            _whiskered(chart, group["predicted"], group, "judged", colour, name)
+            tip = f"{name}, {group['switches']} switches"
+            _whiskered(chart, group["predicted"], group, "judged", colour, tip)
     return chart
 
 
-def _coverage_chart(variants: list[Summary]) -> Chart | None:
+def _coverage_chart(variants: Named) -> Chart | None:
     axes = Axis("% that a true bound would show"), Axis("% of bounds that held")
     note = "Below the dashed line, a bound holds less often than its confidence says."
-    chart = Chart("Does the stated confidence hold?", *axes, note)
+    chart = Chart("Does the stated confidence hold?", *axes, note, name="coverage")
     kinds = ("switch", "switches", "candidate"), ("challenger", "all challengers", "baseline")
-    for place, variant in enumerate(variants, 1):
+    for name, variant in variants.items():
         figures = variant["audit"]
         for kind, meaning, colour in kinds:
             if (held := figures[f"{kind}_bound_held"]) is not None:
                 chart.legend[meaning] = colour
-                tip = f"{label(variant)}: {percent(held)} at {percent(figures['confidence'])}"
-                text = f"#{place}" if len(variants) > 1 else ""
+                tip = f"{name}: {_percent(held)} at {_percent(figures['confidence'])}"
+                text = _short(name) if len(variants) > 1 else ""
                 chart.dot(100 * figures[f"{kind}_bound_expected"], 100 * held, colour, tip, text)
     chart.line([50, 100], [50, 100], "zero dashed")
     return chart if chart.legend else None

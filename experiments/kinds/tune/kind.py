@@ -1,147 +1,206 @@
-"""Takes `drop7 tune` from start to end, and keeps its folder so that it can carry on."""
+"""The tuning as a kind of job: searches, or carries on with a search, and saves a folder."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
+from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, cast
 
 from filelock import Timeout
 
 from drop7.errors import SettingError
-from experiments.config.library import shipped_experiment_name
-from experiments.config.load import Job, Variant, policy_label
-from experiments.config.models import model_copies
+from experiments.config.load import Job, Request, policy_label
+from experiments.config.models import model_copies, models_beside
 from experiments.config.notation import brief
-from experiments.config.schema import Seeds
 from experiments.errors import RunError
-from experiments.kinds.audit.kind import Saved, as_yaml, now
-from experiments.kinds.audit.laboratory import Laboratory, Watcher, judge_of
-from experiments.kinds.audit.oracles import Chooser
-from experiments.kinds.run.confirmation import confirming_command
+from experiments.jobs import Kind, Reproduction, compared
+from experiments.kinds.audit.laboratory import Laboratory
+from experiments.kinds.audit.queries import ColumnQuery, Query
+from experiments.kinds.audit.record import best_file
+from experiments.kinds.audit.settings import load_request
+from experiments.kinds.audit.view import Summary
 from experiments.kinds.tune.measures import ByAudit, ByGames, Measure
-from experiments.kinds.tune.settings import Draws, Space, TuneConfig, config_of
-from experiments.kinds.tune.study import State, Study, Trial
-from experiments.kinds.tune.view import tuning_page
-from experiments.storage.checked_json import FORMAT, as_checked_json, read_checked_json
-from experiments.storage.fingerprint import code_hash, may_reuse, user_code_parts
-from experiments.storage.record import REPORT, slug
+from experiments.kinds.tune.record import Tuning, compare_tunings
+from experiments.kinds.tune.settings import TuneConfig, TuningJob, load_tuning
+from experiments.kinds.tune.study import Study
+from experiments.kinds.tune.trials import Standings, State, Trial
+from experiments.playing.observer import Observer
+from experiments.playing.workspace import Workspace
+from experiments.storage.fingerprint import code_hash, user_code_parts
+from experiments.storage.record import (
+    CONFIG,
+    Damaged,
+    config_text,
+    now,
+    read_summary,
+    slug,
+    summary_text,
+)
 from experiments.utils.files import file_lock, replace_file
 from experiments.utils.nested import digest
 from experiments.utils.provenance import code_provenance
 
-STUDY, SUMMARY, BEST = "study.json", "tune.json", "best.yaml"
-CONFIRMING_GAMES = 256
-_CONFIG_HEADER = "# Every setting of one tuning. To repeat it: drop7 tune config.yaml\n"
-_BEST_HEADER = "# The winner of a tuning. To confirm it: drop7 run best.yaml seeds.start=fresh\n"
+_STUDY_FORMAT = 2  # of the file of an unfinished study
+_NAMES = ("label", "policy", "evaluator")  # a change to one of these starts its settings afresh
 
 
-def run_tuning(space: Space, job: Job, watcher: Watcher) -> Saved:
-    """Search the `space` of a `job` from `load_tuning`, or carry on, and save the result."""
-    lab = Laboratory(job.common, watcher)
-    lab.check(config_of(job.variants[0]))
-    [shared] = job.on_fresh_seeds(lab.ledger.hand_out, "tune").variants
-    config = config_of(shared)
+def _work(job: Job[TuneConfig], workspace: Workspace) -> Iterator[Tuning]:
+    if not find_spec("optuna"):
+        advice = "run pip install 'drop7[tune]' or uv sync --extra tune"
+        raise SettingError("tune", f"needs Optuna, which is not installed; {advice}")
+    lab, config = Laboratory(workspace, quiet=True), job.common
+    lab.check(config)
     policies = [config.audit.player, *config.arms.values()]
-    for candidate in (point.candidate for point in space.landmarks):
-        with suppress(SettingError):  # a policy that cannot be built only fails its trial
-            candidate.build(config.rules)
-            policies.append(candidate)
-        if candidate in policies and user_code_parts(candidate):
-            lab.check(replace(config, candidate=candidate))
-    oracles = [judge_of(config), *(Chooser("policy", each, config.rules) for each in policies)]
-    luck = config.luck_adjust and code_hash("experiments.playing.luck")
-    mark = digest([FORMAT, shared.resolved, [oracle.key for oracle in oracles], luck])[:8]
-    folder = lab.results_dir / "tunings" / f"{slug(job.name)}-{mark}"
-    try:
-        with file_lock(folder.with_name(f".{folder.name}.lock"), timeout=0):
-            reuse = config.reuse and all(may_reuse(oracle.settings) for oracle in oracles)
-            has_files = any(user_code_parts(each) or model_copies(each) for each in policies)
-            for file in (folder / SUMMARY, folder / STUDY):
-                if file.exists() and (not reuse or (has_files and _is_stale(file, space))):
-                    file.unlink()
-            if not (folder / SUMMARY).exists():
-                _tune(space, shared, folder, lab, watcher)
-            return Saved(folder, read_checked_json(folder / SUMMARY, FORMAT))
-    except Timeout:
-        raise RunError(f"another command is already tuning in {folder}") from None
+    queries: list[Query] = [lab.query(ColumnQuery, "", each, config.rules) for each in policies]
+    for candidate in (point.candidate for point in cast(TuningJob, job).space.landmarks):
+        try:
+            queries.append(lab.query(ColumnQuery, "", candidate, config.rules))
+        except SettingError:  # a policy that cannot be built only fails its trial
+            continue
+        workspace.refuse_impure({"candidate": candidate}, config.rules)
+    job = job.on_fresh_seeds(workspace.ledger.hand_out, "tune")
+    return _Tuner(cast(TuningJob, job), lab, [*queries, lab.judge_of(config)]).tune()
 
 
-def confirmation(folder: Path, config: TuneConfig) -> str:
-    """Return the command that plays the winner in `folder` against its rival, on fresh seeds."""
-    seeds = Seeds(config.seeds.start, min(config.seeds.games, CONFIRMING_GAMES))
-    return confirming_command(folder / BEST, replace(config, seeds=seeds))
+class _Tuner:
+    """Keeps a study's files. The `queries` have all the code and the models that it may use."""
+
+    def __init__(self, job: TuningJob, lab: Laboratory, queries: list[Query]) -> None:
+        self._job, self._lab, self._queries = job, lab, queries
+        self._config, self._resolved = job.common, job.variants[0].resolved
+        self._workspace, self._observer = lab.workspace, lab.workspace.observer
+        self._unfinished = lab.workspace.results_dir / "unfinished"
+
+    def tune(self) -> Iterator[Tuning]:
+        """Yield the job's latest tuning if that still stands, and otherwise a new one."""
+        luck = self._config.luck_adjust and code_hash("experiments.playing.luck")
+        mark = digest([self._resolved, [query.key for query in self._queries], luck])
+        place = self._workspace.results_dir / Tuning.PLACE
+        # No study replaces another, since each may take its own course.
+        folders = (place / f"{slug(self._job.name)}-{digest([mark, n])[:8]}" for n in count())
+        try:
+            with file_lock(self._unfinished / f"tuning-{mark[:16]}.lock", timeout=0):
+                latest, folder = None, next(folders)
+                while folder.exists():
+                    latest, folder = folder, next(folders)
+                file = self._unfinished / f"tuning-{mark[:16]}.json"
+                state, started = self._study_in(file)
+                tuning = None
+                if latest and not state.trials:
+                    tuning = Tuning.reopen(latest, self._observer.warn)
+                    folder = folder if tuning else latest
+                if not (tuning and self._stands(tuning.summary["trials"])):
+                    tuning = self._search(state, started, file, folder)
+        except Timeout:
+            raise RunError(f"another command is already tuning this in {place.parent}") from None
+        yield tuning
+
+    def _study_in(self, file: Path) -> tuple[State, str]:
+        """Return the unfinished study in a `file` and when it started, or else a new one."""
+        try:
+            saved = read_summary(file, _STUDY_FORMAT) if file.exists() else None
+        except Damaged:
+            self._observer.warn(f"{file} is damaged, so the study starts again")
+            saved = None
+        if not (saved and self._stands(saved["state"]["trials"])):
+            return State(), now()
+        trials = [Trial(**each) for each in saved["state"]["trials"]]
+        return State(**saved["state"] | {"trials": trials}), saved["started"]
+
+    def _stands(self, trials: list[Summary]) -> bool:
+        """Whether saved `trials` may be reused: each had the policy that its settings give now.
+
+        The names of the files cannot say, since a user's file may have changed during the study.
+        """
+
+        def key(trial: Summary) -> str | None:
+            with suppress(SettingError):
+                return self._build(Trial(trial["number"], trial["draws"])).key
+            return None
+
+        policies = [query.settings for query in self._queries]
+        has_files = any(user_code_parts(each) or model_copies(each) for each in policies)
+        tried = [each for each in trials if has_files and (each["fate"] != "racing" or each["key"])]
+        reusable = all(map(self._workspace.may_reuse, policies))
+        return reusable and all(trial["key"] == key(trial) for trial in tried)
+
+    def _build(self, trial: Trial) -> ColumnQuery:
+        [variant] = self._job.space.load(trial.draws).variants
+        policy = _policy_of(trial, variant.config, self._lab)
+        trial.key = policy.key
+        trial.changes = _changes(self._resolved["candidate"], variant.resolved["candidate"])
+        return policy
+
+    def _search(self, state: State, started: str, file: Path, folder: Path) -> Tuning:
+        config, space, budget = self._config, self._job.space, self._config.tune.seconds
+
+        def save() -> None:
+            plain = vars(state) | {"trials": list(map(vars, state.trials))}
+            saved = {"format": _STUDY_FORMAT, "started": started, "state": plain}
+            replace_file(file, [summary_text(saved)])
+            status = f"{state.spent:,.0f}/{budget:,.0f} CPU seconds, {len(state.trials):,} trials"
+            self._observer.progress(min(state.spent / budget, 1), status)
+
+        measure = _measure_of(config, self._lab)
+        study = Study(state, measure, self._build, space, config.tune, save)
+        if (winner := study.run()) is None:
+            raise RunError(_why_no_winner(state))
+        trials = [self._described(trial) | study.figures(trial) for trial in state.trials]
+        # Untuned settings that won, or that could not have, leave only the baseline to beat.
+        is_beaten = any(trial.untuned for trial in state.having("raced"))
+        score = "mean adjusted score" if config.luck_adjust else "mean score"
+        gain = f"gain over {policy_label(self._resolved['baseline'])}"
+        summary = {
+            "name": self._resolved["name"],
+            "best": trials[winner.number - 1]["settings"],
+            "tune": _figures(trials[winner.number - 1], state, config),
+            "unit": measure.unit,
+            "quantity": gain if config.tune.by == "audit" else score,
+            "confirm_against": "untuned" if is_beaten else "baseline",
+            "search_leader": state.search_leader,
+            "trials": trials,
+            "started": started,
+            "ended": now(),
+            "provenance": code_provenance(),
+        }
+        [best] = space.load(winner.draws).variants
+        rival = self._resolved["candidate" if is_beaten else "baseline"]
+        arms = {"candidate": best.resolved["candidate"], "baseline": rival}
+        files: dict[str, Any] = model_copies([config, *space.landmarks])
+        files |= best_file(Tuning(folder, summary), self._resolved | arms, "tune")
+        files[CONFIG] = config_text(self._resolved, "tune")
+        tuning = Tuning.save(folder, summary, {name: [text] for name, text in files.items()})
+        file.unlink()
+        return tuning
+
+    def _described(self, trial: Trial) -> Summary:
+        values = self._job.space.values(trial.draws).items()
+        settings = {key: x if isinstance(x, int | float) else brief(x) for key, x in values}
+        return {key: x for key, x in vars(trial).items() if key != "score"} | {"settings": settings}
 
 
-def _is_stale(file: Path, space: Space) -> bool:
-    """Whether a trial in `file` had another policy than its settings give now.
-
-    The folder's name cannot say, since a file may have changed during the study.
-    """
-
-    def key(draws: Draws) -> str | None:
-        with suppress(SettingError):
-            config = space.load(draws).common
-            return Chooser("candidate", config.candidate, config.rules).key
-        return None
-
-    tried = (
-        each
-        for each in read_checked_json(file, FORMAT)["trials"]
-        if each["fate"] != "racing" or each["key"]
-    )
-    return any(trial["key"] != key(trial["draws"]) for trial in tried)
+def _measure_of(config: TuneConfig, lab: Laboratory) -> Measure:
+    return (ByAudit if config.tune.by == "audit" else ByGames)(config, lab)
 
 
-def _tune(space: Space, shared: Variant, folder: Path, lab: Laboratory, watcher: Watcher) -> None:
-    config, state, started = config_of(shared), State(), now()
-    if (folder / STUDY).exists():
-        saved = read_checked_json(folder / STUDY, FORMAT)
-        trials, started = [Trial(**each) for each in saved["trials"]], saved["started"]
-        state = State(trials, saved["leader"], saved["spent"], saved["search_leader"])
-
-    def save() -> None:
-        study = {"started": started} | vars(state) | {"trials": list(map(vars, state.trials))}
-        replace_file(folder / STUDY, [as_checked_json(study)])
-        watcher.spent(state.spent, config.tune.seconds, len(state.trials))
-
-    files = model_copies(config) | {"config.yaml": as_yaml(shared.resolved, _CONFIG_HEADER)}
-    _write(folder, files)
-    measure = (ByAudit if config.tune.by == "audit" else ByGames)(config, lab)
-    study = Study(space, config, measure, state, save)
-    if (winner := study.run()) is None:
-        raise RunError(_why_no_winner(state))
-
-    [best] = space.load(winner.draws).variants
-    trials_shown = [_trial_summary(trial, space, study) for trial in state.trials]
-    # Untuned settings that won, or that could not have, leave only the baseline to beat.
-    is_beaten = any(trial.untuned for trial in state.having("raced"))
-    summary = {
-        "name": shared.resolved["name"],
-        "best": trials_shown[winner.number - 1]["settings"],
-        "tune": _figures(trials_shown[winner.number - 1], state, config),
-        **_method(shared, measure),
-        "confirm_against": "untuned" if is_beaten else "baseline",
-        "trials": trials_shown,
-        "started": started,
-        "ended": now(),
-        "provenance": code_provenance(),
-    }
-    run = _as_run(shared, best, "candidate" if is_beaten else "baseline")
-    files = model_copies(best.config) | {BEST: as_yaml(run, _BEST_HEADER)}
-    _write(
-        folder, files | {REPORT: tuning_page(summary).encode(), SUMMARY: as_checked_json(summary)}
-    )
-    (folder / STUDY).unlink()
+def _policy_of(trial: Trial, config: TuneConfig, lab: Laboratory) -> ColumnQuery:
+    role = f"candidate of trial {trial.number}"
+    return lab.query(ColumnQuery, role, config.candidate, config.rules)
 
 
-def _trial_summary(trial: Trial, space: Space, study: Study) -> dict[str, Any]:
-    facts = {key: x for key, x in asdict(trial).items() if key != "score"}
-    values = space.values(trial.draws).items()
-    settings = {key: x if isinstance(x, int | float) else brief(x) for key, x in values}
-    return facts | {"settings": settings} | study.figures(trial)
+def _changes(old: Any, new: Any, key: str = "candidate") -> dict[str, Any]:
+    """Return the dotted settings that turn one saved policy into another."""
+    are_groups = isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys()
+    if not are_groups or any(old.get(name) != new.get(name) for name in _NAMES):
+        return {} if old == new else {key: new}
+    parts = (_changes(old[name], new[name], f"{key}.{name}") for name in new)
+    return {setting: value for part in parts for setting, value in part.items()}
 
 
-def _figures(winner: dict[str, Any], state: State, config: TuneConfig) -> dict[str, Any]:
+def _figures(winner: Summary, state: State, config: TuneConfig) -> Summary:
     names = ("strength", "strength_lower", "strength_upper", "ms_per_move", "units")
     return {name: winner[name] for name in names} | {
         "max_ms_per_move": config.tune.max_ms_per_move,
@@ -151,23 +210,6 @@ def _figures(winner: dict[str, Any], state: State, config: TuneConfig) -> dict[s
         "cpu_seconds": state.spent,
         "budget": config.tune.seconds,
     }
-
-
-def _method(shared: Variant, measure: Measure) -> dict[str, str]:
-    baseline = policy_label(shared.resolved["baseline"])
-    score = "mean adjusted score" if shared.config.luck_adjust else "mean score"
-    quantity = f"gain over {baseline}" if isinstance(measure, ByAudit) else score
-    return {"unit": measure.unit, "quantity": quantity}
-
-
-def _as_run(shared: Variant, best: Variant, rival: str) -> dict[str, Any]:
-    """The config of a run of the `best` trial against the arm `rival` of the `shared` config."""
-    written = {key: x for key, x in shared.resolved.items() if key not in ("audit", "tune")}
-    if written["tracking"]["experiment"] == shipped_experiment_name("tune"):
-        del written["tracking"]  # it belongs with the other runs
-    seeds = written["seeds"] | {"games": min(shared.config.seeds.games, CONFIRMING_GAMES)}
-    arms = {"candidate": best.resolved["candidate"], "baseline": shared.resolved[rival]}
-    return written | arms | {"seeds": seeds}
 
 
 def _why_no_winner(state: State) -> str:
@@ -180,6 +222,32 @@ def _why_no_winner(state: State) -> str:
     )
 
 
-def _write(folder: Path, files: dict[str, bytes]) -> None:
-    for name, content in files.items():
-        replace_file(folder / name, [content])
+def _reproduce(tuning: Tuning, overrides: Sequence[str], observer: Observer) -> Reproduction:
+    """Value the saved trials again. A new search might try others, since timings steer it."""
+    summary, file = tuning.check().summary, tuning.checked(CONFIG)
+
+    def loaded(changes: dict[str, Any]) -> Job[TuneConfig]:
+        request = Request(file, overrides, settings=models_beside(changes, tuning.folder))
+        return load_request(request, TuneConfig, "tune")
+
+    job, valued = loaded({}), [each for each in summary["trials"] if each["units"]]
+    configs = {each["number"]: loaded(each["changes"]).common for each in valued}
+    kept = ("number", "fate", "units", "search_units")
+    trials = [Trial(draws={}, **{key: each[key] for key in kept}) for each in summary["trials"]]
+    state = State(trials, tuning.winner["number"], search_leader=summary["search_leader"])
+    config = replace(job.common, luck_adjust=summary["quantity"] == "mean adjusted score")
+    with TemporaryDirectory(prefix="drop7-") as scratch, observer:
+        with Workspace(replace(job.site, results_dir=Path(scratch)), observer) as workspace:
+            lab = Laboratory(workspace)
+            standings = Standings(
+                state, _measure_of(config, lab), lambda x: _policy_of(x, configs[x.number], lab)
+            )
+            standings.value_again({each["number"]: each["strength"] for each in valued})
+            fresh = [{"number": trial.number} | standings.figures(trial) for trial in trials]
+        again = Tuning(tuning.folder, {"trials": fresh})
+    return compared(tuning.folder.name, tuning.figures(), again.figures())
+
+
+KIND: Kind[TuneConfig] = Kind(
+    records=[Tuning], load=load_tuning, work=_work, reproduce=_reproduce, compare=compare_tunings
+)

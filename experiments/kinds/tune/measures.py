@@ -2,15 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from experiments.config.schema import Seeds
-from experiments.kinds.audit.laboratory import Laboratory, chosen, columns_of, judge_of
-from experiments.kinds.audit.oracles import Chooser, Consultant
-from experiments.kinds.audit.sample import Sample
+from experiments.kinds.audit.laboratory import Laboratory, chosen, columns_of
+from experiments.kinds.audit.queries import ColumnQuery, QueryRunner
 from experiments.kinds.tune.settings import TuneConfig
 from experiments.playing.luck import Terms, adjust_arms
 from experiments.statistics.clustered import FEWEST_SWITCHES, ClusteredMean, clustered_mean
@@ -51,29 +49,30 @@ class Measure(ABC):
     least: int
     most: int
 
-    def __init__(self, config: TuneConfig, lab: Laboratory) -> None:
+    def __init__(self, config: TuneConfig, lab: Laboratory, seeds: Seeds) -> None:
         self._config, self._lab = config, lab
-        self._moves, _ = lab.moves(config)
-        self._judge = judge_of(config)
-        self._baseline = Chooser("baseline", config.arms["baseline"], config.rules)
-        Consultant([self._judge, self._baseline]).warm_up()  # compiling is not part of the budget
+        lab.workspace.ledger.record_played(config.seeds.block, f"tune {config.name}")
+        self._moves, _ = lab.moves(config, seeds)
+        self._judge = lab.judge_of(config)
+        self._baseline = lab.query(ColumnQuery, "baseline", config.arms["baseline"], config.rules)
+        QueryRunner([self._judge, self._baseline]).warm_up()  # compiling is not part of the budget
 
     @property
     def seconds(self) -> float:
         """The CPU time of the workers so far."""
         return self._lab.seconds
 
-    def costs(self, policies: Sequence[Chooser], positions: int) -> list[float]:
+    def costs(self, policies: Sequence[ColumnQuery], positions: int) -> list[float]:
         """Return each policy's milliseconds a move, on a few of the player's `positions`."""
-        answers = self._lab.ask(policies, self._moves.first(positions))
-        return [1000 * float(each[:, -1].mean()) for each in answers]
+        choices = self._lab.choose(policies, self._moves.first(positions))
+        return [1000 * float(each[:, -1].mean()) for each in choices]
 
     @abstractmethod
     def turn_round(self) -> None:
         """From now on, count units from the other end, which the search is least likely to know."""
 
     @abstractmethod
-    def measure(self, policies: Sequence[Chooser], units: int) -> list[Measured]:
+    def measure(self, policies: Sequence[ColumnQuery], units: int) -> list[Measured]:
         """Value each of the `policies` on the first so many `units`."""
 
     def gaps(self, one: Measured, other: Measured, units: int) -> np.ndarray:
@@ -91,23 +90,21 @@ class ByAudit(Measure):
     unit, moves_a_unit, first, least = "position", 1, 64, 256
 
     def __init__(self, config: TuneConfig, lab: Laboratory) -> None:
-        super().__init__(config, lab)
+        super().__init__(config, lab, config.seeds)
         self.most = min(config.audit.positions, len(self._moves.seeds))
         self._moves = self._moves.first(self.most)
 
     def turn_round(self) -> None:
-        self._moves = Sample(*(each[::-1].copy() for each in self._moves))
+        self._moves = self._moves.at(slice(None, None, -1))
 
-    def measure(self, policies: Sequence[Chooser], units: int) -> list[Measured]:
+    def measure(self, policies: Sequence[ColumnQuery], units: int) -> list[Measured]:
         sample = self._moves.first(units)
-        base, *answers = self._lab.ask([self._baseline, *policies], sample)
-        judged = self._lab.judge(
-            [self._judge], sample, chosen([*map(columns_of, [base, *answers])])
-        )
+        base, *choices = self._lab.choose([self._baseline, *policies], sample)
+        judged = self._lab.judge(self._judge, sample, chosen([base, *choices]))
         shared = (judged.seconds + base[:, -1].sum()) / units / len(policies)
         return [
             Measured(gains.mean(axis=1), 1000 * seconds, seconds + shared)
-            for each in answers
+            for each in choices
             for seconds in [float(each[:, -1].mean())]
             for gains in [judged.gains(columns_of(each), columns_of(base))]
         ]
@@ -124,21 +121,19 @@ class ByGames(Measure):
 
     def __init__(self, config: TuneConfig, lab: Laboratory) -> None:
         few = Seeds(config.seeds.start, min(config.seeds.games, self.least))  # only for `costs`
-        super().__init__(replace(config, seeds=few), lab)
-        lab.ledger.record_played(config.seeds.block, f"tune {config.name}")
-        self._config, self.most, self._step = config, config.seeds.games, 1
+        super().__init__(config, lab, few)
+        self.most, self._step = config.seeds.games, 1
         self._luck: dict[str, Terms] = {}  # of each policy's first units, by its key
         self._luck_seconds = 0.0  # for one game
 
     def turn_round(self) -> None:
         self._step, self._luck = -1, {}
 
-    def measure(self, policies: Sequence[Chooser], units: int) -> list[Measured]:
+    def measure(self, policies: Sequence[ColumnQuery], units: int) -> list[Measured]:
         start = self._config.seeds.start + (self.most - units if self._step < 0 else 0)
-        config = replace(self._config, seeds=Seeds(start, units))
-        measured = []
+        config, measured = self._config, []
         for policy in policies:
-            games = self._lab.play(config, policy.settings)
+            games = self._lab.play("candidate", policy.settings, config, Seeds(start, units))
             games = {name: column[:: self._step] for name, column in games.items()}
             seconds = float(games["seconds"].sum())
             cost = 1000 * seconds / int(games["moves"].sum())
@@ -167,12 +162,13 @@ class ByGames(Measure):
             values, np.arange(len(values)), comparisons, min(len(values), self.least // 2)
         )
 
-    def _luck_of(self, policy: Chooser, games: Rows) -> Terms:
+    def _luck_of(self, policy: ColumnQuery, games: Rows) -> Terms:
         """Return the luck of a policy's first `games`, measuring only those that are new."""
         known = self._luck.get(policy.key, Terms(np.zeros(0), np.zeros(0)))
         new = {name: column[len(known.discs) :] for name, column in games.items()}
         if count := len(new["seed"]):
-            before = self.seconds
-            known = self._luck[policy.key] = Terms.join([known, self._lab.luck(self._config, new)])
+            before, config = self.seconds, self._config
+            luck = self._lab.workspace.luck(new, config.luck, config.rules, config.tape.source)
+            known = self._luck[policy.key] = Terms.join([known, luck])
             self._luck_seconds = (self.seconds - before) / count
         return Terms(*(each[: len(games["seed"])] for each in known))

@@ -2,26 +2,25 @@
 
 import random
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from drop7.errors import SettingError, check_choice, check_finite, check_whole
-from experiments.config.load import Job, Variant, load_job
+from experiments.config.load import Job, Request
 from experiments.config.notation import brief, with_paths
 from experiments.config.sources import Sources
 from experiments.kinds.audit.settings import (
     UNUSED_BY_JUDGE,
     AuditConfig,
     check_unused,
+    load_request,
     with_baseline,
     with_judge,
 )
-from experiments.kinds.tune.space import Dimension, listing, read_dimension
+from experiments.kinds.tune.space import Dimension, Draws, listing, read_dimension
 
 MAX_BUDGET = 10**9  # seconds
 _DURATION = re.compile(r"(\d+\.?\d*|\.\d+) *([smh]?)")
@@ -36,11 +35,10 @@ _UNUSED = {
 }
 
 Words = list[tuple[str, str]]  # overrides, each after its setting
-Draws = dict[str, float]  # by setting; empty for untuned settings that lie outside the space
 
 
 @dataclass(frozen=True)
-class Tune:
+class TuneSettings:
     """What is searched, and at what cost.
 
     Attributes:
@@ -79,7 +77,7 @@ class Tune:
 class TuneConfig(AuditConfig):
     """Every setting of one trial."""
 
-    tune: Tune
+    tune: TuneSettings
 
 
 @dataclass(frozen=True)
@@ -87,13 +85,11 @@ class Space:
     """The policies that a tuning may try.
 
     Attributes:
-        file: The user's config file.
-        fixed: The overrides that have one value.
+        fixed: What was asked, without the overrides that have several values.
         dimensions: The tuned settings.
     """
 
-    file: Path | None
-    fixed: list[str]
+    fixed: Request
     dimensions: dict[str, Dimension]
 
     def values(self, draws: Draws) -> dict[str, Any]:
@@ -104,10 +100,12 @@ class Space:
         settings = with_paths(untuned.config, untuned.resolved)
         return {key: _value_of(key, settings) for key in self.dimensions}
 
-    def load(self, draws: Draws) -> Job:
+    def load(self, draws: Draws) -> Job[TuneConfig]:
         """Return the job of one variant at these `draws`, or raise `SettingError`."""
-        words = as_overrides(self.values(draws)) if draws else ["~sweep"]
-        return load_job(self.file, [*self.fixed, *words], schema=TuneConfig, command="tune")
+        # As a sweep of one point, which replaces the user's, and whose values may be objects.
+        point = {key: [value] for key, value in self.values(draws).items()} if draws else {}
+        request = replace(self.fixed, settings={**self.fixed.settings, "sweep": point})
+        return load_request(request, TuneConfig, "tune")
 
     @cached_property
     def untuned(self) -> Draws | None:
@@ -141,7 +139,7 @@ class Space:
             for draw in ((each.low, each.high) if each.is_ordered else range(len(each.choices)))
         ]
         distinct = {tuple(draws.values()): draws for draws in points}
-        return [config_of(self.load(draws).variants[0]) for draws in distinct.values()]
+        return [self.load(draws).common for draws in distinct.values()]
 
     def valid_draws(self, given: Mapping[str, float] = {}) -> Draws:
         """Find a valid point that has the `given` draws, or raise the first fault that was met."""
@@ -163,66 +161,64 @@ class Space:
         raise next(iter(faults.values()))
 
 
-def as_overrides(values: Mapping[str, Any]) -> list[str]:
-    """Return the words that give settings these `values`."""
-    return [f"{key}={brief(value)}" for key, value in values.items()]
+@dataclass(frozen=True, kw_only=True)
+class TuningJob(Job[TuneConfig]):
+    """A tuning. Its one variant has all that the trials share, and the space in `tune.space`."""
+
+    space: Space
 
 
-def config_of(variant: Variant) -> TuneConfig:
-    """Return the settings of a `variant` that was loaded for a tuning."""
-    return cast(TuneConfig, variant.config)
+def load_tuning(request: Request) -> TuningJob:
+    """Return the space that `drop7 tune` is asked to search, and the settings where it starts.
 
-
-def load_tuning(file: Path | None, overrides: Iterable[str]) -> tuple[Space, Job]:
-    """Return the space that `drop7 tune` is asked to search, and the job where it starts.
-
-    That job gives all that the trials share. Its config has the whole space in `tune.space`.
+    An override wins over a `sweep`, and that over `tune.space`.
     """
-    if not find_spec("optuna"):
-        advice = "run pip install 'drop7[tune]' or uv sync --extra tune"
-        raise SettingError("tune", f"needs Optuna, which is not installed; {advice}")
-    words = [(read_dimension(word)[0], word) for word in overrides]
-    space = _space(file, words)
-    firsts = as_overrides({key: x.value(x.low) for key, x in space.dimensions.items()})
-    axes = Sources(TuneConfig, "tune", file, [*space.fixed, *firsts]).axes
-    words = _over({key: listing(values).text for key, values in axes.items()}, words)
-    space = _space(file, words)
-    words = _over(config_of(space.load(space.valid_draws()).variants[0]).tune.space, words)
-    space = _space(file, words)
-    if not space.dimensions:
+    words = [(read_dimension(word)[0], word) for word in request.overrides]
+    tuned = _tuned(words)
+    single = [word for _, word in _fixed(words, tuned)]
+    single += [f"{key}={brief(each.value(each.low))}" for key, each in tuned.items()]
+    axes = Sources(TuneConfig, "tune", request.file, single, settings=request.settings).axes
+    listed = {key: listing(values) for key, values in axes.items()}
+    space = _space(request, listed, words)
+    texts, named = space.load(space.valid_draws()).common.tune.space, listed | dict(words)
+    words = [(key, f"{key}={text}") for key, text in texts.items() if key not in named] + words
+    space = _space(request, listed, words)
+    if not any(each.low < each.high for each in space.dimensions.values()):
         example = "candidate.tapes=14,49,98 or 'candidate.horizon=int(interval(2,8))'"
         raise SettingError("tune", f"needs a setting with several values, as in {example}")
     candidates = [config.candidate for config in space.landmarks]
 
     job = space.load(space.valid_draws() if space.untuned is None else {})
-    job = check_unused(job, space.fixed, _UNUSED[config_of(job.variants[0]).tune.by], "tune")
+    job = check_unused(job, space.fixed, _UNUSED[job.common.tune.by], "tune")
     variant = with_judge(with_baseline(job.variants[0]), [*job.common.arms.values(), *candidates])
     # Naming a policy resets its settings, so those that are fixed beneath a tuned name go along.
     within = tuple(f"{key}." for key in space.dimensions)
-    texts = {
+    texts = {key: each.text for key, each in listed.items()} | {
         key: word.partition("=")[2]
         for key, word in words
         if "=" in word and f"{key}.".startswith(within)
     }
-    written = variant.resolved | {"tune": variant.resolved["tune"] | {"space": texts}}
-    return space, replace(job, variants=[replace(variant, resolved=written)])
+    resolved = variant.resolved | {"tune": variant.resolved["tune"] | {"space": texts}}
+    shared = replace(variant, resolved=resolved, varied={})
+    return TuningJob(**vars(replace(job, variants=[shared], swept=[])), space=space)
 
 
-def _over(texts: Mapping[str, str], words: Words) -> Words:
-    """Put before the `words` a file's `texts`, for the settings that they do not name."""
-    named = dict(words)
-    return [(key, f"{key}={text}") for key, text in texts.items() if key not in named] + words
-
-
-def _space(file: Path | None, words: Words) -> Space:
+def _tuned(words: Words) -> dict[str, Dimension]:
     """The last word on a setting says whether it is tuned."""
-    last = dict(words).items()
-    dimensions = {key: found for key, word in last if (found := read_dimension(word)[1])}
+    return {key: found for key, word in dict(words).items() if (found := read_dimension(word)[1])}
+
+
+def _fixed(words: Words, tuned: Mapping[str, Dimension]) -> Words:
+    return [(key, word) for key, word in words if key not in tuned and not read_dimension(word)[1]]
+
+
+def _space(request: Request, listed: dict[str, Dimension], words: Words) -> Space:
+    dimensions = listed | _tuned(words)
     for key in dimensions:
         if key.partition(".")[0] != "candidate":
             raise SettingError(key, "cannot be tuned: only the candidate and its settings can")
-    fixed = [word for key, word in words if key not in dimensions and not read_dimension(word)[1]]
-    return Space(file, fixed, dimensions)
+    fixed = [word for key, word in _fixed(words, dimensions) if key != "sweep"]
+    return Space(replace(request, overrides=fixed, multirun=False), dimensions)
 
 
 def _value_of(key: str, settings: Any) -> Any:

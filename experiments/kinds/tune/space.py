@@ -1,7 +1,9 @@
-"""The values that a tuned setting can take, read from Hydra's sweep grammar."""
+"""The values that tuned settings can take, in Hydra's grammar, and Optuna's proposals of them."""
 
 import math
 import re
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -14,7 +16,11 @@ from experiments.config.notation import brief
 from experiments.config.overrides import parse_overrides
 
 _DIGITS = 4  # significant ones of a real value, so that it is easy to type again
+_RANDOM_TRIALS = 24  # before the sampler follows its model
+_REPEATS, _RANDOM_REPEATS = 3, 200  # in a row, before trying at random, and before giving up
 _HAS_INTERVAL = re.compile(r"\w+\((.*[(,= ])?interval\(|interval\(")
+
+Draws = dict[str, float]  # by setting; empty for untuned settings that lie outside the space
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class Dimension:
 
 def listing(values: list[Any]) -> Dimension:
     """Return the dimension of these `values`. Numbers are put in order."""
-    choices = list({brief(value): value for value in values}.values())
+    choices = list({id(x) if callable(x) else brief(x): x for x in values}.values())
     if all(type(each) in (int, float) for each in choices):
         choices.sort()
     return Dimension(",".join(map(brief, choices)), 0, len(choices) - 1, choices=tuple(choices))
@@ -97,3 +103,80 @@ def read_dimension(word: str) -> tuple[str, Dimension | None]:
     if sweep.tags - {"log"} or (sweep.tags and low <= 0):
         raise SettingError(key, f"can be tagged only as log, and only above 0, unlike {text}")
     return key, Dimension(text, low, high, log=bool(sweep.tags))
+
+
+class Proposer:
+    """An Optuna study in memory, which never proposes a point twice.
+
+    Args:
+        dimensions: Where it searches.
+        seed: The seed of its sampler.
+        earlier: The trials that it did not propose, each with its score if it has one.
+    """
+
+    def __init__(
+        self,
+        dimensions: Mapping[str, Dimension],
+        seed: int,
+        earlier: Iterable[tuple[Draws, float | None]],
+    ) -> None:
+        import optuna  # an extra, which a saved tuning does not need
+
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        self._dimensions, earlier = dimensions, [each for each in earlier if each[0]]
+        self._distributions = {key: _distribution(x) for key, x in dimensions.items()}
+        self._random = optuna.samplers.RandomSampler(seed + len(earlier))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+            self._model = optuna.samplers.TPESampler(
+                n_startup_trials=_RANDOM_TRIALS,
+                multivariate=True,
+                constant_liar=True,  # spreads the trials that race together
+                seed=seed + len(earlier),
+            )
+        self._study = optuna.create_study(direction="maximize")
+        self._asked: dict[tuple[float, ...], optuna.Trial | None] = {}  # None if it is another's
+        for draws, score in earlier:
+            self._asked[self._point(draws)] = None
+            if score is not None:
+                self.tell(draws, score)
+
+    def ask(self) -> Draws | None:
+        """Return a new point, or None if the space seems to have none left."""
+        from optuna.trial import TrialState
+
+        for repeats in range(_REPEATS + _RANDOM_REPEATS):
+            self._study.sampler = self._model if repeats < _REPEATS else self._random
+            trial = self._study.ask(self._distributions)
+            if (point := self._point(trial.params)) not in self._asked:
+                self._asked[point] = trial
+                return trial.params
+            self._study.tell(trial, state=TrialState.FAIL)  # which samplers ignore
+        return None
+
+    def tell(self, draws: Draws, score: float) -> None:
+        """Give the `score` of a point. The sampler looks only at the order of the scores."""
+        from optuna import create_trial
+
+        if not draws:  # it lies outside the space
+            return
+        if trial := self._asked[self._point(draws)]:
+            self._study.tell(trial, score)
+        else:
+            known = create_trial(params=draws, distributions=self._distributions, value=score)
+            self._study.add_trial(known)
+
+    def _point(self, draws: Draws) -> tuple[float, ...]:
+        """Draws that round to the same values are one point."""
+        spread = self._dimensions.items()
+        return tuple(draws[key] if x.choices else x.value(draws[key]) for key, x in spread)
+
+
+def _distribution(dimension: Dimension) -> Any:
+    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+
+    if not dimension.is_ordered:
+        return CategoricalDistribution(range(len(dimension.choices)))
+    if dimension.is_whole:
+        return IntDistribution(int(dimension.low), int(dimension.high), log=dimension.log)
+    return FloatDistribution(dimension.low, dimension.high, log=dimension.log)

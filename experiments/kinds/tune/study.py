@@ -9,17 +9,15 @@ Every comparison is of means.
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from math import ceil, inf, log2
 from time import thread_time
-from typing import Any, Literal
 
 from drop7.errors import SettingError
-from experiments.kinds.audit.oracles import Chooser
-from experiments.kinds.tune.measures import Measure, Measured
-from experiments.kinds.tune.proposals import Proposer
-from experiments.kinds.tune.settings import Draws, Space, TuneConfig
-from experiments.statistics.clustered import ClusteredMean, ordered_pairs
+from experiments.kinds.audit.queries import ColumnQuery
+from experiments.kinds.tune.measures import Measure
+from experiments.kinds.tune.settings import Space, TuneSettings
+from experiments.kinds.tune.space import Proposer
+from experiments.kinds.tune.trials import Standings, State, Trial
 
 GENERATION, FINALISTS, MAX_TRIALS = 8, 8, 2000
 SEARCH_SHARE, GENERATION_SHARE = 0.6, 0.025  # of the budget
@@ -28,85 +26,25 @@ _SCREENS = (2, 16)  # positions on which a new trial's cost is tried
 _OVERHEAD_MS = 20  # of a policy's first few batches, however small they are
 _COSTLY, _INVALID = -1e12, -1e24  # scores that put such trials last
 
-Fate = Literal["racing", "raced", "too costly", "invalid", "finalist", "winner"]
 
-
-@dataclass
-class Trial:
-    """One point of the space, and what is known of it.
-
-    Attributes:
-        number: Counted from 1.
-        draws: The point.
-        fate: How far it came.
-        units: How many positions or games it has been valued on; for a finalist, in the final.
-        search_units: How many a finalist had in the search. None for other trials.
-        ms_per_move: Its cost, once it has been tried.
-        score: What Optuna was told; after the search, its gap to that search's leader.
-        fault: Why it is invalid.
-        untuned: Whether it has the settings where the tuning started.
-        key: The hash of its policy, once that has been built.
-    """
-
-    number: int
-    draws: Draws
-    fate: Fate = "racing"
-    units: int = 0
-    search_units: int | None = None
-    ms_per_move: float | None = None
-    score: float | None = None
-    fault: str | None = None
-    untuned: bool = False
-    key: str | None = None
-
-    def enter_final(self) -> None:
-        """Make it a finalist, which starts again on new units."""
-        self.fate = "finalist"
-        if self.search_units is None:
-            self.search_units, self.units = self.units, 0
-
-
-@dataclass
-class State:
-    """All that a study needs to carry on, beside the stored answers and games.
-
-    Attributes:
-        trials: In the order of their numbers.
-        leader: The number of the best trial so far.
-        spent: CPU seconds.
-        search_leader: The leader at the end of the search. None until then.
-    """
-
-    trials: list[Trial] = field(default_factory=list)
-    leader: int | None = None
-    spent: float = 0.0
-    search_leader: int | None = None
-
-    def having(self, *fates: Fate) -> list[Trial]:
-        """List the trials with any of these `fates`."""
-        return [trial for trial in self.trials if trial.fate in fates]
-
-
-class Study:
+class Study(Standings):
     """Advances a `state` until it has a winner, and calls `save` after every step."""
 
     def __init__(
         self,
-        space: Space,
-        config: TuneConfig,
-        measure: Measure,
         state: State,
+        measure: Measure,
+        build: Callable[[Trial], ColumnQuery],
+        space: Space,
+        settings: TuneSettings,
         save: Callable[[], None],
     ) -> None:
-        self._space, self._config, self._measure = space, config, measure
-        self._state, self._save = state, save
-        self._budget, self._limit = config.tune.seconds, config.tune.max_ms_per_move
-        self._policies: dict[int, Chooser] = {}
-        self._measured: dict[int, Measured] = {}
+        super().__init__(state, measure, build)
+        self._save, self._budget, self._limit = save, settings.seconds, settings.max_ms_per_move
         if not state.trials and space.untuned is not None:
             state.trials.append(Trial(1, space.untuned, untuned=True))
         earlier = ((trial.draws, trial.score) for trial in state.trials)
-        self._proposer = Proposer(space, config.tune.seed, earlier)
+        self._proposer = Proposer(space.dimensions, settings.seed, earlier)
         self._began, self._counted = (thread_time(), _own_seconds()), 0.0
 
     def run(self) -> Trial | None:
@@ -122,32 +60,10 @@ class Study:
                 self._end_search(self._leader)
             else:
                 return None
-        self._measure.turn_round()
-        self._measured.clear()
+        self._turn_round()
         while state.leader and not state.having("winner"):
             self._final()
         return next(iter(state.having("winner")), None)
-
-    def figures(self, trial: Trial) -> dict[str, Any]:
-        """Estimate a trial's strength, from its paired gap to the winner or the search's leader."""
-        state, winner = self._state, self._leader
-        if not (trial.units and winner and state.search_leader):
-            return {}
-        if trial.search_units is None:
-            level = self.figures(state.trials[state.search_leader - 1])["strength"]
-            return {"strength": level + trial.score}
-        # The winner was picked for looking good, so the bounds allow for every finalist.
-        finalists = sum(each.search_units is not None for each in state.trials)
-        mean = self._measure.mean(self._measured_of(winner).values, finalists)
-        gap = self._gap(trial, winner, comparisons=ordered_pairs(finalists))
-        bounds = {"gap_lower": gap.lower, "gap_upper": gap.upper}
-        if trial is winner:
-            bounds = {"strength_lower": mean.lower, "strength_upper": mean.upper}
-        return {"strength": mean.mean + gap.mean, "gap": gap.mean, **bounds}
-
-    @property
-    def _leader(self) -> Trial | None:
-        return self._state.trials[self._state.leader - 1] if self._state.leader else None
 
     @property
     def _untuned(self) -> Trial | None:
@@ -326,32 +242,9 @@ class Study:
                 trial.ms_per_move = measured.ms_per_move
         self._step_done()
 
-    def _measured_of(self, trial: Trial) -> Measured:
-        if trial.number not in self._measured:  # by a command that was stopped, which stored them
-            [self._measured[trial.number]] = self._measure.measure(
-                [self._policy(trial)], trial.units
-            )
-        return self._measured[trial.number]
-
-    def _gap(
-        self, trial: Trial, other: Trial, units: int | None = None, comparisons: int = 1
-    ) -> ClusteredMean:
-        units = units or min(trial.units, other.units)
-        gaps = self._measure.gaps(self._measured_of(trial), self._measured_of(other), units)
-        return self._measure.mean(gaps, comparisons)
-
     def _clearly_beats(self, trial: Trial, other: Trial) -> bool:
         gap = self._gap(trial, other)
         return gap.error is not None and gap.mean > _ERRORS * gap.error
-
-    def _policy(self, trial: Trial) -> Chooser:
-        if trial.number not in self._policies:
-            config = self._space.load(trial.draws).common
-            config.candidate.build(config.rules)  # which may refuse it too
-            role = f"candidate of trial {trial.number}"
-            self._policies[trial.number] = Chooser(role, config.candidate, config.rules)
-            trial.key = self._policies[trial.number].key
-        return self._policies[trial.number]
 
     def _is_affordable(self, trial: Trial) -> bool:
         return self._limit is None or (trial.ms_per_move or 0) <= self._limit
