@@ -2,6 +2,5 @@
 
 - `sources`: the games, from a saved run or played for the purpose.
 - `decisions`: replays some games, and asks their policy for its values.
-- `table`: the table's columns, and its Parquet and CSV files.
-- `export`: joins these a part at a time, so that memory stays small.
+- `export`: the table's columns, and its Parquet and CSV files, made a part at a time.
 """

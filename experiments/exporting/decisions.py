@@ -1,6 +1,6 @@
 """Replays games to find each decision's position, and asks the policy what it made of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -10,13 +10,13 @@ from joblib import cpu_count
 from drop7 import IllegalMove, Positions, Rules
 from drop7.replaying import replay
 from drop7.rules import SIZE
-from experiments.config.schema import Config, Site, seed_text
+from experiments.config.schema import seed_text
 from experiments.errors import RunError
 from experiments.exporting.sources import Source
 from experiments.playing.batch_player import warm_up
+from experiments.playing.workspace import Workspace
 from experiments.storage.fingerprint import user_code_parts
 from experiments.storage.rows import Rows, join, select
-from experiments.workers.tasks import run_tasks
 from policies import Policy, PolicySettings
 
 PART_ROWS = 1 << 16  # a part ends with the game that brings it to this many decisions
@@ -27,31 +27,32 @@ _CLUSTER_WORKERS = 64  # assumed, if `workers` does not say
 _WITHOUT_VALUES = "--no-values, or values=False in Python, exports the games without asking it"
 
 
-def decision_parts(source: Source, warn: Callable[[str], None]) -> Iterator[Rows]:
+def decision_parts(source: Source, workspace: Workspace) -> Iterator[Rows]:
     """Yield the decisions of a `source`'s games, whole games at a time.
 
     A part has an entry for each decision, by seed and then by move. Its keys are `seed`, `move`,
     `positions` (packed), `column`, `points`, `return`, and those of the `REASONS` that were given.
     """
-    config = source.config
-    asker = _Asker(config.candidate, config.rules)
-    workers = config.workers or (_CLUSTER_WORKERS if config.backend.address else cpu_count())
-    for block in source.games():
+    decider = _Decider(source.policy, source.rules) if source.policy else None
+    site, done, total = workspace.site, 0, source.seeds.games
+    workers = site.workers or (_CLUSTER_WORKERS if site.backend.address else cpu_count())
+    for block in source.games:
         moves = np.array([len(columns) for columns in block["columns"]])
-        shares = np.maximum(
-            moves / PART_ROWS, source.values * block["seconds"] / PART_SECONDS / workers
-        )
+        seconds = block["seconds"] / workers if decider else 0
+        shares = np.maximum(moves / PART_ROWS, seconds / PART_SECONDS)
         numbers = (np.cumsum(shares) - shares).astype(np.int64)
         for number in np.unique(numbers):
             games = select(block, numbers == number)
-            part = _replayed(games, config)
-            if source.values:
+            part = _replayed(games, source)
+            if decider:
                 tasks = max(workers, games["seconds"].sum() / _TASK_SECONDS)
-                part |= _reasons(part, asker, tasks, config, warn)
+                part |= _reasons(part, decider, tasks, workspace)
+            done += len(games["seed"])
+            workspace.observer.progress(done / total, f"exported {done:,}/{total:,} games")
             yield part
 
 
-def _replayed(games: Rows, config: Config) -> Rows:
+def _replayed(games: Rows, source: Source) -> Rows:
     failure = "the games do not replay as they were saved"
     try:
         moves = [
@@ -62,7 +63,7 @@ def _replayed(games: Rows, config: Config) -> Rows:
                 "column": move.columns,
                 "points": move.made.points.astype(np.int64),
             }
-            for move in replay(games["seed"], games["columns"], config.rules, config.tape.source)
+            for move in replay(games["seed"], games["columns"], source.rules, source.tapes)
         ]
     except (IllegalMove, UnicodeError) as error:
         raise RunError(f"{failure}: {error}") from None
@@ -78,22 +79,18 @@ def _replayed(games: Rows, config: Config) -> Rows:
     return part | {"return": scores.cumsum()[game] - part["points"].cumsum() + part["points"]}
 
 
-def _reasons(
-    part: Rows, asker: "_Asker", tasks: float, config: Config, warn: Callable[[str], None]
-) -> Rows:
+def _reasons(part: Rows, decider: "_Decider", tasks: float, workspace: Workspace) -> Rows:
     """Ask the policy about a `part` in about so many `tasks`, and check that it still agrees."""
-    packed, is_users = part["positions"], bool(user_code_parts(config.candidate))
+    packed, is_users = part["positions"], bool(user_code_parts(decider.settings))
     count = min(len(packed), int(max(tasks, len(packed) / _TASK_ROWS)))
-    answers = run_tasks(
-        asker,
+    decided = workspace.map(
+        decider,
         np.array_split(packed, count),
-        Site.of(config),
-        warn,
         activity="valued positions",
-        warm_up=lambda: is_users or asker.policy,
+        warm_up=lambda: is_users or decider.policy,
         has_user_code=is_users,
     )
-    columns = np.concatenate([answer["column"] for answer in answers])
+    columns = np.concatenate([rows["column"] for rows in decided])
     if (changed := np.flatnonzero(columns != part["column"])).size:
         row = changed[0]
         raise RunError(
@@ -101,8 +98,8 @@ def _reasons(
             f"chooses column {columns[row]}, and it played {part['column'][row]}. Its code has "
             f"changed or is not pure; {_WITHOUT_VALUES}"
         )
-    given = (name for name in REASONS if any(name in answer for answer in answers))
-    return {name: np.concatenate([reason(answer, name) for answer in answers]) for name in given}
+    given = (name for name in REASONS if any(name in rows for rows in decided))
+    return {name: np.concatenate([reason(rows, name) for rows in decided]) for name in given}
 
 
 def reason(rows: Rows, name: str) -> np.ndarray:
@@ -110,26 +107,26 @@ def reason(rows: Rows, name: str) -> np.ndarray:
     return rows[name] if name in rows else np.full((len(rows["column"]), SIZE), np.nan)
 
 
-class _Asker:
+class _Decider:
     """Gives a policy's columns and reasons for packed positions. Each process builds its own."""
 
     def __init__(self, settings: PolicySettings, rules: Rules) -> None:
-        self._settings, self._rules = settings, rules
+        self.settings, self._rules = settings, rules
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return _Asker, (self._settings, self._rules)
+        return _Decider, (self.settings, self._rules)
 
     @cached_property
     def policy(self) -> Policy:
-        policy = self._settings.build(self._rules)
-        warm_up(self._settings, policy)
+        policy = self.settings.build(self._rules)
+        warm_up(self.settings, policy)
         return policy
 
     def __call__(self, packed: np.ndarray) -> Rows:
         decision = self.policy.decide(Positions(packed.copy()), reasons=True)
-        answer = {"column": np.asarray(decision.columns)}
+        rows = {"column": np.asarray(decision.columns)}
         for name in decision.reasons.keys() & REASONS:
-            answer[name] = np.asarray(decision.reasons[name], np.float64)
-            if answer[name].shape != (len(packed), SIZE):
+            rows[name] = np.asarray(decision.reasons[name], np.float64)
+            if rows[name].shape != (len(packed), SIZE):
                 raise RunError(f"the policy's reason {name!r} is not a table [position, column]")
-        return answer
+        return rows

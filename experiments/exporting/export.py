@@ -3,31 +3,42 @@
 import os
 import pickle
 import secrets
-import warnings
-from collections.abc import Callable
+from collections.abc import Collection, Iterable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+from pyarrow import csv, parquet
 
-from drop7 import SettingError
+from drop7 import Positions, SettingError
+from drop7.notation import CELL_COUNT
+from drop7.rules import SIZE
+from experiments.config.load import load_job
+from experiments.config.schema import seed_text
 from experiments.errors import RunError
-from experiments.exporting.decisions import REASONS, decision_parts
+from experiments.exporting.decisions import REASONS, decision_parts, reason
 from experiments.exporting.sources import Source, saved_games
-from experiments.exporting.table import as_table, write_tables
-from experiments.kinds.run.record import Run
+from experiments.kinds.run.record import GAMES, Run
+from experiments.playing.observer import default_observer
+from experiments.playing.workspace import Workspace
+from experiments.storage.rows import Rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_FILE = "decisions.parquet"
+ROW_GROUP = 1 << 16
 _SUFFIXES = (".parquet", ".csv")
+_ROW_ENDS = list(range(SIZE, CELL_COUNT, SIZE))
 
 
 class Exported(NamedTuple):
-    """What a finished file holds: how many `games` and `rows`, and the names of its `columns`."""
+    """What a finished file holds: so many `games` from a `first_seed`, `rows` and `columns`."""
 
+    first_seed: str
     games: int
     rows: int
     columns: list[str]
@@ -46,7 +57,7 @@ def output_path(text: str | None) -> Path:
         raise SettingError("--out", f"must end in {' or '.join(_SUFFIXES)}, not {out.name!r}")
     if os.path.isdir(out):  # noqa: PTH112
         raise SettingError("--out", f"{out} is a folder")
-    if out.name == "games.csv" and os.path.isfile(out.with_name("summary.json")):  # noqa: PTH113
+    if out.name == GAMES and os.path.isfile(out.with_name(Run.SUMMARY)):  # noqa: PTH113
         raise SettingError("--out", f"{out} is a run's own record; choose another name")
     nearest = next(filter(os.path.exists, out.parents))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
@@ -54,35 +65,27 @@ def output_path(text: str | None) -> Path:
     return out
 
 
-def export_file(
-    source: Source,
-    out: Path,
-    warn: Callable[[str], None],
-    advanced: Callable[[int], None],
-    *,
-    replace: bool,
-) -> Exported:
-    """Write a `source`'s decisions to `out`, telling `advanced` how many games are done.
+def export_file(source: Source, out: Path, workspace: Workspace, *, replace: bool) -> Exported:
+    """Write a `source`'s decisions to `out`.
 
     `out` appears only once it is whole, and takes another file's place only if `replace` is set.
     """
     as_csv = out.suffix.lower() == ".csv"
     draft = out.with_name(f".{secrets.token_hex(4)}-{out.name}.draft")
     out.parent.mkdir(parents=True, exist_ok=True)
-    parts = games = rows = 0
+    parts = rows = 0
     reasons: set[str] = set()
     try:
         # Any part may add columns, so all wait in a file without a name, which no kill can leave.
         with TemporaryFile(dir=out.parent) as waiting:
-            for part in decision_parts(source, warn):
+            for part in decision_parts(source, workspace):
                 pickle.dump(part, waiting)
                 reasons |= part.keys() & REASONS
                 parts, rows = parts + 1, rows + len(part["move"])
-                advanced(games := games + int((part["move"] == 1).sum()))
             waiting.seek(0)
             tables = (as_table(pickle.load(waiting), reasons, as_csv=as_csv) for _ in range(parts))
             with draft.open("wb") as file:
-                columns = write_tables(tables, file, as_csv=as_csv)
+                columns = _write_tables(tables, file, as_csv=as_csv)
                 file.flush()
                 os.fsync(file.fileno())
         if not replace and out.exists():
@@ -93,11 +96,62 @@ def export_file(
         raise
     finally:
         draft.unlink(missing_ok=True)
-    return Exported(games, rows, columns)
+    return Exported(seed_text(source.seeds.start), source.seeds.games, rows, columns)
 
 
 def run_frame(run: Run, arm: str, values: bool) -> "pd.DataFrame":
     """Return the decisions of a `run`'s `arm`, as pandas would read them from a Parquet export."""
-    parts = list(decision_parts(saved_games(run, arm, values, (), warnings.warn), warnings.warn))
+    with default_observer() as observer, Workspace(load_job().site, observer) as workspace:
+        parts = list(decision_parts(saved_games(run, arm, values, workspace), workspace))
     reasons = {name for part in parts for name in REASONS if name in part}
     return pa.concat_tables([as_table(part, reasons) for part in parts]).to_pandas()
+
+
+def as_table(part: Rows, reasons: Collection[str], *, as_csv: bool = False) -> pa.Table:
+    """Lay out a `part` of `decision_parts`, with columns for these `reasons`.
+
+    A CSV file has no types, so there a board has slashes between its rows. Readers would take its
+    bare digits for a number.
+    """
+    positions = Positions(part["positions"])
+    seeds, games = np.unique(part["seed"], return_inverse=True)
+    characters = positions.cells + ord("0")
+    if as_csv:
+        characters = np.insert(characters.reshape(-1, CELL_COUNT), _ROW_ENDS, ord("/"), axis=1)
+    characters = np.ascontiguousarray(characters).reshape(len(positions), -1)
+    boards = characters.view(f"S{characters.shape[1]}").ravel()
+    columns = {
+        "seed": pa.array(list(map(seed_text, seeds.tolist()))).take(games),
+        "move": part["move"],
+        "board": pa.array(boards).cast(pa.string()),
+        "disc": positions.discs.astype(np.int64),
+        "countdown": positions.countdowns.astype(np.int64),
+        "column": part["column"].astype(np.int64),
+        "points": part["points"],
+        "return": part["return"],
+    }
+    if "values" in reasons:
+        values = reason(part, "values")
+        columns |= {f"value_{n}": pa.array(values[:, n], from_pandas=True) for n in range(SIZE)}
+    if "tapes" in reasons:
+        tapes = np.nan_to_num(reason(part, "tapes")).astype(np.int64)
+        columns |= {f"tapes_{n}": tapes[:, n] for n in range(SIZE)}
+    return pa.table(columns)
+
+
+def _write_tables(tables: Iterable[pa.Table], file: BinaryIO, *, as_csv: bool) -> list[str]:
+    """Write one or more `tables` to a `file` as a single table, and return its columns' names.
+
+    Rows go in groups of a fixed size, so the file does not depend on how they were split.
+    """
+    tables = iter(tables)
+    waiting = next(tables)
+    make = csv.CSVWriter if as_csv else partial(parquet.ParquetWriter, write_page_checksum=True)
+    with make(file, waiting.schema) as writer:
+        for table in tables:
+            waiting = pa.concat_tables([waiting, table])
+            while len(waiting) > ROW_GROUP:
+                writer.write_table(waiting[:ROW_GROUP].combine_chunks())
+                waiting = waiting[ROW_GROUP:]
+        writer.write_table(waiting.combine_chunks())
+    return waiting.column_names

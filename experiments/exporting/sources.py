@@ -1,94 +1,85 @@
 """The games whose decisions are exported: a saved run's, or ones that are played now."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from drop7 import SettingError
-from experiments.config.load import Job, load_job
+from drop7 import Rules, SettingError
+from drop7.tapes import Tapes
+from experiments.config.load import Job
+from experiments.config.models import models_beside
+from experiments.config.resolve import Resolver
 from experiments.config.schema import Config, Seeds, seed_text
-from experiments.kinds.run.record import Run, damaged
-from experiments.kinds.run.registration import Registration, validate
-from experiments.playing.collect import check_user_code, collect_games, refuse_impure
-from experiments.playing.progress import Callback
-from experiments.storage.game_store import GameStore
-from experiments.storage.record import results_folder
+from experiments.config.tape import Tape
+from experiments.config.trust import admit
+from experiments.kinds.run.record import GAMES, Run
+from experiments.playing.workspace import GameSpec, Workspace
+from experiments.seeds import refuse_reserved
+from experiments.storage.record import CONFIG, Damaged
 from experiments.storage.rows import Rows
 from experiments.utils.nested import flatten
+from policies import PolicySettings
 from policies.user.settings import IN_MEMORY
 
 GAMES_AT_ONCE = 16_384
 _READ = {"arm": str, "seed": str, "score": np.int64, "seconds": float, "columns": str}
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """One policy's games.
 
     Attributes:
-        config: The rules, seeds and workers. If `values` is set, the policy is its candidate.
-        games: Yields the games in seed order, some at a time.
-        values: Whether the policy is to be asked for its values.
+        policy: The policy that played them, if it is to be asked for its values.
+        rules: Their rules.
+        tapes: Their tapes.
+        seeds: Their seeds.
+        games: Yields them in seed order, some at a time.
     """
 
-    config: Config
-    games: Callable[[], Iterator[Rows]]
-    values: bool
+    policy: PolicySettings | None
+    rules: Rules
+    tapes: Tapes
+    seeds: Seeds
+    games: Iterator[Rows]
 
 
-def played_games(job: Job, arm: str, values: bool, callback: Callback) -> Source:
+def played_games(job: Job[Config], arm: str, values: bool, workspace: Workspace) -> Source:
     """Check that one `arm` of a `job` may be played, and enter its seeds in the ledger.
 
     The games are stored and reused as those of a run are. No gate judges them.
     """
     if job.swept:
         raise SettingError("sweep", "export writes one policy's table; export each variant alone")
-    (variant,) = job.variants
-    _check_arm(arm, variant.config.arms)
-    job = replace(job, variants=[replace(variant, config=_only(arm, variant.config))])
-    results_dir = results_folder(job.common.results_dir)
-    registration = Registration(job, results_dir, reproducing=False)
-    config, (fingerprints,) = registration.job.common, registration.fingerprints
-    refuse_impure(config, callback.warn)
-    results_dir.mkdir(parents=True, exist_ok=True)
-    store = GameStore(results_dir, callback.warn)
-    check_user_code(config, fingerprints, store, callback)
-    registration.freeze(store)
+    _check_arm(arm, job.common.arms)
+    policy, rules, tapes = job.common.arms[arm], job.common.rules, job.common.tape.source
+    workspace.refuse_impure({arm: policy}, rules)
+    config = job.on_fresh_seeds(workspace.ledger.hand_out, "run").common
+    seeds = config.all_seeds if arm == "baseline" else config.seeds
+    refuse_reserved(seeds.start, seeds.games, setting="seeds.start")
+    workspace.ledger.record_played(seeds.block, f"export {job.name}")
+    workspace.check_stored({arm: GameSpec(policy, rules, tapes, seeds)})
 
     def games() -> Iterator[Rows]:
-        for first in range(config.seeds.start, config.seeds.stop, GAMES_AT_ONCE):
-            part = replace(
-                config, seeds=Seeds(first, min(GAMES_AT_ONCE, config.seeds.stop - first))
-            )
-            rows, _ = collect_games(part, fingerprints, store, registration.ledger, callback)
-            yield rows["candidate"]
+        for first in range(seeds.start, seeds.stop, GAMES_AT_ONCE):
+            block = Seeds(first, min(GAMES_AT_ONCE, seeds.stop - first))
+            yield workspace.games({arm: GameSpec(policy, rules, tapes, block)}).games[arm]
 
-    return Source(config, games, values)
+    return Source(policy if values else None, rules, tapes, seeds, games())
 
 
-def saved_games(
-    run: Run, arm: str, values: bool, overrides: Iterable[str], warn: Callable[[str], None]
-) -> Source:
-    """Open one `arm` of a saved `run`. Without `values`, none of a user's code is loaded.
-
-    The `overrides` say where to work, as `workers=1` does.
-    """
+def saved_games(run: Run, arm: str, values: bool, workspace: Workspace) -> Source:
+    """Open one `arm` of a saved `run`. Without `values`, none of a user's code is loaded."""
     _check_arm(arm, run.arms)
-    own = flatten(run.config[arm]).values()
-    if values and any(str(each).startswith(f"{IN_MEMORY}:") for each in own):
-        warn(f"the {arm}'s code was never in a file, so its values are left out")
+    if values and any(str(x).startswith(f"{IN_MEMORY}:") for x in flatten(run.config[arm]).values()):
+        workspace.observer.warn(f"the {arm}'s code was never in a file, so its values are left out")
         values = False
-    unused = {"candidate": "centre", "baseline": None, "baseline_factor": 1, "gate": None}
-    if values:
-        del unused[arm]
-    config = load_job(run.folder / "config.yaml", overrides, settings=unused).common
-    config = _only(arm, config) if values else config
-    config = replace(config, seeds=Seeds(config.seeds.start, run.arms[arm]["games"]))
-    validate([config])
-    return Source(config, partial(_read_games, run, arm, config.seeds), values)
+    saved = run.arm_settings(arm, with_policy=values)
+    if saved.policy:
+        workspace.fingerprint(saved.policy, saved.rules)  # refuses one that cannot be built
+    seeds = Seeds(int(run.summary["seeds"]["start"], 16), run.arms[arm]["games"])
+    return Source(saved.policy, saved.rules, saved.tape.source, seeds, _read_games(run, arm, seeds))
 
 
 def _check_arm(arm: str, arms: Iterable[str]) -> None:
@@ -96,18 +87,12 @@ def _check_arm(arm: str, arms: Iterable[str]) -> None:
         raise SettingError("arm", f"must be {' or '.join(arms)} here, not {arm!r}")
 
 
-def _only(arm: str, config: Config) -> Config:
-    seeds = config.all_seeds if arm == "baseline" else config.seeds
-    config = replace(config, seeds=seeds, baseline_factor=1, gate=None, luck_adjust=False)
-    return replace(config, candidate=config.arms[arm], baseline=None)
-
-
 def _read_games(run: Run, arm: str, seeds: Seeds) -> Iterator[Rows]:
     """Read games.csv in pieces, since `Run.rows` would hold all of it."""
     import pandas as pd
 
-    file, count = run.folder / "games.csv", 0
-    incomplete = damaged(file, f"does not hold the {arm}'s games of summary.json")
+    file, count = run.checked(GAMES), 0
+    incomplete = Damaged(file, f"does not hold the {arm}'s games of summary.json")
     options: dict[str, Any] = {"usecols": list(_READ), "dtype": _READ, "na_filter": False}
     try:
         with pd.read_csv(file, chunksize=GAMES_AT_ONCE, **options) as pieces:
@@ -125,6 +110,6 @@ def _read_games(run: Run, arm: str, seeds: Seeds) -> Iterator[Rows]:
     except SettingError:
         raise
     except (OSError, ValueError, OverflowError) as error:
-        raise damaged(file, f"is not the games of a run: {str(error).strip()}") from None
+        raise Damaged(file, f"is not the games of a run: {str(error).strip()}") from None
     if count != seeds.games:
         raise incomplete

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from functools import partial
 from pathlib import Path
 
 from drop7 import SettingError
@@ -40,32 +39,32 @@ def main(argv: list[str]) -> int:
     if previewed(job, arguments):
         return 0
 
-    from experiments.cli.terminal.export import ExportDisplay
-    from experiments.config.schema import seed_text
+    from experiments.cli.observer import Terminal
     from experiments.exporting.export import export_file, output_path
     from experiments.exporting.sources import played_games, saved_games
-    from experiments.kinds.run.names import find_run
+    from experiments.kinds.run.record import Run
+    from experiments.playing.workspace import Workspace
+    from experiments.records import find
 
     out, wanted = output_path(arguments.out), (arguments.arm, not arguments.no_values)
     try:
-        with ExportDisplay() as display:
-            if is_saved:
-                run = find_run(named[0], job.common.results_dir)
-                source = saved_games(run, *wanted, overrides, display.warn)
+        with Terminal() as terminal, Workspace(job.site, terminal) as workspace:
+            if not is_saved:
+                source = played_games(job, *wanted, workspace)
+            elif isinstance(run := find(named[0], job.site.results_dir), Run):
+                source = saved_games(run, *wanted, workspace)
             else:
-                source = played_games(job, *wanted, display)
-            advanced = partial(display.exported, total=source.config.seeds.games)
-            done = export_file(source, out, display.warn, advanced, replace=bool(arguments.out))
+                raise SettingError(named[0], "is not a single run, whose games could be exported")
+            done = export_file(source, out, workspace, replace=bool(arguments.out))
     except KeyboardInterrupt as interrupt:
         interrupt.add_note("No table was written. The same command reuses the stored games.")
         raise
-    first_seed = seed_text(source.config.seeds.start)
     if arguments.json:
-        print(json.dumps({"file": str(out), "first_seed": first_seed, **done._asdict()}))
+        print(json.dumps({"file": str(out), **done._asdict()}))
         return 0
     given = [name for name in ("value", "tapes") if f"{name}_0" in done.columns]
     extras = f", with each column's {' and '.join(given)}" if given else ""
-    print(f"{done.rows:,} decisions of {done.games:,} games from seed {first_seed}{extras}.")
+    print(f"{done.rows:,} decisions of {done.games:,} games from seed {done.first_seed}{extras}.")
     print(f"Saved in {printable(str(out))}")
     return 0
 

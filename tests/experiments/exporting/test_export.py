@@ -16,6 +16,8 @@ from pyarrow import csv
 import experiments
 from drop7 import Positions
 from experiments.exporting import decisions, export, sources
+from experiments.kinds.run.record import Run
+from experiments.playing.workspace import Workspace
 from tests.reference import engine
 
 ROLLOUT = ("candidate=rollout", "candidate.tapes=28", "seeds.games=3", "rules.max_moves=25")
@@ -108,15 +110,15 @@ def test_an_interrupted_export_keeps_the_old_file_and_starts_again(command, monk
     assert command(*words, "whole.parquet").status == 0
     monkeypatch.setattr(decisions, "PART_ROWS", 100)
     monkeypatch.setattr(sources, "GAMES_AT_ONCE", 16)
-    asked, ask, stops = [], decisions.run_tasks, [6]
+    asked, ask, stops = [], Workspace.map, [6]
 
-    def counting(function, tasks, *others, **options):
+    def counting(workspace, function, tasks, **options):
         if len(asked) in stops:
             raise KeyboardInterrupt
         asked.append(sum(map(len, tasks)))
-        return ask(function, tasks, *others, **options)
+        return ask(workspace, function, tasks, **options)
 
-    monkeypatch.setattr(decisions, "run_tasks", counting)
+    monkeypatch.setattr(Workspace, "map", counting)
     Path("out.parquet").write_text("old")
     assert command(*words, "out.parquet").status == 130
     assert Path("out.parquet").read_text() == "old"
@@ -128,9 +130,9 @@ def test_an_interrupted_export_keeps_the_old_file_and_starts_again(command, monk
 
 @pytest.mark.slow
 def test_a_killed_export_leaves_no_file(tmp_path):
-    kill = "ExportDisplay.exported = lambda *_, **__: os.kill(os.getpid(), 9)"
+    kill = "Terminal.progress = lambda _, __, text: text[0] == 'e' and os.kill(os.getpid(), 9)"
     script = (
-        f"import os; from experiments.cli.terminal.export import ExportDisplay; {kill}; "
+        f"import os; from experiments.cli.observer import Terminal; {kill}; "
         f"from experiments import cli; cli.main(['export', *{RANDOM}, 'seeds.games=2'])"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -9
@@ -160,7 +162,7 @@ def test_a_csv_files_boards_are_text_to_readers_that_guess_types(exported):
 def test_memory_does_not_grow_with_the_games(command, monkeypatch):
     """What Python, NumPy and Arrow hold once all parts are made, and while they are joined."""
     monkeypatch.setattr(sources, "GAMES_AT_ONCE", 200)
-    monkeypatch.setattr("experiments.exporting.table.ROW_GROUP", 1000)
+    monkeypatch.setattr(export, "ROW_GROUP", 1000)
     held, as_table = {}, export.as_table
 
     def watched(*arguments, **options):
@@ -216,7 +218,10 @@ def test_bad_input_is_refused_and_nothing_is_written(command, run, words, messag
 def test_a_run_that_contradicts_itself_gives_no_table(command, run, file, old, new, message):
     (summary,) = run("candidate=centre", "workers=1", "--json").summaries
     path = Path(summary["run_dir"], file)
-    path.write_text(path.read_text().replace(old, new))
+    path.write_text(changed := path.read_text().replace(old, new))
+    assert "does not match its hash" in command("export", summary["id"], "workers=1").err
+    saved = Run.open(path.parent)
+    saved.update(saved.summary, {file: [changed]})  # as if it had no hashes, like format 1
     done = command("export", summary["id"], "workers=1")
     assert done.status and message in done.err, done.err
     assert [each.name for each in Path().iterdir()] == ["results"]
