@@ -1,16 +1,16 @@
 """The games whose decisions are exported: a saved run's, or ones that are played now."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from drop7 import Rules, SettingError
 from drop7.tapes import Tapes
+from experiments.config.files import read_main
+from experiments.config.library import defaults
 from experiments.config.load import Job
-from experiments.config.models import models_beside
-from experiments.config.resolve import Resolver
+from experiments.config.resolve import resolve
 from experiments.config.schema import Config, Seeds, seed_text
 from experiments.config.tape import Tape
 from experiments.config.trust import admit
@@ -72,14 +72,23 @@ def played_games(job: Job[Config], arm: str, values: bool, workspace: Workspace)
 def saved_games(run: Run, arm: str, values: bool, workspace: Workspace) -> Source:
     """Open one `arm` of a saved `run`. Without `values`, none of a user's code is loaded."""
     _check_arm(arm, run.arms)
-    if values and any(str(x).startswith(f"{IN_MEMORY}:") for x in flatten(run.config[arm]).values()):
+    own = flatten(run.config[arm]).values()
+    if values and any(str(each).startswith(f"{IN_MEMORY}:") for each in own):
         workspace.observer.warn(f"the {arm}'s code was never in a file, so its values are left out")
         values = False
-    saved = run.arm_settings(arm, with_policy=values)
-    if saved.policy:
-        workspace.fingerprint(saved.policy, saved.rules)  # refuses one that cannot be built
+    file = run.checked(CONFIG)
+    layers = defaults(), read_main(file, CONFIG, in_config_folder=False).settings
+
+    def setting(annotation: type, key: str) -> Any:
+        found = resolve(annotation, [layer[key] for layer in layers if key in layer], key).value
+        admit([found], file)
+        return found
+
+    rules, tapes = setting(Rules, "rules"), setting(Tape, "tape").source
+    if policy := setting(PolicySettings, arm) if values else None:
+        workspace.fingerprint(policy, rules)  # refuses one that cannot be built
     seeds = Seeds(int(run.summary["seeds"]["start"], 16), run.arms[arm]["games"])
-    return Source(saved.policy, saved.rules, saved.tape.source, seeds, _read_games(run, arm, seeds))
+    return Source(policy, rules, tapes, seeds, _read_games(run, arm, seeds))
 
 
 def _check_arm(arm: str, arms: Iterable[str]) -> None:

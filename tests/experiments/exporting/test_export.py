@@ -18,6 +18,7 @@ from drop7 import Positions
 from experiments.exporting import decisions, export, sources
 from experiments.kinds.run.record import Run
 from experiments.playing.workspace import Workspace
+from tests.formats import SAMPLES
 from tests.reference import engine
 
 ROLLOUT = ("candidate=rollout", "candidate.tapes=28", "seeds.games=3", "rules.max_moves=25")
@@ -94,6 +95,19 @@ def test_a_users_values_are_exported_from_the_runs_own_copy_of_the_code(exported
     assert list(table) == PLAIN + VALUES
     assert (table["value_3"].dropna() == (table["disc"] * 3 % 5)[table["value_3"].notna()]).all()
     assert table["value_3"].isna().tolist() == (table["board"].str[3] != "0").tolist()
+
+
+@pytest.mark.slow
+def test_a_released_runs_code_needs_consent_and_its_moves_do_not(command, exported):
+    shutil.copytree(SAMPLES / "2", "results")
+    theirs = min(Path("results/runs").glob("leaning-*"))
+    refused = command("export", theirs, "workers=1")
+    assert refused.status == 2 and "--trust" in refused.err
+    moves = exported(theirs, "--no-values")
+    pd.testing.assert_frame_equal(exported(theirs, "workers=1", "--trust")[PLAIN], moves)
+    [first] = SAMPLES.glob("1/runs/*-sample-*")
+    assert list(exported(first, "workers=1")) == PLAIN + VALUES
+    assert "is not a single run" in command("export", "td", "--out", "t.csv").err
 
 
 @pytest.mark.slow
