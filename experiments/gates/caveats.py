@@ -36,12 +36,8 @@ def impure(arm: str) -> Caveat:
 
 
 def caveats_of(summary: Mapping[str, Any]) -> list[Caveat]:
-    """A saved run's caveats. For a run saved without them, those that its figures show."""
-    if "caveats" in summary:
-        return [Caveat(each["kind"], each["text"]) for each in summary["caveats"]]
-    tested = summary["gate"] and not summary.get("reproduction_of")
-    looked = [not_preregistered(CANDIDATE_SEEN)] if tested and not summary["preregistered"] else []
-    return [*looked, *statistical_caveats(summary)]
+    """Return a saved run's caveats."""
+    return [Caveat(each["kind"], each["text"]) for each in summary["caveats"]]
 
 
 def statistical_caveats(summary: Mapping[str, Any]) -> Iterator[Caveat]:

@@ -1,17 +1,17 @@
 """A gate: a name, conditions, and perhaps its own bootstrap or early stopping."""
 
 import dataclasses
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import yaml
 
 from drop7 import Rules, SettingError
 from drop7.errors import check_whole
-from experiments.gates.condition import Condition, parse_condition
-from experiments.gates.sequential import MIN_FIRST_LOOK, Sequential, check_repeatable
+from experiments.gates.condition import Condition, measure_of, parse_condition
 from experiments.statistics.bounds import CONFIDENCE, Bootstrap
 from experiments.statistics.summary import statistic_names
 from experiments.utils.files import CONF
@@ -19,12 +19,33 @@ from experiments.utils.nested import digest, flatten
 from experiments.utils.text import suggest
 
 MAX_NAME_LENGTH = 200
+MIN_FIRST_LOOK = 32  # fewer games tell too little of their own skew
 _RANGES = {
     "bootstrap.resamples": (100, 10_000_000),
     "bootstrap.score_seed": (0, 2**32 - 1),
     "bootstrap.moves_seed": (0, 2**32 - 1),
     "sequential.first_look": (MIN_FIRST_LOOK, 10_000_000),
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sequential:
+    """Early stopping at fixed looks. Frozen verdicts rest on them, so others need a new key."""
+
+    first_look: int = MIN_FIRST_LOOK
+
+    def looks(self, planned: int) -> dict[int, float]:
+        """The confidence of the bounds at each look, by its games: all, half, a quarter, ...
+
+        The error spent so far grows as the square of the games. The looks' errors add up to the
+        gate's, so it is not exceeded however they are correlated.
+        """
+        games = [planned]
+        while (half := -(-games[0] // 2)) >= self.first_look:
+            games.insert(0, half)
+        spent = [(1 - CONFIDENCE) / 4**left for left in reversed(range(len(games)))]
+        errors = (after - before for before, after in pairwise([0, *spent]))
+        return {count: 1 - error for count, error in zip(games, errors, strict=True)}
 
 
 @dataclass(frozen=True)
@@ -109,7 +130,7 @@ class GateSettings:
             if setting in _RANGES:
                 check_whole(f"gate.{setting}", value, *_RANGES[setting])
         if self.sequential:
-            check_repeatable(conditions)
+            _check_repeatable(conditions)
         resampled = any("bootstrap_" in used for each in conditions for used in each.statistics)
         bootstrap = self.bootstrap or (Bootstrap() if resampled else None)
         return Gate(self.name.strip(), conditions, bootstrap, self.sequential)
@@ -124,6 +145,26 @@ def parse_gate(config: Mapping[str, Any]) -> Gate:
             numbers = {} if given is True else given  # seeds are stored as hex text
             terms[key] = record(**{name: int(str(text), 0) for name, text in numbers.items()})
     return GateSettings(**terms).build()
+
+
+def _check_repeatable(conditions: Iterable[Condition]) -> None:
+    """Refuse a condition that each look would give another chance to hold by luck."""
+    for condition in conditions:
+        of_rules = all(name.startswith("rules.") for name in condition.statistics)
+        if not (of_rules or _is_bound_on_bar(condition)):
+            raise SettingError(
+                "gate.conditions",
+                f"'{condition}' is not valid under repeated looks; a sequential gate takes only "
+                "rules, and bounds such as 'paired.lower > 0' or 'paired.moves_upper < 0'",
+            )
+
+
+def _is_bound_on_bar(condition: Condition) -> bool:
+    measure = measure_of(condition.statistic)
+    side = {">": "lower", "<": "upper"}.get(condition.comparison[0])
+    if measure is None or side is None or isinstance(condition.bar, str):
+        return False
+    return condition.statistic == measure.spread(side)
 
 
 @cache

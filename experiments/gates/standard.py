@@ -43,9 +43,8 @@ class BoundsRecord(TypedDict):
 
 
 def standard_of(summary: Mapping[str, Any]) -> Standard:
-    """Return the standard that a saved run was held to. One that names no version had the first."""
-    record = summary.get("bounds") or summary.get("gate") or {}
-    return Standard(record.get("rules_version", 1), record.get("variants", 1))
+    """Return the standard that a saved run was held to."""
+    return Standard(summary["bounds"]["rules_version"], summary["bounds"]["variants"])
 
 
 def too_few_differ(pairs: int, ties: int) -> bool:
@@ -56,14 +55,14 @@ def too_few_differ(pairs: int, ties: int) -> bool:
     return pairs - ties < min(ties, MIN_DIFFERING_PAIRS)
 
 
-def with_judged_bounds(plain: Mapping[str, Any], record: BoundsRecord | None) -> Blocks:
+def with_judged_bounds(plain: Mapping[str, Any], record: BoundsRecord) -> Blocks:
     """Return a copy of the blocks of `summarise`, with the bounds that a run's `record` asks for.
 
-    Runs from before version 3, some of which have no record, keep their plain bounds.
+    Runs from before version 3 keep their plain bounds.
     """
     arms = ("candidate", "baseline", "paired")
     candidate, baseline, paired = (deepcopy(plain[name]) for name in arms)
-    if record and Standard(record["rules_version"]).has_allowances:
+    if Standard(record["rules_version"]).has_allowances:
         for block in filter(None, (candidate, baseline, paired)):
             games = block["games"]
             is_bounded = games > 1 and not too_few_differ(games, block.get("ties", 0))

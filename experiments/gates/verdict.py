@@ -1,16 +1,11 @@
-"""Judge a run's summary by a gate, and decide when a sequential gate has seen enough."""
+"""Judges a run's statistics by a gate."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from collections.abc import Mapping
 from typing import Any, Literal, NotRequired, TypedDict
 
-import numpy as np
-
-from drop7 import Rules
-from experiments.gates.condition import Condition, ConditionResult, bounded_by
+from experiments.gates.condition import Condition, ConditionResult, bounded_by, measure_of
 from experiments.gates.gate import Gate
 from experiments.gates.power import is_underpowered
-from experiments.gates.sequential import result_at_look
 from experiments.gates.standard import (
     ALONE,
     BoundsRecord,
@@ -18,11 +13,9 @@ from experiments.gates.standard import (
     too_few_differ,
     with_judged_bounds,
 )
-from experiments.statistics.bounds import CONFIDENCE, Bootstrap
-from experiments.statistics.summary import Blocks, summarise
+from experiments.statistics.bounds import CONFIDENCE, student_bounds
+from experiments.statistics.summary import Blocks
 from experiments.utils.nested import flatten
-
-_Arms = dict[str, dict[str, np.ndarray]]
 
 Verdict = Literal["pass", "fail", "inconclusive", "none"]
 
@@ -77,7 +70,7 @@ def judge(
     for condition in gate.conditions:
         if gate.sequential:
             last = games == planned
-            result = result_at_look(condition, figures, standard, looks[games], last=last)
+            result = _result_at_look(condition, figures, standard, looks[games], last=last)
         else:
             result = condition.test(figures)
             if result["holds"] != condition.test(plain_figures)["holds"]:
@@ -113,23 +106,24 @@ def rests_on_few_pairs(condition: Condition, figures: Mapping[str, Any]) -> bool
     return paired and too_few_differ(figures["paired.games"], figures["paired.ties"])
 
 
-def take_looks(
-    gate: Gate | None,
-    planned: int,
-    rules: Rules,
-    first_games: Callable[[int], _Arms],
-    standard: Standard = ALONE,
-) -> _Arms:
-    """The games to judge: those of the first look that decides the gate, or else all.
-
-    `first_games(count)` gives each arm's games on the first `count` seeds. A look sees exactly
-    those, so neither the order in which games end nor the store can move the stop.
-    """
-    if gate:
-        for count in list(gate.looks(planned))[:-1]:
-            games = first_games(count)
-            blocks = summarise(games["candidate"], games.get("baseline"), Bootstrap(resamples=0))
-            figures = {**blocks, "rules": asdict(rules)}
-            if judge(gate, figures, planned, standard)["verdict"] != "inconclusive":
-                return games
-    return first_games(planned)
+def _result_at_look(
+    condition: Condition,
+    figures: Mapping[str, Any],
+    standard: Standard,
+    confidence: float,
+    *,
+    last: bool,
+) -> ConditionResult:
+    """As `Condition.test`, but `holds` is None while the bar lies between the two bounds."""
+    measure = measure_of(condition.statistic)
+    if measure is None:
+        return condition.test(figures)
+    sd, games = figures[measure.sd], figures["candidate.games"]
+    bounds = figures[measure.spread("lower")], figures[measure.spread("upper")]
+    if not standard.has_allowances:  # then a summary's bounds took no account of the looks
+        bounds = student_bounds(figures[measure.mean], sd, games, confidence)
+    near, far = bounds if condition.statistic.endswith("lower") else reversed(bounds)
+    result, at_best = (condition.test({condition.statistic: bound}) for bound in (near, far))
+    # Policies that seldom differ can tie every game so far, and then show no spread at all.
+    decided = result["holds"] == at_best["holds"] and (sd > 0 or last)
+    return result if decided else result | {"holds": None}

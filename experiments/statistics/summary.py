@@ -5,7 +5,7 @@ at 95%: `gates.judge` replaces them with those that allow for skew and for a swe
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -44,30 +44,21 @@ class Blocks(TypedDict):
     paired: Statistics | None
 
 
-class Estimate(NamedTuple):
-    """A mean with its Student-t bounds. All but the mean need two games."""
+def spread(values: np.ndarray, prefix: str = "") -> Statistics:
+    """Return the spread of `values` and the plain bounds on their mean. All need two games.
 
-    mean: float
-    sd: float | None = None
-    lower: float | None = None
-    upper: float | None = None
-    detectable: float | None = None  # the true gap that a bound shows with probability POWER
-    skewness: float | None = None
-    hall_lower: float | None = None  # the bounds again, corrected for that skewness
-    hall_upper: float | None = None
-
-
-def estimate(values: np.ndarray) -> Estimate:
-    """Estimate the mean of what `values` was drawn from."""
-    count, mean = len(values), float(np.mean(values))
-    if count < 2:
-        return Estimate(mean)
-    sd = float(np.std(values, ddof=1))
+    `lower` and `upper` are Student's bounds, and `hall_lower` and `hall_upper` are those corrected
+    for the `skewness`. `detectable_diff` is the true gap that a bound shows with probability POWER.
+    """
+    names = ("sd", "lower", "upper", "detectable_diff", "skewness", "hall_lower", "hall_upper")
+    if (count := len(values)) < 2:
+        return dict.fromkeys(prefix + name for name in names)
+    mean, sd = _mean(values), float(np.std(values, ddof=1))
     skewness, student = skewness_of(values), t_margin(1, count, CONFIDENCE)
     below, above = (sd * hall_margin(student, skew, count) for skew in (skewness, -skewness))
     detectable = t_margin(sd, count, CONFIDENCE) + t_margin(sd, count, POWER)
-    bounds = student_bounds(mean, sd, count)
-    return Estimate(mean, sd, *bounds, detectable, skewness, mean - below, mean + above)
+    found = sd, *student_bounds(mean, sd, count), detectable, skewness, mean - below, mean + above
+    return {prefix + name: value for name, value in zip(names, found, strict=True)}
 
 
 def counter_group(counters: Collection[str]) -> str:
@@ -149,22 +140,21 @@ def _default_bootstrap(games: int) -> Bootstrap:
 
 def _arm_block(games: Columns) -> Statistics:
     scores, moves = games["score"], games["moves"]
-    score, lifetime = estimate(scores), estimate(moves)
     total_moves = int(moves.sum())
     block: Statistics = {
         "games": len(scores),
-        "mean_score": score.mean,
+        "mean_score": _mean(scores),
         "median_score": float(np.median(scores)),
         "lower_quartile_score": float(np.quantile(scores, 0.25)),
         "worse_half_score": _worse_half(scores),
         "min_score": int(scores.min()),
         "max_score": int(scores.max()),
-        **_spread(score),
-        "mean_moves": lifetime.mean,
+        **spread(scores),
+        "mean_moves": _mean(moves),
         "median_moves": float(np.median(moves)),
         "lower_quartile_moves": float(np.quantile(moves, 0.25)),
         "worse_half_moves": _worse_half(moves),
-        **_spread(lifetime, "moves_"),
+        **spread(moves, "moves_"),
         "clears_per_move": _ratio(games["clears"].sum(), total_moves),
         "reveals_per_move": _ratio(games["reveals"].sum(), total_moves),
         "max_chain": int(games["max_chain"].max()),
@@ -186,7 +176,6 @@ def _arm_block(games: Columns) -> Statistics:
 def _paired_block(candidate: Columns, baseline: Columns) -> Statistics:
     scores = differences(candidate, baseline, "score")
     moves = differences(candidate, baseline, "moves")
-    score, lifetime = estimate(scores), estimate(moves)
     games, factor = len(scores), len(baseline["score"]) // len(scores)
     same_seeds = {name: baseline[name][:games] for name in ("score", "moves")}
     lead, longer = (differences(candidate, same_seeds, name) for name in same_seeds)
@@ -203,14 +192,14 @@ def _paired_block(candidate: Columns, baseline: Columns) -> Statistics:
         adjusted = {"adjusted": block | {"score_ratio": ratio}}
     return {
         "games": len(scores),
-        "score_diff": score.mean,
-        **_spread(score),
+        "score_diff": _mean(scores),
+        **spread(scores),
         "score_ratio": _ratio(factor * candidate["score"].sum(), baseline["score"].sum()),
         "wins": int(np.sum(lead > 0)),
         "ties": int(np.sum(lead == 0)),
         "losses": int(np.sum(lead < 0)),
-        "moves_diff": lifetime.mean,
-        **_spread(lifetime, "moves_"),
+        "moves_diff": _mean(moves),
+        **spread(moves, "moves_"),
         "moves_ratio": _ratio(factor * candidate["moves"].sum(), baseline["moves"].sum()),
         "joint_wins": int(np.sum((lead > 0) & (longer > 0))),
         "leave_one_out_wins": _count_of_several(ahead_without & longer_without),
@@ -231,27 +220,19 @@ def _paired_block(candidate: Columns, baseline: Columns) -> Statistics:
 
 def _adjusted_block(mean: str, adjusted: np.ndarray, raw: np.ndarray) -> Statistics:
     """`luck` is raw less adjusted. Its true mean is 0, so its bounds check the adjustment."""
-    score, luck = estimate(adjusted), estimate(raw - adjusted)
+    luck = spread(raw - adjusted)
     return {
-        mean: score.mean,
-        **_spread(score),
+        mean: _mean(adjusted),
+        **spread(adjusted),
         "variance_ratio": _ratio(float(np.var(adjusted)), float(np.var(raw))),
-        "luck": luck.mean,
-        "luck_lower": luck.lower,
-        "luck_upper": luck.upper,
+        "luck": _mean(raw - adjusted),
+        "luck_lower": luck["lower"],
+        "luck_upper": luck["upper"],
     }
 
 
-def _spread(of: Estimate, prefix: str = "") -> Statistics:
-    return {
-        f"{prefix}sd": of.sd,
-        f"{prefix}lower": of.lower,
-        f"{prefix}upper": of.upper,
-        f"{prefix}detectable_diff": of.detectable,
-        f"{prefix}skewness": of.skewness,
-        f"{prefix}hall_lower": of.hall_lower,
-        f"{prefix}hall_upper": of.hall_upper,
-    }
+def _mean(values: np.ndarray) -> float:
+    return float(np.mean(values))
 
 
 def _integers(column: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from experiments.config.load import Job
 from experiments.config.schema import MAX_GAMES, Config, Seeds
 from experiments.gates import Gate
 from experiments.gates.condition import Measure
+from experiments.gates.gate import MIN_FIRST_LOOK
 from experiments.gates.power import (
     DEFAULT_EFFECT,
     EffectTarget,
@@ -21,7 +22,6 @@ from experiments.gates.power import (
     most_games,
     questions,
 )
-from experiments.gates.sequential import MIN_FIRST_LOOK
 from experiments.gates.standard import MIN_DIFFERING_PAIRS
 from experiments.kinds.run.forecast import (
     MIN_PILOT,
@@ -117,7 +117,7 @@ def plan_job(
                     played, luck_seconds = adjust_for_luck(played, config, timed)
             figures = make_plan(config, played, settings, luck_seconds)
             figures |= {"varied": variant.varied} if job.swept else {}
-            plans.append(_view(line.heading or job.name, config, figures))
+            plans.append(plan_view(line.heading or job.name, config, figures))
     if not job.swept:
         return plans[0]
     games = max(plan.games for plan in plans)
@@ -351,7 +351,8 @@ def _goal(
     return _Goal(question, target, max(asked, shown), "pilot" if shown > asked else "asked")
 
 
-def _view(name: str, config: Config, plan: Row) -> Plan:
+def plan_view(name: str, config: Config, plan: Row) -> Plan:
+    """Put the figures of `make_plan` into words and a table."""
     return Plan(
         name=name,
         about=list(_about(config, plan)),

@@ -7,10 +7,11 @@ from scipy import optimize, stats
 
 from experiments import load_run
 from experiments.gates import judge, parse_gate
-from experiments.gates.caveats import caveats_of
+from experiments.gates.caveats import caveats_of, statistical_caveats
 from experiments.gates.standard import Standard
 from experiments.statistics.bounds import Bootstrap
-from experiments.statistics.summary import REQUIRED_COLUMNS, estimate, summarise
+from experiments.statistics.summary import REQUIRED_COLUMNS, spread, summarise
+from tests.experiments.kinds.run.unhashed import unhash
 
 FINDINGS = Path(__file__).parents[3] / "results/findings"
 ROUND_ROBIN = """
@@ -28,8 +29,8 @@ def judged(differences, *conditions, sequential=False, **options):
     arms = rest | {"score": 10**6 + np.array(differences)}, rest | {"score": 10**6 * rest["moves"]}
     gate = parse_gate({"name": "g", "conditions": conditions, "sequential": sequential})
     summary = summarise(*arms, Bootstrap(resamples=200))
-    summary |= judge(gate, summary, **options) | {"preregistered": True}
-    return summary["verdict"], [each.kind for each in caveats_of(summary)]
+    summary |= judge(gate, summary, **options)
+    return summary["verdict"], [each.kind for each in statistical_caveats(summary)]
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -41,14 +42,16 @@ def test_halls_bounds_are_where_his_transformed_statistic_meets_the_t_quantile(s
         w = (values.mean() - mean) / values.std(ddof=1)
         return 40**0.5 * (w + skew * w**2 / 3 + skew**2 * w**3 / 27 + skew / 240) - limit
 
-    found = estimate(values)
+    found = spread(values)
     roots = [optimize.brentq(beyond, -9, 9, (limit,)) for limit in (quantile, -quantile)]
-    assert [found.hall_lower, found.hall_upper] == pytest.approx(roots)
+    assert [found["hall_lower"], found["hall_upper"]] == pytest.approx(roots)
 
 
 def test_with_no_skew_halls_bounds_are_the_t_bounds():
-    found = estimate(np.array([-3, -1, 0, 1, 3]))
-    assert (found.hall_lower, found.hall_upper) == pytest.approx((found.lower, found.upper))
+    found = spread(np.array([-3, -1, 0, 1, 3]))
+    assert (found["hall_lower"], found["hall_upper"]) == pytest.approx(
+        (found["lower"], found["upper"])
+    )
 
 
 @pytest.mark.parametrize("sequential", [False, True])
@@ -107,7 +110,7 @@ def test_censored_games_are_the_same_caveat_everywhere(command, run):
 
 
 def test_a_run_saved_without_caveats_keeps_its_verdict_and_gains_them():
-    summary = json.loads((FINDINGS / "terminal_rollout_64/summary.json").read_text())
+    summary = load_run(FINDINGS / "terminal_rollout_64").summary
     assert summary["verdict"] == "fail"
     assert [each.kind for each in caveats_of(summary)] == ["few_differences"]
 
@@ -140,4 +143,5 @@ def test_a_verdict_of_the_first_release_reproduces_though_the_rules_have_changed
     summary["gate"]["conditions"][0]["seen"] = 0
     summary["verdict"], summary["gate"]["conditions"][0]["holds"] = "fail", False
     Path(summary["run_dir"], "summary.json").write_text(json.dumps(summary))
+    unhash(summary["run_dir"])
     assert command("reproduce", summary["run_dir"], "tracking.enabled=false").status == 0

@@ -3,9 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from drop7 import Rules, SettingError
+from drop7 import SettingError
+from experiments import load_run
 from experiments.config.load import load_job
-from experiments.gates import judge, parse_gate, shipped_gate, take_looks
+from experiments.gates import judge, parse_gate, shipped_gate
+from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import summarise
 from tests.experiments.published_games import arm
 from tests.experiments.statistics.slow_bounds import slow_bounds
@@ -22,12 +24,14 @@ def sequential(*conditions, setting=True):
 
 
 def stopped(differences, gate=GATE):
-    def first_games(count):
+    for count in gate.looks(len(differences)):
         baseline = np.full(count, 300_000)
-        return {"candidate": arm(baseline + differences[:count]), "baseline": arm(baseline)}
-
-    games = take_looks(gate, len(differences), Rules(), first_games)
-    return judge(gate, summarise(*games.values()), len(differences))
+        plain = summarise(
+            arm(baseline + differences[:count]), arm(baseline), Bootstrap(resamples=0)
+        )
+        if (result := judge(gate, plain, len(differences)))["verdict"] != "inconclusive":
+            break
+    return result
 
 
 def noise(games):
@@ -117,7 +121,9 @@ def test_where_a_run_stops_depends_on_neither_workers_nor_the_store(run, command
     assert 32 < games < 1000
     assert (first["seeds"]["games"], first["games_played"]) == (games, 2 * games)
 
-    run(*SEEDS, "results_dir=full")
+    (full,) = run(*SEEDS, "results_dir=full", "--json").summaries
+    ours, theirs = (rows["score"] for rows in load_run(full["run_dir"]).rows().values())
+    assert stopped(ours - theirs, sequential("paired.lower>10000"))["paired"]["games"] == games
     config = Path(first["run_dir"], "config.yaml")
     others = [
         *run(*CLOSE, "results_dir=full", "--json").summaries,

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import experiments
-from experiments.tracking.kinds import run_view
 
 QUIET = "tracking.enabled=false"
 # These seeds were picked for their unlucky baseline: seven of twenty equal variants clear a plain
@@ -31,7 +30,7 @@ def test_a_variant_is_judged_by_the_bound_for_its_sweep_and_shows_it_everywhere(
         lower == variant.summary["paired"]["lower"] == float(rows[variant.folder.name]["lower"]) < 0
     )
     assert lower == runs.table().loc[variant.folder.name, "paired.lower"]
-    assert run_view(variant.folder).metrics["answer/lower"] == pytest.approx(lower, abs=0.5)
+    assert variant.view().tracked.metrics["answer/lower"] == pytest.approx(lower, abs=0.5)
     report = (variant.folder / "report.html").read_text()
     for text in (shown, report, Path("a.tex").read_text(), Path("a.html").read_text()):
         assert f"{-lower:,.0f}" in text
@@ -52,7 +51,7 @@ def test_a_sweep_with_too_many_ties_shows_no_bound(run, command):
     words = ("candidate=centre", "rules.max_moves=20,25", "gate=better")
     for summary in run("-m", *words, "--json").summaries:
         assert summary["paired"]["lower"] is summary["paired"]["bootstrap_upper"] is None
-        assert "answer/lower" not in run_view(Path(summary["run_dir"])).metrics
+        assert "answer/lower" not in experiments.load_run(summary["run_dir"]).view().tracked.metrics
     done = command("compare", "sweep", "--json", "--out", "a.tex")
     assert [(row["lower"], row["upper"]) for row in json.loads(done.out)["ranking"]] == [
         (None, None)

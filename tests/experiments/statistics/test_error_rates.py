@@ -11,8 +11,7 @@ from docs.figures.error_rates import (
     planned_trials,
     real_scores,
 )
-from drop7 import Rules
-from experiments.gates import judge, take_looks
+from experiments.gates import judge
 from experiments.gates.standard import Standard
 from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import REQUIRED_COLUMNS, summarise
@@ -30,13 +29,12 @@ def test_the_simulation_judges_as_a_run_is_judged(gate, variants):
     rng, standard, outcomes = np.random.default_rng(0), Standard(variants=variants), set()
     for gain in np.linspace(-100_000, 150_000, 30).round():
         drawn = {"candidate": rng.choice(STEADY, 128) + gain, "baseline": rng.choice(LEARNED, 128)}
-
-        def first_games(count, drawn=drawn):
+        for count in gate.looks(128):
             unused = dict.fromkeys(REQUIRED_COLUMNS, np.ones(count, int))
-            return {arm: unused | {"score": scores[:count]} for arm, scores in drawn.items()}
-
-        arms = take_looks(gate, 128, Rules(), first_games, standard)
-        run = judge(gate, summarise(*arms.values(), Bootstrap(resamples=0)), 128, standard)
+            arms = (unused | {"score": scores[:count]} for scores in drawn.values())
+            run = judge(gate, summarise(*arms, Bootstrap(resamples=0)), 128, standard)
+            if run["verdict"] != "inconclusive":
+                break
         (passed,), (played,) = judged(gate, np.subtract(*drawn.values())[None], variants)
         assert (passed, played) == (run["verdict"] == "pass", run["paired"]["games"])
         outcomes.add(passed)

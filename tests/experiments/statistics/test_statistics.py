@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from experiments.statistics.bounds import Bootstrap, bootstrap_bounds, mean_bounds, mulberry32
-from experiments.statistics.summary import estimate, statistic_names, summarise
+from experiments.statistics.summary import spread, statistic_names, summarise
 from experiments.utils.nested import flatten
 from tests.experiments.published_games import ROLLOUT_PI, VETO_EXTENSION, VETO_RETEST, arm
 
@@ -94,8 +94,8 @@ def test_the_vectorised_bootstrap_equals_one_drawn_pick_by_pick():
 
 def test_an_effect_of_the_detectable_size_is_found_four_times_in_five():
     noise = np.random.default_rng(3).normal(size=(2000, 32))
-    effect = np.mean([estimate(run).detectable for run in noise])
-    assert np.mean([estimate(run + effect).lower > 0 for run in noise]) == pytest.approx(
+    effect = np.mean([spread(run)["detectable_diff"] for run in noise])
+    assert np.mean([spread(run + effect)["lower"] > 0 for run in noise]) == pytest.approx(
         0.8, abs=0.03
     )
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,8 @@ import pytest
 from scipy import stats
 
 from experiments import load_run
-from experiments.cli.terminal.plan import plan_report
 from experiments.config.load import load_job
-from experiments.kinds.run.plan import Request, make_plan
+from experiments.kinds.run.plan import PlanSettings, make_plan, plan_view
 from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import REQUIRED_COLUMNS, summarise
 from tests.experiments.statistics.slow_bounds import slow_bounds
@@ -49,13 +49,14 @@ def test_a_run_is_judged_on_group_means_and_every_command_reads_it(run, command)
 
 
 @pytest.mark.slow
-def test_a_sweep_counts_the_further_seeds_in_its_caveat_and_its_confirmation(run):
+def test_a_sweep_counts_the_further_seeds_in_its_caveat_and_its_confirmation(run, command):
     words = "candidate.salt=1,2 baseline=centre rules.max_moves=5 seeds.games=3 gate=better"
     done = run("-m", *words.split(), "baseline_factor=100")
     assert "100% of the candidate's and 100% of the baseline's" in " ".join(done.out.split())
-    confirming = int(re.search(r"seeds\.start=(\w+)", done.out)[1], 16)
-    (later,) = run("seeds.start=fresh", "--json").summaries
-    assert int(later["seeds"]["start"], 16) >= confirming + 300
+    words = shlex.split(re.search(r"drop7 (run .*fresh.*)", done.out)[1])
+    (confirmed,) = command(*words, "tracking.enabled=false", "--json").summaries
+    uses = {each["start"]: each["games"] for each in command("seeds", "--json").summaries}
+    assert uses[confirmed["seeds"]["start"]] == 300
 
 
 @pytest.mark.slow
@@ -104,7 +105,9 @@ def test_a_plan_advises_it_only_for_a_cheap_baseline_that_plays_differently():
         return ones | {"score": scores, "seconds": np.full(len(scores), seconds)}
 
     def plan(theirs, seconds):
-        return make_plan(config, {"candidate": ours, "baseline": arm(theirs, seconds)}, Request())
+        return make_plan(
+            config, {"candidate": ours, "baseline": arm(theirs, seconds)}, PlanSettings()
+        )
 
     first, second = rng.integers(1, 10**6, (2, 4000))
     ours = arm(first, 1)
@@ -112,7 +115,7 @@ def test_a_plan_advises_it_only_for_a_cheap_baseline_that_plays_differently():
     # With equal spreads the best factor is the root of the ratio of the costs.
     expected = {"baseline_factor": 4, "games": 5 / 8, "time": 5 / 8 * 20 / 17}
     assert advised["baseline_advice"] == pytest.approx(expected, rel=0.05)
-    assert any("With baseline_factor=4" in str(line) for line in plan_report(config, advised))
+    assert "With baseline_factor=4" in str(plan_view("", config, advised).conclusion)
     assert plan(second, 1)["baseline_advice"] is None
     assert plan(first + second // 10, 1 / 16)["baseline_advice"] is None
 

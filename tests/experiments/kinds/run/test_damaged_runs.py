@@ -1,20 +1,22 @@
 """A damaged run is named, with its cure, and the others still open."""
 
+import json
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
 from drop7 import SettingError
 from experiments import load_run, load_runs
+from experiments.kinds.run.record import Run
+from tests.experiments.kinds.run.unhashed import unhash
 
 SWEEP = ("-m", "name=caps", "rules.max_moves=7,8,9", "workers=1", "--json")
 QUIET = ("tracking.enabled=false", "workers=1")
 DAMAGE = {
     "an empty summary": ("summary.json", lambda data: b""),
     "a cut summary": ("summary.json", lambda data: data[:300]),
-    "another file as the summary": ("summary.json", lambda data: b'{"format": 2}'),
+    "another file as the summary": ("summary.json", lambda data: b'{"format": 1}'),
     "no summary": ("summary.json", None),
     "games cut between rows": ("games.csv", lambda data: b"".join(data.splitlines(True)[:6])),
     "games cut in the last cell": ("games.csv", lambda data: data[:-3]),
@@ -42,9 +44,11 @@ def contents(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", DAMAGE)
-def test_commands_name_the_damage_and_the_sweep_mends_it(command, run, folders, kind):
-    games = load_run(folders[1]).games()
+@pytest.mark.parametrize(
+    ("kind", "is_hashed"), [*((kind, False) for kind in DAMAGE), ("games cut between rows", True)]
+)
+def test_commands_name_the_damage_and_the_sweep_mends_it(command, run, folders, kind, is_hashed):
+    games = load_run(folders[1] if is_hashed else unhash(folders[1])).games()
     file = damage(folders[1], kind)
     left = contents(folders[1])
     for words in (["compare", "caps"], ["compare", *folders], ["report", "caps"]):
@@ -73,21 +77,28 @@ def test_load_runs_warns_of_a_damaged_summary(folders):
 
 @pytest.mark.parametrize("kind", [kind for kind in DAMAGE if "games" in kind])
 def test_games_that_are_cut_short_are_never_given_in_silence(folders, kind):
-    file = damage(folders[0], kind)
+    file = damage(unhash(folders[0]), kind)
     with pytest.raises(SettingError, match=re.escape(str(file))):
         load_run(folders[0]).games()
     with pytest.warns(UserWarning, match=re.escape(str(file))):
         assert len(load_runs().games()) == 32
 
 
-def test_the_cure_that_is_printed_works_from_another_folder(command, folders, monkeypatch):
-    games = load_run(folders[0]).games()
-    damage(folders[0], "a cut summary")
-    (cure,) = re.findall("`drop7 (.*)`", command("report", folders[0]).err)
-    Path("elsewhere").mkdir()
-    monkeypatch.chdir("elsewhere")
-    (summary,) = command(*shlex.split(cure), *QUIET, "--json").summaries
-    assert load_run(summary["run_dir"]).games().equals(games)
+@pytest.mark.parametrize("name", ["summary.json", "games.csv", "config.yaml"])
+def test_any_changed_digit_is_noticed(folders, name):
+    file = folders[0] / name
+    sound = file.read_bytes()
+    for digit in re.finditer(rb"\d", sound):
+        if digit.start() % 7 == 0:
+            other = b"2" if digit[0] == b"1" else b"1"
+            file.write_bytes(sound[: digit.start()] + other + sound[digit.end() :])
+            try:  # a float's last digit may not change its value
+                run = Run.open(folders[0]).check()
+            except SettingError:
+                continue
+            assert name == "summary.json" and json.loads(file.read_bytes()) == json.loads(sound), (
+                run
+            )
 
 
 def test_a_run_of_a_newer_format_is_not_taken_for_damage(run, folders):

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments.cli.terminal import callback
+from experiments import api_runs
 from experiments.config.load import load_job
 from experiments.kinds.run import runner
-from experiments.kinds.run.forecast import sample_figures
-from experiments.kinds.run.plan import Effect, Request, make_plan, planned_games
+from experiments.kinds.run.forecast import pilot_figures
+from experiments.kinds.run.plan import Effect, PlanSettings, make_plan, planned_games
 from experiments.statistics.bounds import mean_bounds, skewness_of
 from experiments.statistics.summary import REQUIRED_COLUMNS
 
@@ -54,6 +54,15 @@ def test_a_saved_run_is_a_pilot_for_raw_and_adjusted_scores(run, command):
     assert ratio == pytest.approx((adjusted / raw) ** 2, rel=0.01)
     shown = command("plan", summary["run_dir"], "--effect", "1000").out
     assert f"seeds.games={planned['games']}" in shown
+    assert api_runs.plan(run=summary["run_dir"], effect=1000).games == planned["games"]
+
+
+def test_python_plans_as_the_command_does(plan):
+    planned = api_runs.plan("candidate.depth=2,3", effect="10%", sd=160_000, gate="better")
+    table = planned.table().set_index(["candidate.depth", "effect"])
+    assert planned.games == table.loc[(3, 30_000), "raw.games"]
+    alone = api_runs.plan(*FLOORS, effect=30_000, sd=160_000)
+    assert planned.games > alone.games == plan("--effect", "10%", "--sd", 160_000)["games"]
 
 
 def test_a_plan_counts_on_no_more_than_the_bound_of_its_pilots_effect(plan):
@@ -85,7 +94,7 @@ def test_a_plan_adds_games_for_a_long_tail_on_the_side_of_the_tested_bound():
     games = {}
     for side in ("lower > 0", "upper < 0"):
         config = load_job(None, ["gate.name=g", f"gate.conditions=[paired.{side}]"]).common
-        games[side] = make_plan(config, sample, Request(effect=Effect(40_000, False)))["games"]
+        games[side] = make_plan(config, sample, PlanSettings(effect=Effect(40_000, False)))["games"]
     assert games["lower > 0"] > 1.1 * games["upper < 0"]
     runs = 240_000 - np.random.default_rng(3).gamma(2, 100_000, (4000, games["lower > 0"]))
     spread = runs.std(axis=1, ddof=1), skewness_of(runs), runs.shape[1]
@@ -123,7 +132,7 @@ def test_the_spread_foreseen_for_a_factor_is_that_of_a_run_which_plays_it(shared
     rng = np.random.default_rng(1)
     theirs, ours = rng.integers(10**6, size=4 * 5000), rng.integers(10**6, size=5000)
     ours = np.where(rng.random(5000) < shared, theirs[:5000], ours)
-    foreseen = sample_figures({"candidate": arm(ours), "baseline": arm(theirs[:5000])}, 4)
+    foreseen = pilot_figures({"candidate": arm(ours), "baseline": arm(theirs[:5000])}, 4)
     found = np.std(ours - theirs.reshape(4, -1).mean(axis=0))
     assert foreseen["paired.sd"] == pytest.approx(found, rel=0.02)
 
@@ -131,7 +140,7 @@ def test_the_spread_foreseen_for_a_factor_is_that_of_a_run_which_plays_it(shared
 def test_a_plan_has_enough_games_for_ten_pairs_to_differ():
     theirs = np.arange(1000, 1200)
     sample = {"candidate": arm(theirs + (theirs % 50 == 0)), "baseline": arm(theirs)}
-    games = make_plan(load_job().common, sample, Request(effect=Effect(100, False)))["games"]
+    games = make_plan(load_job().common, sample, PlanSettings(effect=Effect(100, False)))["games"]
     assert stats.binom.sf(9, games, 1 / 50) == pytest.approx(0.8, abs=0.01)
 
 
@@ -171,12 +180,12 @@ def test_a_saved_pilot_must_be_whole_and_of_its_own_policies(run, command):
     folder = Path(run("--json").summaries[0]["run_dir"])
     assert "cannot follow a saved run" in command("plan", folder, "candidate=fair").err
     (folder / "games.csv").write_text((folder / "games.csv").read_text()[:400])
-    assert "is cut short" in command("plan", folder).err
+    assert "games.csv: does not match" in command("plan", folder).err
 
 
 @pytest.mark.slow
 def test_too_few_games_are_forecast_in_a_long_run_and_noted_beside_the_verdict(run, monkeypatch):
-    monkeypatch.setattr(callback, "LONG_RUN_SECONDS", -1)
+    monkeypatch.setattr(runner, "LONG_RUN_SECONDS", -1)
     first = run(*EQUALS, "gate=better", "seeds.games=20", "--json")
     assert re.search("typical spread, 20 games .* gate better needs about 449 games", first.err)
     assert first.summaries[0]["underpowered"]
@@ -198,5 +207,5 @@ def test_the_warning_comes_before_the_first_game(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(runner, "collect_games", interrupt)
+    monkeypatch.setattr(runner, "play_arms", interrupt)
     assert "cannot pass with seeds.games=8: it needs 256" in run("gate=million").err

@@ -1,26 +1,26 @@
 import csv
 import dataclasses
-import json
 from pathlib import Path
 
 import pytest
 
+from experiments.api_runs import reproduce
 from experiments.config.load import load_job
-from experiments.kinds.run import expected
-from experiments.kinds.run.check import check_run
-from experiments.kinds.run.record import read_run
+from experiments.kinds.run.record import Run
+from experiments.kinds.run.reproduction import compare, findings, published
+from tests.experiments.kinds.run.unhashed import unhash
 
 COMMITTED = [
     config
     for config in sorted(Path(__file__).parents[4].glob("results/findings/*/config.yaml"))
-    if config.parent.name in expected.finding_names()
+    if config.parent.name in findings()
 ]
 OFFLINE = "tracking.enabled=false"
 
 
 @pytest.fixture
 def saved(run):
-    return Path(run("gate=better", "--json").summaries[0]["run_dir"])
+    return unhash(run("gate=better", "--json").summaries[0]["run_dir"])
 
 
 def test_with_no_arguments_the_findings_are_listed(command):
@@ -35,12 +35,13 @@ def test_rollout_pi_comes_out_as_published_and_can_be_kept(command):
     done = command("reproduce", "rollout_pi", OFFLINE, "--save", "kept")
     assert done.status == 0, done.out
     assert "rollout_pi reproduced" in done.out
-    kept = read_run(Path("kept/rollout_pi"))
+    kept = Run.open(Path("kept/rollout_pi"))
     assert round(kept.summary["paired"]["score_ratio"], 4) == 1.0697
 
-    published = expected.published("rollout_pi")
-    last_digit_off = published.metrics | {"paired.score_ratio": "1.0696", "verdict": "pass"}
-    assert check_run(dataclasses.replace(published, metrics=last_digit_off), kept).differences == 2
+    expected = published("rollout_pi")
+    last_digit_off = expected.figures | {"paired.score_ratio": "1.0696", "verdict": "pass"}
+    table = compare(dataclasses.replace(expected, figures=last_digit_off), kept).table()
+    assert set(table.query("~same")["figure"]) == {"paired.score_ratio", "verdict"}
     assert command("reproduce", "rollout_pi", "--save", "kept").status == 2
 
 
@@ -49,13 +50,28 @@ def test_a_committed_finding_is_its_experiment_and_matches_the_publication(confi
     name = config.parent.name
     luck = ["luck.discs=0.8", "luck.reveals=0.85", "luck.baseline=1"]  # unused, but on record
     assert load_job(config, luck).variants == load_job(None, [f"experiment={name}", *luck]).variants
-    assert check_run(expected.published(name), read_run(config.parent)).differences == 0
+    assert compare(published(name), Run.open(config.parent)).matches
 
 
 def test_a_saved_run_is_played_afresh(command, saved):
     done = command("reproduce", saved, OFFLINE)
     assert done.status == 0
     assert "16 games played, 0 reused" in done.out
+
+
+def test_python_and_json_name_the_cell_that_differs(command, saved):
+    table = Run.open(saved).cells()
+    played, table.loc[1, "clears"] = table.loc[1, "clears"], "999"
+    table.to_csv(saved / "games.csv", index=False)
+    found = reproduce(saved, tracking={"enabled": False})
+    wrong = {"figure": "candidate.0x10000001.clears", "expected": "999", "measured": played}
+    assert not found.matches
+    assert found.table().query("~same").to_dict("records") == [wrong | {"same": False}]
+    done = command("reproduce", saved, OFFLINE, "--json")
+    (line,) = done.summaries
+    assert (done.status, line["of"], line["matches"]) == (1, saved.name, False)
+    assert line["differences"] == [wrong | {"same": False}]
+    assert Run.open(Path(line["run_dir"])).summary["reproduction_of"] == saved.name
 
 
 @pytest.mark.parametrize(
@@ -83,8 +99,7 @@ def test_any_changed_game_is_a_difference(command, saved, edit, shown):
     ("change", "status"), [({"verdict": "none"}, 1), ({"verdict": "other"}, 2), ({"format": 99}, 2)]
 )
 def test_a_changed_summary_does_not_pass(command, saved, change, status):
-    file = saved / "summary.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    unhash(saved, lambda summary: summary.update(change))
     assert command("reproduce", saved, OFFLINE).status == status
 
 
@@ -100,12 +115,6 @@ def test_bad_input_is_refused_before_any_game(command, words, message):
     done = command("reproduce", *words)
     assert (done.status, message in done.err) == (2, True)
     assert not list(Path().iterdir())
-
-
-def edit_summary(folder, edit):
-    summary = json.loads((folder / "summary.json").read_text())
-    edit(summary)
-    (folder / "summary.json").write_text(json.dumps(summary))
 
 
 @pytest.mark.parametrize(
@@ -124,19 +133,19 @@ def edit_summary(folder, edit):
 )
 @pytest.mark.slow
 def test_a_changed_claim_in_the_summary_is_a_difference(command, saved, edit):
-    edit_summary(saved, edit)
+    unhash(saved, edit)
     done = command("reproduce", saved, OFFLINE)
     assert (done.status, "DIFFERS" in done.out) == (1, True)
 
 
 def test_a_deleted_column_is_refused(command, saved):
-    read_run(saved).games().drop(columns="score").to_csv(saved / "games.csv", index=False)
+    Run.open(saved).games().drop(columns="score").to_csv(saved / "games.csv", index=False)
     done = command("reproduce", saved, OFFLINE)
     assert (done.status, "lacks the column score" in done.err) == (2, True)
 
 
 def test_a_folder_from_before_a_figure_was_added_reproduces(command, saved):
-    edit_summary(saved, lambda summary: summary["candidate"].pop("skewness"))
+    unhash(saved, lambda summary: summary["candidate"].pop("skewness"))
     assert command("reproduce", saved, OFFLINE).status == 0
 
 
@@ -156,7 +165,7 @@ def test_a_reproduction_is_judged_without_the_ledger_and_itself_reproduces(comma
     assert "preregistered" not in done.out
 
     kept = Path("kept", first["id"])
-    summary = read_run(kept).summary
+    summary = Run.open(kept).summary
     assert (summary["preregistered"], summary["attempt"]) == (False, None)
     assert (summary["reproduction_of"], summary["verdict"]) == (first["id"], first["verdict"])
     assert command("reproduce", kept, OFFLINE, "results_dir=new").status == 0

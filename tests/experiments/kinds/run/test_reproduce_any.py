@@ -1,6 +1,5 @@
 """Whatever kind of run was saved, it reproduces, and an altered one does not."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -8,7 +7,8 @@ import pytest
 
 from drop7.rounds import Round
 from experiments.config.catalogue import names
-from experiments.kinds.run.record import read_run
+from experiments.kinds.run.record import Run
+from tests.experiments.kinds.run.unhashed import unhash
 from tests.samples import EXAMPLES, playable
 
 QUIET = ("tracking.enabled=false", "workers=1")
@@ -53,7 +53,7 @@ def reproduces(command):
 
 
 def alter(folder, row, column):
-    table = read_run(folder).cells()
+    table = Run.open(unhash(folder)).cells()
     table.loc[row, column] = str(int(table.loc[row, column]) + 1)
     table.to_csv(folder / "games.csv", index=False)
 
@@ -88,7 +88,7 @@ def test_a_rollout_reproduces_on_every_tape_and_with_luck_adjustment(save, repro
 def test_a_run_that_stopped_early_reproduces(command, save, reproduces, adjusted):
     luck = f"luck_adjust={adjusted == 'in the run'}"
     folder = save(*ROLLOUT, "rules.max_moves=40", "seeds.games=256", EARLY, luck)
-    played = read_run(folder).summary["seeds"]["games"]
+    played = Run.open(folder).summary["seeds"]["games"]
     assert played < 256
     if adjusted == "afterwards":
         assert command("report", folder, "luck_adjust=true", "workers=1").status == 0
@@ -122,10 +122,10 @@ def test_a_users_round_reproduces_from_the_runs_own_copy(save, reproduces):
 def test_the_columns_of_70000_moves_are_read_and_compared(command, save):
     """They are over the csv module's limit for a cell. Playing as many would take too long."""
     folder, columns = save(), " ".join("3" * 70_000)
-    table = read_run(folder).cells()
+    table = Run.open(unhash(folder)).cells()
     table.loc[0, "columns"] = columns
     table.to_csv(folder / "games.csv", index=False)
-    assert read_run(folder).games()["columns"][0] == columns
+    assert Run.open(folder).games()["columns"][0] == columns
     assert [command(name, folder).status for name in ("report", "compare", "plan")] == [0, 0, 0]
     done = command("reproduce", folder, *QUIET)
     assert (done.status, done.out.count("DIFFERS columns")) == (1, 1)
@@ -148,9 +148,15 @@ def test_the_first_games_are_compared_and_no_others(command, save, reproduces):
     assert (done.status, done.out.count("DIFFERS adjusted_score")) == (1, 1)
 
 
+@pytest.mark.parametrize("words", [["luck_adjust=true"], [*WEIGHTS, "luck.baseline=0.5"]])
+def test_adjusted_scores_that_rest_on_other_games_are_left_out_of_a_part(save, reproduces, words):
+    folder = save("rules.max_moves=10", "seeds.games=12", *words)
+    alter(folder, 0, "adjusted_score")
+    assert "no difference in 4 games" in reproduces(folder, "--games", 2)
+
+
 def test_asking_for_all_of_the_games_or_more_is_a_whole_reproduction(command, save):
-    file = save("gate=better") / "summary.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"verdict": "none"}))
+    file = unhash(save("gate=better"), lambda summary: summary.update(verdict="none"))
     statuses = [command("reproduce", file, *QUIET, "--games", n).status for n in (7, 8, 9)]
     assert statuses == [0, 1, 1]
 

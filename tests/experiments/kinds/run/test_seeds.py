@@ -12,6 +12,7 @@ from experiments.kinds.run import runner
 from experiments.seeds import TAKEN, SeedBlock, fresh_block, refuse_reserved
 from experiments.storage.game_store import GameStore
 from experiments.storage.ledger import Ledger
+from tests.experiments.kinds.run.unhashed import unhash
 
 PROTECTED, SECOND, FINAL = (
     f"seeds.start={start:#x}" for start in (0x7D << 24, 0x7D000100, 0xD7 << 24)
@@ -26,7 +27,7 @@ def listed(command):
 @pytest.fixture
 def stage(run, monkeypatch):
     """Runs a stage. No policy scores a million, so the scores are scaled to make one that does."""
-    collect = runner.collect_games
+    collect = runner.play_arms
     monkeypatch.setattr(  # 100,000 resamples would be most of these tests' time
         "experiments.statistics.summary.bootstrap_bounds",
         lambda samples, *_: [(float(each.mean()),) * 2 for each in samples],
@@ -35,11 +36,10 @@ def stage(run, monkeypatch):
     def staged(*words, scale=20):
         def scaled(*arguments):
             games, reused = collect(*arguments)
-            return {
-                arm: rows | {"score": scale * rows["score"]} for arm, rows in games.items()
-            }, reused
+            games = {arm: rows | {"score": scale * rows["score"]} for arm, rows in games.items()}
+            return games, reused
 
-        monkeypatch.setattr(runner, "collect_games", scaled)
+        monkeypatch.setattr(runner, "play_arms", scaled)
         return run(*ALONE, "gate=million", *words, "--json")
 
     return staged
@@ -204,7 +204,7 @@ def test_an_interrupted_stage_resumes_and_cannot_be_swapped_for_another(
 def test_a_reproduction_opens_no_seed(stage, qualify, command):
     qualify()
     folder = Path(stage(PROTECTED).summaries[0]["run_dir"])
-    config = shutil.copytree(folder, Path("edited")) / "config.yaml"
+    config = unhash(shutil.copytree(folder, "edited")) / "config.yaml"
     config.write_text(config.read_text().replace("0x7d000000", "0xd7000000"))
     assert command("reproduce", folder, "tracking.enabled=false").status == 0
     for words in ([folder, "results_dir=other"], ["edited"]):
