@@ -1,11 +1,10 @@
-"""The switch rule: whether a challenger has done well enough to replace the base policy's column."""
+"""The switch rule: whether a challenger has done well enough to replace the base's column."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from policies.bounds import lower_bound, tape_mean, wilson_upper
-from policies.columns import first_best
 from policies.rollout.candidates import DecisionContext
 from policies.rollout.quirks import Quirks
 from policies.rollout.racing import Race
