@@ -1,15 +1,19 @@
-"""`drop7 bench`: speed and memory on this machine."""
+"""`drop7 bench` measures speed and memory on this machine, in a table for each section."""
 
 import argparse
 import os
 import platform
 import re
 import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
+from statistics import median
 
 from drop7.errors import check_choice
 from experiments.cli.arguments import Parser
-from experiments.cli.benchmark.sections import SECTIONS
+from experiments.cli.benchmark import probe, run_games, run_python
 from experiments.errors import RunError
 
 _DESCRIPTION = """\
@@ -24,8 +28,155 @@ examples:
   drop7 bench
   drop7 bench kernels startup"""
 
+Lines = Iterator[tuple[str, ...]]  # of a section's table: its headers, and then its rows
 
-def main(argv: list[str]) -> int:
+# Published times are from keshavsaharia/drop7-bench: its Rust engine, on other hardware.
+_KERNELS = {
+    "engine": ("engine, random play in batches", "78 ns"),
+    "d1": ("fair D1, in batches", ""),
+    "learned": ("learned, in batches", ""),
+    "d2": ("fair D2, in batches", ""),
+    "d2_alone": ("fair D2, one position alone", ""),
+    "d4": ("fair D4, one position alone", ""),
+    "d4s7": ("fair D4, 7 strata, one position alone", "908 ms"),
+    "veto": ("veto, one position alone", ""),
+}
+_PUBLISHED = "published (other hardware)"
+_KERNEL_SECONDS, _WORKERS_SECONDS, _GROWTH_SECONDS = 2, 30, 20  # for each row
+_EVIDENCE_GAMES, _EVIDENCE_POSITIONS = 192, 6000
+_D1, _D3, _D4 = (("candidate=fair", f"candidate.depth={depth}") for depth in (1, 3, 4))
+_ROLLOUT = (
+    "candidate={policy:rollout,base:{policy:fair,depth:1},continuation:{policy:fair,depth:1}}",
+    *("candidate.tail=fair", "candidate.horizon=4", "candidate.race.rounds=1"),
+)
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{seconds / size:.{1 if seconds < 100 * size else 0}f} {unit}"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+@cache
+def _compile(policy: tuple[str, ...]) -> None:
+    """Fill the compile cache, so that the next command starts warm."""
+    run_games(*policy, "seeds.games=2", "rules.max_moves=1")
+
+
+def kernels() -> Lines:
+    """CPU time a move, against the plain scalar path."""
+    yield "a move", "time", "scalar path", "times as fast", _PUBLISHED
+    fast = probe("kernels", _KERNEL_SECONDS)
+    scalar = probe("kernels", _KERNEL_SECONDS, environment={"DROP7_VECTOR_BYTES": "8"})
+    for name, (label, published) in _KERNELS.items():
+        (seconds, results), (plain_seconds, plain_results) = fast[name], scalar[name]
+        if results != plain_results:
+            raise RunError(f"{label}: the scalar path gave other results")
+        ratio = f"{plain_seconds / seconds:.1f}"
+        yield label, _duration(seconds), _duration(plain_seconds), ratio, published
+
+
+def evidence() -> Lines:
+    """CPU time to find a 5% difference between two rollout policies, four times in five."""
+    yield "by", "pairs or positions", "CPU time"
+    _compile(("candidate=rollout",))
+    for method, (needed, seconds) in probe(
+        "evidence", _EVIDENCE_GAMES, _EVIDENCE_POSITIONS
+    ).items():
+        yield method, f"{needed:,}", _duration(seconds)
+
+
+def workers() -> Lines:
+    """Two workers against one, by the clock, less start-up. Medians of alternating runs."""
+    yield "games", "1 worker", "2 workers", "times as fast", "cores busy", "rounds"
+    cases = {
+        "32,000 of fair D1": (_D1, 32_000),
+        "48 of fair D3": (_D3, 48),
+        "5 uneven of fair D4": (_D4, 5),
+        "48 of rollout": (_ROLLOUT, 48),
+    }
+    for label, (policy, games) in cases.items():
+        common = *policy, f"seeds.games={games}"
+        rounds = probe("alternate", common, "workers=1", "workers=2", _WORKERS_SECONDS)
+        times = (
+            _duration(median(run["wall"] for run in runs)) for runs in zip(*rounds, strict=True)
+        )
+        gain = median(one["wall"] / two["wall"] for one, two in rounds)
+        busy = median(two["cpu"] / two["wall"] for _, two in rounds)
+        yield label, *times, f"{gain:.2f}", f"{busy:.2f}", str(len(rounds))
+
+
+def growth() -> Lines:
+    """Ten times the setting: CPU time less start-up, and moves played (in rollouts, if any)."""
+    yield "setting", "before", "after", "time", "moves", "peak MB"
+    # The cap stops every game alive, so both runs make the same number of decisions.
+    short = "seeds.games=96", "rules.max_moves=10"
+    cases = [
+        (_D1, "seeds.games", 5_000),
+        ((*_ROLLOUT, *short), "candidate.tapes", 49),
+        # Rollouts meet, and share their work, mostly in the first steps; most die before step 100.
+        ((*_ROLLOUT, *short, "candidate.tapes=14"), "candidate.horizon", 4),
+        ((*_ROLLOUT, *short, "candidate.tapes=14"), "candidate.horizon", 10),
+    ]
+    for common, setting, size in cases:
+        rounds = probe(
+            "alternate", common, f"{setting}={size}", f"{setting}={10 * size}", _GROWTH_SECONDS
+        )
+        times = (
+            _duration(median(run["cpu"] for run in runs)) for runs in zip(*rounds, strict=True)
+        )
+        ratio = median(large["cpu"] / small["cpu"] for small, large in rounds)
+        small, large = rounds[0]  # a peak never falls, so only the first round tells them apart
+        yield (
+            f"{setting.partition('.')[2]} {size:,} to {10 * size:,}",
+            *times,
+            f"{ratio:.1f}x",
+            f"{large['moves'] / small['moves']:.1f}x",
+            f"{small['megabytes']:.0f} to {large['megabytes']:.0f}",
+        )
+
+
+def memory() -> Lines:
+    """Peak memory of a command with one worker, over the first 25 moves of a game."""
+    yield "search", "peak"
+    for depth in (4, 5):
+        search = "candidate=fair", f"candidate.depth={depth}", "candidate.strata=7"
+        _compile(_D3)
+        cost = run_games(*search, "seeds.games=1", "rules.max_moves=25")
+        yield f"fair D{depth}, 7 strata", f"{cost.megabytes:.0f} MB"
+
+
+def startup() -> Lines:
+    """By the clock."""
+    yield "from the command to", "time"
+    yield "--help", _duration(min(run_python("experiments", "--help").wall for _ in range(3)))
+    _compile(_D1)
+    tracked = "tracking.enabled=true", f"workers={os.cpu_count()}"
+    runs = [run_games(*_D1, "seeds.games=1", *tracked) for _ in range(3)]
+    first = median(run.first_game or run.wall for run in runs)
+    yield "a first game finished and stored, MLflow on", _duration(first)
+    with tempfile.TemporaryDirectory() as empty:
+        veto = "candidate=veto", "candidate.trigger=0", "seeds.games=1", "rules.max_moves=1"
+        cold = run_games(*veto, environment={"NUMBA_CACHE_DIR": empty})
+    yield "a veto's first move, compiling everything", _duration(cold.wall)
+
+
+def retest() -> Lines:
+    """The whole 32-pair veto retest from an empty store, on all cores. It takes minutes."""
+    yield "experiment", "CPU time", "by the clock", _PUBLISHED
+    _compile(_ROLLOUT)
+    cost = run_python("experiments", "reproduce", "veto_retest", "tracking.enabled=false")
+    yield "veto retest", _duration(cost.cpu), _duration(cost.wall), "3300 s on 8 threads"
+
+
+SECTIONS: dict[str, Callable[[], Lines]] = {
+    section.__name__: section
+    for section in (evidence, kernels, workers, growth, memory, startup, retest)
+}
+
+
+def bench(argv: list[str]) -> int:
     """Run the command with the arguments `argv`, and return its exit status."""
     listing = "\n".join(f"  {name:<9}{section.__doc__}" for name, section in SECTIONS.items())
     parser = Parser("bench", "[SECTION ...]", _DESCRIPTION, _EPILOG.format(sections=listing))
@@ -37,16 +188,15 @@ def main(argv: list[str]) -> int:
         raise RunError("drop7 bench reads its children's memory in a way that Windows lacks")
 
     from drop7.lanes import VECTOR_BYTES
-    from experiments.reports.console import make_console, make_table
+    from experiments.reports.console import make_console, rich_table
+    from experiments.reports.view import Table
 
     console, status = make_console(), make_console(stderr=True)
     console.print(f"{_processor()}, {os.cpu_count()} cores, {8 * VECTOR_BYTES}-bit vectors")
     for name in names:
         with status.status(f"measuring {name}"):
-            headers, *rows = SECTIONS[name]()
-        table = make_table(*headers)
-        for row in rows:
-            table.add_row(*row)
+            headers, *rows = map(list, SECTIONS[name]())
+        table = rich_table(Table(headers, rows))
         console.print("", f"{name}: {SECTIONS[name].__doc__}", table, sep="\n")
     return 0
 
@@ -57,3 +207,6 @@ def _processor() -> str:
     info = Path("/proc/cpuinfo")
     found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return f"{found[1] if found else platform.machine()} ({get_host_cpu_name()})"
+
+
+main = bench

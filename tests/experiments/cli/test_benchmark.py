@@ -1,8 +1,8 @@
 import pytest
 
-from experiments.cli.benchmark.commands import run_games, run_python
-from experiments.cli.benchmark.evidence import costs
-from experiments.cli.benchmark.repeats import Sample, _rounds, compare
+from experiments.cli.benchmark import __main__ as probes
+from experiments.cli.benchmark import probe, run_games, run_python
+from experiments.cli.commands import bench
 
 
 def test_each_setting_keeps_its_own_column_whichever_runs_first(monkeypatch):
@@ -10,19 +10,30 @@ def test_each_setting_keeps_its_own_column_whichever_runs_first(monkeypatch):
 
     def run(*overrides):
         order.append(overrides[-1])
-        return Sample(wall={"a": 1, "b": 3}.get(overrides[-1], 100), cpu=0, megabytes=0, moves=0)
+        return {"wall": {"a": 1, "b": 3}.get(overrides[-1], 100)}
 
-    monkeypatch.setattr("experiments.cli.benchmark.repeats._run", run)
-    rounds = _rounds(13, "a", "b", [])
-    assert [[sample.wall for sample in each] for each in rounds] == [[1, 3]] * 3
+    monkeypatch.setattr(probes, "_run", run)
+    rounds = probes.alternate([], "a", "b", 13)
+    assert [[cost["wall"] for cost in each] for each in rounds] == [[1, 3]] * 3
     assert "".join(order[1:]) == "abbaab"
+
+
+def test_the_command_prints_the_ratios_of_each_pair_of_runs(command, monkeypatch):
+    pair = [
+        {"wall": 3, "cpu": 2, "megabytes": 100, "moves": 10},
+        {"wall": 2, "cpu": 5, "megabytes": 120, "moves": 90},
+    ]
+    monkeypatch.setattr(bench, "probe", lambda *_: [pair])
+    words = " ".join(command("bench", "workers", "growth").out.split())
+    assert "48 of fair D3 3.0 s 2.0 s 1.50 2.50 1" in words
+    assert "tapes 49 to 490 2.0 s 5.0 s 2.5x 9.0x 100 to 120" in words
 
 
 @pytest.mark.slow
 def test_a_comparison_counts_the_moves_of_each_setting():
     common = "candidate=random", "rules.max_moves=3"
-    ((few, many),) = compare(common, "seeds.games=2", "seeds.games=20", seconds=0)
-    assert (few.moves, many.moves) == (6, 60)
+    ((few, many),) = probe("alternate", common, "seeds.games=2", "seeds.games=20", 0)
+    assert (few["moves"], many["moves"]) == (6, 60)
 
 
 @pytest.mark.slow
@@ -33,6 +44,9 @@ def test_only_a_command_that_stores_a_game_has_a_first_game():
 
 @pytest.mark.slow
 def test_adjusting_needs_fewer_games_than_raw_scores():
-    needed = {method: count for method, (count, _) in costs(games=14, positions=100).items()}
+    found = probes.evidence(games=14, positions=100)
+    needed = {method: count for method, (count, _) in found.items()}
+    each = {method: seconds / count for method, (count, seconds) in found.items()}
+    assert each["adjusted games"] > each["raw games"] > 0
     assert list(needed) == ["raw games", "adjusted games", "audit"]
     assert needed["raw games"] > needed["adjusted games"] > 10 and needed["audit"] > 100
