@@ -205,7 +205,7 @@ class Replay:
 
 
 def _stored_games(run: Run, seed: int) -> list[StoredGame]:
-    specs, table = load_policies(run.folder / CONFIG), run.games()
+    specs, table = load_policies(run.checked(CONFIG)), run.games()
     rows = table[table["seed"] == seed_text(seed)]
     if rows.empty:
         played = f"{table['seed'].min()} to {table['seed'].max()}"

@@ -292,9 +292,20 @@ def _results_dir(words: Words) -> str:
 
 def _saved_run(words: Words) -> "Run":
     """Open the run that the first of the `words` names."""
-    from experiments.kinds.run.names import find_run
+    from experiments.kinds.run.record import Run, Sweep
+    from experiments.records import find
 
-    return find_run(words.plain[0], _results_dir(words))
+    word = words.plain[0]
+    record = find(word, _results_dir(words))
+    if isinstance(record, Sweep):
+        ids = [folder.name for folder in record.run_folders]
+        if len(ids) == 1:
+            return Run.open(record.run_folders[0])
+        listed = ", ".join(ids[:4]) + (", ..." if ids[4:] else "")
+        raise SettingError(word, f"is a sweep of {len(ids):,} runs, and one is needed: {listed}")
+    if not isinstance(record, Run):
+        raise SettingError(word, f"is one of the {record.PLACE}, and only a run has games to show")
+    return record
 
 
 def _names_a_game(words: list[str]) -> bool:
@@ -320,7 +331,7 @@ def _stored_move(words: Words) -> "tuple[StoredGame, int, PolicySpec]":
     arms = {arm.name: arm for arm in Replay(run, seed).arms}
     check_choice("arm", name, arms)
     check_whole("move", number, 1, len(arms[name].moves))
-    specs = load_policies(run.folder / CONFIG, words.overrides, {"candidate": name, "policy": name})
+    specs = load_policies(run.checked(CONFIG), words.overrides, {"candidate": name, "policy": name})
     if name not in specs:
         raise SettingError("policy", "needs the name of a policy, as in policy=fair")
     return arms[name], number - 1, specs[name]

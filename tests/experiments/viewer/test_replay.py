@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from experiments import cli
+from experiments.kinds.run.record import Run
 from experiments.viewer.choices import InspectedPolicy
 from tests.experiments.pages import check_readable
 from tests.reference import engine
@@ -48,7 +49,7 @@ def results(tmp_path_factory):
 @pytest.fixture
 def stored(results, tmp_path):
     """A copy of a run of a cheap veto against its base."""
-    return Path(shutil.copytree(next((results / "runs").iterdir()), tmp_path / "stored"))
+    return Path(shutil.copytree(Run.saved_in(results)[0], tmp_path / "stored"))
 
 
 def rows(folder):
@@ -75,8 +76,10 @@ def page_data(file):
 
 
 def edit(file, old, new):
+    """Change a run's file and its hash, as if the run had been saved so."""
     assert old in file.read_text()
-    file.write_text(file.read_text().replace(old, new, 1))
+    run = Run.open(file.parent)
+    run.update(run.summary, {file.name: [file.read_text().replace(old, new, 1)]})
 
 
 @pytest.mark.parametrize("ask", ["all", "switches"])
@@ -111,7 +114,7 @@ def test_a_slow_game_is_rolled_out_again_only_at_its_switches(command, stored, m
 
 
 def test_a_run_is_found_by_the_start_of_its_id(command, results):
-    name = next((results / "runs").iterdir()).name
+    name = Run.saved_in(results)[0].name
     assert command("replay", name[:8], hex(SEED), f"results_dir={results}").status == 0
     assert len(list((results / "pages").glob("replay-*-0x10000002.html"))) == 1
 
@@ -123,6 +126,14 @@ def test_a_game_that_contradicts_its_row_gets_no_page(command, stored, cell):
     done = command("replay", stored, SEED, "--out", "page.html")
     assert (done.status, Path("page.html").exists()) == (1, False)
     assert "does not replay as games.csv has it" in done.err
+
+
+@pytest.mark.parametrize("name", ["games.csv", "config.yaml"])
+def test_a_damaged_file_is_refused_by_name(command, stored, name):
+    with (stored / name).open("a") as file:
+        file.write("\n")
+    for done in (command("replay", stored, SEED), command("explain", stored, SEED, 1)):
+        assert (done.status, f"{name}: does not match its hash" in done.err) == (2, True)
 
 
 def test_a_policy_that_has_changed_is_reported(command, stored, open_page):
