@@ -1,27 +1,16 @@
-"""Logs saved folders (runs, trainings) to MLflow, which is a view that they can rebuild.
+"""Copies views to MLflow, and serves its UI. MLflow holds nothing that `drop7 sync` cannot rebuild.
 
-Example:
-    with Tracker(results_dir, uri=None, experiment="drop7", warn=print) as tracker:
-        tracker.begin_sweep(sweep_id, name)  # for a sweep only
-        tracker.log_folder(run_dir)          # each finished folder
-        link = tracker.finish()              # None if nothing could be logged
+MLflow takes seconds to import, so it runs in a process of its own. A view travels like this:
 
-MLflow takes seconds to import, so it runs in a process of its own. A folder travels like this:
+    tracker     takes it in the command's process, and writes it to a pipe
+    entry       is the plain data in that pipe: one MLflow run as it should look
+    process     reads the pipe, and reports faults
+    recorder    finds or creates the run, and writes what it lacks
 
-    tracker, sync   say what to log, in the command's process
-    connection      sends each call to MLflow's process, and watches that it makes progress
-    process         receives the calls
-    kinds           reads the folder into a `View`. Add a new kind of folder here
-    recorder        writes the view, once
-    mlflow_runs     finds, creates and closes runs through MLflow's client
-
-No database is opened before `database_schema` has checked it.
-
-What a reader sees is decided in `answer` (a run's main figures), `sweep_page` (a sweep's parent
-run) and `mlflow_ui` (the links, tables and charts).
+`store` says where MLflow keeps its runs, `database` guards a database before MLflow opens it, and
+`ui` has the links, the saved tables and the server.
 """
 
-from experiments.tracking.connection import Link
-from experiments.tracking.tracker import Tracker, tracker_for
+from experiments.tracking.tracker import Link, Tracker, tracker_for
 
 __all__ = ["Link", "Tracker", "tracker_for"]

@@ -1,238 +1,341 @@
-"""Writes saved folders to MLflow, once each. It imports MLflow, so only `process.py` loads it."""
+"""Writes entries to MLflow, once each. It imports MLflow, so only `process` loads it."""
 
 import hashlib
+import secrets
+import socket
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mlflow.entities import Run as MlflowRun
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag, ViewType
+from mlflow.exceptions import MlflowException
 
-from experiments.tracking import answer, mlflow_ui, sweep_page
-from experiments.tracking.kinds import read_view
-from experiments.tracking.mlflow_runs import MlflowRuns, Texts, is_deleted
-from experiments.tracking.view import KEY_TAG, NOTE_TAG, PARENT_TAG, Change, Status, View, short_key
+from experiments.tracking import database, ui
+from experiments.tracking.entry import (
+    FAILURE_TAG,
+    KEY_TAG,
+    NOTE_TAG,
+    TAG_LIMIT,
+    Entry,
+    fit,
+    fit_key,
+    short_key,
+)
+from experiments.tracking.store import Store
+from experiments.utils.files import ProcessLocks, file_lock
 
-_CONTENT_TAG = "drop7.content"  # a hash of all that the run holds, written last
-_TABLE_TAG = "drop7.table"  # on a sweep's parent: what its variants have as their SWEEP_TAG
+_OWNER_TAG = "drop7.owner"  # hashes of the results_dir's id and of its path
+_OPENER_TAG = "drop7.open"  # HOST:FOLDER, where the lock of an open run lies
+_CONTENT_TAG = "drop7.content"  # a hash of the artifacts, written after them
+_EXPERIMENT_LIMIT = 240  # the column holds 256 characters, and " (2)" may be added
 
-
-@dataclass
-class _Sweep:
-    """The sweep that is being logged: its parent run, and the variants logged so far."""
-
-    table_key: str
-    name: str
-    run: MlflowRun
-    is_new: bool
-    variants: dict[str, View] = field(default_factory=dict)  # by run id
+# What logging did, in the words that `drop7 sync` prints.
+LOGGED, REFRESHED, UNCHANGED = "logged", "refreshed", "up to date"
+DELETED = "deleted in MLflow and left so"
 
 
 class Recorder:
-    """Does one command's writes to MLflow. A `Connection` calls its public methods by name.
+    """Does one command's writes to a store, taking turns with other commands.
+
+    A run is RUNNING only while a process holds a file lock for it. Those locks lie beside a SQLite
+    file, or else in the results_dir.
 
     Args:
-        runs: The store to write to.
-        syncing: True for `drop7 sync`, which plays nothing, and so opens no run. A folder then
-            counts as logged in whichever experiment it is, and a deleted run stays deleted.
+        store: It is made ready for use. The working directory must be its `folder`.
+        syncing: True for `drop7 sync`, which does no work, and so keeps no run open. It looks for
+            runs in all experiments, and among the deleted.
     """
 
-    def __init__(self, runs: MlflowRuns, syncing: bool) -> None:
-        self._runs, self._client, self._syncing = runs, runs.client, syncing
-        self._experiment = ""
-        self._sweep: _Sweep | None = None
-        self._singles: list[View] = []
-        self._page: str | None = None
+    def __init__(self, store: Store, syncing: bool) -> None:
+        self._store, self._syncing = store, syncing
+        folder = store.folder if store.database else store.results_dir
+        self._turn = file_lock(folder / "mlflow.lock")
+        self._claims = ProcessLocks(folder / ".mlflow-claims")
+        self._opener = f"{socket.gethostname()}:{folder}"
+        self._held: dict[str, ExitStack] = {}  # by run id
+        self._parents: dict[str, str] = {}  # by key: the id of the run that our parts lie under
+        self._rows: dict[str, dict[str, Entry]] = defaultdict(dict)  # by table, then by run id
+        with self._turn:
+            database.make_current(store)
+            database.follow_move(store)
+            self._client = MlflowClient(store.uri)
+            self._id = short_key(_folder_id(store.results_dir))
+            self._mark = f"{self._id} {short_key(str(store.results_dir.resolve()))}"
+            with suppress(MlflowException):  # a login that may not tidy may still log
+                self._close_abandoned()
 
-    def call(self, method: str, arguments: list[Any]) -> Any:
-        """Call a method of this class while holding the store's lock."""
-        with self._runs.lock.held():
-            return getattr(self, method)(*arguments)
+    def log(self, entry: Entry) -> tuple[str, str | None]:
+        """Write what MLflow lacks. Returns what that came to, and the path of the page to open."""
+        with self._turn:
+            parent = self._open_parent(entry, entry.parent) if entry.parent else None
+            if parent and _is_deleted(parent):
+                return DELETED, None
+            run, change = self._log(entry, parent)
+            if change == DELETED:
+                return change, None
+            page = self._save_tables(entry, run, parent, change != UNCHANGED or not self._syncing)
+            return change, page
 
-    def use_experiment(self, name: str) -> None:
-        """Choose the MLflow experiment of the runs that are created from now on."""
-        self._experiment = name
+    def close(self) -> None:
+        """Mark as killed each run that this process still holds, unless another holds it too."""
+        for run_id in list(self._held):
+            with self._turn:
+                self._held.pop(run_id).close()
+                if run_id not in self._claims.live():
+                    self._client.set_terminated(run_id, "KILLED")
 
-    def latest_page(self) -> str | None:
-        """Return the path of the table, or of the curves, last logged to."""
-        return self._page
+    def _log(self, entry: Entry, parent: Run | None) -> tuple[Run, str]:
+        found = self._find(entry, parent)
+        if found and _is_deleted(found):
+            return found, DELETED
+        run = found or self._create(entry, parent)
+        changes = [self._log(child, run)[1] in (LOGGED, REFRESHED) for child in entry.children]
+        if not parent:
+            changes.append(self._log_failures(entry, run))
+        tags = {"mlflow.runName": entry.name} | entry.tags
+        if parent:
+            tags[ui.PARENT_TAG] = parent.info.run_id
+            self._rows[parent.info.run_id][run.info.run_id] = entry
+        if parts := self._rows.get(run.info.run_id):
+            links = ui.links(run.info.experiment_id, run.info.run_id, parts)
+            tags[NOTE_TAG] = f"{links}\n\n{tags[NOTE_TAG]}"
+            if whole := entry.files.get(ui.DESCRIPTION_FILE):
+                linked = {ui.DESCRIPTION_FILE: f"{links}\n\n".encode() + whole}
+                entry = replace(entry, files=entry.files | linked)
+        changes += [self._write(run, entry, tags), self._copy_files(run, entry)]
+        changes.append(self._set_status(run, entry))
+        return run, LOGGED if not found else REFRESHED if any(changes) else UNCHANGED
 
-    def abandon(self) -> None:
-        """Mark whatever the command left open as killed."""
-        if not self._syncing:
-            self.end_sweep("KILLED")
-        self._runs.release_all()
+    def _open_parent(self, part: Entry, whole: Entry) -> Run:
+        """Find or create the run of the `whole`. After a move, only a `part` tells which it is."""
+        if whole.key not in self._parents and (earlier := self._find(part, None)):
+            self._parents[whole.key] = earlier.data.tags.get(ui.PARENT_TAG, "")
+        run = self._find(whole, None) or self._create(replace(whole, started=part.started), None)
+        self._parents[whole.key] = run.info.run_id
+        if not _is_deleted(run):
+            self._set_status(run, whole)
+        return run
 
-    def begin_sweep(self, sweep_id: str, name: str, start_ms: int | None = None) -> bool:
-        """Find or create a sweep's parent run. Returns True, since a fault is answered by None."""
-        key, self._sweep = short_key(sweep_id), None
-        tags = {_TABLE_TAG: short_key(sweep_id, self._runs.owner.mark)}
-        parent = View(Path(), name, (KEY_TAG, key), config={}, params={}, start_ms=start_ms)
-        run, is_new = self._find_or_create(parent, self._owns_sweep, tags, None)
-        self._sweep = _Sweep(run.data.tags.get(_TABLE_TAG, key), name, run, is_new)
-        if not self._syncing:
-            self._runs.hold(run.info.run_id)
+    def _log_failures(self, entry: Entry, run: Run) -> bool:
+        """Give each failed variant a row, and delete the rows of those that no longer fail."""
+        failing = {failure.key for failure in entry.failures}
+        query = f"tags.`{FAILURE_TAG}` != '' and {ui.parts_filter(run.info.run_id)}"
+        for row in list(self._search([run.info.experiment_id], query)):
+            if entry.status != "running" and row.data.tags[KEY_TAG] not in failing:
+                self._client.delete_run(row.info.run_id)
+        parts = self._rows.get(run.info.run_id, {}).values()
+        verdict = {name: "FAILED" for x in parts for kind, name in x.columns[:1] if kind == "tags"}
+        rows = [replace(failure, tags=verdict | failure.tags) for failure in entry.failures]
+        return LOGGED in [self._log(row, run)[1] for row in rows]
+
+    def _find(self, entry: Entry, parent: Run | None) -> Run | None:
+        """Return our run for an `entry`, if there is one. An active run beats a deleted one."""
+        if parent:
+            within = [parent.info.experiment_id]
+        else:
+            within = self._all_experiments() if self._syncing else [self._experiment(entry)]
+        runs = self._search(within, f"tags.`{KEY_TAG}` = '{entry.key}'", deleted=self._syncing)
+        ours = (run for run in runs if self._is_ours(run, entry, parent))
+        return min(ours, key=_is_deleted, default=None)
+
+    def _is_ours(self, run: Run, entry: Entry, parent: Run | None) -> bool:
+        """Tell our run from that of another results_dir, since a sweep has one key everywhere.
+
+        It has our mark, or lies under our parent, or records the very work that the `entry` does.
+        That last test finds it after the results_dir was moved or copied.
+        """
+        tags, info = run.data.tags, run.info
+        if tags.get(_OWNER_TAG) == self._mark or self._parents.get(entry.key) == info.run_id:
+            return True
+        if parent and tags.get(ui.PARENT_TAG) == parent.info.run_id:
+            return True
+        has_our_id = tags.get(_OWNER_TAG, self._id).startswith(self._id)
+        if has_our_id and self._store.database == self._store.results_dir / "mlflow.db":
+            return True  # the database has travelled with the folder
+        if entry.curves:  # two trainings with the same settings differ only in their CPU seconds
+            return has_our_id and any(x.items() <= run.data.metrics.items() for x in entry.curves)
+        times = _same_time(entry.started, info.start_time), _same_time(entry.ended, info.end_time)
+        return any(times) if has_our_id else all(times)
+
+    def _create(self, entry: Entry, parent: Run | None) -> Run:
+        experiment = parent.info.experiment_id if parent else self._experiment(entry)
+        tags = {KEY_TAG: entry.key, _OWNER_TAG: self._mark, _OPENER_TAG: self._opener}
+        return self._client.create_run(experiment, entry.started, tags, entry.name)
+
+    def _experiment(self, entry: Entry) -> str:
+        """Find or create an experiment. A deleted one keeps its name, so `NAME (2)` is used."""
+        wanted = fit(entry.experiment, _EXPERIMENT_LIMIT)
+        for number in count(1):
+            name = wanted if number == 1 else f"{wanted} ({number})"
+            experiment = self._client.get_experiment_by_name(name)
+            if experiment is None:
+                break
+            if experiment.lifecycle_stage == "active":
+                return experiment.experiment_id
+        location = self._store.artifacts.as_uri() if self._store.artifacts else None
+        tags = {"mlflow.experimentKind": "custom_model_development", KEY_TAG: short_key(name)}
+        return self._client.create_experiment(name, location, tags)
+
+    def _write(self, run: Run, entry: Entry, tags: dict[str, str]) -> bool:
+        """Write the figures and texts that the `run` lacks, and say whether there were any."""
+        had, run_id, now = run.data, run.info.run_id, int(1000 * time.time())
+        # A param cannot change, so a new value becomes a tag.
+        tags = tags | {f"now.{k}": x for k, x in entry.params.items() if had.params.get(k, x) != x}
+        tags = {fit_key(key): fit(text, TAG_LIMIT) for key, text in tags.items()}
+        curves = {key for step in entry.curves for key in step}
+        history = (x for key in curves for x in self._client.get_metric_history(run_id, key))
+        drawn = {(point.key, point.step) for point in history}
+        points = [(k, x, n) for n, step in enumerate(entry.curves, 1) for k, x in step.items()]
+        points = [(k, x, n) for k, x, n in points if (k, n) not in drawn]
+        finals = {k: x for k, x in entry.metrics.items() if k not in curves}
+        points += [(k, x, len(entry.curves)) for k, x in finals.items() if had.metrics.get(k) != x]
+        metrics = [Metric(key, value, now, step) for key, value, step in points]
+        params = [Param(key, text) for key, text in entry.params.items() if key not in had.params]
+        new_tags = [RunTag(key, text) for key, text in tags.items() if had.tags.get(key) != text]
+        if lacking := bool(metrics or params or new_tags):
+            self._client.log_batch(run_id, metrics, params, new_tags, synchronous=True)
+        return lacking
+
+    def _copy_files(self, run: Run, entry: Entry) -> bool:
+        """Copy the artifacts unless they are there, and say whether they were copied."""
+        if entry.status == "running" or not (entry.folder or entry.files):
+            return False
+        run_id, saved = run.info.run_id, _files_in(entry.folder) if entry.folder else {}
+        self._keep_artifacts_here(run)
+        hashes = {str(name): _file_hash(file) for name, file in saved.items()}
+        content = short_key(hashes, list(entry.files), entry.tags)  # a plot's bytes may vary
+        # A database can travel without its artifacts, so the hash alone is not enough.
+        there = {artifact.path for artifact in self._client.list_artifacts(run_id)}
+        wanted = {*entry.files, *(name.parts[0] for name in saved)}
+        if run.data.tags.get(_CONTENT_TAG) == content and wanted <= there:
+            return False
+        with TemporaryDirectory() as folder:
+            for file_name, data in entry.files.items():
+                Path(folder, file_name).write_bytes(data)
+            self._client.log_artifacts(run_id, folder)
+        for name, file in saved.items():
+            self._client.log_artifact(run_id, str(file), "/".join(name.parts[:-1]) or None)
+        self._client.set_tag(run_id, _CONTENT_TAG, content)
         return True
 
-    def end_sweep(self, status: Status | None) -> None:
-        """Close the parent run and summarise its variants. None means that the end is unknown."""
-        sweep, self._sweep = self._sweep, None
-        if sweep is None or is_deleted(sweep.run):
-            return
-        run, variants = self._client.get_run(sweep.run.info.run_id), [*sweep.variants.values()]
-        is_whole = status == "FINISHED" or (sweep.is_new and not status)
-        if not self._syncing:
-            self._runs.release(run.info.run_id, status or "KILLED")
-        elif run.info.status == "KILLED" and is_whole:
-            end_ms = max((each.end_ms for each in variants if each.end_ms), default=None)
-            self._client.set_terminated(run.info.run_id, "FINISHED", end_ms)
-        if variants:
-            self._summarise(sweep, run)
+    def _keep_artifacts_here(self, run: Run) -> None:
+        """Point the `run` at our results_dir, in a database that several may share.
 
-    def log_folder(self, folder: str) -> Change:
-        """Log a saved folder of any kind, under the sweep's parent if a sweep has begun."""
-        sweep = self._sweep
-        if sweep and is_deleted(sweep.run):
-            return Change.DELETED
-        if (view := read_view(Path(folder))) is None:
-            return Change.UNCHANGED
-        tags = {mlflow_ui.SWEEP_TAG: sweep.table_key, "sweep": sweep.name} if sweep else {}
-        run, change = self._log(view, sweep.run if sweep else None, tags)
-        if change == Change.DELETED:
-            return change
-        if sweep:
-            sweep.variants[run.info.run_id] = view
-        elif not view.tab:
-            self._singles.append(view)
-        if change != Change.UNCHANGED or not self._syncing:
-            info = run.info
-            own = mlflow_ui.run_path(info.experiment_id, info.run_id, view.tab)
-            self._page = own if view.tab else self._save_table(info.experiment_id)
-        return change
+        MLflow would use the folder of whoever made the experiment. One that drop7 did not make
+        keeps the place that was chosen for it.
+        """
+        if self._store.artifacts and not self._store.database:
+            here = (self._store.artifacts / run.info.run_id / "artifacts").as_uri()
+            experiment = self._client.get_experiment(run.info.experiment_id)
+            if run.info.artifact_uri != here and KEY_TAG in experiment.tags:
+                database.set_artifact_uri(self._store, run.info.run_id, here)
 
-    def _log(self, view: View, parent: MlflowRun | None, tags: Texts) -> tuple[MlflowRun, Change]:
-        """Write what the view's run lacks, and then its children."""
-        tags = view.tags | tags | ({PARENT_TAG: parent.info.run_id} if parent else {})
-        is_ours = partial(self._runs.owner.owns, view=view)
-        run, is_new = self._find_or_create(view, is_ours, tags, parent)
-        if is_deleted(run):
-            return run, Change.DELETED
-        run_id = run.info.run_id
-        if not view.finished and not self._syncing:
-            self._runs.hold(run_id)
-        content = view.finished and _content_hash(view, tags)
-        stale = content and not self._is_complete(run, view, content)
-        if stale or not view.finished:
-            self._runs.write(run, view.params, view.metrics, tags)
-        new_steps = view.steps[int(run.data.metrics.get(view.step_metric, 0)) :]
-        for step in new_steps:
-            self._runs.write_step(run_id, step, int(step[view.step_metric]))
-        for child in view.children:
-            self._log(child, run, {})
-        if stale:
-            for file in view.files:
-                self._client.log_artifact(run_id, str(view.folder / file), _subfolder(file))
-            self._client.set_terminated(run_id, "FINISHED", view.end_ms)
-            self._client.set_tag(run_id, _CONTENT_TAG, content)
-        changed = Change.REFRESHED if stale or new_steps else Change.UNCHANGED
-        return run, Change.LOGGED if is_new else changed
-
-    def _find_or_create(
-        self, view: View, owns: Callable[[MlflowRun], bool], tags: Texts, parent: MlflowRun | None
-    ) -> tuple[MlflowRun, bool]:
-        """Return our run for a view, and whether it is new. An active run beats a deleted one."""
-        runs, (tag, value) = self._runs, view.identity
-
-        def experiment() -> str:
-            return parent.info.experiment_id if parent else runs.experiment_id(self._experiment)
-
-        within = runs.all_experiments() if self._syncing and not parent else [experiment()]
-        ours = filter(owns, runs.tagged(within, tag, value, deleted=self._syncing))
-        run = found = min(ours, key=is_deleted, default=None)
-        if run is None:
-            tags = tags | {KEY_TAG: short_key(value), tag: value}
-            run = runs.create(experiment(), view.name, tags, view.start_ms)
-        runs.keep_artifacts_here(run)
-        return run, found is None
-
-    def _owns_sweep(self, parent: MlflowRun) -> bool:
-        owner, info = self._runs.owner, parent.info
-        variants = self._runs.tagged([info.experiment_id], PARENT_TAG, info.run_id, deleted=True)
-        return owner.marked(parent) or any(map(owner.has_folder_of, variants))
-
-    def _is_complete(self, run: MlflowRun, view: View, content: str) -> bool:
-        """Check the run's hash, and its artifacts too, since a database can travel without them."""
-        if run.data.tags.get(_CONTENT_TAG) != content or run.info.status != "FINISHED":
+    def _set_status(self, run: Run, entry: Entry) -> bool:
+        """Hold the `run` open or close it, and say whether it was closed."""
+        info, run_id = run.info, run.info.run_id
+        if entry.status == "running" and not self._syncing:
+            if run_id not in self._held:
+                self._held[run_id] = ExitStack()
+                self._held[run_id].enter_context(self._claims.holding(run_id))
+                self._client.set_tag(run_id, _OPENER_TAG, self._opener)
+                self._client.update_run(run_id, status="RUNNING")
             return False
-        sizes = {
-            Path(artifact.path): artifact.file_size
-            for subfolder in set(map(_subfolder, view.files))
-            for artifact in self._client.list_artifacts(run.info.run_id, subfolder)
-        }
-        return all(sizes.get(file) == (view.folder / file).stat().st_size for file in view.files)
+        self._held.pop(run_id, ExitStack()).close()
+        status = "KILLED" if entry.status == "running" else entry.status.upper()
+        if status == "KILLED":
+            is_due = info.status == "RUNNING" and self._is_abandoned(run)
+        else:
+            is_later = entry.ended is not None and not _same_time(entry.ended, info.end_time)
+            is_due = info.status != status or is_later
+        if is_due:
+            self._client.set_terminated(run_id, status, entry.ended)
+        return is_due
 
-    def _save_table(self, experiment_id: str) -> str:
-        """Save the table after every run, so that a sweep can be watched. Returns the link."""
-        sweep = self._sweep
-        key = sweep.table_key if sweep else mlflow_ui.ALL_RUNS
-        views = [*sweep.variants.values()] if sweep else self._singles
-        if not sweep:
-            self._add_missing_answers(experiment_id)
-        save = self._client.set_experiment_tag
-        save(experiment_id, mlflow_ui.table_tag(key), mlflow_ui.table_state(views, key))
-        save(experiment_id, mlflow_ui.LATEST_TABLE_TAG, f"{time.time():.3f} {key}")
-        if sweep and self._runs.store.is_server:  # only `drop7 ui` keeps a table after Reload
-            tab = f"artifacts/{sweep_page.FILE}"
-            return mlflow_ui.run_path(experiment_id, sweep.run.info.run_id, tab)
-        return mlflow_ui.table_path(experiment_id, key)
+    def _close_abandoned(self) -> None:
+        query = f"attributes.status = 'RUNNING' and tags.`{KEY_TAG}` != ''"
+        for run in list(self._search(self._all_experiments(), query)):
+            if self._is_abandoned(run):
+                self._client.set_terminated(run.info.run_id, "KILLED")
 
-    def _add_missing_answers(self, experiment_id: str) -> None:
-        """Give the runs that an earlier release logged their figures in today's table, once."""
-        tags = self._client.get_experiment(experiment_id).tags
-        if answer.LOWER in tags.get(mlflow_ui.table_tag(mlflow_ui.ALL_RUNS), ""):
-            return
-        owner = self._runs.owner
-        for run in list(self._runs.search([experiment_id], "tags.verdict != ''")):
-            view = None if answer.BOUNDS_TAG in run.data.tags else owner.view_of(run)
-            if view and owner.owns(run, view):
-                missing = {k: v for k, v in view.tags.items() if k not in run.data.tags}
-                self._runs.write(run, {}, view.metrics, missing)
+    def _is_abandoned(self, run: Run) -> bool:
+        """Say whether no command holds an open `run`. Of another machine that cannot be known."""
 
-    def _summarise(self, sweep: _Sweep, parent: MlflowRun) -> None:
-        """Give a sweep's parent its shared settings, its description and its files."""
-        variants = list(sweep.variants.values())
-        experiment_id, run_id = parent.info.experiment_id, parent.info.run_id
-        table = mlflow_ui.table_path(experiment_id, sweep.table_key)
-        links = {
-            "Table": table,
-            "Charts": f"{table}&compareRunsMode=CHART",
-            "Side by side": mlflow_ui.compare_path(experiment_id, list(sweep.variants)),
-        }
-        note = sweep_page.description(variants, links)
-        shared = sweep_page.shared_params(variants)
-        self._runs.write(parent, shared, {"variants": len(variants)}, {NOTE_TAG: note})
-        content = short_key(note, [[str(view.folder), view.metrics] for view in variants])
-        if parent.data.tags.get(_CONTENT_TAG) == content and self._client.list_artifacts(run_id):
-            return
-        with TemporaryDirectory() as folder:
-            try:
-                for name, file in sweep_page.files(variants, note):
-                    Path(folder, name).write_bytes(file)
-            finally:  # a plot that cannot be drawn must not cost the files before it
-                self._client.log_artifacts(run_id, folder)
-        self._client.set_tag(run_id, _CONTENT_TAG, content)
+        def can_judge(opener: str) -> bool:
+            host, _, folder = opener.partition(":")
+            has_moved = host == socket.gethostname() and not Path(folder).exists()
+            return bool(self._store.database) or opener == self._opener or has_moved
+
+        openers = [text for tag, text in run.data.tags.items() if tag.startswith(_OPENER_TAG)]
+        with suppress(OSError):  # another user's folder
+            return all(map(can_judge, openers)) and run.info.run_id not in self._claims.live()
+        return False
+
+    def _save_tables(self, entry: Entry, run: Run, parent: Run | None, is_news: bool) -> str | None:
+        """Save each table that shows the `entry`. If it `is_news`, return the page to open."""
+        experiment_id, whole_id = run.info.experiment_id, (parent or run).info.run_id
+        tables = {}
+        if entry.kind in entry.tags and not parent:
+            tables[f"{entry.kind}s"] = ui.table_state([entry], f"tags.`{entry.kind}` != ''")
+        if parts := self._rows.get(whole_id):
+            tables[whole_id] = ui.table_state(list(parts.values()), ui.parts_filter(whole_id))
+        if not tables or not is_news:
+            return None
+        for key, state in tables.items():
+            self._client.set_experiment_tag(experiment_id, ui.TABLE_TAG + key, state)
+        latest = list(tables)[-1] + (ui.CHARTS if entry.curves else "")
+        self._client.set_experiment_tag(experiment_id, ui.LATEST_TAG, f"{time.time():.3f} {latest}")
+        if self._store.is_server and ui.DESCRIPTION_FILE in entry.files:
+            return ui.description_path(experiment_id, whole_id)
+        return ui.table_path(experiment_id, latest)
+
+    def _all_experiments(self) -> list[str]:
+        return [x.experiment_id for x in _all_pages(self._client.search_experiments, ViewType.ALL)]
+
+    def _search(self, within: list[str], query: str, deleted: bool = False) -> Iterator[Run]:
+        stage = ViewType.ALL if deleted else ViewType.ACTIVE_ONLY
+        return _all_pages(self._client.search_runs, within, query, stage)
 
 
-def _content_hash(view: View, tags: Texts) -> str:
-    hashes = {}
-    for file in view.files:
-        with (view.folder / file).open("rb") as opened:
-            hashes[file.as_posix()] = hashlib.file_digest(opened, "sha256").hexdigest()
-    return short_key(hashes, [tags, view.metrics])
+def _all_pages(search: Callable[..., Any], *arguments: object) -> Iterator[Any]:
+    page = search(*arguments)
+    yield from page
+    while page.token:
+        page = search(*arguments, page_token=page.token)
+        yield from page
 
 
-def _subfolder(file: Path) -> str | None:
-    return file.parent.as_posix() if file.parent.parts else None
+def _is_deleted(run: Run) -> bool:
+    return run.info.lifecycle_stage != "active"
+
+
+def _same_time(ours: int | None, logged: int | None) -> bool:
+    return ours is not None and logged is not None and abs(ours - logged) <= 1  # for rounding
+
+
+def _files_in(folder: Path) -> dict[Path, Path]:
+    """Return a folder's files by their relative paths, without hidden files or Python's caches."""
+    files = {x.relative_to(folder): x for x in sorted(folder.rglob("*")) if x.is_file()}
+    hidden = (".", "__pycache__")
+    return {k: file for k, file in files.items() if not any(x.startswith(hidden) for x in k.parts)}
+
+
+def _file_hash(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def _folder_id(results_dir: Path) -> str:
+    """Return the random id in the file `mlflow.id`, which is made if it is missing."""
+    file = results_dir / "mlflow.id"
+    if not file.exists() or not file.stat().st_size:
+        results_dir.mkdir(parents=True, exist_ok=True)
+        with file.open("a") as opened:  # of two commands at once, both then read the first line
+            opened.write(secrets.token_hex(16) + "\n")
+    return file.read_text(errors="replace").partition("\n")[0]

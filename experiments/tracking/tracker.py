@@ -1,108 +1,267 @@
-"""The interface through which a command that plays or trains logs to MLflow."""
+"""Hands views to the process that runs MLflow. A fault there costs a warning, and stops no work.
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import Self
+A thread would not do: MLflow's seconds of importing would hold the GIL against the games, and a
+call that hangs could not be stopped.
+"""
 
-from experiments.config.schema import Site
+import json
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from drop7.errors import SettingError
+from experiments.config import library
 from experiments.errors import RunError
 from experiments.reports.view import View
-from experiments.storage.record import results_folder
-from experiments.tracking.connection import Connection, Link
+from experiments.storage.record import Record, Warn, results_folder
+from experiments.tracking.entry import description, entry_of, key_of
+from experiments.tracking.store import (
+    DEFAULT_PORT,
+    DISK_FULL,
+    HOST,
+    PYTHON_MODULE,
+    Store,
+    locate_store,
+    mlflow_environment,
+)
+from experiments.tracking.ui import DESCRIPTION_FILE
+from experiments.utils.files import CONF
+from experiments.utils.text import printable
+
+if TYPE_CHECKING:
+    from experiments.config.schema import Site
+
+TIMEOUT_SECONDS = 180  # for MLflow to log one view; a new database on a busy machine takes a minute
+_NOTICE_SECONDS = 30  # of waiting, before the user is told
+_GRACE_SECONDS = 2.0  # to mark open runs as killed; failing that, the next command does
+
+
+class Link(NamedTuple):
+    """The address of a page in MLflow's UI."""
+
+    url: str
+    command: str | None  # starts the UI that `url` points at; None for a tracking server
 
 
 class Tracker:
-    """Logs saved folders to MLflow, inside a `with` block. A fault stops no game.
+    """Logs views to MLflow, inside a `with` block. Runs that it leaves open end as KILLED.
 
     Args:
-        results_dir: Holds the folders, and the database unless `uri` names another.
-        uri: MLflow's tracking URI.
-        experiment: The name of the MLflow experiment.
-        warn: Given one line of plain text for each fault, possibly on another thread.
-        beside_games: If False, MLflow works only while a method of this class waits for it, so
-            that the command needs one core in all.
+        store: Where to log. None logs nothing.
+        warn: Told of each fault once, possibly on another thread.
+        experiment: The MLflow experiment of new runs. The default is each view's own.
+        one_core: Let MLflow work only while the command waits for it, and not beside the games.
+        synced: Given by `drop7 sync`, to be told what became of each folder, by name. A result
+            then counts as logged in any experiment, and one that was deleted stays so.
+
+    Attributes:
+        faults: Those that it has warned of.
     """
 
     def __init__(
         self,
-        results_dir: Path,
+        store: Store | None,
+        warn: Warn,
+        experiment: str = "",
         *,
-        uri: str | None = None,
-        experiment: str = "drop7",
-        warn: Callable[[str], None],
-        beside_games: bool = True,
+        one_core: bool = False,
+        synced: Callable[[str, str], None] | None = None,
     ) -> None:
-        self._beside_games = beside_games
-        self._mlflow = Connection(results_dir, uri, lambda fault: warn(f"{fault}. {self._advice}"))
-        sync = self._mlflow.command("sync")
-        self._advice = f"No result is lost; once this is mended, `{sync}` logs what is missing."
-        self._mlflow.queue("use_experiment", experiment)
+        self._store, self._warn, self._experiment = store, warn, experiment
+        self._one_core, self._synced = one_core, synced
+        self.faults: list[str] = []
+        self._process: subprocess.Popen[bytes] | None = None
+        self._unsent: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._done = threading.Semaphore(0)  # released for each message that has been dealt with
+        self._pending = 0
+        self._page: str | None = None
+        self._is_over = store is None
+        self._send((store, synced is not None))
 
     def __enter__(self) -> Self:
-        try:
-            if self._beside_games:
-                self._mlflow.send()
-        except BaseException:
-            self._mlflow.close()
-            raise
+        if not self._one_core:
+            self._start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._mlflow.close()
+        self._is_over = True
+        self._unsent.put(None)
+        if self._process:
+            try:
+                self._process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(_GRACE_SECONDS)
+            finally:  # after a second Ctrl-C too
+                self._process.kill()
+                self._process.wait()
 
-    def begin_sweep(self, sweep_id: str, name: str) -> None:
-        """Nest the folders logged from now on under a parent run. The same id continues it."""
-        self._mlflow.queue("begin_sweep", sweep_id, name)
-        if self._beside_games:
-            self._mlflow.send()
+    def log(self, view: View) -> None:
+        """Bring the run of a `view` up to date, with its parent and its children."""
+        if self._is_over or not view.tracked:
+            return
+        files: dict[str, bytes] = {}
+        try:
+            entry = entry_of(view, self._experiment or _default(view.tracked.experiment))
+            try:
+                if view.status != "running":
+                    for name, content in view.tracked.files():
+                        files[name] = content
+            finally:  # a plot that cannot be drawn must cost nothing else
+                if files:
+                    files[DESCRIPTION_FILE] = description(view).encode()
+                self._send(replace(entry, files=files))
+        except Exception as error:  # whatever it is, the job's result matters more
+            self._fault(f"{view.name} cannot be shown whole: {error!r}")
+        if self._one_core:
+            self._one_core = self._wait(_NOTICE_SECONDS)  # if it is stuck, the games go on
 
-    def log_folder(self, folder: Path) -> None:
-        """Log a saved folder of one of the `kinds`. Logging it again adds only what is new."""
-        self._mlflow.queue("log_folder", str(folder.absolute()))
-        if self._beside_games:
-            self._mlflow.send()
-        else:
-            self._mlflow.wait(only_while_working=True)
-
-    def finish(self, failed_variants: int = 0) -> Link | None:
-        """Wait until all is logged, for a limited time, and return the link to the results.
+    def finish(self) -> Link | None:
+        """Wait until all is logged, for a limited time, and return the link to the latest result.
 
         Raises:
             RunError: The disk is full, which the next command's games would not survive.
         """
-        self._mlflow.queue("end_sweep", "FAILED" if failed_variants else "FINISHED")
-        path = self._mlflow.ask("latest_page")
-        self._mlflow.close()
-        if self._mlflow.disk_full:
-            raise RunError(f"the disk of {self._mlflow.store.address} is full. {self._advice}")
-        return self._mlflow.link(path)
+        if not (store := self._store):
+            return None
+        if not self._wait(_NOTICE_SECONDS):
+            waiting = f"Waiting for MLflow to log to {store.address}. Ctrl-C loses no result."
+            print(printable(waiting), file=sys.stderr, flush=True)
+            if not self._wait(TIMEOUT_SECONDS - _NOTICE_SECONDS):
+                self._fault(f"MLflow logged nothing for {TIMEOUT_SECONDS} seconds")
+        self.__exit__()
+        if DISK_FULL in self.faults:
+            raise RunError(f"the disk of {store.address} is full. {_advice(store)}")
+        if self._page and store.is_server:
+            return Link(store.address + self._page, None)
+        local = f"http://{HOST}:{DEFAULT_PORT}{self._page}"
+        return Link(local, store.command("ui")) if self._page else None
+
+    def _send(self, message: object) -> None:
+        self._unsent.put(pickle.dumps(message))
+        self._pending += 1
+
+    def _wait(self, seconds: int) -> bool:
+        """Wait until nothing is pending. Returns False if one message takes this many `seconds`."""
+        self._start()
+        waited = 0  # counted, since a clock runs on during Ctrl-Z
+        while self._pending and not self._is_over and waited < seconds:
+            if self._done.acquire(timeout=1):
+                self._pending, waited = self._pending - 1, 0
+            else:
+                waited += 1
+        return waited < seconds
+
+    def _start(self) -> None:
+        if self._process or self._is_over:
+            return
+        try:
+            self._process = subprocess.Popen(
+                [*PYTHON_MODULE, "experiments.tracking.process"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=mlflow_environment(),
+                start_new_session=True,  # Ctrl-C is for the command, which then stops it
+            )
+        except OSError as error:
+            self._is_over = True
+            self._fault(str(error))
+            return
+        for task in (self._write, self._listen):
+            threading.Thread(target=task, args=[self._process], daemon=True).start()
+
+    def _write(self, process: subprocess.Popen[bytes]) -> None:
+        """Feed the process. This runs on a thread, because a full pipe blocks its writer."""
+        assert process.stdin
+        with suppress(OSError), process.stdin as pipe:  # `_listen` reports its end
+            for message in iter(self._unsent.get, None):
+                pipe.write(message)
+                pipe.flush()
+
+    def _listen(self, process: subprocess.Popen[bytes]) -> None:
+        """Read the process's report on each message, on a thread."""
+        assert process.stdout
+        try:
+            with process.stdout as lines:
+                for report in map(json.loads, lines):
+                    self._page = report.get("page") or self._page
+                    if "fault" in report:
+                        self._fault(report["fault"])
+                    elif self._synced and report.get("folder"):
+                        self._synced(report["folder"], report["change"])
+                    if report.get("fatal"):
+                        return
+                    self._done.release()
+            if not self._is_over:
+                self._fault(f"its process ended with status {process.wait()}")
+        finally:
+            self._is_over = True
+            self._done.release()
+
+    def _fault(self, fault: str) -> None:
+        if self._store and fault not in self.faults:
+            self.faults.append(fault)
+            failed = f"MLflow tracking to {self._store.address} failed: {fault}"
+            self._warn(f"{failed}. {_advice(self._store)}")
 
 
-class _ViewTracker(AbstractContextManager["_ViewTracker"]):
-    """Logs views by their folders, until the tracker takes views themselves."""
-
-    def __init__(self, site: Site, warn: Callable[[str], None]) -> None:
-        self._tracker = None
-        if (tracking := site.tracking).enabled:
-            self._tracker = Tracker(
-                results_folder(str(site.results_dir)),
-                uri=tracking.uri,
-                experiment=tracking.experiment,
-                warn=warn,
-                beside_games=site.workers != 1,
-            ).__enter__()
-
-    def __exit__(self, *_: object) -> None:
-        if self._tracker:
-            self._tracker.__exit__()
-
-    def log(self, view: View) -> None:
-        if self._tracker and view.folder and view.folder.parent.name != "sweeps":
-            self._tracker.log_folder(view.folder)
-
-    def finish(self) -> Link | None:
-        return self._tracker.finish() if self._tracker else None
+def tracker_for(site: "Site", warn: Warn) -> Tracker:
+    """Return the tracker of a job that is done at a `site`."""
+    tracking, results_dir = site.tracking, results_folder(str(site.results_dir))
+    store = locate_store(results_dir, tracking.uri) if tracking.enabled else None
+    return Tracker(store, warn, tracking.experiment, one_core=site.workers == 1)
 
 
-tracker_for = _ViewTracker
+def views_to_sync(
+    saved: Iterable[Callable[[], Record]], compare: Callable[[list[Record]], View], warn: Warn
+) -> Iterator[View]:
+    """Yield the views of records as their jobs did: oldest first, and parts before their whole.
+
+    Args:
+        saved: Opens each record.
+        compare: Gives the view of a whole that has no record, from the records of its parts.
+        warn: Told of each record that is damaged, or of a newer format.
+    """
+    families: dict[str, list[tuple[Record, View]]] = defaultdict(list)
+    for open_record in saved:
+        try:
+            record = open_record().check()
+            view = record.view()
+        except SettingError as error:
+            warn(str(error))
+            continue
+        if view.tracked:
+            families[key_of(view.parent or view)].append((record, view))
+    for family in sorted(families.values(), key=lambda each: max(_ended(*x) for x in each)):
+        views = sorted((view for _, view in family), key=lambda view: not view.parent)
+        yield from views
+        if (parent := views[-1].parent) and parent.tracked:
+            whole = compare([record for record, _ in family])
+            is_whole = len(views) >= parent.tracked.parts
+            tracked = replace(whole.tracked or parent.tracked, key=parent.tracked.key)
+            yield replace(whole, tracked=tracked, status="finished" if is_whole else "killed")
+
+
+def _ended(record: Record, view: View) -> float:
+    ended = view.tracked and view.tracked.ended
+    return ended.timestamp() if ended else (record.folder / record.SUMMARY).stat().st_mtime
+
+
+def _default(saved: str) -> str:
+    """Return the experiment that the user chose for a result, or else today's default."""
+    for command in (file.stem for file in CONF.glob("*.yaml")):
+        if saved == library.shipped_experiment_name(command):
+            return library.defaults(command)["tracking"]["experiment"]
+    return saved
+
+
+def _advice(store: Store) -> str:
+    sync = store.command("sync")
+    return f"No result is lost; once this is mended, `{sync}` logs what is missing."
