@@ -16,7 +16,7 @@ from experiments.utils.text import printable
 
 KEY_TAG = "drop7.key"  # marks what drop7 made, and finds it again
 NOTE_TAG = "mlflow.note.content"  # a run's description, in Markdown
-FAILURE_TAG = "drop7.failure"  # on the row of a variant that could not be finished
+ERROR_TAG = "drop7.error"  # on the row of a variant that could not be finished
 
 # In characters. SQLite takes any length, but other databases refuse.
 NAME_LIMIT, PARAM_LIMIT, TAG_LIMIT = 250, 6000, 8000
@@ -35,7 +35,8 @@ class Entry:
         columns: Those of its saved table, as pairs such as ("metrics", "answer/lower").
         files: The contents of its artifacts that are not in its `folder`, by name.
         started: In milliseconds since the epoch, like `ended`.
-        failures: A row for each of its variants that could not be finished.
+        parent: The run to nest it under, with only as much as opens that run.
+        failing: The keys of its variants that could not be finished.
     """
 
     key: str
@@ -54,19 +55,29 @@ class Entry:
     started: int | None = None
     ended: int | None = None
     parent: "Entry | None" = None
-    children: list["Entry"] = field(default_factory=list)
-    failures: list["Entry"] = field(default_factory=list)
+    failing: list[str] = field(default_factory=list)
 
 
-def entry_of(view: View, experiment: str) -> Entry:
-    """Describe a tracked `view`, with its parent and its children, as runs of an `experiment`."""
-    tracked = view.tracked
-    assert tracked
-    entry = _named(view, experiment)
+def entries_of(view: View, experiment: str, parent: View | None = None) -> Iterator[Entry]:
+    """Yield the runs of a `view` in an `experiment`: its children, its failures, and itself."""
+    if not (tracked := view.tracked):
+        return
+    whole, above = _opening(view, tracked, experiment), parent or view.parent
+    marks = {}  # a failure stands out in the table's first column, if that holds words
+    for child in view.children:
+        for entry in entries_of(child, experiment, view):
+            marks |= {name: "FAILED" for kind, name in entry.columns[:1] if kind == "tags"}
+            yield entry
+    failing = {short_key(whole.key, label): label for label in view.failed}
+    for key, label in failing.items():
+        error = view.failed[label]
+        tags = marks | {ERROR_TAG: error, NOTE_TAG: _literal(_wrapped(error))}
+        name = fit(label, NAME_LIMIT)
+        yield replace(whole, key=key, name=name, status="failed", tags=tags, parent=whole)
     metrics = _numbers(tracked.metrics)
     metrics |= {key: _rounded(x) for key, x in metrics.items() if key.startswith("answer/")}
-    return replace(
-        entry,
+    yield replace(
+        whole,
         status=view.status,
         kind=tracked.kind,
         params={fit_key(k): fit(x, PARAM_LIMIT) for k, x in _as_text(tracked.params).items()},
@@ -76,18 +87,10 @@ def entry_of(view: View, experiment: str) -> Entry:
         columns=[("tags" if name in tracked.tags else "metrics", name) for name in tracked.leading],
         curves=[_numbers(step) for step in tracked.curves],
         folder=view.folder and view.folder.absolute(),
-        started=_milliseconds(tracked.started),
         ended=_milliseconds(tracked.ended),
-        parent=view.parent and _named(view.parent, experiment),
-        children=[entry_of(child, experiment) for child in view.children if child.tracked],
-        failures=[_failure(entry, label, error) for label, error in view.failed.items()],
+        parent=_opening(above, above.tracked, experiment) if above and above.tracked else None,
+        failing=list(failing),
     )
-
-
-def key_of(view: View) -> str:
-    """Return the value of the `KEY_TAG` of a tracked `view`."""
-    assert view.tracked
-    return short_key(*(_as_text(x) if isinstance(x, Mapping) else x for x in view.tracked.key))
 
 
 def short_key(*parts: object) -> str:
@@ -120,20 +123,13 @@ def fit_key(key: str) -> str:
     return key if len(key) <= NAME_LIMIT else key[: NAME_LIMIT - len(ending)] + ending
 
 
-def _named(view: View, experiment: str) -> Entry:
-    """Return as much as opens a run."""
-    assert view.tracked
-    name = fit(view.tracked.name or view.name, NAME_LIMIT)
-    return Entry(key=key_of(view), name=name, experiment=experiment, status="running")
-
-
-def _failure(whole: Entry, label: str, error: str) -> Entry:
-    return replace(
-        whole,
-        key=short_key(whole.key, label),
-        name=fit(label, NAME_LIMIT),
-        status="failed",
-        tags={FAILURE_TAG: whole.key, "error": error, NOTE_TAG: _literal(_wrapped(error))},
+def _opening(view: View, tracked: Tracked, experiment: str) -> Entry:
+    return Entry(
+        key=short_key(*(_as_text(x) if isinstance(x, Mapping) else x for x in tracked.key)),
+        name=fit(tracked.name or view.name, NAME_LIMIT),
+        experiment=experiment,
+        status="running",
+        started=_milliseconds(tracked.started),
     )
 
 

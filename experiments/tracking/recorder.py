@@ -1,6 +1,7 @@
 """Writes entries to MLflow, once each. It imports MLflow, so only `process` loads it."""
 
 import hashlib
+import re
 import secrets
 import socket
 import time
@@ -19,7 +20,7 @@ from mlflow.exceptions import MlflowException
 
 from experiments.tracking import database, ui
 from experiments.tracking.entry import (
-    FAILURE_TAG,
+    ERROR_TAG,
     KEY_TAG,
     NOTE_TAG,
     TAG_LIMIT,
@@ -34,6 +35,8 @@ from experiments.utils.files import ProcessLocks, file_lock
 _OWNER_TAG = "drop7.owner"  # hashes of the results_dir's id and of its path
 _OPENER_TAG = "drop7.open"  # HOST:FOLDER, where the lock of an open run lies
 _CONTENT_TAG = "drop7.content"  # a hash of the artifacts, written after them
+# Hidden files and caches, and the large files that only a job itself reads.
+_NOT_COPIED = re.compile(r"(^|/)(\.|__pycache__/)|^checkpoint\.|\.parquet$")
 _EXPERIMENT_LIMIT = 240  # the column holds 256 characters, and " (2)" may be added
 
 # What logging did, in the words that `drop7 sync` prints.
@@ -60,8 +63,9 @@ class Recorder:
         self._claims = ProcessLocks(folder / ".mlflow-claims")
         self._opener = f"{socket.gethostname()}:{folder}"
         self._held: dict[str, ExitStack] = {}  # by run id
+        self._new: set[str] = set()  # the ids of the runs that were created and not yet reported
         self._parents: dict[str, str] = {}  # by key: the id of the run that our parts lie under
-        self._rows: dict[str, dict[str, Entry]] = defaultdict(dict)  # by table, then by run id
+        self._parts: dict[str, dict[str, Entry]] = defaultdict(dict)  # by the two runs' ids
         with self._turn:
             database.make_current(store)
             database.follow_move(store)
@@ -77,11 +81,15 @@ class Recorder:
             parent = self._open_parent(entry, entry.parent) if entry.parent else None
             if parent and _is_deleted(parent):
                 return DELETED, None
-            run, change = self._log(entry, parent)
-            if change == DELETED:
-                return change, None
-            page = self._save_tables(entry, run, parent, change != UNCHANGED or not self._syncing)
-            return change, page
+            run = self._find(entry, parent) or self._create(entry, parent)
+            if _is_deleted(run):
+                return DELETED, None
+            change = REFRESHED if self._update(run, entry, parent) else UNCHANGED
+            if run.info.run_id in self._new:
+                self._new.remove(run.info.run_id)
+                change = LOGGED
+            is_news = change != UNCHANGED or not self._syncing
+            return change, self._save_tables(entry, run, parent) if is_news else None
 
     def close(self) -> None:
         """Mark as killed each run that this process still holds, unless another holds it too."""
@@ -91,49 +99,38 @@ class Recorder:
                 if run_id not in self._claims.live():
                     self._client.set_terminated(run_id, "KILLED")
 
-    def _log(self, entry: Entry, parent: Run | None) -> tuple[Run, str]:
-        found = self._find(entry, parent)
-        if found and _is_deleted(found):
-            return found, DELETED
-        run = found or self._create(entry, parent)
-        changes = [self._log(child, run)[1] in (LOGGED, REFRESHED) for child in entry.children]
-        if not parent:
-            changes.append(self._log_failures(entry, run))
+    def _update(self, run: Run, entry: Entry, parent: Run | None) -> bool:
+        """Make the `run` look like the `entry`, and say whether that changed it."""
         tags = {"mlflow.runName": entry.name} | entry.tags
         if parent:
             tags[ui.PARENT_TAG] = parent.info.run_id
-            self._rows[parent.info.run_id][run.info.run_id] = entry
-        if parts := self._rows.get(run.info.run_id):
-            links = ui.links(run.info.experiment_id, run.info.run_id, parts)
-            tags[NOTE_TAG] = f"{links}\n\n{tags[NOTE_TAG]}"
-            if whole := entry.files.get(ui.DESCRIPTION_FILE):
-                linked = {ui.DESCRIPTION_FILE: f"{links}\n\n".encode() + whole}
-                entry = replace(entry, files=entry.files | linked)
-        changes += [self._write(run, entry, tags), self._copy_files(run, entry)]
-        changes.append(self._set_status(run, entry))
-        return run, LOGGED if not found else REFRESHED if any(changes) else UNCHANGED
+            self._parts[parent.info.run_id][run.info.run_id] = entry
+        elif parts := self._parts.get(run.info.run_id):
+            self._delete_mended(run, entry)
+            links = ui.links(run.info.experiment_id, run.info.run_id, parts) + "\n\n"
+            tags[NOTE_TAG] = links + tags[NOTE_TAG]
+            if ui.DESCRIPTION_FILE in entry.files:
+                entry.files[ui.DESCRIPTION_FILE] = links.encode() + entry.files[ui.DESCRIPTION_FILE]
+        written, copied = self._write(run, entry, tags), self._copy_files(run, entry)
+        return self._set_status(run, entry) or written or copied
 
     def _open_parent(self, part: Entry, whole: Entry) -> Run:
         """Find or create the run of the `whole`. After a move, only a `part` tells which it is."""
         if whole.key not in self._parents and (earlier := self._find(part, None)):
             self._parents[whole.key] = earlier.data.tags.get(ui.PARENT_TAG, "")
-        run = self._find(whole, None) or self._create(replace(whole, started=part.started), None)
+        whole = replace(whole, started=whole.started or part.started)
+        run = self._find(whole, None) or self._create(whole, None)
         self._parents[whole.key] = run.info.run_id
         if not _is_deleted(run):
             self._set_status(run, whole)
         return run
 
-    def _log_failures(self, entry: Entry, run: Run) -> bool:
-        """Give each failed variant a row, and delete the rows of those that no longer fail."""
-        failing = {failure.key for failure in entry.failures}
-        query = f"tags.`{FAILURE_TAG}` != '' and {ui.parts_filter(run.info.run_id)}"
+    def _delete_mended(self, run: Run, entry: Entry) -> None:
+        """Delete the rows of variants that failed in an earlier command, and no longer do."""
+        query = f"tags.`{ERROR_TAG}` != '' and {ui.parts_filter(run.info.run_id)}"
         for row in list(self._search([run.info.experiment_id], query)):
-            if entry.status != "running" and row.data.tags[KEY_TAG] not in failing:
+            if entry.status != "running" and row.data.tags.get(KEY_TAG) not in entry.failing:
                 self._client.delete_run(row.info.run_id)
-        parts = self._rows.get(run.info.run_id, {}).values()
-        verdict = {name: "FAILED" for x in parts for kind, name in x.columns[:1] if kind == "tags"}
-        rows = [replace(failure, tags=verdict | failure.tags) for failure in entry.failures]
-        return LOGGED in [self._log(row, run)[1] for row in rows]
 
     def _find(self, entry: Entry, parent: Run | None) -> Run | None:
         """Return our run for an `entry`, if there is one. An active run beats a deleted one."""
@@ -167,7 +164,9 @@ class Recorder:
     def _create(self, entry: Entry, parent: Run | None) -> Run:
         experiment = parent.info.experiment_id if parent else self._experiment(entry)
         tags = {KEY_TAG: entry.key, _OWNER_TAG: self._mark, _OPENER_TAG: self._opener}
-        return self._client.create_run(experiment, entry.started, tags, entry.name)
+        run = self._client.create_run(experiment, entry.started, tags, entry.name)
+        self._new.add(run.info.run_id)
+        return run
 
     def _experiment(self, entry: Entry) -> str:
         """Find or create an experiment. A deleted one keeps its name, so `NAME (2)` is used."""
@@ -277,15 +276,15 @@ class Recorder:
             return all(map(can_judge, openers)) and run.info.run_id not in self._claims.live()
         return False
 
-    def _save_tables(self, entry: Entry, run: Run, parent: Run | None, is_news: bool) -> str | None:
-        """Save each table that shows the `entry`. If it `is_news`, return the page to open."""
+    def _save_tables(self, entry: Entry, run: Run, parent: Run | None) -> str | None:
+        """Save each table that shows the `entry`. Returns the path of the page to open."""
         experiment_id, whole_id = run.info.experiment_id, (parent or run).info.run_id
         tables = {}
         if entry.kind in entry.tags and not parent:
             tables[f"{entry.kind}s"] = ui.table_state([entry], f"tags.`{entry.kind}` != ''")
-        if parts := self._rows.get(whole_id):
+        if parts := self._parts.get(whole_id):
             tables[whole_id] = ui.table_state(list(parts.values()), ui.parts_filter(whole_id))
-        if not tables or not is_news:
+        if not tables:
             return None
         for key, state in tables.items():
             self._client.set_experiment_tag(experiment_id, ui.TABLE_TAG + key, state)
@@ -320,10 +319,9 @@ def _same_time(ours: int | None, logged: int | None) -> bool:
 
 
 def _files_in(folder: Path) -> dict[Path, Path]:
-    """Return a folder's files by their relative paths, without hidden files or Python's caches."""
+    """Return the files of a `folder` that are worth copying, by their relative paths."""
     files = {x.relative_to(folder): x for x in sorted(folder.rglob("*")) if x.is_file()}
-    hidden = (".", "__pycache__")
-    return {k: file for k, file in files.items() if not any(x.startswith(hidden) for x in k.parts)}
+    return {name: file for name, file in files.items() if not _NOT_COPIED.search(name.as_posix())}
 
 
 def _file_hash(file: Path) -> str:

@@ -10,18 +10,16 @@ import queue
 import subprocess
 import sys
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from drop7.errors import SettingError
 from experiments.config import library
 from experiments.errors import RunError
 from experiments.reports.view import View
-from experiments.storage.record import Record, Warn, results_folder
-from experiments.tracking.entry import description, entry_of, key_of
+from experiments.storage.record import Warn, results_folder
+from experiments.tracking.entry import Entry, description, entries_of
 from experiments.tracking.store import (
     DEFAULT_PORT,
     DISK_FULL,
@@ -38,7 +36,7 @@ from experiments.utils.text import printable
 if TYPE_CHECKING:
     from experiments.config.schema import Site
 
-TIMEOUT_SECONDS = 180  # for MLflow to log one view; a new database on a busy machine takes a minute
+TIMEOUT_SECONDS = 180  # for MLflow to log one run; a new database on a busy machine takes a minute
 _NOTICE_SECONDS = 30  # of waiting, before the user is told
 _GRACE_SECONDS = 2.0  # to mark open runs as killed; failing that, the next command does
 
@@ -106,21 +104,28 @@ class Tracker:
         """Bring the run of a `view` up to date, with its parent and its children."""
         if self._is_over or not view.tracked:
             return
-        files: dict[str, bytes] = {}
+        entries: list[Entry] = []
+        files = {}
         try:
-            entry = entry_of(view, self._experiment or _default(view.tracked.experiment))
-            try:
-                if view.status != "running":
-                    for name, content in view.tracked.files():
-                        files[name] = content
-            finally:  # a plot that cannot be drawn must cost nothing else
-                if files:
-                    files[DESCRIPTION_FILE] = description(view).encode()
-                self._send(replace(entry, files=files))
+            entries += entries_of(view, self._experiment or _default(view.tracked.experiment))
+            for name, content in view.tracked.files() if view.status != "running" else ():
+                files[name] = content
         except Exception as error:  # whatever it is, the job's result matters more
             self._fault(f"{view.name} cannot be shown whole: {error!r}")
+        if files:
+            files[DESCRIPTION_FILE] = description(view).encode()
+            entries[-1] = replace(entries[-1], files=files)
+        for entry in entries:
+            self._send(entry)
         if self._one_core:
             self._one_core = self._wait(_NOTICE_SECONDS)  # if it is stuck, the games go on
+
+    def log_all(self, views: Sequence[View]) -> None:
+        """Log saved `views`, the latest last. A part is logged as its whole shows it."""
+        shown = {child.folder for view in views for child in view.children} - {None}
+        for view in sorted(views, key=_ended):
+            if view.folder not in shown:
+                self.log(view)
 
     def finish(self) -> Link | None:
         """Wait until all is logged, for a limited time, and return the link to the latest result.
@@ -219,39 +224,10 @@ def tracker_for(site: "Site", warn: Warn) -> Tracker:
     return Tracker(store, warn, tracking.experiment, one_core=site.workers == 1)
 
 
-def views_to_sync(
-    saved: Iterable[Callable[[], Record]], compare: Callable[[list[Record]], View], warn: Warn
-) -> Iterator[View]:
-    """Yield the views of records as their jobs did: oldest first, and parts before their whole.
-
-    Args:
-        saved: Opens each record.
-        compare: Gives the view of a whole that has no record, from the records of its parts.
-        warn: Told of each record that is damaged, or of a newer format.
-    """
-    families: dict[str, list[tuple[Record, View]]] = defaultdict(list)
-    for open_record in saved:
-        try:
-            record = open_record().check()
-            view = record.view()
-        except SettingError as error:
-            warn(str(error))
-            continue
-        if view.tracked:
-            families[key_of(view.parent or view)].append((record, view))
-    for family in sorted(families.values(), key=lambda each: max(_ended(*x) for x in each)):
-        views = sorted((view for _, view in family), key=lambda view: not view.parent)
-        yield from views
-        if (parent := views[-1].parent) and parent.tracked:
-            whole = compare([record for record, _ in family])
-            is_whole = len(views) >= parent.tracked.parts
-            tracked = replace(whole.tracked or parent.tracked, key=parent.tracked.key)
-            yield replace(whole, tracked=tracked, status="finished" if is_whole else "killed")
-
-
-def _ended(record: Record, view: View) -> float:
-    ended = view.tracked and view.tracked.ended
-    return ended.timestamp() if ended else (record.folder / record.SUMMARY).stat().st_mtime
+def _ended(view: View) -> float:
+    if view.tracked and view.tracked.ended:
+        return view.tracked.ended.timestamp()
+    return view.folder.stat().st_mtime if view.folder else 0
 
 
 def _default(saved: str) -> str:

@@ -21,7 +21,7 @@ import psutil
 
 from drop7 import SettingError
 from experiments.errors import RunError
-from experiments.tracking.entry import FAILURE_TAG, Entry
+from experiments.tracking.entry import ERROR_TAG, Entry
 from experiments.tracking.store import HOST, PYTHON_MODULE, Store, mlflow_environment, redact
 
 PARENT_TAG = "mlflow.parentRunId"
@@ -83,7 +83,7 @@ def description_path(experiment_id: str, run_id: str) -> str:
 def links(experiment_id: str, run_id: str, parts: Mapping[str, Entry]) -> str:
     """Return Markdown that links a run to its `parts`, which are given by their runs' ids."""
     table = table_path(experiment_id, run_id)[1:]
-    runs = [key for key, part in parts.items() if FAILURE_TAG not in part.tags][:_MOST_COMPARED]
+    runs = [key for key, part in parts.items() if ERROR_TAG not in part.tags][:_MOST_COMPARED]
     query = urlencode({"runs": json.dumps(runs), "experiments": json.dumps([experiment_id])})
     compare = f"#/compare-runs?{query.replace('+', '')}&{_MODE}"
     return f"[Table]({table}) | [Charts]({table}{CHARTS}) | [Side by side]({compare})"
@@ -103,7 +103,7 @@ def table_state(rows: Sequence[Entry], search: str) -> str:
     settings = list(varied)[:_MOST_SETTINGS]
     columns = [column for row in rows for column in row.columns]
     columns += [("params", param) for param in settings]
-    columns += [("tags", "error") for row in rows if FAILURE_TAG in row.tags]
+    columns += [("tags", ERROR_TAG) for row in rows if ERROR_TAG in row.tags]
     widths = {f"{kind}.`{name}`": _width(name, kind, rows) for kind, name in dict.fromkeys(columns)}
     longest = max(len(row.name) for row in rows) if len(rows) > 1 else 24
     name = {"attributes.`Run Name`": min(70 + 7 * longest, 300), "runDateAndNestInfo": 40}

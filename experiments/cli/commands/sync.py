@@ -30,9 +30,9 @@ def main(argv: list[str]) -> int:
     words = parser.parse_intermixed_args(argv).words
 
     from experiments import records
+    from experiments.tracking import Tracker
     from experiments.tracking.database import check_schema
     from experiments.tracking.store import read_settings
-    from experiments.tracking.tracker import Tracker, views_to_sync
 
     store, settings = read_settings(words, "tracking.experiment", "tracking.enabled")
     if settings["tracking.enabled"].lower() not in ("", "true"):
@@ -41,22 +41,27 @@ def main(argv: list[str]) -> int:
         problem = f"{store.results_dir} holds no runs/, nor any other results"
         raise SettingError("results_dir", problem)
     check_schema(store)
-    counts: Counter[str] = Counter()
+    views, damaged = [], []
+    for each in saved:
+        try:
+            views.append(each.open().check().view())
+        except SettingError as error:
+            warn(str(error))
+            damaged.append(each.folder)
+    changes = {view.folder.name: "not logged" for view in views if view.folder and view.tracked}
 
     def synced(folder: str, change: str) -> None:
-        counts[change] += 1
+        changes[folder] = change
         if change in ("logged", "refreshed"):
             print(f"{change:<10}{printable(folder)}", flush=True)
 
     with Tracker(store, warn, settings["tracking.experiment"], synced=synced) as tracker:
-        opening = (each.open for each in saved)
-        for view in views_to_sync(opening, lambda parts: records.compare(parts, warn), warn):
-            tracker.log(view)
+        tracker.log_all(views)
         link = tracker.finish()
-    counts["not logged"] = len(saved) - counts.total()
-    tally = ", ".join(f"{number:,} {change}" for change, number in counts.items() if number)
-    print(f"{printable(store.address)}: {tally}")
+    counts = Counter((changes | {folder.name: "damaged" for folder in damaged}).values())
+    tally = ", ".join(f"{number:,} {change}" for change, number in counts.items())
+    print(f"{printable(store.address)}: {tally or 'nothing to log'}")
     if link:
         start = f"start `{printable(link.command)}` and " if link.command else ""
         print(f"To look, {start}open", link.url, sep="\n")
-    return int(bool(counts["not logged"] or tracker.faults))
+    return int(bool(damaged or tracker.faults))
