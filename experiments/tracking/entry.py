@@ -63,7 +63,7 @@ def entries_of(view: View, experiment: str, parent: View | None = None) -> Itera
     if not (tracked := view.tracked):
         return
     whole, above = _opening(view, tracked, experiment), parent or view.parent
-    marks = {}  # a failure stands out in the table's first column, if that holds words
+    marks: Texts = {}  # a failure stands out in the table's first column, if that holds words
     for child in view.children:
         for entry in entries_of(child, experiment, view):
             marks |= {name: "FAILED" for kind, name in entry.columns[:1] if kind == "tags"}

@@ -34,7 +34,7 @@ from experiments.utils.files import ProcessLocks, file_lock
 
 _OWNER_TAG = "drop7.owner"  # hashes of the results_dir's id and of its path
 _OPENER_TAG = "drop7.open"  # HOST:FOLDER, where the lock of an open run lies
-_CONTENT_TAG = "drop7.content"  # a hash of the artifacts, written after them
+_CONTENT_TAG = "drop7.content"  # a hash of all that the run holds, written last
 # Hidden files and caches, and the large files that only a job itself reads.
 _NOT_COPIED = re.compile(r"(^|/)(\.|__pycache__/)|^checkpoint\.|\.parquet$")
 _EXPERIMENT_LIMIT = 240  # the column holds 256 characters, and " (2)" may be added
@@ -111,8 +111,17 @@ class Recorder:
             tags[NOTE_TAG] = links + tags[NOTE_TAG]
             if ui.DESCRIPTION_FILE in entry.files:
                 entry.files[ui.DESCRIPTION_FILE] = links.encode() + entry.files[ui.DESCRIPTION_FILE]
-        written, copied = self._write(run, entry, tags), self._copy_files(run, entry)
-        return self._set_status(run, entry) or written or copied
+        self._keep_artifacts_here(run)
+        saved = _files_in(entry.folder) if entry.folder and entry.status != "running" else {}
+        hashes = {str(name): _file_hash(file) for name, file in saved.items()}
+        content = short_key(hashes, list(entry.files), tags, entry.metrics, entry.curves)
+        # Otherwise it is left alone, so that a name or a description edited in the UI stays.
+        is_stale = run.data.tags.get(_CONTENT_TAG) != content or self._lacks(run, entry, saved)
+        if is_stale:
+            self._write(run, entry, tags)
+            self._copy_files(run, entry, saved)
+            self._client.set_tag(run.info.run_id, _CONTENT_TAG, content)
+        return self._set_status(run, entry) or is_stale
 
     def _open_parent(self, part: Entry, whole: Entry) -> Run:
         """Find or create the run of the `whole`. After a move, only a `part` tells which it is."""
@@ -182,8 +191,8 @@ class Recorder:
         tags = {"mlflow.experimentKind": "custom_model_development", KEY_TAG: short_key(name)}
         return self._client.create_experiment(name, location, tags)
 
-    def _write(self, run: Run, entry: Entry, tags: dict[str, str]) -> bool:
-        """Write the figures and texts that the `run` lacks, and say whether there were any."""
+    def _write(self, run: Run, entry: Entry, tags: dict[str, str]) -> None:
+        """Write the figures and texts that the `run` lacks."""
         had, run_id, now = run.data, run.info.run_id, int(1000 * time.time())
         # A param cannot change, so a new value becomes a tag.
         tags = tags | {f"now.{k}": x for k, x in entry.params.items() if had.params.get(k, x) != x}
@@ -198,31 +207,21 @@ class Recorder:
         metrics = [Metric(key, value, now, step) for key, value, step in points]
         params = [Param(key, text) for key, text in entry.params.items() if key not in had.params]
         new_tags = [RunTag(key, text) for key, text in tags.items() if had.tags.get(key) != text]
-        if lacking := bool(metrics or params or new_tags):
-            self._client.log_batch(run_id, metrics, params, new_tags, synchronous=True)
-        return lacking
+        self._client.log_batch(run_id, metrics, params, new_tags, synchronous=True)
 
-    def _copy_files(self, run: Run, entry: Entry) -> bool:
-        """Copy the artifacts unless they are there, and say whether they were copied."""
-        if entry.status == "running" or not (entry.folder or entry.files):
-            return False
-        run_id, saved = run.info.run_id, _files_in(entry.folder) if entry.folder else {}
-        self._keep_artifacts_here(run)
-        hashes = {str(name): _file_hash(file) for name, file in saved.items()}
-        content = short_key(hashes, list(entry.files), entry.tags)  # a plot's bytes may vary
-        # A database can travel without its artifacts, so the hash alone is not enough.
-        there = {artifact.path for artifact in self._client.list_artifacts(run_id)}
-        wanted = {*entry.files, *(name.parts[0] for name in saved)}
-        if run.data.tags.get(_CONTENT_TAG) == content and wanted <= there:
-            return False
+    def _lacks(self, run: Run, entry: Entry, saved: dict[Path, Path]) -> bool:
+        """Say whether the `run` lacks artifacts, since a database can travel without them."""
+        there = {artifact.path for artifact in self._client.list_artifacts(run.info.run_id)}
+        return not there >= {*entry.files, *(name.parts[0] for name in saved)}
+
+    def _copy_files(self, run: Run, entry: Entry, saved: dict[Path, Path]) -> None:
+        run_id = run.info.run_id
         with TemporaryDirectory() as folder:
             for file_name, data in entry.files.items():
                 Path(folder, file_name).write_bytes(data)
-            self._client.log_artifacts(run_id, folder)
+                self._client.log_artifact(run_id, str(Path(folder, file_name)))
         for name, file in saved.items():
             self._client.log_artifact(run_id, str(file), "/".join(name.parts[:-1]) or None)
-        self._client.set_tag(run_id, _CONTENT_TAG, content)
-        return True
 
     def _keep_artifacts_here(self, run: Run) -> None:
         """Point the `run` at our results_dir, in a database that several may share.
