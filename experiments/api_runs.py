@@ -212,24 +212,25 @@ def _reproductions(
     observer: Observer,
 ) -> list[Callable[[], Reproduction]]:
     """Check all that is to be reproduced, before any game, and return a call that does each."""
-    findings, others = reproduction.findings(), []
-    repeats: list[reproduction.Repeat | Damaged] = []
+    findings = reproduction.findings()
     asked = [each for name in names for each in (findings if name == "all" else [name])]
-    originals = [x if x in findings else _locate_original(x, words, findings) for x in asked]
-    for original in dict.fromkeys(originals):
-        try:
-            found = original.open() if isinstance(original, records.Saved) else str(original)
-            if isinstance(found, Sweep):
-                repeats += reproduction.prepare_sweep(found, words, games)
-            elif isinstance(found, Run | str):
-                repeats.append(reproduction.prepare(found, words, games))
-            elif games or save:
-                problem = f"is only for runs, and {found.folder.name} is none"
-                raise SettingError("games" if games else "save", problem)
-            else:
-                others.append(found.check())
-        except Damaged as error:
-            repeats.append(error)
+    found = [_locate_original(name, words, findings) for name in asked if name not in findings]
+    folders, others = [], []
+    for each in dict.fromkeys(found):
+        if each.cls is Sweep:
+            folders += reproduction.folders_of(Sweep.open(each.folder))
+        elif each.cls is Run:
+            folders.append(each.folder)
+        elif games or save:
+            problem = f"is only for runs, and {each.folder.name} is none"
+            raise SettingError("games" if games else "save", problem)
+        else:
+            others.append(each.open().check())
+    published = dict.fromkeys(str(name) for name in asked if name in findings)
+    repeats = [
+        *(reproduction.prepare(name, words, games) for name in published),
+        *(reproduction.prepare_saved(each, words, games) for each in dict.fromkeys(folders)),
+    ]
     sound = {x.expected.name: x.expected for x in repeats if not isinstance(x, Damaged)}
     if not sound and not others and isinstance(repeats[0], Damaged):
         raise repeats[0]

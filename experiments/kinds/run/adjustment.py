@@ -1,12 +1,16 @@
 """Adds luck-adjusted scores to a finished run. Its verdict never changes."""
 
 import json
+import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, cast
+
+from filelock import FileLock
 
 from drop7 import SettingError
 from drop7.errors import IllegalMove
@@ -20,9 +24,8 @@ from experiments.kinds.run.record import GAMES, Run
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
 from experiments.statistics.summary import ADJUSTED, Statistics, summarise
-from experiments.storage.record import CONFIG, Damaged, command_on, config_text
+from experiments.storage.record import CONFIG, Damaged, Files, command_on, config_text
 from experiments.storage.rows import Rows
-from experiments.utils.files import file_lock
 from experiments.utils.provenance import code_provenance
 
 
@@ -84,7 +87,7 @@ def add_adjustment(folder: Path, wanted: Variant[Config], observer: Observer) ->
     adjustment leaves the summary and the games before the config changes, and the new one enters
     them after.
     """
-    with file_lock(folder.with_name(f".{folder.name}.adjust.lock")):
+    with _lock(folder):
         run = Run.open(folder)
         with Workspace(Site.of(wanted.config), observer) as workspace:
             games = _adjusted_games(run, wanted.config, workspace)
@@ -112,8 +115,8 @@ def add_adjustment(folder: Path, wanted: Variant[Config], observer: Observer) ->
         time, luck = datetime.now(UTC).isoformat(timespec="seconds"), wanted.config.luck
         added = {"time": time, **code_provenance(), "models": model_hashes(luck)}
         copies = {name: [content] for name, content in model_copies(luck).items()}
-        files = {**copies, CONFIG: [config_text(config, "run")], **games_file()}
-        return run.update(summary | {"adjusted_afterwards": added}, cast(Any, files))
+        files: Files = {**copies, CONFIG: [config_text(config, "run")], **games_file()}
+        return run.update(summary | {"adjusted_afterwards": added}, files)
 
 
 def _adjusted_games(run: Run, config: Config, workspace: Workspace) -> dict[str, Rows]:
@@ -138,3 +141,9 @@ def _adjusted_games(run: Run, config: Config, workspace: Workspace) -> dict[str,
         problem = "was made under older rules, which adjust such a pair of arms badly"
         raise SettingError(str(run.folder), f"{problem}; use {again}")
     return adjusted
+
+
+def _lock(folder: Path) -> FileLock:
+    """Two commands on one run take turns. The lock's file is no part of the results."""
+    name = sha256(bytes(folder.resolve())).hexdigest()[:16]
+    return FileLock(Path(tempfile.gettempdir(), f"drop7-run-{name}.lock"))

@@ -128,18 +128,21 @@ def prepare(original: Run | str, overrides: Sequence[str], games: int | None = N
     return Repeat(job, replace(expected, figures={}, games=kept, note="", first=games))
 
 
-def prepare_sweep(
-    sweep: Sweep, overrides: Sequence[str], games: int | None = None
-) -> Iterator[Repeat | Damaged]:
-    """Prepare each run of a `sweep`, or give its damage."""
-    if not sweep.summary["runs"]:
+def prepare_saved(
+    folder: Path, overrides: Sequence[str], games: int | None = None
+) -> Repeat | Damaged:
+    """Prepare the run in a `folder`, or return its damage, which must stop no other run."""
+    try:
+        return prepare(Run.open(folder), overrides, games)
+    except Damaged as error:
+        return error
+
+
+def folders_of(sweep: Sweep) -> list[Path]:
+    """Return the folders of a sweep's runs, or refuse one that has none to reproduce."""
+    if not sweep.run_folders:
         raise SettingError(sweep.folder.name, "has no run to reproduce: every variant failed")
-    yield from sweep.damaged
-    for run in sweep.runs:
-        try:
-            yield prepare(run, overrides, games)
-        except Damaged as error:
-            yield error
+    return sweep.run_folders
 
 
 def play(repeat: Repeat | Damaged, observer: Observer, save: Path | None = None) -> Reproduction:
@@ -164,7 +167,7 @@ def reproduce_record(
     """Reproduce a run, or every run of a sweep."""
     if isinstance(record, Run):
         return play(prepare(record, overrides), observer)
-    repeats = list(prepare_sweep(record, overrides))
+    repeats = [prepare_saved(folder, overrides) for folder in folders_of(record)]
     return joined([play(repeat, observer) for repeat in repeats], record.folder.name)
 
 

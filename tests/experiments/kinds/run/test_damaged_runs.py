@@ -93,7 +93,7 @@ def test_any_changed_digit_is_noticed(folders, name):
             other = b"2" if digit[0] == b"1" else b"1"
             file.write_bytes(sound[: digit.start()] + other + sound[digit.end() :])
             try:  # a float's last digit may not change its value
-                run = Run.open(folders[0]).check()
+                Run.open(folders[0]).check()
             except SettingError:
                 continue
             assert name == "summary.json" and json.loads(file.read_bytes()) == json.loads(sound), (

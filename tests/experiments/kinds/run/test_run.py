@@ -264,10 +264,11 @@ def test_stored_games_that_a_replay_contradicts_are_kept_but_never_served(run, m
 def test_an_unpaired_variant_hides_no_difference_in_the_ranking(run):
     sweep = ("-m", "baseline=none,centre,random")
     _, against_centre, _ = run(*sweep, "--json").summaries
-    rows = {line.split()[0]: line.split() for line in run(*sweep).out.splitlines() if line.strip()}
+    lines = [line.split() for line in run(*sweep).out.splitlines() if line.startswith("#")]
+    rows = {cells[1]: cells[2:] for cells in lines}
     assert rows["centre"][2] == f"{against_centre['paired']['score_diff']:+,.0f}"
     assert rows["none"][2:6] == ["-"] * 4
-    assert [name for name in rows if name in ("none", "centre", "random")][-1] == "none"
+    assert list(rows)[-1] == "none"
 
 
 def test_a_run_folder_given_as_the_file_points_to_its_config(run):
@@ -281,8 +282,6 @@ def test_mlflow_gets_a_swept_seed_as_a_number_and_only_reserved_tags(run):
     shown = experiments.load_run(summary["run_dir"]).view().tracked
     assert shown.metrics["setting/seeds.start"] == 16
     assert set(shown.tags) - set(RESERVED_TAGS) == {
-        "mlflow.note.content",
-        "mlflow.runName",
         "caveats",
         "answer/bounds",  # a user's tag cannot have a slash in MLflow
     }

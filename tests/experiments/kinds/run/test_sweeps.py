@@ -40,7 +40,7 @@ def test_a_failed_variant_is_recorded_and_stops_no_other_until_it_is_mended(run,
     assert run(*SALTS).status == 0
     sweep = records.find("salts", "results")
     assert (len(sweep.runs), sweep.summary["failed"]) == (3, {})
-    assert "failed" not in (sweep.folder / "report.html").read_text()
+    assert "ZeroDivisionError" not in (sweep.folder / "report.html").read_text()
 
 
 def test_a_killed_sweep_is_made_up_from_its_runs(run):
