@@ -155,7 +155,7 @@ def compare_runs(records: Sequence[Any], raw: bool, warn: Warn) -> Comparison:
     failed = {
         f"{sweep.summary['name']} {label}": error
         for sweep in sweeps
-        for label, error in sweep.summary["failed"].items()
+        for label, error in _failures(sweep).items()
     }
     shown: dict[str, Any] = {
         "tables": [*view.tables, *([_pairs_table(ranking, pairs)] if pairs else [])],
@@ -189,9 +189,18 @@ def _of_sweep(view: View, sweep: "Sweep") -> View:
         view,
         name=summary["name"],
         about=about,
-        failed=summary["failed"],
+        failed=_failures(sweep),
         reproduce=command_on(sweep, "reproduce") if view.rows else None,
     )
+
+
+def _failures(sweep: "Sweep") -> dict[str, str]:
+    """Return the error of each variant that failed, by a label like those of the others."""
+    failed = sweep.summary["failed"]
+    for key, name in short_names(sweep.summary["swept"]).items():
+        word = re.compile(rf"(?<!\S){re.escape(key)}=")
+        failed = {word.sub(f"{name}=", label, 1): error for label, error in failed.items()}
+    return failed
 
 
 def _tracked(summary: Summary, view: View, variants: list[Tracked]) -> Tracked:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from experiments import load_run
-from experiments.kinds.run import runner
+from experiments.playing.workspace import Workspace
 from tests.experiments.statistics.slow_bounds import slow_bounds
 
 SWEEP = """
@@ -28,8 +28,8 @@ def test_the_ranking_widens_its_bounds_by_the_number_of_variants(run):
     sweep = ("-m", "candidate.salt=1,2,3,4")
     games = load_run(run(*sweep, "--json").summaries[0]["run_dir"]).rows()
     bounds = slow_bounds(games["candidate"]["score"] - games["baseline"]["score"], variants=4)
-    (row,) = (line.split() for line in run(*sweep).out.splitlines() if line.startswith("1 "))
-    assert row[3:5] == [f"{bound:+,.0f}" for bound in bounds]
+    (row,) = re.findall(r"^#\d +1 .*", run(*sweep).out, re.MULTILINE)
+    assert row.split()[5:7] == [f"{bound:+,.0f}" for bound in bounds]
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
@@ -59,6 +59,6 @@ def test_a_winner_with_a_gate_is_confirmed_under_it(run, command):
 
 
 def test_a_sweep_does_not_continue_runs_of_a_policy_that_may_have_changed(run, monkeypatch):
-    monkeypatch.setattr(runner, "may_reuse", lambda settings: False)
+    monkeypatch.setattr(Workspace, "may_reuse", lambda *_: False)
     first, again = (run("-m", "candidate.salt=1,2", "--json").summaries for _ in range(2))
     assert len({each["run_dir"] for each in first + again}) == 4

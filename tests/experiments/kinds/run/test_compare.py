@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments.kinds.run.record import read_run
+from experiments import compare
+from experiments.kinds.run.record import Run
 from tests.experiments.statistics.slow_bounds import slow_bounds
 
 FINDINGS = Path(__file__).parents[4] / "results" / "findings"
@@ -20,7 +21,7 @@ def made(run):
 
 
 def scores(folder, arm="candidate", column="score"):
-    games = read_run(folder).games()
+    games = Run.open(folder).games()
     return games[games.arm == arm].set_index("seed")[column]
 
 
@@ -73,6 +74,29 @@ def test_adjusted_runs_are_compared_on_adjusted_scores_unless_asked(command):
         assert ("luck-adjusted" in done.out) == (not flags)
 
 
+def test_the_pairs_in_python_are_those_of_the_command(made, command):
+    folders = made("-m", "candidate.salt=1,2,3")
+    printed = json.loads(command("compare", *folders, "--json").out)
+    pairs = compare(folders).pairs()
+    assert pairs.drop(columns=["ahead", "behind"]).to_dict("records") == printed["pairs"]
+    first, second, third = (row["label"] for row in printed["ranking"])
+    assert list(pairs.ahead + pairs.behind) == [first + second, first + third, second + third]
+    assert compare(folders[:1]).pairs().empty
+
+
+@pytest.mark.slow
+def test_adjustment_never_makes_the_contrast_of_close_variants_noisier(made):
+    close = ("candidate=rollout", "candidate.horizon=2", "candidate.switch.threshold=0,1")
+    words = ("baseline=none", "luck_adjust=true", "seeds.games=24", "rules.max_moves=150")
+    folders = made("-m", *close, *words)
+    raw, adjusted = (
+        np.subtract(*best_first(*folders, column=column)) for column in ("score", "adjusted_score")
+    )
+    assert adjusted.var() > raw.var()  # as each run has it
+    [pair] = compare(folders).pairs().to_dict("records")
+    assert (pair["adjusted"], abs(pair["difference"])) == (False, pytest.approx(raw.mean()))
+
+
 @pytest.mark.slow
 def test_a_sweep_is_ranked_allowing_for_its_size_and_drawn_by_setting(made, command, open_page):
     axes = ("candidate=random,centre", "rules.level_bonus=1000,4000,16000,64000")
@@ -85,7 +109,7 @@ def test_a_sweep_is_ranked_allowing_for_its_size_and_drawn_by_setting(made, comm
     assert len(re.findall("^#. - #", done.out, re.M)) == 7
 
     page = open_page(Path("sweep.html").resolve())
-    assert page.locator("h1").inner_text() == "grid: a sweep of 8 runs"
+    assert page.locator("h1").inner_text() == "grid"
     captions = page.locator("figcaption").all_inner_texts()
     for title in ("Strength against cost", "against candidate", "against rules.level_bonus"):
         assert any(title in caption for caption in captions)
@@ -97,7 +121,7 @@ def test_a_prefix_of_two_sweeps_is_refused(made, command):
     for name in ("grid-a", "grid-b"):
         made("-m", f"name={name}", "candidate=random,centre")
     done = command("compare", "grid")
-    assert (done.status, "2 sweeps' ids: grid-a" in done.err) == (2, True)
+    assert (done.status, "2 results' ids: grid-a" in done.err) == (2, True)
     assert "#4" in command("compare", "grid-a", "grid-b").out
 
 

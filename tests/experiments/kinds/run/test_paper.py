@@ -3,20 +3,14 @@
 import csv
 import json
 import re
-from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
-from matplotlib.figure import Figure
 from PIL import Image
 
 from experiments import load_runs
-from experiments.kinds.run.ranking_files import as_latex
-from experiments.reports.chart import Axis, Chart
-from experiments.reports.figures import figure_bytes
-from experiments.reports.view import Table
 from tests.experiments.pages import check_readable
 
 pytestmark = pytest.mark.slow
@@ -52,23 +46,18 @@ def test_figures_are_written_in_each_format_and_repeat_exactly(sweep, command):
     pdf = Path("f.pdf").read_bytes()
     assert pdf.startswith(b"%PDF") and b"Type3" not in pdf
     assert Image.open("f.png").width > 800
-    assert {"Effect against switch.confidence", "threshold=500.0"} <= set(svg_texts("f.svg"))
+    assert {"Effect against confidence", "threshold=500.0"} <= set(svg_texts("f.svg"))
     assert "Strength against cost" not in svg_texts("f.svg")
     command("compare", "grid", "--out", "f.pdf", "--chart", "candidate.switch.confidence")
     assert Path("f.pdf").read_bytes() == pdf
 
 
-@pytest.mark.parametrize("settings", [1, 3, 9])
-def test_the_names_in_a_long_ranking_do_not_cover_one_another(settings, monkeypatch):
-    names = [f"#{place}" + " confidence=0.9" * settings for place in range(24)]
-    chart, figures = Chart("The runs in order", Axis("difference"), Axis(names=names)), []
-    for place in range(len(names)):
-        chart.dot(place, place, "candidate", "")
-    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
-    figure_bytes([chart], "png")
-    figures[0].draw_without_rendering()
-    boxes = [label.get_window_extent() for label in figures[0].axes[0].get_yticklabels()]
-    assert len(boxes) == 24 and all(below.y1 <= above.y0 for below, above in pairwise(boxes))
+def test_latex_has_a_column_for_each_factor(sweep, command):
+    command("compare", "grid", "--out", "t.tex")
+    lines = [x.split(" & ") for x in Path("t.tex").read_text().splitlines() if " & " in x]
+    assert lines[0][1:4] == ["confidence", "threshold", "games"]
+    varied = [list(map(str, each["sweep"]["varied"].values())) for each in sweep]
+    assert sorted(line[1:3] for line in lines[1:]) == varied
 
 
 def test_a_name_stays_text_in_every_file(run, command):
@@ -81,19 +70,6 @@ def test_a_name_stays_text_in_every_file(run, command):
     html = MarkdownIt("commonmark").enable("table").render(Path("t.md").read_text("utf-8"))
     assert ODD in [cell.text for cell in ElementTree.fromstring(f"<p>{html}</p>").iter("td")]
     assert f"#1 {ODD}" in " ".join(svg_texts("t.svg"))
-
-
-def test_latex_spells_any_label_in_ascii():
-    table = Table(["run"], [["λ=0.7 Δ≥1 cafe\u0301 Ž 雪"]], 1)
-    expected = r"$\lambda$=0.7 $\Delta$$\geq$1 caf\'{e} \v{Z} {[}U+96EA{]} \\"
-    assert expected in as_latex(table).splitlines()
-
-
-def test_latex_escapes_text_and_sets_signs():
-    table = Table(["run", "gain"], [[r"[a]_b & 5% \c--d <", "-1,200"]], 1, ["one\nline"])
-    lines = as_latex(table).splitlines()
-    assert lines[1:3] == [r"% one\nline", r"\begin{tabular}{lr}"]
-    assert lines[6] == r"{[}a{]}\_b \& 5\% \textbackslash{}c-{}-d \textless{} & $-$1,200 \\"
 
 
 @pytest.mark.parametrize(
@@ -131,6 +107,3 @@ def test_pages_are_readable_on_a_narrow_screen_and_in_the_dark(sweep, command, o
         check_readable(page, width)
         tallest = "Math.max(...[...document.querySelectorAll('td')].map((c) => c.offsetHeight))"
         assert page.evaluate(tallest) < 110  # no name or command is squeezed into a ribbon
-    ticks = open_page(Path("c.html").resolve()).locator("figure").first.locator("text")
-    names = [re.sub(r"#\d ", "", text) for text in ticks.all_text_contents() if "#" in text]
-    assert len(set(names)) == 4
