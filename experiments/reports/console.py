@@ -8,8 +8,13 @@ from rich.text import Text
 from experiments.reports.view import Code, Table, View
 from experiments.utils.text import printable
 
-VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "inconclusive": "bold yellow"}
-_TONES = VERDICT_STYLES | {"note": "dim", "caveat": "yellow"}
+_TONES = {
+    "pass": "bold green",
+    "fail": "bold red",
+    "inconclusive": "bold yellow",
+    "note": "dim",
+    "caveat": "yellow",
+}
 _PIPE_WIDTH = 200  # a file or a pipe has no edge to wrap at
 
 
@@ -36,13 +41,6 @@ def rich_table(source: Table) -> RichTable:
         *cells, last = map(printable, row)
         table.add_row(*cells, Text(last, _TONES.get(tone, "")))
     return table
-
-
-def print_table(table: Table) -> None:
-    """Print a table, with its notes below it."""
-    console = make_console()
-    console.print(rich_table(table))
-    console.print(*map(printable, table.notes), "", sep="\n", style="dim")
 
 
 def print_view(view: View, console: Console) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 from experiments.config.load import policy_label
 from experiments.gates.standard import standard_of
 from experiments.kinds.run.ranking import (
-    Mean,
     Ranking,
     Summary,
     sequential_stop,
@@ -17,7 +16,7 @@ from experiments.kinds.run.ranking import (
     short_names,
 )
 from experiments.reports.chart import Axis, Chart, round_step
-from experiments.statistics.bounds import CONFIDENCE, mean_bounds
+from experiments.statistics.bounds import CONFIDENCE, Estimate, mean_bounds
 from experiments.statistics.summary import ADJUSTED, differences
 from experiments.storage.rows import Rows, select
 from experiments.utils.text import number
@@ -250,7 +249,7 @@ def setting_chart(ranking: Ranking, setting: str) -> Chart:
     """Chart the effects against one setting, with a series for each value of the others."""
     in_order = sorted(ranking.effects, key=lambda each: each[0].run.folder.name)
     axis, places = _setting_axis(setting, [entry.settings[setting] for entry, _ in in_order])
-    series: dict[str, list[tuple[float, str, Mean]]] = defaultdict(list)
+    series: dict[str, list[tuple[float, str, Estimate]]] = defaultdict(list)
     for place, (entry, effect) in zip(places, in_order, strict=True):
         others = {key: value for key, value in entry.settings.items() if key != setting}
         series[settings_label(others, among=entry.settings)].append((place, entry.label, effect))
@@ -281,7 +280,7 @@ def _setting_axis(setting: str, values: list[Any]) -> tuple[Axis, list[float]]:
     return Axis(setting, names=names), [names.index(str(value)) for value in values]
 
 
-def _whiskered(chart: Chart, x: float, y: Mean, colour: str, tip: str, text: str = "") -> None:
+def _whiskered(chart: Chart, x: float, y: Estimate, colour: str, tip: str, text: str = "") -> None:
     if y.lower is not None and y.upper is not None:
         chart.line([x, x], [y.lower, y.upper], f"{colour} thin")
     chart.dot(x, y.mean, colour, tip, text)

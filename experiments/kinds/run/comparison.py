@@ -1,27 +1,26 @@
 """Describes several runs side by side: a sweep, or whatever `drop7 compare` is given."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache, partial
-from itertools import combinations
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from drop7 import SettingError
 from experiments.config.load import policy_label
 from experiments.config.schema import seed_text
 from experiments.gates.caveats import caveats_of
-from experiments.gates.standard import standard_of, too_few_differ
+from experiments.gates.standard import standard_of
 from experiments.kinds.run import charts
 from experiments.kinds.run.ranking import (
+    ALL_PAIRS_UP_TO,
+    Contrast,
     Ranking,
     Summary,
     allowed_for,
+    contrasts,
     rank_runs,
     sequential_stop,
     short_names,
@@ -29,8 +28,6 @@ from experiments.kinds.run.ranking import (
 from experiments.kinds.run.view import ranked_view, sweep_tracked
 from experiments.reports.output import file_of
 from experiments.reports.view import Row, Section, Status, Table, Text, Tracked, View
-from experiments.statistics.bounds import mean_bounds, skewness_of
-from experiments.statistics.summary import ADJUSTED
 from experiments.storage.record import (
     CONFIG,
     Damaged,
@@ -47,27 +44,7 @@ if TYPE_CHECKING:
 
     from experiments.kinds.run.record import Run, Sweep
 
-ALL_PAIRS_UP_TO = 6  # runs; with more, the first is set against each of the others
 _MOST_FACTORS = 4  # runs that are no sweep and differ in more settings are no study of any
-
-
-class Contrast(NamedTuple):
-    """The difference between the candidates at two places of a ranking, the higher one first."""
-
-    places: tuple[int, int]  # counted from 1
-    adjusted: bool
-    difference: float
-    lower: float | None = None
-    upper: float | None = None
-    joint_lower: float | None = None  # holds for every pair of the ranking at once, in either order
-    record: tuple[int, int, int] | None = None  # wins, ties and losses in raw score, if paired
-    unpaired: str = ""  # why
-
-    def row(self) -> Row:
-        """Return its figures by name."""
-        names = "adjusted", "difference", "lower", "upper", "joint_lower"
-        figures = {name: getattr(self, name) for name in names}
-        return {"places": list(self.places), "paired": not self.unpaired} | figures
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -375,66 +352,3 @@ def _pairs_table(ranking: Ranking, pairs: Sequence[Contrast]) -> Table:
     difference = f"{score_kind(ranking.adjusted)} difference"
     headers = ["candidates", "games", difference, "lower", "upper", "joint lower", "W-T-L"]
     return Table(headers, rows, 2, [note for note, due in notes.items() if due], "pairs")
-
-
-def contrasts(ranking: Ranking) -> list[Contrast]:
-    """Compare every pair of a few runs, or the best of many with each of the others."""
-    entries, runs = ranking.entries, len(ranking.entries)
-    ordered_pairs = runs * (runs - 1)
-
-    @lru_cache(ALL_PAIRS_UP_TO)
-    def scores(place: int) -> np.ndarray:
-        """Read a candidate's scores, as `[raw or ranked, seed]`."""
-        rows = entries[place].run.rows()["candidate"]
-        return np.stack([rows["score"], rows[ADJUSTED if ranking.adjusted else "score"]])
-
-    def on(seeds: range, place: int) -> np.ndarray:
-        return scores(place)[:, seeds.start - entries[place].seeds.start :][:, : len(seeds)]
-
-    def contrast(ahead: int, behind: int) -> Contrast:
-        a, b, places = entries[ahead], entries[behind], (ahead + 1, behind + 1)
-        shared = range(max(a.seeds.start, b.seeds.start), min(a.seeds.stop, b.seeds.stop))
-        # With so few shared seeds, pairing would waste most games.
-        if a.rules != b.rules or 2 * len(shared) < min(len(a.seeds), len(b.seeds)):
-            why = "other seeds" if a.rules == b.rules else "other rules or tapes"
-            figures = _unpaired(scores(ahead)[1], scores(behind)[1], ordered_pairs)
-            return Contrast(places, ranking.adjusted, *figures, unpaired=why)
-        raw, ranked = on(shared, ahead) - on(shared, behind)
-        # Each run weighs luck in its own way, which sets apart even their identical games.
-        adjusted = ranking.adjusted and bool(ranked.var() <= raw.var())
-        gaps = ranked if adjusted else raw
-        record = int(np.sum(raw > 0)), int(np.sum(raw == 0)), int(np.sum(raw < 0))
-        if len(gaps) < 2 or too_few_differ(len(gaps), ties=record[1]):
-            return Contrast(places, adjusted, float(gaps.mean()), record=record)
-        sample = gaps.mean(), gaps.std(ddof=1), skewness_of(gaps), len(gaps)
-        return Contrast(places, adjusted, *_bounded(*sample, ordered_pairs), record=record)
-
-    if runs <= ALL_PAIRS_UP_TO:
-        return [contrast(*pair) for pair in combinations(range(runs), 2)]
-    return [contrast(0, behind) for behind in range(1, runs)]
-
-
-_Figures = tuple[float, float | None, float | None, float | None]  # a mean, and its three bounds
-
-
-def _bounded(mean: float, sd: float, skewness: float, games: float, among: int) -> _Figures:
-    lower, upper = mean_bounds(mean, sd, skewness, games)
-    return float(mean), lower, upper, mean_bounds(mean, sd, skewness, games, among)[0]
-
-
-def _unpaired(a: np.ndarray, b: np.ndarray, among: int) -> _Figures:
-    """Compare two runs' scores as independent samples.
-
-    The difference of their means is bounded as the mean of one sample would be that gave it the
-    same variance and skewness, with Welch's degrees of freedom.
-    """
-    gap = float(a.mean() - b.mean())
-    if min(len(a), len(b)) < 2 or not (a.var() or b.var()):
-        return gap, None, None, None
-    sizes = np.array([len(a), len(b)])
-    variances = np.array([a.var(ddof=1), b.var(ddof=1)]) / sizes  # of each mean
-    third_moments = np.array([skewness_of(a), -skewness_of(b)]) * variances**1.5 / np.sqrt(sizes)
-    variance = variances.sum()
-    games = 1 + variance**2 / np.sum(variances**2 / (sizes - 1))
-    skewness = third_moments.sum() / variance**1.5 * math.sqrt(games)
-    return _bounded(gap, math.sqrt(variance * games), skewness, games, among)

@@ -1,17 +1,28 @@
-"""Ranks runs, best first, each with one label and with the bounds that its gate judged."""
+"""Ranks runs, each with one label and the bounds that its gate judged, and compares pairs."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from drop7.rules import Rules
 from experiments.gates.caveats import caveats_of
 from experiments.gates.condition import Measure, bounded_by, parse_condition
 from experiments.gates.standard import standard_of, too_few_differ
 from experiments.reports.view import Row
-from experiments.statistics.bounds import CONFIDENCE, student_bounds
+from experiments.statistics.bounds import (
+    CONFIDENCE,
+    Estimate,
+    mean_bounds,
+    skewness_of,
+    student_bounds,
+)
+from experiments.statistics.summary import ADJUSTED
 from experiments.utils.nested import flatten
 
 if TYPE_CHECKING:
@@ -19,6 +30,7 @@ if TYPE_CHECKING:
 
 Summary = Mapping[str, Any]
 
+ALL_PAIRS_UP_TO = 6  # runs; with more, the first is set against each of the others
 # The parts of a config that can tell two runs apart, the most telling first.
 _SECTIONS = (
     "candidate",
@@ -32,14 +44,6 @@ _SECTIONS = (
     "luck",
     "baseline_factor",
 )
-
-
-class Mean(NamedTuple):
-    """A mean, and its one-sided bounds if it has any."""
-
-    mean: float
-    lower: float | None
-    upper: float | None
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,8 @@ class RankedRun:
     run: "Run"
     label: str
     settings: dict[str, Any]
-    scores: dict[str, Mean]
-    effect: Mean | None
+    scores: dict[str, Estimate]
+    effect: Estimate | None
 
     @property
     def seeds(self) -> range:
@@ -90,7 +94,7 @@ class Ranking:
     on_difference: bool
 
     @property
-    def effects(self) -> list[tuple[RankedRun, Mean]]:
+    def effects(self) -> list[tuple[RankedRun, Estimate]]:
         """The runs that have an effect, best first, each with it."""
         return [(entry, entry.effect) for entry in self.entries if entry.effect]
 
@@ -121,6 +125,25 @@ class Ranking:
             "preregistered": summary["preregistered"],
             "caveats": " ".join(dict.fromkeys(each.kind for each in caveats_of(summary))),
         }
+
+
+class Contrast(NamedTuple):
+    """The difference between the candidates at two places of a ranking, the higher one first."""
+
+    places: tuple[int, int]  # counted from 1
+    adjusted: bool
+    difference: float
+    lower: float | None = None
+    upper: float | None = None
+    joint_lower: float | None = None  # holds for every pair of the ranking at once, in either order
+    record: tuple[int, int, int] | None = None  # wins, ties and losses in raw score, if paired
+    unpaired: str = ""  # why
+
+    def row(self) -> Row:
+        """Return its figures by name."""
+        names = "adjusted", "difference", "lower", "upper", "joint_lower"
+        figures = {name: getattr(self, name) for name in names}
+        return {"places": list(self.places), "paired": not self.unpaired} | figures
 
 
 def rank_runs(runs: Sequence["Run"], *, raw: bool = False) -> Ranking:
@@ -164,7 +187,7 @@ def allowed_for(summary: Summary) -> int:
     return standard.variants if standard.has_allowances else in_sweep
 
 
-def _mean(summary: Summary, measure: Measure) -> Mean:
+def _mean(summary: Summary, measure: Measure) -> Estimate:
     figures = flatten({measure.block: summary[measure.block]})
     mean, sd, games = figures[measure.mean], figures[measure.sd], figures[f"{measure.block}.games"]
     lower, upper = bounds_of(summary, measure)
@@ -172,7 +195,7 @@ def _mean(summary: Summary, measure: Measure) -> Mean:
     if lower is not None and (variants := allowed_for(summary)) > standard_of(summary).variants:
         error = 1 - sequential_stop(summary).get("confidence", CONFIDENCE)
         lower, upper = student_bounds(mean, sd, games, 1 - error / variants)
-    return Mean(mean, lower, upper)
+    return Estimate(mean, lower=lower, upper=upper)
 
 
 def _differing(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -213,6 +236,69 @@ def bounds_of(summary: Summary, measure: Measure) -> tuple[float | None, float |
     method = judged[1] if judged and judged[0] == measure else ""
     lower, upper = (figures.get(measure.spread(method + side)) for side in ("lower", "upper"))
     return lower, upper
+
+
+def contrasts(ranking: Ranking) -> list[Contrast]:
+    """Compare every pair of a few runs, or the best of many with each of the others."""
+    entries, runs = ranking.entries, len(ranking.entries)
+    ordered_pairs = runs * (runs - 1)
+
+    @lru_cache(ALL_PAIRS_UP_TO)
+    def scores(place: int) -> np.ndarray:
+        """Read a candidate's scores, as `[raw or ranked, seed]`."""
+        rows = entries[place].run.rows()["candidate"]
+        return np.stack([rows["score"], rows[ADJUSTED if ranking.adjusted else "score"]])
+
+    def on(seeds: range, place: int) -> np.ndarray:
+        return scores(place)[:, seeds.start - entries[place].seeds.start :][:, : len(seeds)]
+
+    def contrast(ahead: int, behind: int) -> Contrast:
+        a, b, places = entries[ahead], entries[behind], (ahead + 1, behind + 1)
+        shared = range(max(a.seeds.start, b.seeds.start), min(a.seeds.stop, b.seeds.stop))
+        # With so few shared seeds, pairing would waste most games.
+        if a.rules != b.rules or 2 * len(shared) < min(len(a.seeds), len(b.seeds)):
+            why = "other seeds" if a.rules == b.rules else "other rules or tapes"
+            figures = _unpaired(scores(ahead)[1], scores(behind)[1], ordered_pairs)
+            return Contrast(places, ranking.adjusted, *figures, unpaired=why)
+        raw, ranked = on(shared, ahead) - on(shared, behind)
+        # Each run weighs luck in its own way, which sets apart even their identical games.
+        adjusted = ranking.adjusted and bool(ranked.var() <= raw.var())
+        gaps = ranked if adjusted else raw
+        record = int(np.sum(raw > 0)), int(np.sum(raw == 0)), int(np.sum(raw < 0))
+        if len(gaps) < 2 or too_few_differ(len(gaps), ties=record[1]):
+            return Contrast(places, adjusted, float(gaps.mean()), record=record)
+        sample = gaps.mean(), gaps.std(ddof=1), skewness_of(gaps), len(gaps)
+        return Contrast(places, adjusted, *_bounded(*sample, ordered_pairs), record=record)
+
+    if runs <= ALL_PAIRS_UP_TO:
+        return [contrast(*pair) for pair in combinations(range(runs), 2)]
+    return [contrast(0, behind) for behind in range(1, runs)]
+
+
+_Figures = tuple[float, float | None, float | None, float | None]  # a mean, and its three bounds
+
+
+def _bounded(mean: float, sd: float, skewness: float, games: float, among: int) -> _Figures:
+    lower, upper = mean_bounds(mean, sd, skewness, games)
+    return float(mean), lower, upper, mean_bounds(mean, sd, skewness, games, among)[0]
+
+
+def _unpaired(a: np.ndarray, b: np.ndarray, among: int) -> _Figures:
+    """Compare two runs' scores as independent samples.
+
+    The difference of their means is bounded as the mean of one sample would be that gave it the
+    same variance and skewness, with Welch's degrees of freedom.
+    """
+    gap = float(a.mean() - b.mean())
+    if min(len(a), len(b)) < 2 or not (a.var() or b.var()):
+        return gap, None, None, None
+    sizes = np.array([len(a), len(b)])
+    variances = np.array([a.var(ddof=1), b.var(ddof=1)]) / sizes  # of each mean
+    third_moments = np.array([skewness_of(a), -skewness_of(b)]) * variances**1.5 / np.sqrt(sizes)
+    variance = variances.sum()
+    games = 1 + variance**2 / np.sum(variances**2 / (sizes - 1))
+    skewness = third_moments.sum() / variance**1.5 * math.sqrt(games)
+    return _bounded(gap, math.sqrt(variance * games), skewness, games, among)
 
 
 def short_names(settings: Iterable[str]) -> dict[str, str]:

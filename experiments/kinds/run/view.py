@@ -27,6 +27,7 @@ from experiments.kinds.run.ranking import (
     judged_bound,
     rank_runs,
     sequential_stop,
+    settings_label,
     short_names,
 )
 from experiments.reports.view import Block, Code, Section, Table, Text, Tracked, View, tone_of
@@ -106,7 +107,9 @@ def _name(entry: RankedRun) -> str:
     if not (original := run.summary["reproduction_of"]):
         return entry.label
     with suppress(SettingError, ValueError):  # it is a finding, or a run that lies elsewhere
-        original = rank_runs([run.open(run.folder.with_name(original))]).entries[0].label
+        beside = run.open(run.folder.with_name(original)).summary
+        varied = settings_label(beside["sweep"]["varied"]) if beside["sweep"] else ""
+        original = f"{beside['name']} {varied}".strip()
     return f"reproduction of {original}"
 
 
@@ -447,8 +450,3 @@ def _leading_figures(ranking: Ranking, entry: RankedRun) -> tuple[dict[str, Any]
     figures = row["difference"], *bounds, row["ms_per_move"], row["score"]
     names = _DIFFERENCE, _LOWER, _UPPER, _COST, _SCORE
     return dict(zip(names, figures, strict=True)), " ".join(filter(None, words))
-
-
-def run_page(*_: Any) -> str:
-    """TEMPORARY: until the runner leaves its page to `jobs.execute`."""
-    return ""

@@ -141,7 +141,8 @@ def test_a_page_keeps_texts_apart_and_shows_which_way_a_table_scrolls(open_page,
     )
     opened = open_page(file)
     boxes = opened.locator("svg > text").evaluate_all(
-        "all => all.map(t => t.getBBox()).map(b => [b.x, b.y + 1, b.x + b.width, b.y + b.height - 1])"
+        """all => all.map(text => text.getBBox())
+            .map(b => [b.x, b.y + 1, b.x + b.width, b.y + b.height - 1])"""
     )
     assert len(boxes) > 18 and overlapping(boxes) == []
 
@@ -160,7 +161,8 @@ def test_a_view_in_a_notebook_styles_nothing_but_itself(open_page, tmp_path):
     table = Table(["run", "verdict"], [["<img src=x>", "pass"]], notes=["A note."])
     view = view_of(tables=[table], conclusion=[Text("Good.", "pass")], confirm="drop7 run")
     own = '<p class="pass note">a</p><pre>b</pre><table class="table"><tr><td class=text>c</table>'
-    looks = """all => all.map(each => ["color", "font", "margin", "padding", "textAlign", "background"]
+    looks = """all => all.map(each =>
+        ["color", "font", "margin", "padding", "textAlign", "background"]
         .map(name => getComputedStyle(each)[name]))"""
     seen = []
     for name, shown in (("without", ""), ("with", view._repr_html_())):

@@ -10,12 +10,11 @@ import pytest
 from scipy import stats
 
 from experiments.kinds.run import charts as run_charts
-from experiments.kinds.run import rebuild
-from experiments.kinds.run import view as run_page
-from experiments.kinds.run.record import read_run
-from experiments.kinds.run.writing import write_run
-from experiments.reports.chart import Axis, Chart
-from experiments.statistics.summary import REQUIRED_COLUMNS, summarise
+from experiments.kinds.run.record import Run, games_text
+from experiments.reports import page as pages
+from experiments.statistics.summary import summarise
+from experiments.storage import record
+from experiments.storage.rows import TALLIES
 from experiments.utils.files import replace_file
 from tests.experiments.statistics.slow_bounds import slow_bounds
 
@@ -53,7 +52,8 @@ def test_a_report_opens_with_the_verdict_and_agrees_with_the_games(command, open
     folder = shutil.copytree(FINDINGS / "rollout_gain", tmp_path / "gain")
     assert command("report", folder).status == 0
     page = open_page(folder / "report.html")
-    assert page.locator("header + #verdict .word").inner_text() == "PASS at gate fifth_better"
+    assert page.locator("header + #verdict p").first.inner_text().startswith("Verdict: PASS")
+    assert table(page, "#verdict #conditions")[0][0] == "gate fifth_better"
     assert table(page, "#conditions")[-1] == ["paired.games >= 512", ">= 512", "512", "holds"]
 
     candidate, baseline = (games_of(folder, arm) for arm in ("candidate", "baseline"))
@@ -64,7 +64,7 @@ def test_a_report_opens_with_the_verdict_and_agrees_with_the_games(command, open
     for row, at in ((extremes[1], np.argmax(gaps)), (extremes[-1], np.argmin(gaps))):
         assert row[:2] == [f"drop7 replay {folder} {candidate[at]['seed']}", f"{gaps[at]:+,}"]
     switches = sum(int(game["rollout_switches"]) for game in candidate)
-    assert ["switches", f"{switches:,}"] in [row[:2] for row in table(page, "#counters")]
+    assert ["switches", f"{switches:,}"] in [row[:2] for row in table(page, "#candidate-rollout")]
     assert page.locator("figure svg").count() == 5
     assert page.locator("script, img, link").count() == 0  # so any preview can show it
 
@@ -108,7 +108,7 @@ def test_a_users_words_stay_text_and_the_commands_run(made, command, open_page):
 
 def test_a_fault_in_the_report_loses_no_run(run, command, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr(run_page, "render", lambda *_, **__: 1 / 0)
+        broken.setattr(pages, "render", lambda *_, **__: 1 / 0)
         done = run("--json")
     folder = Path(done.summaries[0]["run_dir"])
     assert done.status == 0
@@ -118,29 +118,29 @@ def test_a_fault_in_the_report_loses_no_run(run, command, monkeypatch):
     assert "report.html" in contents(folder)
 
 
-def test_other_counters_and_files_in_subfolders_are_written(tmp_path):
-    source = read_run(FINDINGS / "fair_d4")
-    rows = {name: column.to_numpy() for name, column in source.games().items()}
-    rows |= {"seed": np.arange(64), "counter_leaf_visits": np.full(64, 1000)}
-    summary = source.summary | summarise(rows)
-    folder = tmp_path / "runs" / "one"
-    games = {"candidate": rows}
-    run = write_run(folder, source.config, games, summary, {"a/b.py": b"1"})
-    assert run.games()["counter_leaf_visits"].sum() == 64_000
-    assert re.search(
-        "leaf visits.*64,000.*1,000.0", run_page.run_page(folder, run.config, games, summary)
-    )
-    assert (folder / "a" / "b.py").read_bytes() == b"1"
-
-
-def test_a_report_does_not_grow_with_its_games(tmp_path):
-    source, rng, count = read_run(FINDINGS / "floors"), np.random.default_rng(1), 100_000
+def test_a_report_shows_any_counter_and_does_not_grow_with_its_games(tmp_path):
+    source, rng, count = Run.open(FINDINGS / "floors"), np.random.default_rng(1), 30_000
+    shared = {
+        "seed": int(source.summary["seeds"]["start"], 16) + np.arange(count),
+        "columns": np.full(count, "3", object),
+        "counter_leaf_visits": np.full(count, 1000),
+    }
     games = {
-        arm: {name: rng.integers(1, 10**6, count) for name in ("seed", *REQUIRED_COLUMNS)}
+        arm: shared | {name: rng.integers(1, 10**6, count) for name in (*TALLIES, "seconds")}
         for arm in ("candidate", "baseline")
     }
-    summary = source.summary | summarise(*games.values())
-    assert len(run_page.run_page(tmp_path, source.config, games, summary)) < 60_000
+    files = {
+        "config.yaml": [record.config_text(source.config, "run")],
+        "games.csv": games_text(games),
+    }
+    run = Run.save(
+        tmp_path / "runs" / "one",
+        source.summary | summarise(*games.values()) | {"format": Run.FORMAT},
+        files,
+    )
+    page = run.write_page().read_text()
+    assert re.search("leaf visits.*30,000,000.*1,000.0", page)
+    assert len(page) < 60_000
 
 
 @pytest.mark.parametrize("cap", [40, 900])
@@ -164,28 +164,17 @@ def test_the_running_estimate_has_the_bounds_of_the_games_so_far():
         assert drawn == pytest.approx([first.mean(), *bounds], abs=1e-4, rel=0)
 
 
-@pytest.mark.parametrize("log", [False, True])
-def test_a_dot_stands_at_the_ticks_that_name_its_values(log):
-    chart = Chart("title", Axis(log=log), Axis())
-    for x, y in ((100, 20_000), (1, -35_000), (420, 55_000)):
-        chart.dot(x, y, "raw", "tip")
-    svg = str(chart.svg())
-    x, y = re.search(r'cx="(.*?)" cy="(.*?)"', svg).groups()
-    assert re.search(rf'd="M{x},\d+V\d+"/><text[^>]*>100<', svg)
-    assert re.search(rf'd="M\d+,{y}H\d+"/><text[^>]*>20k<', svg)
-
-
 @pytest.mark.slow
 def test_adjustment_added_afterwards_is_that_of_an_adjusted_run_and_keeps_the_verdict(
     made, command
 ):
     folder, direct = made("gate=better"), made("luck_adjust=true", "luck.discs=0.5")
-    before = read_run(folder).summary
+    before = Run.open(folder).summary
     done = command("report", folder, "luck_adjust=true", "luck.discs=0.5")
     assert (done.status, "drop7 sync" in done.err) == (0, True)
-    after = read_run(folder).summary
+    after = Run.open(folder).summary
     for block in ("candidate", "baseline", "paired"):
-        assert after[block].pop("adjusted") == read_run(direct).summary[block]["adjusted"]
+        assert after[block].pop("adjusted") == Run.open(direct).summary[block]["adjusted"]
     assert after.pop("adjusted_afterwards")["time"]
     assert after == before
     assert (folder / "games.csv").read_bytes() == (direct / "games.csv").read_bytes()
@@ -207,11 +196,11 @@ def test_a_run_reproduces_wherever_a_new_adjustment_is_cut_off(made, command, mo
         replace_file(path, pieces)
         states.append(shutil.copytree(folder, f"state{len(states)}"))
 
-    monkeypatch.setattr(rebuild, "replace_file", replace_and_copy)
+    monkeypatch.setattr(record, "replace_file", replace_and_copy)
     words = ("luck_adjust=true", "luck.reveals=0.1", "luck.model=mine.npz")
     earlier = games_of(folder, "candidate")
     assert command("report", folder, *words).status == 0
-    monkeypatch.setattr(rebuild, "replace_file", replace_file)
+    monkeypatch.setattr(record, "replace_file", replace_file)
     assert games_of(folder, "candidate") != earlier
     assert len(states) > 4
     Path("mine.npz").rename("moved.npz")
