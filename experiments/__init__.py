@@ -1,4 +1,4 @@
-"""The harness: paired experiments from a config, judged by a frozen gate."""
+"""The harness: runs, audits, tunings and trainings from configs, and their saved results."""
 
 from typing import TYPE_CHECKING
 
@@ -6,18 +6,52 @@ from drop7.lazy import lazy_names
 from experiments.errors import RunError
 
 if TYPE_CHECKING:
-    from experiments.api import Runs, load_policy, load_run, load_runs, run_experiment, run_sweep
+    from experiments.api import (
+        Runs,
+        compare,
+        load_policy,
+        load_run,
+        load_runs,
+        run_audit,
+        run_experiment,
+        run_job,
+        run_sweep,
+        run_training,
+        run_tuning,
+    )
+    from experiments.api_runs import plan, reproduce
     from experiments.kinds.run.record import Run
+    from experiments.reports.view import View
+    from experiments.storage.record import Record
+    from experiments.viewer.explain import explain
 
 __all__ = [
+    "Record",
     "Run",
     "RunError",
     "Runs",
+    "View",
+    "compare",
+    "explain",
     "load_policy",
     "load_run",
     "load_runs",
+    "plan",
+    "reproduce",
+    "run_audit",
     "run_experiment",
+    "run_job",
     "run_sweep",
+    "run_training",
+    "run_tuning",
 ]
 
-__getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "api"))
+_HOMES = {
+    "Record": "storage.record",
+    "Run": "kinds.run.record",
+    "View": "reports.view",
+    "explain": "viewer.explain",
+    "plan": "api_runs",
+    "reproduce": "api_runs",
+}
+__getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "api") | _HOMES)

@@ -1,28 +1,36 @@
-"""Runs experiments, builds policies by name, and reads saved runs, from Python."""
+"""Does jobs, builds policies by name, and opens and compares saved results, from Python."""
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from drop7 import Rules, SettingError
+from experiments import records
 from experiments.config.catalogue import using_config_dir
-from experiments.config.load import Job, load_job
+from experiments.config.load import Job, Request, load_job
 from experiments.config.trust import trusting
 from experiments.errors import RunError
-from experiments.kinds.run.names import find_run, find_sweep
-from experiments.kinds.run.record import DamagedRun, Run, read_runs, run_folders
-from experiments.kinds.run.runner import run_job
-from experiments.playing.progress import Callback
-from experiments.storage.record import results_folder
+from experiments.jobs import execute
+from experiments.kinds import KINDS, kind_named
+from experiments.kinds.run.ranking import rank_runs
+from experiments.kinds.run.record import Run, Sweep
+from experiments.playing.observer import Observer, default_observer
+from experiments.reports.view import View
+from experiments.storage.record import Damaged, Record, results_folder
 from experiments.utils.nested import flatten
-from experiments.workers import keep_workers
+from experiments.utils.text import suggest
 from policies import Policy
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from experiments.kinds.audit.record import Audit
+    from experiments.kinds.train.record import Training
+    from experiments.kinds.tune.record import Tuning
 
 AnyPath = str | PathLike[str]
 
@@ -31,17 +39,21 @@ class Runs(list[Run]):
     """A list of runs, with tables of them all. A sweep's tables have its swept settings too."""
 
     def table(self) -> "pd.DataFrame":
-        """A row for each run, by its id, with its results and then its settings.
+        """A row for each run, by its id: its place in their ranking, its results and its settings.
 
-        The columns are dotted names: `paired.score_diff`, `candidate.tapes`, `tags.study`.
+        The ranking's columns come first, such as `place`, `difference` and `lower`. The others are
+        dotted names: `paired.score_diff`, `candidate.tapes`, `tags.study`.
         """
         import pandas as pd
 
-        rows = [_varied(run) | flatten(_figures(run)) for run in self]
+        ranked: dict[str, dict[str, Any]] = {}
+        with suppress(Damaged):  # of which the loop below warns
+            ranked = {row.pop("run"): row for row in rank_runs(self).rows()} if self else {}
+        rows = [ranked.get(x.folder.name, {}) | _varied(x) | flatten(_figures(x)) for x in self]
         for row, run in zip(rows, self, strict=True):
             try:
                 row |= {key: value for key, value in _settings(run).items() if key not in row}
-            except DamagedRun as error:
+            except Damaged as error:
                 warnings.warn(f"a run's settings are left out. {error}", stacklevel=2)
         return pd.DataFrame(rows, index=pd.Index([run.folder.name for run in self], name="run"))
 
@@ -56,42 +68,79 @@ class Runs(list[Run]):
         for run in self:
             try:
                 parts.append(run.games().assign(run=run.folder.name, **_varied(run)))
-            except DamagedRun as error:
+            except Damaged as error:
                 warnings.warn(f"a damaged run is left out. {error}", stacklevel=2)
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
+    def _repr_html_(self) -> str | None:
+        return compare(self)._repr_html_() if self else None
 
-def run_experiment(
+
+def run_job(
+    kind: str,
     *overrides: str,
     file: AnyPath | None = None,
+    multirun: bool = False,
     config_dir: AnyPath | None = None,
     trust: bool = False,
+    observer: Observer | None = None,
     **settings: Any,
-) -> Run:
-    """Play one experiment, as `drop7 run [FILE] [overrides]` does, and print nothing.
+) -> list[Record]:
+    """Do a job of any `kind`, as `drop7 KIND [-m] [FILE] [overrides]` does, and return its results.
 
-    `settings` are the top-level keys of an experiment file. Each takes what a file would hold,
-    or a settings object: `candidate=policies.FairSettings(depth=2), seeds={"games": 16}`.
-    A policy or an evaluator may also be a function or class of your own.
-    `config_dir` is your config folder, as `--config-dir` is. The default is DROP7_CONFIG_DIR.
-    `trust` consents to run the code that a saved config names, as `--trust` does.
-    Raises `drop7.SettingError` for bad input, and `RunError` if the run cannot be finished.
+    Bad input raises `drop7.SettingError`, and work that cannot be finished raises `RunError`.
+
+    Args:
+        kind: "run", "audit", "tune" or "train".
+        overrides: Words such as "seeds.games=8".
+        file: A config file.
+        multirun: Whether an override may list several values, to make a sweep.
+        config_dir: Your config folder, as `--config-dir` is. The default is DROP7_CONFIG_DIR.
+        trust: Consents to run the code that a saved config names, as `--trust` does.
+        observer: Is told of the progress. The default prints nothing, but draws a bar in a notebook.
+        settings: The top-level keys of a config file. Each takes what a file would hold, or a
+            settings object: `candidate=policies.FairSettings(depth=2), seeds={"games": 16}`.
+            A policy or an evaluator may also be a function or class of your own.
     """
-    job = _load(file, overrides, config_dir, settings, multirun=False, trust=trust)
-    if job.swept:
-        raise SettingError("sweep", "run_experiment plays one run; use run_sweep")
-    return _run(job)[0]
+    options = {"file": file, "config_dir": config_dir, "trust": trust, "observer": observer}
+    return _do(kind, overrides, settings | options, multirun=multirun)
 
 
-def run_sweep(
-    *overrides: str,
-    file: AnyPath | None = None,
-    config_dir: AnyPath | None = None,
-    trust: bool = False,
-    **settings: Any,
-) -> Runs:
-    """Play a sweep, as `drop7 run -m` does. A variant's error is raised once the rest are done."""
-    return _run(_load(file, overrides, config_dir, settings, multirun=True, trust=trust))
+def run_experiment(*overrides: str, **settings: Any) -> Run:
+    """Play one experiment, as `drop7 run` does. It takes the words and keywords of `run_job`."""
+    return _do("run", overrides, settings, refuse_sweep="run_experiment plays one run; use run_sweep")[0]
+
+
+def run_sweep(*overrides: str, **settings: Any) -> Runs:
+    """Play a sweep, as `drop7 run -m` does. It takes the words and keywords of `run_job`.
+
+    If a variant fails, its error is raised once the others are saved.
+    """
+    runs = Runs()
+
+    def keep(record: Record) -> None:
+        runs.extend([record] if isinstance(record, Run) else [])
+
+    [whole] = _do("run", overrides, settings, multirun=True, each=keep)
+    for error in whole.summary["failed"].values() if isinstance(whole, Sweep) else ():
+        raise RunError(error)
+    return runs
+
+
+def run_audit(*overrides: str, **settings: Any) -> "Audit":
+    """Audit a policy, or a sweep of them, as `drop7 audit -m` does. It takes what `run_job` does."""
+    return _do("audit", overrides, settings, multirun=True)[0]
+
+
+def run_tuning(*overrides: str, **settings: Any) -> "Tuning":
+    """Search for a policy's best settings, as `drop7 tune` does. It takes what `run_job` does."""
+    return _do("tune", overrides, settings)[0]
+
+
+def run_training(*overrides: str, **settings: Any) -> "Training":
+    """Train a value network, as `drop7 train` does. It takes what `run_job` does."""
+    refusal = 'run_training makes one training; use run_job("train", ..., multirun=True)'
+    return _do("train", overrides, settings, refuse_sweep=refusal)[0]
 
 
 def load_policy(
@@ -109,23 +158,26 @@ def load_policy(
     words = [re.sub(r"^[+~]*", r"\g<0>candidate.", word) for word in overrides]
     settings = {"candidate": name, "baseline": None, "rules": rules}
     try:
-        job = _load(None, words, config_dir, settings, multirun=False)
+        with using_config_dir(config_dir):
+            job = load_job(None, words, settings=settings)
     except SettingError as error:
         setting = "name" if error.setting == "candidate" else error.setting
         raise SettingError(
             *(x.replace("candidate.", "") for x in (setting, error.problem))
         ) from None
+    for message in job.warnings:
+        _warn(message)
     return job.common.candidate.build(rules)
 
 
-def load_run(run: AnyPath, results_dir: AnyPath = "results") -> Run:
-    """Return one saved run.
+def load_run(run: AnyPath, results_dir: AnyPath = "results") -> Any:
+    """Open one saved `Record`: a run, a sweep, an audit, a tuning or a training.
 
     Args:
         run: Its folder, its name, or its id or the start of that, as on the command line.
-        results_dir: Where runs are looked for.
+        results_dir: Where it is looked for.
     """
-    return find_run(fspath(run), fspath(results_dir))
+    return records.find(fspath(run), fspath(results_dir))
 
 
 def load_runs(results_dir: AnyPath = "results", *, sweep: str | None = None) -> Runs:
@@ -136,38 +188,69 @@ def load_runs(results_dir: AnyPath = "results", *, sweep: str | None = None) -> 
         sweep: Gives only one sweep's runs. It is the sweep's name, or its id or the start of that.
     """
     results = results_folder(fspath(results_dir))
-    if not (results / "runs").is_dir():
+    if not (results / Run.PLACE).is_dir():
         raise SettingError("results_dir", f"holds no runs: there is no folder {results / 'runs'}")
-    folders = run_folders(results / "runs") if sweep is None else find_sweep(sweep, results)
-    return Runs(read_runs(folders, lambda message: warnings.warn(message, stacklevel=4)))
+    folders = Run.saved_in(results)
+    if sweep is not None:
+        folders = Sweep.open(records.locate(sweep, results, Sweep).folder).run_folders
+    opened: list[Any] = records.open_all((records.Saved(Run, x) for x in folders), _warn)
+    return Runs(opened)
 
 
-def _load(
-    file: AnyPath | None,
-    overrides: Iterable[str],
-    config_dir: AnyPath | None,
-    settings: dict[str, Any],
+def compare(
+    runs: "AnyPath | Record | Iterable[AnyPath | Record]",
     *,
-    multirun: bool,
-    trust: bool = False,
-) -> Job:
-    with using_config_dir(config_dir), trusting(trust):
-        job = load_job(
-            Path(file) if file else None, overrides, multirun=multirun, settings=settings
-        )
-    for message in job.warnings:
-        warnings.warn(message, stacklevel=3)
-    return job
+    raw: bool = False,
+    results_dir: AnyPath = "results",
+    observer: Observer | None = None,
+) -> Any:
+    """Set saved results side by side, as `drop7 compare` does, and return their `View`.
+
+    It has `.table()`, the ranking; `.figure()`; `.save(FILE)`; and, for runs, `.pairs()`.
+
+    Args:
+        runs: Runs and sweeps, or results of one other kind. Each is a record or its name.
+        raw: Rank on raw scores, though every run is luck-adjusted.
+        results_dir: Where names are looked for.
+        observer: Is warned of each damaged result that is left out.
+    """
+    named = [runs] if isinstance(runs, str | PathLike | Record) else list(runs)
+    if not named:
+        raise SettingError("runs", "names no result")
+    warn = observer.warn if observer else _warn
+    found = [
+        records.Saved(type(each), each.folder)
+        if isinstance(each, Record)
+        else records.locate(fspath(each), fspath(results_dir))
+        for each in named
+    ]
+    return records.compare(records.open_all(found, warn), warn, raw=raw)
 
 
-@keep_workers()
-def _run(job: Job) -> Runs:
-    runs = Runs()
-    for result in run_job(job, Callback()).results:
-        if isinstance(result, RunError):
-            raise result
-        runs.append(result)
-    return runs
+def _do(
+    name: str,
+    overrides: Sequence[str],
+    keywords: Mapping[str, Any],
+    *,
+    multirun: bool = False,
+    refuse_sweep: str = "",
+    each: Callable[[Record], None] = lambda record: None,
+) -> list[Any]:
+    if name not in KINDS:
+        raise SettingError("kind", f"{name} is not a kind of job; {suggest(name, KINDS)}")
+    kind, settings = kind_named(name), dict(keywords)
+    file, observer = settings.pop("file", None), settings.pop("observer", None) or default_observer()
+    with using_config_dir(settings.pop("config_dir", None)), trusting(settings.pop("trust", False)):
+        job = kind.load(Request(Path(file) if file else None, overrides, multirun, settings))
+        if job.swept and refuse_sweep:
+            raise SettingError("sweep", refuse_sweep)
+        for message in job.warnings:
+            observer.warn(message)
+        return execute(kind, job, observer, each)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=3)
 
 
 def _varied(run: Run) -> dict[str, Any]:

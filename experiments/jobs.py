@@ -56,15 +56,16 @@ class Kind(Generic[C]):
     compare: Callable[[Sequence[Any], bool, Warn], View] | None = None
 
 
-class Outcome(NamedTuple):
-    """What a job came to: its whole results, and the link to them in MLflow."""
+def execute(
+    kind: Kind[C],
+    job: Job[C],
+    observer: Observer,
+    each: Callable[[Record], None] = lambda record: None,
+) -> list[Record]:
+    """Do a `job`, and return its whole results, without their parts.
 
-    records: list[Record]
-    link: Link | None
-
-
-def execute(kind: Kind[C], job: Job[C], observer: Observer) -> Outcome:
-    """Do a `job`. Each record gets its page, and goes to the `observer` and to MLflow."""
+    Every record gets its page, and goes to the `observer`, to MLflow and to `each`.
+    """
     whole: list[Record] = []
     with ExitStack() as stack:
         stack.enter_context(observer)
@@ -77,6 +78,7 @@ def execute(kind: Kind[C], job: Job[C], observer: Observer) -> Outcome:
                 view = record.view()
                 observer.saved(record, view)
                 tracker.log(view)
+                each(record)
                 if view.status != "running" and not view.parent:
                     whole.append(record)
             link = tracker.finish()
@@ -86,7 +88,7 @@ def execute(kind: Kind[C], job: Job[C], observer: Observer) -> Outcome:
             raise
     if link:
         observer.logged(link)
-    return Outcome(whole, link)
+    return whole
 
 
 def _write_page(record: Record, observer: Observer) -> None:

@@ -35,11 +35,7 @@ class Saved(NamedTuple):
 
 @cache
 def _kinds() -> dict[type[Record], "jobs.Kind[Any]"]:
-    kinds = []
-    for name in KINDS:
-        with suppress(AttributeError, ModuleNotFoundError):  # TEMPORARY: until each kind has its KIND
-            kinds.append(kind_named(name))
-    return {cls: kind for kind in kinds for cls in kind.records}
+    return {cls: kind for kind in map(kind_named, KINDS) for cls in kind.records}
 
 
 def saved_in(results: Path) -> Iterator[Saved]:
@@ -57,8 +53,8 @@ def _findings(results: Path) -> Iterator[Saved]:
     return filter(None, map(_saved_at, folders))
 
 
-def locate(word: str, results_dir: str | Path) -> Saved:
-    """Return what a `word` names, or raise `SettingError`.
+def locate(word: str, results_dir: str | Path, cls: type[Record] = Record) -> Saved:
+    """Return the record of a class `cls` that a `word` names, or raise `SettingError`.
 
     The first that fits is taken: a folder or a file in it, an id, a finding in
     `results_dir/findings`, a name, and the start of an id.
@@ -68,17 +64,17 @@ def locate(word: str, results_dir: str | Path) -> Saved:
     results = results_folder(str(results_dir))
     path = Path(os.path.expanduser(word))  # noqa: PTH111 (this one never raises)
     folder = path.parent if os.path.isfile(path) else path  # noqa: PTH113
-    if found := _saved_at(folder):
+    if (found := _saved_at(folder)) and issubclass(found.cls, cls):
         return found._replace(folder=folder.resolve())
-    own = list(saved_in(results))
+    own = [each for each in saved_in(results) if issubclass(each.cls, cls)]
     for each in (*own, *_findings(results)):
-        if each.folder.name == word:
+        if each.folder.name == word and issubclass(each.cls, cls):
             return each
     named = _named(word, own)
     fitting = named or [each for each in own if each.folder.name.startswith(word)]
-    ids = {each.folder.name for each in fitting}
+    starts = {each.folder.name for each in fitting}
     # The id of a sweep is also the start of its runs' ids.
-    wholes = [x for x in fitting if not ids.intersection(_starts(x.folder.name))]
+    wholes = [x for x in fitting if not starts.intersection(_starts(x.folder.name))]
     if len(wholes) == 1:
         return wholes[0]
     if wholes:
@@ -86,6 +82,9 @@ def locate(word: str, results_dir: str | Path) -> Saved:
         listed = [each.folder.name for each in wholes]
         shown = ", ".join(listed[:4]) + (", ..." if listed[4:] else "")
         raise SettingError(word, f"is the {fit.format(len(wholes))}: {shown}")
+    if cls is not Record:
+        ids = ", ".join(each.folder.name for each in own[:4]) + ", ..." * bool(own[4:])
+        raise SettingError(word, f"is no {cls.__name__.lower()} of {results}, which has {ids or 'none'}")
     if os.path.exists(path):  # noqa: PTH110
         raise SettingError(word, f"is not a run: {folder} holds no summary.json")
     raise SettingError(word, f"is not a run's folder, nor a run in {results}{_hint(path, results)}")

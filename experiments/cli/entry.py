@@ -11,7 +11,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TextIO
 
 from drop7 import SettingError
@@ -101,7 +100,7 @@ def _dispatch(words: list[str]) -> int:
         return 0
     if words[0] not in COMMANDS:
         raise SettingError(words[0], f"is not a command; {suggest(words[0], COMMANDS)}")
-    if words[0] in KINDS and not find_spec(f"experiments.cli.commands.{words[0]}"):
+    if words[0] in KINDS:
         return import_module("experiments.cli.commands.job").main(words[0], words[1:])
     return import_module(f"experiments.cli.commands.{words[0]}").main(words[1:])
 

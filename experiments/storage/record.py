@@ -9,6 +9,7 @@ import os
 import re
 import secrets
 import shlex
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -185,7 +186,8 @@ class Record(ABC):
     def update(self, summary: Mapping[str, Any], files: Files) -> Self:
         """Replace the summary and some files, so that a kill always leaves a sound record."""
         file = self.folder / self.SUMMARY
-        with file_lock(self.folder.with_name(f".{self.folder.name}.update.lock")):
+        name = hashlib.sha256(bytes(self.folder.resolve())).hexdigest()[:16]
+        with file_lock(Path(tempfile.gettempdir(), f"drop7-{name}.lock")):  # no part of any record
             before = read_summary(file, self.FORMAT) if file.exists() else {}
             hashes = {name: x for name, x in before.get("files", {}).items() if name not in files}
             if files and "files" in before:
@@ -200,8 +202,7 @@ class Record(ABC):
         """Write report.html anew. It is made from the other files, and so has no hash."""
         from experiments.reports.page import page
 
-        with file_lock(self.folder.with_name(f".{self.folder.name}.update.lock")):
-            replace_file(self.folder / REPORT, [page(self.view())])
+        replace_file(self.folder / REPORT, [page(self.view())], shared=True)
         return self.folder / REPORT
 
 

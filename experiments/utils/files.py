@@ -21,9 +21,13 @@ from drop7.errors import SettingError
 CONF = Path(__file__).parents[2] / "conf"
 
 
-def replace_file(path: Path, pieces: Iterable[str | bytes]) -> None:
-    """Write `pieces` so that a reader meets the old file or the new one. One writer at a time."""
-    staged = path.with_name(f".{path.name}.draft")
+def replace_file(path: Path, pieces: Iterable[str | bytes], *, shared: bool = False) -> None:
+    """Write `pieces` so that a reader meets the old file or the new one.
+
+    There may be only one writer at a time, unless the file is `shared`. Then each has a draft of
+    its own, which a kill leaves behind.
+    """
+    staged = path.with_name(f".{path.name}{uuid.uuid4().hex * shared}.draft")
     try:
         write_file(staged, pieces)
         staged.replace(path)

@@ -4,6 +4,7 @@ import argparse
 from importlib import import_module
 
 from experiments.cli.arguments import Parser, file_and_overrides, previewed
+from experiments.config.catalogue import chosen_dir
 
 
 def main(name: str, argv: list[str]) -> int:
@@ -17,16 +18,23 @@ def main(name: str, argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
     file, overrides = file_and_overrides(arguments.words)
 
-    from experiments.config.load import Request
-    from experiments.kinds import kind_named
+    if arguments.cfg:
+        from experiments.config.load import Request
+        from experiments.kinds import kind_named
 
-    kind = kind_named(name)
-    job = kind.load(Request(file, overrides, arguments.multirun))
-    if previewed(job, arguments):
+        previewed(kind_named(name).load(Request(file, overrides, arguments.multirun)), arguments)
         return 0
 
+    from experiments.api import run_job
     from experiments.cli.observer import Terminal
-    from experiments.jobs import execute
 
-    outcome = execute(kind, job, Terminal(as_json=arguments.json))
-    return int(any(record.view().failed for record in outcome.records))
+    results = run_job(
+        name,
+        *overrides,
+        file=file,
+        multirun=arguments.multirun,
+        config_dir=chosen_dir.get(),
+        trust=arguments.trust,
+        observer=Terminal(as_json=arguments.json),
+    )
+    return int(any(record.summary.get("failed") for record in results))
