@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from drop7 import Rules, SettingError
 from experiments import records
 from experiments.config.catalogue import using_config_dir
-from experiments.config.load import Job, Request, load_job
+from experiments.config.load import Request, load_job
 from experiments.config.trust import trusting
 from experiments.errors import RunError
 from experiments.jobs import execute
@@ -19,7 +19,6 @@ from experiments.kinds import KINDS, kind_named
 from experiments.kinds.run.ranking import rank_runs
 from experiments.kinds.run.record import Run, Sweep
 from experiments.playing.observer import Observer, default_observer
-from experiments.reports.view import View
 from experiments.storage.record import Damaged, Record, results_folder
 from experiments.utils.nested import flatten
 from experiments.utils.text import suggest
@@ -97,7 +96,7 @@ def run_job(
         multirun: Whether an override may list several values, to make a sweep.
         config_dir: Your config folder, as `--config-dir` is. The default is DROP7_CONFIG_DIR.
         trust: Consents to run the code that a saved config names, as `--trust` does.
-        observer: Is told of the progress. The default prints nothing, but draws a bar in a notebook.
+        observer: Is told of the progress. The default only draws a bar in a notebook.
         settings: The top-level keys of a config file. Each takes what a file would hold, or a
             settings object: `candidate=policies.FairSettings(depth=2), seeds={"games": 16}`.
             A policy or an evaluator may also be a function or class of your own.
@@ -108,7 +107,9 @@ def run_job(
 
 def run_experiment(*overrides: str, **settings: Any) -> Run:
     """Play one experiment, as `drop7 run` does. It takes the words and keywords of `run_job`."""
-    return _do("run", overrides, settings, refuse_sweep="run_experiment plays one run; use run_sweep")[0]
+    return _do(
+        "run", overrides, settings, refuse_sweep="run_experiment plays one run; use run_sweep"
+    )[0]
 
 
 def run_sweep(*overrides: str, **settings: Any) -> Runs:
@@ -128,7 +129,7 @@ def run_sweep(*overrides: str, **settings: Any) -> Runs:
 
 
 def run_audit(*overrides: str, **settings: Any) -> "Audit":
-    """Audit a policy, or a sweep of them, as `drop7 audit -m` does. It takes what `run_job` does."""
+    """Audit a policy or a sweep, as `drop7 audit -m` does. It takes what `run_job` does."""
     return _do("audit", overrides, settings, multirun=True)[0]
 
 
@@ -239,14 +240,17 @@ def _do(
     if name not in KINDS:
         raise SettingError("kind", f"{name} is not a kind of job; {suggest(name, KINDS)}")
     kind, settings = kind_named(name), dict(keywords)
-    file, observer = settings.pop("file", None), settings.pop("observer", None) or default_observer()
+    file, observer = (
+        settings.pop("file", None),
+        settings.pop("observer", None) or default_observer(),
+    )
     with using_config_dir(settings.pop("config_dir", None)), trusting(settings.pop("trust", False)):
         job = kind.load(Request(Path(file) if file else None, overrides, multirun, settings))
         if job.swept and refuse_sweep:
             raise SettingError("sweep", refuse_sweep)
         for message in job.warnings:
             observer.warn(message)
-        return execute(kind, job, observer, each)
+        return execute(kind, job, observer, each).records
 
 
 def _warn(message: str) -> None:

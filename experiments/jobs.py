@@ -13,7 +13,7 @@ from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
 from experiments.reports.view import Table, Text, View
 from experiments.storage.record import CONFIG, REPORT, Record, Warn
-from experiments.tracking import Link, tracker_for
+from experiments.tracking import tracker_for
 from experiments.utils.text import count
 
 C = TypeVar("C")
@@ -56,12 +56,18 @@ class Kind(Generic[C]):
     compare: Callable[[Sequence[Any], bool, Warn], View] | None = None
 
 
+class Outcome(NamedTuple):
+    """What a job came to."""
+
+    records: list[Record]
+
+
 def execute(
     kind: Kind[C],
     job: Job[C],
     observer: Observer,
     each: Callable[[Record], None] = lambda record: None,
-) -> list[Record]:
+) -> Outcome:
     """Do a `job`, and return its whole results, without their parts.
 
     Every record gets its page, and goes to the `observer`, to MLflow and to `each`.
@@ -88,7 +94,7 @@ def execute(
             raise
     if link:
         observer.logged(link)
-    return whole
+    return Outcome(whole)
 
 
 def _write_page(record: Record, observer: Observer) -> None:

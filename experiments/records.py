@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -84,7 +83,9 @@ def locate(word: str, results_dir: str | Path, cls: type[Record] = Record) -> Sa
         raise SettingError(word, f"is the {fit.format(len(wholes))}: {shown}")
     if cls is not Record:
         ids = ", ".join(each.folder.name for each in own[:4]) + ", ..." * bool(own[4:])
-        raise SettingError(word, f"is no {cls.__name__.lower()} of {results}, which has {ids or 'none'}")
+        raise SettingError(
+            word, f"is no {cls.__name__.lower()} of {results}, which has {ids or 'none'}"
+        )
     if os.path.exists(path):  # noqa: PTH110
         raise SettingError(word, f"is not a run: {folder} holds no summary.json")
     raise SettingError(word, f"is not a run's folder, nor a run in {results}{_hint(path, results)}")
