@@ -141,6 +141,7 @@ class Training(Record):
         name, config, last = self.summary["name"], self.config, self.laps[-1]
         tables = [_laps_table(self.laps), *_method_tables(self.laps)]
         _, samples, score, incumbent, lower, outcome = tables[0].rows[-1]
+        own = "".join(f"; {key} {figure(value)}" for key, value in last.items() if "/" in key)
         return View(
             name=name,
             about=[
@@ -154,7 +155,7 @@ class Training(Record):
             reproduce=command_on(self, "reproduce"),
             sections=lambda: [Section("Learning curves", self._charts())],
             line=f"{name}, lap {last['lap']}/{config['laps']}: {samples} samples, score {score}, "
-            f"incumbent {incumbent}, lower bound {lower}, {outcome}",
+            f"incumbent {incumbent}, lower bound {lower}, {outcome}{own}",
             status="finished" if self.is_finished else "running",
             folder=self.folder,
             tracked=self._tracked(),
@@ -284,9 +285,10 @@ def _method_tables(laps: list[Row]) -> Iterator[Table]:
     pairs = [key.rsplit("/", 1) for key in laps[-1] if "/" in key]
     rankers, metrics = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
     rows = [
-        [str(lap["lap"]), ranker, *(figure(lap.get(f"{ranker}/{metric}")) for metric in metrics)]
+        [str(lap["lap"]), ranker, *(figure(lap[key]) if key in lap else "-" for key in keys)]
         for lap in laps
         for ranker in rankers
+        for keys in [[f"{ranker}/{metric}" for metric in metrics]]
     ]
     if rows:
         yield Table(["lap", "ranker", *metrics], rows, 2, id="rankers")

@@ -67,6 +67,15 @@ def test_a_trained_model_plays_and_its_run_repeats_anywhere(command, run, tmp_pa
     assert command("reproduce", moved, "tracking.enabled=false").status == 0
 
 
+def test_the_printed_command_finds_the_model_of_a_conservative_base(command, released):
+    base = "method.base=learned", f"method.base.model={released}/model.npz"
+    done = command(*LEAST, "method=conservative", *base, "method.samples=64", "method.games=4")
+    shutil.rmtree(released)
+    [printed] = [shlex.split(line)[1:] for line in done.out.splitlines() if "drop7 run" in line]
+    assert "candidate=conservative" in printed
+    assert command(*printed, "seeds.games=2", "workers=1", "tracking.enabled=false").status == 0
+
+
 def test_a_killed_training_carries_on_to_the_same_weights(command, tmp_path):
     longer = (*QUIET, "laps=6", "method.samples=60000")
     process = subprocess.Popen([sys.executable, "-m", "experiments", *longer], cwd=tmp_path)
