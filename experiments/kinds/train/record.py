@@ -39,6 +39,7 @@ MODEL, LAPS, CHECKPOINT = "model.npz", "laps.json", "checkpoint.npz"
 _SCORES = ("mean_score", "incumbent_score", "lower")
 _OTHERS = ("rms_error", "replaced", "samples", "cpu_seconds", "lap")  # after a method's own figures
 _COLOURS = 6  # series0 and so on, in report.css
+_MOST_SETTINGS = 4  # that get columns of their own in a comparison's table
 
 
 class Training(Record):
@@ -226,21 +227,24 @@ def compare(trainings: Sequence[Training], _raw: bool, warn: Warn) -> View:
     names = [each.summary["name"] for each in trainings]
     labels = names if len(set(names)) == len(names) else [each.folder.name for each in trainings]
     settings = [flatten(hashed_settings(each.config)) for each in trainings]
-    shared = [key for key in settings[0] if key != "name" and all(key in x for x in settings)]
-    varied = [key for key in shared if any(x[key] != settings[0][key] for x in settings)]
+    keys = {k: None for own in settings for k, x in own.items() if k != "name" and x is not None}
+    varied = [key for key in keys if any(x.get(key) != settings[0].get(key) for x in settings)]
+    shown = varied if len(varied) <= _MOST_SETTINGS else []
     if unlike := [key for key in varied if key.startswith("rules.")]:
         warn(f"these trainings differ in {' and '.join(unlike)}, so their scores do too")
     chart = _chart("score", "The score of each lap's network", "mean score")
     rows, cells = [], []
     for place, (label, training, own) in enumerate(zip(labels, trainings, settings, strict=True)):
-        last, values = training.laps[-1], {key: own[key] for key in varied}
-        figures = {"score": _model_score(training), "laps": last["lap"]}
+        last, values = training.laps[-1], {key: own.get(key) for key in varied}
+        figures = {"score": _model_score(training), "laps_done": last["lap"]}
         figures |= {key: last[key] for key in ("samples", "cpu_seconds")}
         rows.append({"training": label, **figures, "folder": str(training.folder)} | values)
-        cells.append([label, *map(str, values.values()), *map(number, figures.values())])
+        cells.append(
+            [label, *(str(own.get(key, "-")) for key in shown), *map(number, figures.values())]
+        )
         chart.legend[label] = f"series{place % _COLOURS}"
         _curve(chart, training.laps, "mean_score", chart.legend[label])
-    headers = ["training", *varied, "score", "laps done", "samples", "CPU seconds"]
+    headers = ["training", *shown, "score", "laps done", "samples", "CPU seconds"]
     note = (
         "A score is the saved model's mean in its last trial, and has no bounds. To test one model "
         "against another, play them with `drop7 run`."
@@ -248,7 +252,7 @@ def compare(trainings: Sequence[Training], _raw: bool, warn: Warn) -> View:
     return View(
         name=f"Comparison of {len(trainings):,} trainings",
         rows=rows,
-        tables=[Table(headers, cells, 1 + len(varied), [note], "ranking")],
+        tables=[Table(headers, cells, 1 + len(shown), [note], "ranking")],
         sections=lambda: [Section("Learning curves", [chart])],
     )
 

@@ -215,6 +215,7 @@ def test_a_sweeps_trainings_are_compared_in_one_table_and_one_chart(command):
     table = view.table().set_index("training")
     assert table.index[0] == "wide" and table["score"].is_monotonic_decreasing
     assert table.loc["td rate=0.01", "rate"] == 0.01 and "rules.max_moves" in warnings[0]
+    assert table["start.model"].dropna().to_dict() == {"wide": "value_v1"}
     lines = [mark for mark in view.charts()["score"].marks if mark.tip is None]
     assert lines[0].ys.tolist() == [lap["mean_score"] for lap in wide.laps] and len(lines) == 3
 
