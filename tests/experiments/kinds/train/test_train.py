@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+import experiments
 from drop7 import SettingError
 from experiments.config.load import Request
 from experiments.kinds.train.kind import KIND
@@ -203,6 +204,14 @@ def test_an_unfinished_training_reproduces_as_far_as_it_came(tmp_path, released)
     assert {"model_hash", "lap 1.mean_score"} <= set(again.table()["figure"])
     thinned = reproduce(Training.open(released), [], Observer())  # its weights were edited
     assert thinned.table().query("not same")["figure"].tolist() == ["model_hash"]
+
+
+def test_python_trains_with_keywords_and_finds_the_training_again(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    training = experiments.run_training(*LEAST[1:], name="mine", rate=0.002)
+    assert training.config["rate"] == 0.002 and training.table()["lap"].tolist() == [1, 2]
+    assert load_model(str(training.model)).hash == training.summary["model_hash"]
+    assert experiments.load_run("mine").folder == training.folder
 
 
 def test_a_sweeps_trainings_are_compared_in_one_table_and_one_chart(command):
