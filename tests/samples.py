@@ -11,6 +11,9 @@ from hypothesis import strategies as st
 
 from drop7 import Games, Position, Rules
 from experiments.config.load import load_job
+from experiments.playing import purity
+from experiments.playing.observer import Observer
+from experiments.playing.workspace import Workspace
 from tests.reference import engine
 
 RULES = Rules()
@@ -66,6 +69,15 @@ def playable(name):
     engine = shlex.join([sys.executable, "-m", "experiments", "serve", "candidate=centre"])
     code = {"python": f"target={EXAMPLES / 'my_policy.py'}:pick", "d7p": f"command={engine}"}
     return [f"candidate={name}", *([f"candidate.{code[name]}"] if name in code else [])]
+
+
+def workspace(*overrides):
+    return Workspace(load_job(None, overrides).site, Observer())
+
+
+def refuse_impure(config, warn):
+    for arm, policy in config.arms.items():
+        purity.refuse_impure(arm, policy, config.rules, warn)
 
 
 def parts(position):

@@ -46,11 +46,11 @@ def test_help_loads_no_heavy_library():
     loaded = loaded_by(
         "from experiments import cli\nfor name in cli.COMMANDS: cli.main([name, '--help'])"
     )
-    assert "experiments.cli.commands.run" in loaded
+    assert "experiments.cli.commands.job" in loaded
     assert not loaded & {"numpy", "numba", "hydra", "mlflow", "pandas", "scipy", "joblib"}
 
 
 def test_the_harness_leaves_statistics_and_tracking_libraries_until_they_are_needed():
-    loaded = loaded_by("import experiments.cli.terminal.callback")
+    loaded = loaded_by("import experiments.cli.observer, experiments.kinds.run.kind")
     assert "experiments.kinds.run.runner" in loaded
     assert not loaded & {"mlflow", "pandas", "scipy.special", "scipy.stats"}

@@ -102,6 +102,8 @@ def _dispatch(words: list[str]) -> int:
         raise SettingError(words[0], f"is not a command; {suggest(words[0], COMMANDS)}")
     if words[0] in KINDS:
         return import_module("experiments.cli.commands.job").main(words[0], words[1:])
+    if words[0] in ("explain", "replay", "play", "serve"):
+        return getattr(import_module("experiments.cli.commands.viewing"), words[0])(words[1:])
     return import_module(f"experiments.cli.commands.{words[0]}").main(words[1:])
 
 

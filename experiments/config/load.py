@@ -17,7 +17,6 @@ from experiments.config.sources import FORMAT, Sources, Variants, label_of, swep
 from experiments.config.trust import admit
 from experiments.config.values import Layer
 from experiments.seeds import FIRST_FRESH, SeedBlock
-from experiments.utils.inputs import track_inputs
 from experiments.utils.nested import digest
 from policies.learned.model import shipped_models
 
@@ -127,7 +126,6 @@ def load_job(
     found = sources.variants(partial(_variant, schema, sources.resolver, name))
     configs = [variant.config for variant in found.variants]
     admit(configs, found.saved, () if command == "tune" else overrides)  # whose space makes some
-    track_inputs(configs, configs[0].results_dir)
     names = {variant.resolved["name"] for variant in found.variants}
     name = names.pop() if len(names) == 1 else name
     # One choice for a whole sweep, so that its variants' shared baseline has the same scores.

@@ -13,7 +13,7 @@ from drop7.rules import SIZE
 from experiments.config.schema import seed_text
 from experiments.errors import RunError
 from experiments.exporting.sources import Source
-from experiments.playing.batch_player import warm_up
+from experiments.playing.batch import warm_up
 from experiments.playing.workspace import Workspace
 from experiments.storage.fingerprint import user_code_parts
 from experiments.storage.rows import Rows, join, select

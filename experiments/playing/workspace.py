@@ -17,19 +17,18 @@ from experiments.errors import RunError
 from experiments.playing import purity
 from experiments.playing.batch import GameSource
 from experiments.playing.checkpoint import Checkpoint
-from experiments.playing.game_pool import GamePool, Report
 from experiments.playing.observer import Observer
 from experiments.playing.progress import Meter, Progress
+from experiments.playing.scheduler import GamePool, Report
 from experiments.storage.fingerprint import Fingerprint, fingerprint, may_reuse, user_code_parts
 from experiments.storage.game_store import GameStore
+from experiments.storage.inputs import Revision
 from experiments.storage.ledger import Ledger
 from experiments.storage.record import results_folder
 from experiments.storage.rows import ArmRows, Rows
-from experiments.utils.inputs import Revision
 from experiments.utils.nested import records
 from experiments.workers import keep_workers
-from experiments.workers.backends import backend_of
-from experiments.workers.tasks import Keep, run_tasks
+from experiments.workers.backends import Keep, backend_of, run_tasks
 from policies import PolicySettings
 from policies.user.settings import UserCode
 

@@ -16,7 +16,7 @@ import drop7
 from drop7.lazy import IMPORTED_AT
 from drop7.tapes import SEEDED, Tapes
 from experiments.errors import RunError
-from experiments.utils.inputs import Revision
+from experiments.storage.inputs import Revision
 from experiments.utils.nested import digest, records
 from policies.later import unhashed
 from policies.learned.settings import UsesModel

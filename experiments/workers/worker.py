@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any, NamedTuple, Protocol
 
 from experiments.errors import RunError
-from experiments.utils.inputs import record_inputs
-from experiments.utils.watching import Seen, Watcher
+from experiments.storage.inputs import record_inputs
+from experiments.storage.watching import Seen, Watcher
 
 POLICY_FAULTS = (Exception, SystemExit)
 

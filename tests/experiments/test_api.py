@@ -59,7 +59,7 @@ def test_a_sweep_gives_tables_and_loads_again(quick, tmp_path):
     loaded = experiments.load_runs(tmp_path, sweep=table["sweep"].iloc[0])
     pd.testing.assert_frame_equal(loaded.table(), table)
     assert experiments.load_run(single.folder.name, tmp_path).summary == single.summary
-    with pytest.raises(SettingError, match="has no sweep"):
+    with pytest.raises(SettingError, match="is no sweep of"):
         experiments.load_runs(tmp_path, sweep="absent")
 
 

@@ -15,12 +15,17 @@ from pathlib import Path
 import numpy as np
 
 from experiments import cli, run_experiment
-from experiments.kinds.train.kind import load_trainings
-from experiments.kinds.train.record import TrainingFolder
+from experiments.config.load import Request
+from experiments.kinds.train.kind import KIND
+from experiments.kinds.train.record import CHECKPOINT, Training
+from experiments.playing.observer import Observer
+from experiments.playing.workspace import Workspace
 from experiments.seeds import SeedBlock
 from experiments.storage.ledger import Ledger
+from policies.learned.model import Model, load_model
 from policies.learned.shape import ROWS
 from policies.learned.training.learner import Learner
+from policies.learned.training.state import State
 from tests.formats import SAMPLES
 
 TRAINING = (
@@ -47,23 +52,25 @@ AUDIT = ("audit", "-m", "name=judged", *LABORATORY, "audit.positions=24")
 TUNING = ("tune", "name=tuned", *LABORATORY, "audit.positions=32", "tune.budget=20")
 
 
-def first_lap(folder):
-    with closing(folder.train()) as reports:
-        next(filter(None, reports))
+def first_lap():
+    job = KIND.load(Request(None, TRAINING))
+    with Workspace(job.site, Observer()) as workspace, closing(KIND.work(job, workspace)) as laps:
+        return next(laps)
 
 
-def thin(folder):
+def thin(training):
     """Most weights become 0 and the checkpoint is deflated, or it would take 6 MB."""
-    state = folder.trainer.state
+    state = State.read(checkpoint := training.folder / CHECKPOINT)
     [learner] = state.learners
     table = learner.weights[: ROWS * learner.width].reshape(ROWS, -1)
     table[np.arange(ROWS) % 97 > 0] = 0
     state.learners = [Learner(learner.weights)]
     state.incumbent = [state.learners[0].network()]
-    folder._write_checkpoint()
-    checkpoint = folder.path / "checkpoint.npz"
+    with checkpoint.open("wb") as file:
+        state.write(file)
     np.savez_compressed(checkpoint, **dict(np.load(checkpoint)))
-    folder._write_results()
+    recipe = load_model(str(training.model)).recipe
+    Training.keep(training.folder, Model(state.incumbent, recipe), {}, None)
 
 
 def pack_mlflow(results):
@@ -77,12 +84,10 @@ def pack_mlflow(results):
 
 
 def fill(results):
-    folder = TrainingFolder(load_trainings(None, TRAINING).variants[0], results)
-    first_lap(folder)
-    thin(folder)
+    thin(training := first_lap())
     run_experiment(
         *("candidate=learned", "baseline=centre", "seeds.games=4", "tracking.enabled=false"),
-        f"candidate.model={folder.model}",
+        f"candidate.model={training.model}",
         name="sample",
         gate={"name": "sample", "conditions": ["paired.lower > 0"]},
     )

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from experiments.config.schema import Seeds
-from experiments.kinds.run.record import read_run
+from experiments.kinds.run.record import Run
+from experiments.kinds.train.record import Training
 from experiments.storage.fingerprint import Fingerprint
 from experiments.storage.game_store import GameStore
 from experiments.storage.ledger import Ledger
-from experiments.tracking.kinds import read_view
 from policies.learned.model import load_model
 from tests.formats import SAMPLES
 
@@ -46,8 +46,8 @@ def rows_of(folder):
 
 def test_the_run_folder_opens_and_its_model_plays_the_same_games(saved, command):
     scores = [int(row["score"]) for row in rows_of(saved)]
-    assert read_run(saved).games()["score"].tolist() == scores
-    assert read_view(saved).metrics["candidate/mean_score"] == np.mean(scores[:4])
+    assert Run.open(saved).games()["score"].tolist() == scores
+    assert Run.open(saved).view().tracked.metrics["candidate/mean_score"] == np.mean(scores[:4])
     assert command("reproduce", saved, QUIET).status == 0
     (saved / "report.html").unlink()
     assert command("report", saved).status == 0
@@ -55,7 +55,7 @@ def test_the_run_folder_opens_and_its_model_plays_the_same_games(saved, command)
 
 
 def test_the_store_holds_every_column_of_the_runs_games(results, saved):
-    summary, stored = read_run(saved).summary, []
+    summary, stored = Run.open(saved).summary, []
     seeds = Seeds(int(summary["seeds"]["start"], 16), 4)
     for arm, games in summary["provenance"]["fingerprints"].items():
         for chunk in GameStore(results).read(Fingerprint(games, ""), seeds):
@@ -79,8 +79,8 @@ def test_the_ledger_still_knows_its_seeds_guards_its_gate_and_counts_its_attempt
 def test_the_training_carries_on_from_its_checkpoint(training, saved, command):
     before = json.loads((training / "laps.json").read_text())
     model = load_model(str(training / "model.npz"))
-    assert model.hash in read_run(saved).summary["provenance"]["models"].values()
-    assert model.recipe["laps"] == read_view(training).steps == before
+    assert model.hash in Run.open(saved).summary["provenance"]["models"].values()
+    assert model.recipe["laps"] == Training.open(training).laps == before
     assert command("train", training / "config.yaml", QUIET).status == 0
     after = json.loads((training / "laps.json").read_text())
     assert (after[:1], len(after)) == (before, 2)

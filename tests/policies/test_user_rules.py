@@ -8,10 +8,9 @@ import pytest
 
 from drop7 import Position, Positions, SettingError
 from experiments.config.load import load_job
-from experiments.playing.collect import refuse_impure
 from experiments.storage.fingerprint import fingerprint, user_code_parts
 from policies.user.adapters import UserCodeError
-from tests.samples import EXAMPLES, RULES, play, played_positions, shipped
+from tests.samples import EXAMPLES, RULES, play, played_positions, refuse_impure, shipped
 
 BATCH = Positions.of(played_positions(30, 3))
 ROWS = np.arange(len(BATCH))

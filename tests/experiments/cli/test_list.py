@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from experiments.config.catalogue import description, names
-from experiments.config.load import load_job
-from experiments.kinds.train.kind import load_trainings
+from experiments.config.load import Request, load_job
+from experiments.kinds.train.kind import KIND as TRAIN
 
 CONF = Path(__file__).parents[3] / "conf"
 
@@ -42,7 +42,7 @@ USES = {
 
 def configs(group, name):
     words = [word.replace("NAME", name) for word in USES[group]]
-    job = (load_trainings if group == "method" else load_job)(None, words)
+    job = TRAIN.load(Request(None, words)) if group == "method" else load_job(None, words)
     return [replace(variant.config, name="") for variant in job.variants]
 
 

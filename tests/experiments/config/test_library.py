@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from experiments.config.load import load_job
-from experiments.kinds.train.kind import load_trainings
+from experiments.config.load import Request, load_job
+from experiments.kinds.train.kind import KIND as TRAIN
 from tests.experiments.processes import started
 
 APP = """
@@ -85,5 +85,5 @@ def test_the_setting_outranks_mlflows_variable_which_outranks_the_default(
     monkeypatch, variable, words, expected
 ):
     monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", variable)
-    configs = [load_job(None, words).common, load_trainings(None, words).variants[0].config]
+    configs = [load_job(None, words).common, TRAIN.load(Request(None, words)).common]
     assert [config.tracking.experiment for config in configs] == expected

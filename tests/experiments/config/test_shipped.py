@@ -5,7 +5,7 @@ import pytest
 
 from experiments.config.catalogue import names
 from experiments.config.load import load_job
-from experiments.kinds.run.expected import finding_names, published
+from experiments.kinds.run.reproduction import findings, published
 from experiments.statistics.summary import statistic_names
 from tests.samples import playable
 
@@ -41,7 +41,7 @@ def test_every_example_builds(file):
     assert "paired.lower" in check_buildable(load_job(file))
 
 
-@pytest.mark.parametrize("name", finding_names())
+@pytest.mark.parametrize("name", findings())
 def test_a_finding_expects_only_what_its_experiment_measures(name):
     job = load_job(None, [f"experiment={name}"])
     assert published(name).metrics.keys() <= {"verdict", *check_buildable(job)}

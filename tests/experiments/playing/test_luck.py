@@ -10,26 +10,26 @@ import pytest
 from scipy import stats
 
 from drop7 import Rules
+from drop7.tapes import SEEDED
 from experiments.config.load import load_job
 from experiments.config.schema import Luck
-from experiments.kinds.run.rebuild import plan_adjustments
-from experiments.kinds.run.record import read_run
-from experiments.kinds.run.writing import summary_text
-from experiments.playing.collect import measure_luck
+from experiments.kinds.run.adjustment import plan_adjustments
+from experiments.kinds.run.record import Run
 from experiments.playing.luck import Terms, adjust_arms, luck_terms, without_luck
 from experiments.statistics.bounds import mean_bounds
 from experiments.statistics.cross_fitting import cross_fit
 from policies import FairSettings, LearnedSettings, RandomSettings
 from policies.learned.model import load_model
-from tests.samples import RULES, play
+from tests.samples import RULES, play, workspace
 
 LUCK = Luck(discs=1, reveals=1, baseline=1, depth=1)
 ADJUSTED = ("luck_adjust=true", "--json")
 
 
 def adjusted_scores(played, luck, workers):
-    config = replace(load_job().common, luck=luck, workers=workers)
-    return without_luck(played["score"], measure_luck(played, config, print), luck, "candidate")
+    with workspace(f"workers={workers}") as space:
+        terms = space.luck(played, luck, RULES, SEEDED)
+    return without_luck(played["score"], terms, luck, "candidate")
 
 
 def rows(settings, games, rules=RULES):
@@ -286,7 +286,7 @@ def test_a_later_adjustment_has_the_settings_that_a_run_would_choose(run, words)
     Path("mine.py").write_text(WRAPPER)
     words = ["candidate=random", "baseline=centre", *words.split()]
     summary = run("--json", "workers=1", "seeds.games=1", "rules.max_moves=1", *words).summaries[0]
-    saved = read_run(Path(summary["run_dir"]))
+    saved = Run.open(Path(summary["run_dir"]))
     for file in [*saved.folder.glob("*.py"), *Path().glob("ran")]:
         file.unlink()
     for later in ("", "luck.discs=0.4 luck.reveals=0.4", "luck.discs=null", "luck.depth=2"):
@@ -309,11 +309,11 @@ def test_close_arms_are_adjusted_afterwards_as_in_a_run_but_not_under_older_rule
     older = Path(shutil.copytree(folder, "older"))
     assert command("report", folder, *words, "workers=1").status == 0
     for block in ("candidate", "baseline", "paired"):
-        assert read_run(folder).summary[block]["adjusted"] == direct[block]["adjusted"]
+        assert Run.open(folder).summary[block]["adjusted"] == direct[block]["adjusted"]
 
-    summary = read_run(older).summary
+    summary = Run.open(older).summary
     summary["bounds"]["rules_version"] = 2
-    (older / "summary.json").write_text(summary_text(summary))
+    Run.open(older).update(summary, {})
     refused = command("report", older, *words, "workers=1")
     assert (refused.status, "older rules" in refused.err) == (2, True)
     assert run(*refused.err.partition("use drop7 run")[2].split(), "workers=1").status == 0

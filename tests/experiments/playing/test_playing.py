@@ -13,9 +13,9 @@ import pytest
 
 import drop7
 from experiments import RunError
-from experiments.playing import game_pool, scheduler
-from experiments.playing.batch import Batch, GameSource
-from experiments.playing.batch_player import BatchPlayer, TimeSlice
+from experiments.playing import scheduler
+from experiments.playing import scheduler as game_pool
+from experiments.playing.batch import Batch, BatchPlayer, GameSource, TimeSlice
 from experiments.playing.checkpoint import Checkpoint
 from experiments.storage.rows import join, select
 from experiments.workers import backends
@@ -250,7 +250,7 @@ def test_a_worker_risks_about_ten_seconds_or_one_game(monkeypatch, costs):
     cost, now = dict(zip(("candidate", "baseline"), costs, strict=True)), [0.0]
     monkeypatch.setattr(scheduler, "MOVE_SECONDS", 100)  # binds first in games as short as these
     monkeypatch.setattr("experiments.playing.batch.thread_time", lambda: now[0])
-    monkeypatch.setattr("experiments.playing.batch_player.monotonic", lambda: now[0])
+    monkeypatch.setattr("experiments.playing.batch.monotonic", lambda: now[0])
 
     def charging(seconds):
         def meddle(positions, columns):
@@ -361,7 +361,9 @@ def test_no_kernel_is_loaded_after_the_warm_up():
     script = """
 import sys, numba, numpy as np, drop7
 from experiments.config.load import load_job
-from experiments.playing import batch, batch_player, game_pool
+from experiments.playing import batch as batch_player
+from experiments.playing import scheduler as game_pool
+from experiments.playing import batch
 from experiments.workers.backends import LocalBackend
 
 def loaded():

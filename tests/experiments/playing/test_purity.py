@@ -9,10 +9,11 @@ from drop7 import SettingError
 from experiments.config.load import load_job
 from experiments.playing import purity
 from experiments.playing.batch import GameSource
-from experiments.playing.game_pool import GamePool
+from experiments.playing.scheduler import GamePool
 from experiments.storage.rows import ArmRows
 from experiments.workers import backends, keep_workers
 from policies import PythonSettings
+from tests.samples import refuse_impure
 
 pytestmark = pytest.mark.slow
 
@@ -83,12 +84,12 @@ def played(config):
 
 def check_refused(config, arm="candidate"):
     with pytest.raises(SettingError, match=f"^{arm}: its choice depends on earlier calls") as error:
-        purity.refuse_impure(config, pytest.fail)
+        refuse_impure(config, pytest.fail)
     assert "\n" not in str(error.value)
 
 
 def check_passes(config):
-    purity.refuse_impure(config, pytest.fail)
+    refuse_impure(config, pytest.fail)
     assert purity.impure_arms(config, played(config), pytest.fail) == []
 
 
@@ -106,7 +107,7 @@ def test_a_noisy_evaluator_is_refused_but_rounding_is_not():
     source = "import random\ndef pick(p): return p.board.count('0') + {} * random.random()"
     search = {"policy": "search", "depth": 1, "evaluator": VALUE}
     check_refused(configured(source.format(1), candidate=search))
-    purity.refuse_impure(configured(source.format(1e-6), candidate=search), pytest.fail)
+    refuse_impure(configured(source.format(1e-6), candidate=search), pytest.fail)
 
 
 def test_an_outside_program_is_refused_only_if_it_counts_its_moves():
@@ -127,7 +128,7 @@ def test_a_pure_policy_with_a_cache_passes_alone_and_in_a_rollout(tape):
 
 def test_a_policy_that_turns_impure_late_passes_the_probe_and_is_named_after_the_games():
     config = configured(COUNTER.replace("turn % len(p.legal_columns)", "-(turn > 100)"))
-    purity.refuse_impure(config, pytest.fail)
+    refuse_impure(config, pytest.fail)
     assert purity.impure_arms(config, played(config), pytest.fail) == ["candidate"]
 
 
@@ -146,7 +147,7 @@ def test_the_probe_leaves_the_state_of_this_process_alone():
 def test_other_faults_are_left_to_the_run_and_never_called_impurity(body):
     games, warnings = played(configured(PURE)), []
     config = configured(f"import os\ndef pick(p): {body}")
-    purity.refuse_impure(config, pytest.fail)
+    refuse_impure(config, pytest.fail)
     assert purity.impure_arms(config, games, warnings.append) == []
     assert [each.partition(":")[0] for each in warnings] == [
         "could not check that the candidate repeats its moves"
@@ -156,7 +157,7 @@ def test_other_faults_are_left_to_the_run_and_never_called_impurity(body):
 def test_a_policy_that_never_answers_does_not_hold_up_the_probe(monkeypatch):
     monkeypatch.setattr(purity, "PROBE_LIMIT_SECONDS", 0)
     warnings = []
-    purity.refuse_impure(configured("import time\ndef pick(p): time.sleep(600)"), warnings.append)
+    refuse_impure(configured("import time\ndef pick(p): time.sleep(600)"), warnings.append)
     assert ["too slow to check" in each for each in warnings] == [True]
 
 
@@ -171,5 +172,5 @@ def test_a_slow_policy_is_asked_about_two_positions(monkeypatch):
 def test_shipped_policies_start_no_worker(monkeypatch):
     monkeypatch.setattr(purity, "_in_worker", None)
     config = configured("", candidate="centre")
-    purity.refuse_impure(config, pytest.fail)
+    refuse_impure(config, pytest.fail)
     assert purity.impure_arms(config, {}, pytest.fail) == []

@@ -149,17 +149,15 @@ print(*(name for name in new if not hasattr(sys.modules[name], "__path__")))
 # Runs beside a copy of `policies`, in which it can turn centre into a policy that plays outside in.
 NOTEBOOK = """
 import pathlib, drop7, policies, experiments
-from experiments.playing import progress
-from experiments.kinds.run import runner
-from experiments.config.load import load_job
+from experiments.playing.observer import Observer
 
 def edit(*_):
     file = pathlib.Path("policies/baselines/baselines.py")
     file.write_text(file.read_text().replace("in CENTRE_FIRST", "in CENTRE_FIRST[::-1]"))
 
-def play(callback=progress.Callback()):
+def play(observer=None):
     words = "candidate=centre baseline=none seeds.games=1 tracking.enabled=false".split()
-    (run,) = runner.run_job(load_job(None, words), callback).results
+    run = experiments.run_experiment(*words, observer=observer)
     print("opens in", (run.folder / "games.csv").read_text().split(",")[-1][0])
 """
 
@@ -198,5 +196,5 @@ def test_stored_games_outlive_a_new_docstring_but_not_new_code(notebook, tmp_pat
 
 @pytest.mark.slow
 def test_an_edit_after_the_fingerprint_does_not_reach_the_games(notebook):
-    done = notebook("callback = progress.Callback(); callback.started = edit; play(callback)")
+    done = notebook("observer = Observer(); observer.progress = edit; play(observer)")
     assert done.stdout == "opens in 3\n", done.stderr

@@ -15,7 +15,7 @@ import pytest
 
 from drop7 import SettingError
 from experiments import run_experiment
-from experiments.cli.terminal.callback import TerminalCallback
+from experiments.cli.observer import Terminal
 from experiments.config import schema
 from experiments.workers import pool
 from policies import PythonSettings
@@ -99,9 +99,9 @@ def pick(position):
 
     def delete_the_originals(*_):
         for name in ("mine.py", "helper.py", "own.npz"):
-            Path(name).unlink()
+            Path(name).unlink(missing_ok=True)
 
-    monkeypatch.setattr(TerminalCallback, "started", delete_the_originals)
+    monkeypatch.setattr(Terminal, "progress", delete_the_originals)
     assert games_of(run(*words, *cluster.words)) == games_of(local)
     assert (cluster.folder / "played here").exists()
     wait_for(lambda: not list(cluster.folder.rglob("*.py")))
@@ -187,7 +187,7 @@ def test_a_worker_that_retires_in_mid_run_changes_no_game(cluster, run, tmp_path
 @pytest.mark.slow
 def test_a_frozen_worker_is_named(cluster, run, tmp_path, monkeypatch):
     frozen, warnings = cluster.add_worker(), []
-    monkeypatch.setattr(TerminalCallback, "warn", lambda _, message: warnings.append(message))
+    monkeypatch.setattr(Terminal, "warn", lambda _, message: warnings.append(message))
 
     def freeze_until_named():
         wait_for((tmp_path / f"played on {frozen.pid}").exists)

@@ -4,7 +4,7 @@ import pytest
 
 from experiments.config.load import load_job
 from experiments.errors import RunError
-from experiments.workers import tasks
+from experiments.workers import backends as tasks
 from experiments.workers.worker import InlineWorker, WorkerLost
 
 

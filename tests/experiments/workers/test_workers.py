@@ -12,7 +12,7 @@ import pytest
 
 from drop7 import SettingError
 from experiments import run_experiment
-from experiments.cli.terminal.callback import TerminalCallback
+from experiments.cli.observer import Terminal
 from experiments.workers import backends, pool
 from policies import PythonSettings
 from tests.experiments.processes import games_of, is_running, started, stuck_run, wait_for
@@ -178,7 +178,7 @@ def test_a_long_wait_gets_one_warning(run, monkeypatch):
     warnings = []
     monkeypatch.setattr(pool, "SILENT_SECONDS", 0)
     monkeypatch.setattr(pool, "REPORT_SECONDS", 0.001)
-    monkeypatch.setattr(TerminalCallback, "warn", lambda _, message: warnings.append(message))
+    monkeypatch.setattr(Terminal, "warn", lambda _, message: warnings.append(message))
     assert run("baseline=none", "seeds.games=2000", "workers=1").status == 0
     assert ["still waiting" in each and "the candidate" in each for each in warnings] == [True]
 

@@ -7,7 +7,7 @@ import pytest
 
 from drop7 import SettingError
 from experiments import load_run, load_runs
-from experiments.kinds.run.names import find_folders
+from experiments.records import locate
 
 QUIET = ("tracking.enabled=false", "workers=1")
 AFTER_THE_RUN = {
@@ -48,7 +48,7 @@ def test_a_sweep_is_all_its_runs_or_is_refused_where_one_is_needed(command, save
         assert [run.folder for run in load_runs(sweep=word)] == folders
         done = command(name, word, *AFTER_THE_RUN[name])
         if name in ("replay", "explain", "plan"):
-            assert (done.status, "a sweep of 2 runs" in done.err) == (2, True)
+            assert (done.status, "is a sweep" in done.err) == (2, True)
         else:
             assert done.status == 0, done.err
             assert all(f"={cap}" in done.out or f"-{cap}" in done.out for cap in (8, 9))
@@ -60,9 +60,9 @@ def test_a_name_that_fits_several_runs_or_none_is_refused(save):
     for caps in ("8,9", "7,8"):
         save("-m", "name=caps", f"rules.max_moves={caps}")
     refusals = {
-        "2": "start of 4 runs",
-        "twin": "name of 2 runs",
-        "caps": "name of 2 sweeps",
+        "2": "start of 4 results",
+        "twin": "name of 2 results",
+        "caps": "name of 2 results",
         "中国": "not a run",
         "onne": "did you mean one",
         "results": "no summary",
@@ -72,7 +72,7 @@ def test_a_name_that_fits_several_runs_or_none_is_refused(save):
     }
     for word, problem in refusals.items():
         with pytest.raises(SettingError, match=problem):
-            find_folders(word, "results")
+            locate(word, "results")
 
 
 def test_reproduce_takes_a_findings_name_for_the_publication(command, save):

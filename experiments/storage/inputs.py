@@ -8,14 +8,13 @@ the answers that rest on them are stored, so a revision that is lost or damaged 
 
 import json
 import secrets
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from weakref import WeakSet
 
+from experiments.storage.watching import Input, Seen, state_of
 from experiments.utils.files import file_lock, replace_file
-from experiments.utils.nested import digest, records
-from experiments.utils.watching import Input, Seen, state_of
-from policies.user.settings import UserCode
+from experiments.utils.nested import digest
 
 FORMAT = 1
 
@@ -55,14 +54,6 @@ class Revision:
                     return file
             _write(file := folder.absolute() / f"{prefix}-{secrets.token_hex(8)}.json", set())
         return file
-
-
-def track_inputs(settings: object, results_dir: str) -> None:
-    """Give each part of a job's `settings` that runs a user's file its revision."""
-    revision_of = cache(partial(Revision, results_dir))
-    for part in records(settings):
-        if isinstance(part, UserCode) and part.snapshot:
-            part.revision = revision_of(part.snapshot.hash)
 
 
 def record_inputs(seen: Seen) -> None:

@@ -1,5 +1,0 @@
-"""`drop7 explain`."""
-
-from experiments.cli.commands.viewing import explain as main
-
-__all__ = ["main"]

@@ -1,5 +1,0 @@
-"""`drop7 replay`."""
-
-from experiments.cli.commands.viewing import replay as main
-
-__all__ = ["main"]
