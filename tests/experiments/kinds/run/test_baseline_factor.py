@@ -55,8 +55,12 @@ def test_a_sweep_counts_the_further_seeds_in_its_caveat_and_its_confirmation(run
     assert "100% of the candidate's and 100% of the baseline's" in " ".join(done.out.split())
     words = shlex.split(re.search(r"drop7 (run .*fresh.*)", done.out)[1])
     (confirmed,) = command(*words, "tracking.enabled=false", "--json").summaries
-    uses = {each["start"]: each["games"] for each in command("seeds", "--json").summaries}
-    assert uses[confirmed["seeds"]["start"]] == 300
+    uses = {int(each["start"], 16): each["games"] for each in command("seeds", "--json").summaries}
+    first = int(confirmed["seeds"]["start"], 16)
+    assert (
+        max(start + games for start, games in uses.items() if 0 <= start - first < 300)
+        == first + 300
+    )
 
 
 @pytest.mark.slow

@@ -45,7 +45,8 @@ def contents(folder):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("kind", "is_hashed"), [*((kind, False) for kind in DAMAGE), ("games cut between rows", True)]
+    ("kind", "is_hashed"),
+    [("no summary", False), ("games cut between rows", False), ("a cut config", True)],
 )
 def test_commands_name_the_damage_and_the_sweep_mends_it(command, run, folders, kind, is_hashed):
     games = load_run(folders[1] if is_hashed else unhash(folders[1])).games()
@@ -54,7 +55,10 @@ def test_commands_name_the_damage_and_the_sweep_mends_it(command, run, folders, 
     for words in (["compare", "caps"], ["compare", *folders], ["report", "caps"]):
         done = command(*words)
         assert (done.status, done.err.count(f"{file}: ")) == (0, 1), done.err
-        assert re.findall(r"max_moves[=-](\d)", done.out)[:2] in (["7", "9"], ["9", "7"])
+        assert sorted(re.findall(r"(?m)(?:^#\d +\S*|max_moves-)(\d)(?: |/report)", done.out)) == [
+            "7",
+            "9",
+        ]
     done = command("reproduce", "caps", *QUIET, "--games", 1)
     assert (done.status, "2 of 3 reproduced" in done.out) == (1, True)
     for name in ("compare", "report", "reproduce"):
@@ -66,6 +70,16 @@ def test_commands_name_the_damage_and_the_sweep_mends_it(command, run, folders, 
     assert (again.status, str(aside) in again.err, contents(aside)) == (0, True, left)
     assert [each["games_played"] for each in again.summaries] == [0, 0, 0]
     assert load_run(folders[1]).games().equals(games)
+
+
+def test_a_run_without_hashes_is_checked_by_reading_it(folders):
+    sound = contents(unhash(folders[0]))
+    for kind in DAMAGE:
+        Run.open(folders[0]).check()
+        file = damage(folders[0], kind)
+        with pytest.raises(SettingError, match=re.escape(str(file))):
+            Run.open(folders[0]).check()
+        file.write_bytes(sound[file.name])
 
 
 def test_load_runs_warns_of_a_damaged_summary(folders):
@@ -96,9 +110,7 @@ def test_any_changed_digit_is_noticed(folders, name):
                 Run.open(folders[0]).check()
             except SettingError:
                 continue
-            assert name == "summary.json" and json.loads(file.read_bytes()) == json.loads(sound), (
-                run
-            )
+            assert name == "summary.json" and json.loads(file.read_bytes()) == json.loads(sound)
 
 
 def test_a_run_of_a_newer_format_is_not_taken_for_damage(run, folders):
