@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from docs import make_api
+from docs.figures import strength
 from experiments import cli
 
 PROJECT = Path(__file__).parents[1]
@@ -58,16 +59,16 @@ def test_the_source_names_only_pages_that_exist():
         (str(file.relative_to(PROJECT)), link)
         for folder in ("drop7", "policies", "experiments", "conf", "examples", "docs")
         for file in (PROJECT / folder).rglob("*")
-        if file.suffix in (".py", ".yaml", ".html", ".js")
+        if file.suffix in (".py", ".yaml", ".html", ".js", ".ipynb")
         for link in re.findall(r"\bdocs/[\w/-]+\.\w+(?:#[\w-]+)?", file.read_text())
     }
     assert named
     assert [(file, link) for file, link in named if not resolves(link, PROJECT)] == []
 
 
-def test_the_index_lists_every_page():
-    index = PROJECT / "docs/README.md"
-    assert {page.name for page in PAGES} - {index.name, *links_of(index)} == set()
+def test_the_readme_lists_every_page():
+    readme, *pages = PAGES
+    assert {f"docs/{page.name}" for page in pages} - set(links_of(readme)) == set()
 
 
 def test_the_architecture_names_only_paths_that_exist():
@@ -96,9 +97,7 @@ def test_the_api_reference_is_what_the_docstrings_say():
 
 def test_the_readmes_results_are_those_of_the_manual():
     results = re.findall(r"[+-]?[\d,]+ ± [\d,]*\d", (PROJECT / "README.md").read_text())
-    manual = "".join(
-        (PROJECT / "docs" / page).read_text() for page in ("policies.md", "findings.md")
-    )
+    manual = (PROJECT / "docs/policies.md").read_text()
     assert results
     assert [result for result in results if result not in manual] == []
 
@@ -116,13 +115,12 @@ def test_the_diagram_shows_the_decision_that_its_page_explains(capsys):
     assert all(f"{each:,.0f}<" in diagram for each in (*values, values[5] - values[4], bound))
 
 
-def test_the_table_of_policies_names_each_and_gives_the_scores_of_its_run():
-    page = (PROJECT / "docs/policies.md").read_text()
+def test_the_tables_of_policies_name_each_and_give_the_scores_of_its_run():
+    page = "".join((PROJECT / "docs" / name).read_text() for name in strength.PAGES)
     names = {file.stem for file in PROJECT.glob("conf/policy/*.yaml")}
-    listed = set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE))
-    assert names - listed == {"champion", "champion_fast", "learned"}  # the aliases
+    assert names - set(re.findall(r"`(\w+)`", page)) == set()
     rows = re.findall(r"\| ([\d,]+ ± .+) \| [\d.]+ \| `(\w+)` \|$", page, re.MULTILINE)
-    assert len(rows) == page.count(" ± ") - 1  # the other is in the legend
+    assert len(rows) == len(re.findall(r"\| [\d,]+ ± ", page)) == len(strength.ROW.findall(page))
     for cells, run in rows:
         summary = json.loads((PROJECT / "results/findings" / run / "summary.json").read_text())
         assert cells in map(scores_of, filter(None, map(summary.get, ("candidate", "baseline"))))

@@ -37,7 +37,7 @@ PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 
 # By a pattern that is searched for in the command.
 NOT_RUN = {
-    r"^(make|pip|uv|git) ": "sets up or tests the project itself",
+    r"^(make|pip|uv|git|source) ": "sets up or tests the project itself",
     r"^(dask|sbatch|kubectl) |backend=dask": "needs a cluster; test_cluster.py starts its own",
     r"tracking\.uri=|^export MLFLOW_": "names a server of the reader's",
     r"^drop7 ui\b": "serves until it is stopped; test_printed_commands.py runs it",
@@ -65,7 +65,6 @@ READERS_FILES = {
     "mine.py": (PROJECT / "examples/my_policy.py").read_bytes(),
     "my_experiment.yaml": (PROJECT / "examples/deeper_search.yaml").read_bytes(),
     "mine.json": Round.from_seed(1).to_bytes(),
-    "board.txt": b"0000900\n3588488\n",
 }
 
 _FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Draws docs/strength.svg from the table in docs/policies.md: python docs/figures/strength.py"""
+"""Draws docs/strength.svg from the tables of policies: python docs/figures/strength.py"""
 
 import re
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 PROJECT = Path(__file__).parents[2]
+PAGES = "policies.md", "replicas.md"
 RECORD = 535_153  # the best mean published by keshavsaharia/drop7-bench
 # A row's policy, mean score, bound and cost.
 ROW = re.compile(
@@ -32,7 +33,8 @@ PLACES = {
 def main():
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "drop7", "font.size": 10})
     figure, axes = plt.subplots(figsize=(9, 5.6), layout="constrained")
-    for name, *cells in ROW.findall((PROJECT / "docs/policies.md").read_text()):
+    tables = "".join((PROJECT / "docs" / page).read_text() for page in PAGES)
+    for name, *cells in ROW.findall(tables):
         label = name.replace("`", "").replace(", depth ", " D") + " D4" * (name == "`fair`")
         score, bound, cost = (float(cell.replace(",", "")) for cell in cells)
         point = cost, score
