@@ -116,8 +116,9 @@ def _draw(chart: Chart, axes: Axes) -> None:
     axes.set_title(wrapped(chart.title, 44), loc="left")
     x, y = chart.scales()
     axes.set(xscale="log" if chart.x.log else "linear", yscale="log" if chart.y.log else "linear")
-    axes.set(xlabel=wrapped(chart.x.label, 44), ylabel=wrapped(chart.y.label, 34))
-    axes.set_xticks(*zip(*x.ticks(28 if chart.y.names else 48), strict=True))
+    letters = 28 if chart.y.names else 48  # across the plot
+    axes.set(xlabel=wrapped(chart.x.label, letters), ylabel=wrapped(chart.y.label, 34))
+    axes.set_xticks(*zip(*x.ticks(letters), strict=True))
     axes.set_yticks(*zip(*y.ticks(), strict=True))
     axes.set(xlim=x.limits, ylim=y.limits)
     axes.minorticks_off()
@@ -179,6 +180,7 @@ def _write_texts(chart: Chart, axes: Axes) -> None:
     over: dict[str, Any] = {"transform": axes.transAxes, "in_layout": False}
     for each in chart.texts(width / _LETTER, height / _LINE):
         side = "left" if each.xs[1] > each.xs[0] else "right"
-        axes.text(each.xs[1], each.ys[1], each.text, ha=side, va="center", size=8, **over)
+        text = axes.text(each.xs[1], each.ys[1], each.text, ha=side, va="center", size=8, **over)
+        text.set_bbox({"fc": "white", "lw": 0, "pad": 0.5, "alpha": 0.8})  # hides a whisker
         if each.is_far:
             axes.add_line(Line2D(each.xs, each.ys, color=_GREY, lw=0.4, **over))

@@ -107,7 +107,6 @@ class Tracked:
         user_tags: The config's tags, as the user wrote them.
         notes: The config's notes.
         curves: The metrics of each step, such as a lap, in the order in which to chart them.
-        parts: How many parts it has when it is whole, if they are saved one by one.
         files: Gives further artifacts, by name.
         started: When the work began, if that is known.
         ended: When it ended.
@@ -125,7 +124,6 @@ class Tracked:
     user_tags: Mapping[str, Any] = field(default_factory=dict)
     notes: str = ""
     curves: Sequence[Mapping[str, float]] = ()
-    parts: int = 0
     files: Callable[[], Iterable[tuple[str, bytes]]] = tuple
     started: datetime | None = None
     ended: datetime | None = None

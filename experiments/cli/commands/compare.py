@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from experiments.cli.arguments import RUNS_HELP, Parser, say, sort_words, warn
+from experiments.cli.arguments import RUNS_HELP, Parser, say, sort_words
 
 _DESCRIPTION = """\
 Set runs, or a sweep's variants, side by side: in the terminal, and as a page that adds
@@ -49,7 +49,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print JSON in place of the tables")
     arguments = parser.parse_intermixed_args(argv)
 
-    from experiments import records
+    from experiments import compare
+    from experiments.cli.observer import Terminal
     from experiments.reports.console import make_console, print_view
     from experiments.reports.output import ENDINGS, FIGURES, file_of, page_path, write_page
     from experiments.storage.record import slug
@@ -59,8 +60,7 @@ def main(argv: list[str]) -> int:
     if not words.plain:
         parser.error("needs runs, a sweep or another result")
     results_dir = words.own.get("results_dir", "results")
-    found = records.open_all([records.locate(word, results_dir) for word in words.plain], warn)
-    view = records.compare(found, warn, raw=arguments.raw)
+    view = compare(words.plain, raw=arguments.raw, results_dir=results_dir, observer=Terminal())
     name = f"compare-{slug(view.name)}-{digest(list(view.rows))[:6]}.html"
     paths = [page_path(given, results_dir, name, ENDINGS) for given in arguments.out or [None]]
     if arguments.chart and not any(path.suffix.lower() in FIGURES for path in paths):

@@ -142,7 +142,7 @@ def running_estimate(
         `[point, (games, mean, lower, upper)]`. The first few games make no point, since their
         bounds would dwarf the rest.
     """
-    first = max(2, min(len(values) // 2, 4), len(values) // 25)
+    first = max(2, min(len(values) // 2, 16), len(values) // 25)
     counts = np.unique(np.linspace(first, len(values), _POINTS).round().astype(np.int64))
     centred = values - values.mean()  # or large squares would swallow a small variance
     mean, square, cube = (np.cumsum(centred**power)[counts - 1] / counts for power in (1, 2, 3))

@@ -197,7 +197,7 @@ def _tracked(summary: Summary, view: View, variants: list[Tracked]) -> Tracked:
 
     started = datetime.fromisoformat(summary["started"])
     return replace(
-        sweep_tracked(summary["name"], summary, summary["swept"], summary["experiment"]),
+        sweep_tracked(summary["name"], summary["id"], summary["swept"], summary["experiment"]),
         params=shared,
         metrics={"variants": len(variants)},
         files=files,
@@ -343,7 +343,7 @@ def _pairs_table(ranking: Ranking, pairs: Sequence[Contrast]) -> Table:
         "Lower and upper are one-sided 95% bounds for that pair alone.": True,
         "Joint lower holds for all pairs at once, so a lead is established if it is above 0.": True,
         "Differences are luck-adjusted, and W-T-L counts raw scores.": ranking.adjusted,
-        "A pair marked raw is so alike that adjustment would add noise.": any(
+        "A pair is marked raw where its adjusted difference would be noisier.": any(
             ranking.adjusted and not each.adjusted for each in pairs
         ),
         "Unpaired bounds take the two means as independent.": any(each.unpaired for each in pairs),

@@ -261,7 +261,7 @@ def contrasts(ranking: Ranking) -> list[Contrast]:
             figures = _unpaired(scores(ahead)[1], scores(behind)[1], ordered_pairs)
             return Contrast(places, ranking.adjusted, *figures, unpaired=why)
         raw, ranked = on(shared, ahead) - on(shared, behind)
-        # Each run weighs luck in its own way, which sets apart even their identical games.
+        # Each run was adjusted without regard to the other, which can add noise to the pair.
         adjusted = ranking.adjusted and bool(ranked.var() <= raw.var())
         gaps = ranked if adjusted else raw
         record = int(np.sum(raw > 0)), int(np.sum(raw == 0)), int(np.sum(raw < 0))

@@ -80,7 +80,7 @@ def ranked_view(ranking: Ranking, entry: RankedRun) -> View:
     tables = [_policies_table(run), _estimates_table(summary, brief=True)]
     tracked, parent, line = _tracked(ranking, entry), None, ""
     if sweep := summary["sweep"]:
-        whole = sweep_tracked(summary["name"], sweep, sweep["varied"], tracked.experiment)
+        whole = sweep_tracked(summary["name"], sweep["id"], sweep["varied"], tracked.experiment)
         parent = View(name=summary["name"], status="running", tracked=whole)
         paired = bool(ranking.on_difference and entry.effect)
         mean = number((entry.effect or entry.scores["candidate"]).mean, signed=paired)
@@ -370,15 +370,14 @@ def _game(rows: Mapping[str, np.ndarray], at: int) -> str:
     return f"{rows['score'][at]:,} in {rows['moves'][at]:,} moves{censored}"
 
 
-def sweep_tracked(name: str, sweep: Summary, swept: Iterable[str], experiment: str) -> Tracked:
+def sweep_tracked(name: str, sweep_id: str, swept: Iterable[str], experiment: str) -> Tracked:
     """Identify a sweep in MLflow, by a name that tells it from others of its `name`."""
-    settings, mark = ", ".join(short_names(swept).values()), sweep["id"].rpartition("-")[2][:6]
+    settings, mark = ", ".join(short_names(swept).values()), sweep_id.rpartition("-")[2][:6]
     return Tracked(
         kind="sweep",
-        key=(sweep["id"],),
+        key=(sweep_id,),
         experiment=experiment,
         name=f"{name}: {settings} ({mark})",
-        parts=sweep.get("variants", 0),
     )
 
 

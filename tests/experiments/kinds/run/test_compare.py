@@ -1,3 +1,4 @@
+import html
 import json
 import re
 from pathlib import Path
@@ -7,7 +8,8 @@ import pytest
 from scipy import stats
 
 from experiments import compare
-from experiments.kinds.run.record import Run
+from experiments.kinds.run.record import Run, Sweep
+from policies import RandomSettings
 from tests.experiments.statistics.slow_bounds import slow_bounds
 
 FINDINGS = Path(__file__).parents[4] / "results" / "findings"
@@ -66,7 +68,7 @@ def test_other_runs_are_marked_unpaired_and_bounded_as_independent(made, command
 
 
 def test_adjusted_runs_are_compared_on_adjusted_scores_unless_asked(command):
-    folders = [FINDINGS / "expert", FINDINGS / "conservative"]
+    folders = [FINDINGS / "expert", FINDINGS / "default_training"]
     for column, flags in (("adjusted_score", []), ("score", ["--raw"])):
         ahead, behind = best_first(*folders, column=column)
         done = command("compare", *folders, *flags)
@@ -84,17 +86,52 @@ def test_the_pairs_in_python_are_those_of_the_command(made, command):
     assert compare(folders[:1]).pairs().empty
 
 
-@pytest.mark.slow
-def test_adjustment_never_makes_the_contrast_of_close_variants_noisier(made):
-    close = ("candidate=rollout", "candidate.horizon=2", "candidate.switch.threshold=0,1")
-    words = ("baseline=none", "luck_adjust=true", "seeds.games=24", "rules.max_moves=150")
-    folders = made("-m", *close, *words)
+def test_adjustment_never_makes_a_contrast_noisier(command):
+    folders = [FINDINGS / "expert", FINDINGS / "long_outcomes"]
+    ahead, behind = sorted(folders, key=lambda each: -scores(each, column="adjusted_score").mean())
     raw, adjusted = (
-        np.subtract(*best_first(*folders, column=column)) for column in ("score", "adjusted_score")
+        scores(ahead, column=column) - scores(behind, column=column)
+        for column in ("score", "adjusted_score")
     )
-    assert adjusted.var() > raw.var()  # as each run has it
-    [pair] = compare(folders).pairs().to_dict("records")
-    assert (pair["adjusted"], abs(pair["difference"])) == (False, pytest.approx(raw.mean()))
+    assert adjusted.var() > raw.var()
+    figures = signed(raw.mean(), *slow_bounds(raw))
+    assert re.search(rf"paired, raw\s+{figures}", line(command("compare", *folders), "#1 - #2"))
+
+
+@pytest.mark.slow
+def test_a_mixed_sweep_with_a_crashed_variant_reads_the_same_everywhere(run, command, monkeypatch):
+    def build(settings, rules, build=RandomSettings.build):
+        policy = build(settings, rules)
+        if settings.salt == 2:
+            policy.choose = lambda positions: 1 / 0
+        return policy
+
+    monkeypatch.setattr(RandomSettings, "build", build)
+    done = run(
+        "-m",
+        "name=grid",
+        "workers=1",
+        "candidate.salt=1,2",
+        "luck_adjust=true,false",
+        "seeds.games=16",
+    )
+    (folder,) = Path("results/sweeps").glob("grid-*")
+    view, compared = (
+        Sweep.open(folder.resolve()).view(),
+        command("compare", "grid", "--out", "c.html"),
+    )
+    pages = [html.unescape(file.read_text()) for file in (folder / "report.html", Path("c.html"))]
+    said = [view.conclusion[0].text, view.confirm, "salt=2 luck_adjust=True failed: the candidate"]
+    said += [f"{row[side]:+,.0f}" for row in view.rows for side in ("lower", "upper")]
+    for shown in (done.out, compared.out, *pages):
+        assert [each for each in said if each not in shown] == []
+    printed = json.loads(command("compare", "grid", "--json").out)
+    assert (printed["ranking"], printed["failed"]) == (view.rows, view.failed)
+    assert compare("grid").table().equals(view.table())
+    for row, child in zip(view.rows, view.children, strict=True):
+        assert child.tracked.name == row["label"]
+        for name in ("difference", "lower", "upper", "score"):
+            assert child.tracked.metrics[f"answer/{name}"] == row[name]
 
 
 @pytest.mark.slow

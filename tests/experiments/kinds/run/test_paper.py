@@ -1,6 +1,7 @@
 """The files of `drop7 compare --out`, read back by other programs."""
 
 import csv
+import html
 import json
 from pathlib import Path
 from xml.etree import ElementTree
@@ -59,6 +60,18 @@ def test_latex_has_a_column_for_each_factor(sweep, command):
     assert sorted(line[1:3] for line in lines[1:]) == varied
 
 
+@pytest.mark.parametrize("place", ["audits", "tunings", "models"])
+def test_a_result_of_any_kind_is_written_as_every_file(command, place):
+    (folder,) = (Path(__file__).parents[3] / "formats" / "2" / place).iterdir()
+    outs = [word for kind in ("html", "csv", "tex", "svg") for word in ("--out", f"t.{kind}")]
+    done = command("compare", folder, *outs, "--json")
+    rows = list(csv.DictReader(Path("t.csv").read_text().splitlines()))
+    assert len(rows) == len(json.loads(done.out)["ranking"]) > 0
+    assert r"\midrule" in Path("t.tex").read_text()
+    titles = re.findall("<figcaption>(.*)", html.unescape(Path("t.html").read_text("utf-8")))
+    assert titles and all(title in " ".join(svg_texts("t.svg")) for title in titles)
+
+
 def test_a_name_stays_text_in_every_file(run, command):
     Path("odd.yaml").write_text(json.dumps({"name": ODD}))
     folders = [run(word, "--json").summaries[0]["run_dir"] for word in ("odd.yaml", "name=b")]
@@ -66,8 +79,8 @@ def test_a_name_stays_text_in_every_file(run, command):
     assert command("compare", *folders, *outs).status == 0
     labels = [row["label"] for row in csv.DictReader(Path("t.csv").read_text("utf-8").splitlines())]
     assert labels == [f"'{ODD}", "b"]
-    html = MarkdownIt("commonmark").enable("table").render(Path("t.md").read_text("utf-8"))
-    assert ODD in [cell.text for cell in ElementTree.fromstring(f"<p>{html}</p>").iter("td")]
+    page = MarkdownIt("commonmark").enable("table").render(Path("t.md").read_text("utf-8"))
+    assert ODD in [cell.text for cell in ElementTree.fromstring(f"<p>{page}</p>").iter("td")]
     assert f"#1 {ODD}" in " ".join(svg_texts("t.svg"))
 
 

@@ -176,7 +176,7 @@ def test_adjustment_added_afterwards_is_that_of_an_adjusted_run_and_keeps_the_ve
     for block in ("candidate", "baseline", "paired"):
         assert after[block].pop("adjusted") == Run.open(direct).summary[block]["adjusted"]
     assert after.pop("adjusted_afterwards")["time"]
-    assert after == before
+    assert after | {"files": None} == before | {"files": None}
     assert (folder / "games.csv").read_bytes() == (direct / "games.csv").read_bytes()
     assert "added afterwards" in (folder / "report.html").read_text()
 
@@ -192,8 +192,8 @@ def test_a_run_reproduces_wherever_a_new_adjustment_is_cut_off(made, command, mo
     shutil.copy(model, "mine.npz")
     states = []
 
-    def replace_and_copy(path, pieces):
-        replace_file(path, pieces)
+    def replace_and_copy(path, pieces, **options):
+        replace_file(path, pieces, **options)
         states.append(shutil.copytree(folder, f"state{len(states)}"))
 
     monkeypatch.setattr(record, "replace_file", replace_and_copy)
@@ -228,13 +228,13 @@ def test_an_adjustment_that_a_gate_was_judged_on_is_never_replaced(made, command
         (["seeds.games=3"], {}, "not a setting of this command"),
         ([], {"games.csv": lambda text: text.rsplit("\n", 2)[0]}, "cut short"),
         ([], {"games.csv": lambda text: ""}, "not the games of a run"),
-        ([], {"config.yaml": lambda text: "["}, "not the config"),
+        ([], {"config.yaml": lambda text: "["}, "not a config"),
         ([], {"summary.json": lambda text: json.dumps({"format": 1})}, "damaged"),
         (["luck_adjust=true"], {"games.csv": lambda t: t.replace(" 3", " 9")}, "be replayed"),
     ],
 )
-def test_bad_input_is_named_and_changes_nothing(made, command, words, damage, problem):
-    folder = made()
+def test_bad_input_is_named_and_changes_nothing(command, words, damage, problem):
+    folder = Path(shutil.copytree(FINDINGS / "fair_d4", "old"))  # its files have no hashes
     for name, change in damage.items():
         (folder / name).write_text(change((folder / name).read_text()))
     before = contents(folder)
