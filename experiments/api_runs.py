@@ -180,7 +180,9 @@ def report(
     named = [part for name in _listed(what) for part in _with_runs(_locate(name, words))]
     found = records.open_all(named, observer.warn, whole=True)
     if adjust and (other := [x for x in found if not isinstance(x, Run | Sweep)]):
-        raise SettingError("luck_adjust", f"is only for runs, and {other[0].folder.name} is none")
+        raise SettingError(
+            "luck_adjust", f"is only for runs, and {other[0].folder.name} is not one"
+        )
     # Every refusal comes before the first change.
     runs = [record for record in found if adjust and isinstance(record, Run)]
     with observer, keep_workers():
@@ -222,7 +224,7 @@ def _reproductions(
         elif each.cls is Run:
             folders.append(each.folder)
         elif games or save:
-            problem = f"is only for runs, and {each.folder.name} is none"
+            problem = f"is only for runs, and {each.folder.name} is not one"
             raise SettingError("games" if games else "save", problem)
         else:
             others.append(each.open().check())

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from types import UnionType
@@ -409,33 +409,3 @@ def _mismatches(value: Any, kind: Any, path: str = "") -> Iterator[str]:
 @cache
 def _first_statistics() -> list[str]:
     return [name for name in statistic_names() if not name.endswith(_LATER_STATISTICS)]
-
-
-# TEMPORARY: all below goes once its users have moved to `Record` and `records`.
-DamagedRun = damaged = Damaged
-read_run, is_run = Run.open, Run.is_at
-
-
-def run_folders(parent: Path) -> list[Path]:
-    return sorted(filter(is_run, parent.glob("*")))
-
-
-def read_whole_run(folder: Path) -> Run:
-    return Run.open(folder).check()
-
-
-def read_runs(
-    folders: Iterable[Path], warn: Callable[[str], None], read: Callable[[Path], Run] = read_run
-) -> list[Run]:
-    runs, errors = [], []
-    for folder in folders:
-        try:
-            runs.append(read(folder))
-        except Damaged as error:
-            errors.append(error)
-    fatal = errors.pop() if errors and not runs else None
-    for each in errors:
-        warn(f"a damaged run is left out. {each}")
-    if fatal:
-        raise fatal
-    return runs

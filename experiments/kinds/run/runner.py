@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-from drop7 import SettingError
 from experiments.config.load import Job, Request, Variant, load_job
 from experiments.config.models import model_copies, model_hashes
 from experiments.config.schema import Config, Seeds
@@ -32,7 +31,7 @@ from experiments.playing.workspace import Played, Workspace
 from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import summarise
 from experiments.storage.fingerprint import user_code_parts
-from experiments.storage.record import CONFIG, config_text, now, slug
+from experiments.storage.record import CONFIG, config_text, now, results_folder, slug
 from experiments.storage.rows import Rows, join
 from experiments.utils.nested import digest
 from experiments.utils.provenance import code_provenance
@@ -106,10 +105,8 @@ class Runner:
         self._reproduction_of, self._standard = reproduction_of, standard
         self._line = ProgressLine(workspace.observer)
         self._warned = reproduction_of is not None
-        places = [Run.PLACE, Sweep.PLACE] if job.swept else [Run.PLACE]
-        for folder in (workspace.results_dir / place for place in places):
-            if folder.is_file():
-                raise SettingError("results_dir", f"{folder} is a file, not a folder")
+        for place in (Run.PLACE, Sweep.PLACE) if job.swept else (Run.PLACE,):
+            results_folder(str(workspace.results_dir / place))  # refuses what cannot be a folder
         self._registration = Registration(job, workspace, reproducing=reproduction_of is not None)
         self._job = self._registration.job
         self._sweep_id = self._name_sweep() if job.swept else None
@@ -288,14 +285,3 @@ def _load(request: Request) -> Job[Config]:
 PLAYING = Kind[Config](
     records=(Run, Sweep), load=_load, work=lambda job, space: Runner(job, space).records()
 )
-
-
-def run_job(job: Job[Config], callback: Any) -> Any:  # TEMPORARY
-    from types import SimpleNamespace
-
-    from experiments.jobs import execute
-
-    (whole,) = execute(PLAYING, job, Observer()).records
-    runs = whole.runs if isinstance(whole, Sweep) else [whole]
-    failed = whole.summary.get("failed", {}).values()
-    return SimpleNamespace(results=[*runs, *map(RunError, failed)])

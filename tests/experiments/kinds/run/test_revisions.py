@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from experiments import run_experiment
-from experiments.playing import game_pool
+from experiments.playing import scheduler
 
 FICKLE = """
 def pick(position):
@@ -48,7 +48,7 @@ def test_a_policy_that_contradicts_its_games_gets_new_runs_and_is_a_new_attempt(
 
 
 def test_unplayed_games_are_never_judged(run, monkeypatch):
-    monkeypatch.setattr(game_pool.GamePool, "run", lambda *_: None)
+    monkeypatch.setattr(scheduler.GamePool, "run", lambda *_: None)
     done = run("gate=better")
     assert done.status == 1 and "16 games unfinished" in done.err
     assert "judged" not in Path("results/ledger.jsonl").read_text()
