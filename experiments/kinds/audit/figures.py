@@ -13,17 +13,18 @@ from drop7.rules import SIZE
 from experiments.config.schema import seed_text
 from experiments.kinds.audit.laboratory import Judged, Sample, columns_of
 from experiments.kinds.audit.queries import BOUNDS, VALUES
-from experiments.statistics.bounds import CONFIDENCE, t_margin
-from experiments.statistics.clustered import (
+from experiments.statistics.bounds import (
+    CONFIDENCE,
     FEWEST_SWITCHES,
-    ClusteredMean,
+    Estimate,
     clustered_mean,
     ordered_pairs,
+    t_margin,
 )
 
 _GROUPS, _LEAST_IN_GROUP = 8, 40  # of switches, by their predicted gain
 WORST_DECISIONS, SUSPECTS = 5, 10
-_NOTHING = ClusteredMean(0.0, 0.0, 0.0, 0.0)  # what a policy gains over itself
+_NOTHING = Estimate(0.0, 0.0, 0.0, 0.0)  # what a policy gains over itself
 
 Figures = dict[str, Any]
 
@@ -81,7 +82,7 @@ class Decisions:
         both_ways = (self.judged.gains(best[:, 1 - half], self.columns)[:, half] for half in (0, 1))
         return np.column_stack(list(both_ways))
 
-    def mean(self, values: np.ndarray, comparisons: int = 1) -> ClusteredMean:
+    def mean(self, values: np.ndarray, comparisons: int = 1) -> Estimate:
         """Estimate the mean of `values`, which has one for each position."""
         return clustered_mean(values, self.sample.seeds, comparisons, FEWEST_SWITCHES)
 
@@ -199,7 +200,7 @@ def _described(decisions: Decisions, row: int, better: int) -> Figures:
 
 def _regret(decisions: Decisions) -> Figures:
     if not decisions.complete:
-        names = (*_named("regret", ClusteredMean(0)), "missed_switch_rate", "missed_gain")
+        names = (*_named("regret", Estimate(0)), "missed_switch_rate", "missed_gain")
         return dict.fromkeys(names)
     regrets, kept = decisions.regrets, ~decisions.switched
     return _named("regret", decisions.mean(regrets.mean(axis=1))) | {
@@ -251,5 +252,5 @@ def _mean(values: np.ndarray) -> float | None:
     return float(np.mean(values)) if values.size else None
 
 
-def _named(name: str, of: ClusteredMean) -> Figures:
+def _named(name: str, of: Estimate) -> Figures:
     return {name: of.mean} | {f"{name}_{key}": getattr(of, key) for key in of._fields[1:]}

@@ -5,7 +5,7 @@ from typing import Any
 
 from experiments.reports.chart import Axis, Chart
 from experiments.reports.view import Block, Code, Section, Table, Text
-from experiments.statistics.clustered import FEWEST_SWITCHES
+from experiments.statistics.bounds import FEWEST_SWITCHES
 from experiments.utils.text import count, number
 
 Summary = dict[str, Any]  # of an audit, or a part of one
@@ -78,9 +78,10 @@ def gains_table(variants: Named) -> Table:
     everyones = [each["audit"] for each in variants.values()]
     has_gaps = any("gap" in each for each in everyones)
     has_baselines = len({each["policies"]["baseline"] for each in variants.values()}) > 1
+    factors, names = _by_factor(variants)
     rows = [
         [
-            name,
+            *name,
             *[variant["policies"]["baseline"]] * has_baselines,
             with_bounds(figures, "gain"),
             *[_gap(figures)] * has_gaps,
@@ -88,9 +89,9 @@ def gains_table(variants: Named) -> Table:
             *(_percent(figures[f"{kind}switch_rate"]) for kind in ("", "wrong_", "missed_")),
             f"{figures['ms_per_move']:.3g}",
         ]
-        for (name, variant), figures in zip(variants.items(), everyones, strict=True)
+        for name, variant, figures in zip(names, variants.values(), everyones, strict=True)
     ]
-    headers = ["", *["over"] * has_baselines, "gain", *["gap to best"] * has_gaps, "regret"]
+    headers = [*factors, *["over"] * has_baselines, "gain", *["gap to best"] * has_gaps, "regret"]
     notes = [
         "Points a move, with one-sided 95% bounds in brackets. The game is their unit.",
         "Wrong is a share of the switches, and missed a share of the other decisions.",
@@ -101,7 +102,19 @@ def gains_table(variants: Named) -> Table:
         *[_NO_BOUNDS] * any(map(bounds_caveats, everyones)),
     ]
     headers += ["switches", "wrong", "missed", "ms a move"]
-    return Table(headers, rows, 1 + has_baselines, notes, "gains")
+    return Table(headers, rows, len(factors) + has_baselines, notes, "gains")
+
+
+def _by_factor(variants: Named) -> tuple[list[str], list[list[str]]]:
+    """Return the headers and cells that name the `variants`: a column for each shared factor."""
+    factors = {tuple(each["varied"]) for each in variants.values()}
+    if len(factors) > 1 or factors == {()}:
+        return [""], [[name] for name in variants]
+    cells = [
+        [name.removesuffix(f" {label(each)}"), *map(str, each["varied"].values())]
+        for name, each in variants.items()
+    ]
+    return ["", *(key.removeprefix("candidate.") for key in factors.pop())], cells
 
 
 def switches_table(variants: Named) -> Table:

@@ -11,7 +11,7 @@ from experiments.kinds.audit.laboratory import Laboratory, chosen, columns_of
 from experiments.kinds.audit.queries import ColumnQuery, QueryRunner
 from experiments.kinds.tune.settings import TuneConfig
 from experiments.playing.luck import Terms, adjust_arms
-from experiments.statistics.clustered import FEWEST_SWITCHES, ClusteredMean, clustered_mean
+from experiments.statistics.bounds import FEWEST_SWITCHES, Estimate, clustered_mean
 from experiments.statistics.summary import ADJUSTED, differences
 from experiments.storage.rows import Rows
 
@@ -80,7 +80,7 @@ class Measure(ABC):
         return one.values[:units] - other.values[:units]
 
     @abstractmethod
-    def mean(self, values: np.ndarray, comparisons: int = 1) -> ClusteredMean:
+    def mean(self, values: np.ndarray, comparisons: int = 1) -> Estimate:
         """Estimate the mean of the first units' `values`, as one of so many `comparisons`."""
 
 
@@ -109,7 +109,7 @@ class ByAudit(Measure):
             for gains in [judged.gains(columns_of(each), columns_of(base))]
         ]
 
-    def mean(self, values: np.ndarray, comparisons: int = 1) -> ClusteredMean:
+    def mean(self, values: np.ndarray, comparisons: int = 1) -> Estimate:
         games = self._moves.seeds[: len(values)]
         return clustered_mean(values, games, comparisons, FEWEST_SWITCHES)
 
@@ -157,7 +157,7 @@ class ByGames(Measure):
         arms = adjust_arms(games, terms, self._config.luck)
         return differences(arms["candidate"], arms["baseline"], ADJUSTED).astype(float)
 
-    def mean(self, values: np.ndarray, comparisons: int = 1) -> ClusteredMean:
+    def mean(self, values: np.ndarray, comparisons: int = 1) -> Estimate:
         return clustered_mean(
             values, np.arange(len(values)), comparisons, min(len(values), self.least // 2)
         )

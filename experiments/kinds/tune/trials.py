@@ -7,7 +7,7 @@ from typing import Any, Literal
 from experiments.kinds.audit.queries import ColumnQuery
 from experiments.kinds.tune.measures import Measure, Measured
 from experiments.kinds.tune.space import Draws
-from experiments.statistics.clustered import ClusteredMean, ordered_pairs
+from experiments.statistics.bounds import Estimate, ordered_pairs
 
 Fate = Literal["racing", "raced", "too costly", "invalid", "finalist", "winner"]
 
@@ -149,7 +149,7 @@ class Standings:
 
     def _gap(
         self, trial: Trial, other: Trial, units: int | None = None, comparisons: int = 1
-    ) -> ClusteredMean:
+    ) -> Estimate:
         units = units or min(trial.units, other.units)
         gaps = self._measure.gaps(self._measured_of(trial), self._measured_of(other), units)
         return self._measure.mean(gaps, comparisons)

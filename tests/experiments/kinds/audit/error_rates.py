@@ -1,8 +1,7 @@
 """Simulates how often an audit's bounds are wrong, by resampling the gains of a large real audit.
 
-Run it with `python -m tests.experiments.kinds.audit.error_rates [RESULTS_DIR]`.
-The folder keeps the
-judged decisions, which take one of its five CPU-minutes. docs/laboratory.md has the figures.
+Run it with `python -m tests.experiments.kinds.audit.error_rates [RESULTS_DIR]`. The folder keeps
+the judged decisions, which take one of its five CPU-minutes. docs/laboratory.md has the figures.
 """
 
 import sys
@@ -10,18 +9,13 @@ import sys
 import numpy as np
 from scipy import stats
 
+from experiments.config.load import Request
 from experiments.kinds.audit import figures
-from experiments.kinds.audit.laboratory import (
-    Judged,
-    Laboratory,
-    Watcher,
-    chosen,
-    columns_of,
-    judge_of,
-)
-from experiments.kinds.audit.oracles import Chooser
-from experiments.kinds.audit.sample import Sample
+from experiments.kinds.audit.laboratory import Judged, Laboratory, Sample, chosen, columns_of
+from experiments.kinds.audit.queries import ColumnQuery
 from experiments.kinds.audit.settings import load_audit
+from experiments.playing.observer import Observer
+from experiments.playing.workspace import Workspace
 
 GAMES, TRIALS = 256, 10_000
 CHEAP = ["candidate.horizon=2", "candidate.tapes=14"]
@@ -33,16 +27,18 @@ CANDIDATES = {
 }
 
 
-def real_gains(results_dir):
-    """The game of each of 16,000 positions, and each candidate's judged gains there."""
-    common = [f"results_dir={results_dir}", "seeds.games=512"]
-    configs = [load_audit(None, common + words).common for words in CANDIDATES.values()]
-    first, lab = configs[0], Laboratory(configs[0], Watcher())
-    sample = lab.moves(first)[0].first(16_000)
-    policies = [first.baseline, *(config.candidate for config in configs)]
-    answers = lab.ask([Chooser("policy", each, first.rules) for each in policies], sample)
-    base, *columns = map(columns_of, answers)
-    judged = lab.judge([judge_of(first)], sample, chosen([base, *columns]))
+def real_gains(results_dir, games=512, positions=16_000):
+    """The game of each position, and each candidate's judged gains there."""
+    common = [f"results_dir={results_dir}", f"seeds.games={games}"]
+    jobs = [load_audit(Request(overrides=common + words)) for words in CANDIDATES.values()]
+    first = jobs[0].common
+    with Workspace(jobs[0].site, Observer()) as workspace:
+        lab, policies = Laboratory(workspace), [first.baseline, *(x.common.candidate for x in jobs)]
+        sample = lab.moves(first, first.seeds)[0].first(positions)
+        queries = [lab.query(ColumnQuery, "policy", each, first.rules) for each in policies]
+        choices = lab.choose(queries, sample)
+        judged = lab.judge(lab.judge_of(first), sample, chosen(choices))
+    base, *columns = map(columns_of, choices)
     gains = (judged.gains(each, base).mean(axis=1) for each in columns)
     return sample.seeds, dict(zip(CANDIDATES, gains, strict=True))
 
@@ -74,7 +70,8 @@ def gain_rates(seeds, gains, positions, trials=TRIALS):
     """
     found = []
     for [decisions] in audits(seeds, gains[None], positions, trials):
-        found.append([*decisions.mean(decisions.gains), len(set(decisions.sample.seeds))])
+        gain, games = decisions.mean(decisions.gains), len(set(decisions.sample.seeds))
+        found.append([gain.mean, gain.error, gain.lower, gain.upper, games])
     mean, error, lower, upper, games = np.array(found, float).T
     margin, truth = stats.t.ppf(0.95, games - 1) * error, gains.mean()
     return np.array(

@@ -6,9 +6,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
+import yaml
 
-from experiments.kinds.audit.oracles import Consultant
+from experiments import jobs, records
+from experiments.config.load import Request
+from experiments.kinds.audit.kind import KIND
+from experiments.kinds.audit.queries import QueryRunner, RecheckQuery
+from experiments.kinds.audit.record import Audit
 from experiments.kinds.audit.settings import load_audit
+from experiments.playing.observer import Observer
 from experiments.utils.inputs import Revision
 from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.pages import check_readable
@@ -34,16 +40,15 @@ def audit(command):
 
 @pytest.fixture
 def asked(monkeypatch):
-    """The role of the oracle of each question computed in this process, but for a second judge."""
-    roles, answer = [], Consultant.__call__
+    """The role of the query of each row computed in this process, but for a second judgement."""
+    roles, compute = [], QueryRunner.__call__
 
     def counted(self, task):
-        oracle = self._oracles[task[0]]
-        if not (oracle.role == "judge" and oracle.settings.salt):
-            roles.extend([oracle.role] * len(task[1]))
-        return answer(self, task)
+        if not isinstance(query := self._queries[task[0]], RecheckQuery):
+            roles.extend([query.role] * len(task[1]))
+        return compute(self, task)
 
-    monkeypatch.setattr(Consultant, "__call__", counted)
+    monkeypatch.setattr(QueryRunner, "__call__", counted)
     return roles
 
 
@@ -131,7 +136,7 @@ def test_a_killed_audit_carries_on_from_what_it_stored(audit, asked, tmp_path):
     def stored():
         address = "file:results/audits.db?mode=ro"
         with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as store:
-            return store.execute("SELECT count(*) FROM checked_answers").fetchone()[0]
+            return store.execute("SELECT count(*) FROM outputs").fetchone()[0]
         return 0
 
     Path("hold").touch()
@@ -157,8 +162,14 @@ def test_stored_choices_are_not_reused_once_a_users_code_reads_otherwise(
     command(*words)
     monkeypatch.setenv("AT", "-1")
     changed = command(*words)
-    assert ("contradicts its stored answers" in changed.err) != is_tracked
+    assert ("contradicts its stored results" in changed.err) != is_tracked
     assert untimed(changed.summaries) == untimed(command(*words, "results_dir=other").summaries)
+
+
+def printed(command, line, *more):
+    done = command(*shlex.split(line)[1:], *more, "--json")
+    assert done.status == 0, done.err
+    return done.summaries[0]
 
 
 def test_the_page_is_readable_and_its_commands_explain_the_decisions(audit, command, open_page):
@@ -166,15 +177,98 @@ def test_the_page_is_readable_and_its_commands_explain_the_decisions(audit, comm
     sweep = audit("-m", *CHEAP, *words, "candidate.switch.confidence=0.6,0.9", "name=<b>x</b>")
     page = open_page(Path(sweep[0]["audit_dir"], "report.html"))
     check_readable(page, 390)
-    assert page.inner_text("h1") == "<b>x</b>: an audit"
+    assert page.inner_text("h1") == "<b>x</b>"
     assert page.locator("svg").count() == 3
     decisions = [decision for each in sweep for decision in each["worst"]]
     assert decisions
-    assert {each["command"] for each in decisions} == set(page.locator("pre").all_text_contents())
+    commands = {each[key] for each in decisions for key in ("command", "candidate_command")}
+    assert commands < set(page.locator("pre").all_text_contents())
     for decision in decisions[::2]:
-        shown = json.loads(command(*shlex.split(decision["command"])[1:], "--json").out)
-        assert shown["column"] == decision["column"]
-        assert shown["base_column"] == decision["baseline_column"]
+        own = printed(command, decision["candidate_command"])
+        assert own["column"] == decision["column"]
+        assert own["base_column"] == decision["baseline_column"]
+        values = printed(command, decision["command"])["reasons"]["values"]
+        loss = values[decision["better_column"]] - values[decision["column"]]
+        assert loss == pytest.approx(decision["loss"])
+
+
+@pytest.mark.parametrize(
+    "judge",
+    [
+        ["audit.judge=rollout", "audit.judge.tapes=20", "audit.judge.horizon=2"],
+        ["audit.judge.tail=none", "audit.judge.continuation=fair", "rules.level_bonus=7000"],
+    ],
+)
+def test_a_worst_decisions_command_shows_the_values_of_any_judge(audit, command, judge):
+    cheap = ["audit.judge.continuation.depth=1", "audit.scope=switches"]
+    worst = audit("candidate=random", *judge, *cheap)[0]["worst"][0]
+    values = printed(command, worst["command"])["reasons"]["values"]
+    assert values[worst["better_column"]] - values[worst["column"]] == pytest.approx(worst["loss"])
+
+
+def test_a_variant_has_its_files_number_and_a_command_confirms_the_winner(audit, command):
+    sweep = audit("-m", "candidate=centre,learned,random", "baseline=random")
+    view = Audit.open(folder := Path(sweep[0]["audit_dir"])).view()
+    assert view.tables[0].rows[0][:2] == ["#2", "learned"]
+    for number, policy, *_ in view.tables[0].rows:
+        config = yaml.safe_load((folder / f"config-{number[1:]}.yaml").read_text())
+        assert config["candidate"]["policy"].startswith(policy)
+    assert {each["confirm"] for each in sweep} == {view.confirm}
+    run = printed(command, view.confirm, *SMALL[-2:])
+    assert run["preregistered"] and run["seeds"]["start"] != "0x22000000"
+    assert run["seeds"]["games"] == 6 and run["paired"]["score_diff"] > 100_000
+
+
+def test_a_variant_that_fails_is_reported_and_the_others_are_judged(audit, command):
+    Path("mine.py").write_text(
+        "def pick(position, most):\n"
+        "    assert position.board.count('8') <= most, 'too gray'\n"
+        "    return position.legal_columns[0]\n"
+    )
+    words = "candidate=python", "candidate.target=mine.py:pick"
+    done = command("audit", "-m", *SMALL, *words, "candidate.args.most=21,49", "--json")
+    [judged] = done.summaries
+    assert done.status == 1 and "too gray" in done.err and judged["config"] == "config-2.yaml"
+    assert list(Audit.open(Path(judged["audit_dir"])).view().failed) == ["#1 args.most=21"]
+    assert untimed([judged])[0][0] == untimed(audit(*words, "candidate.args.most=49"))[0][0]
+
+
+def test_a_sweep_from_python_may_have_a_function_among_its_policies(audit):
+    def leftmost(position):
+        return position.legal_columns[0]
+
+    request = Request(overrides=SMALL, settings={"sweep": {"candidate": [leftmost, "centre"]}})
+    [record] = jobs.execute(KIND, KIND.load(request), Observer()).records
+    gains = dict(record.table()[["candidate", "gain"]].to_numpy())
+    assert gains["centre"] == audit("candidate=centre")[0]["audit"]["gain"] > gains["leftmost"]
+    worst = record.summary["variants"][0]["worst"][0]
+    assert worst["command"] and worst["candidate_command"] is None
+
+
+def test_a_sweep_reproduces_from_nothing_and_a_false_figure_does_not(audit, asked):
+    record = Audit.open(Path(audit("-m", *CHEAP, "candidate.salt=1,2")[0]["audit_dir"]))
+    first, asked[:] = list(asked), []
+    assert records.reproduce(record, ["workers=1"], Observer()).matches
+    assert sorted(asked) == sorted(first)
+    record.summary["variants"][1]["audit"]["gap_lower"] = 1.5
+    again = records.reproduce(record, ["workers=1"], Observer())
+    assert [row["figure"] for row in again.rows if not row["same"]] == ["#2 gap_lower"]
+
+
+def test_released_audits_open_reproduce_and_compare_with_new_ones(audit, command):
+    [folder] = SAMPLES.glob("2/audits/*/")
+    old, new = Audit.open(folder), Audit.open(Path(audit(*CHEAP)[0]["audit_dir"]))
+    again = records.reproduce(old, ["workers=1"], Observer())
+    assert again.matches and {"#1 gain", "#2 gain_error", "#1 gap"} < old.figures().keys()
+    confirmed = printed(command, old.view().confirm, "results_dir=own", *SMALL[-2:])
+    assert confirmed["audit"]["games"] == 4
+    both = records.compare([old, new], pytest.fail)
+    gains = [*old.table()["gain"], *new.table()["gain"]]
+    assert list(both.table()["gain"]) == sorted(gains, reverse=True) and "cost" in both.charts()
+    assert [each.tone for each in both.conclusion] == ["caveat"] * 2  # other samples; old bounds
+    for finding in (ROOT / "results/findings/audits").iterdir():
+        view = Audit.open(finding).view()
+        assert len(view.rows) == len(list(finding.glob("config*.yaml"))) and view._repr_html_()
 
 
 def test_the_worst_decisions_are_those_that_still_lose_on_new_tapes(audit):
@@ -200,7 +294,7 @@ def test_the_worst_decisions_are_those_that_still_lose_on_new_tapes(audit):
     ],
 )
 def test_the_default_judge_has_a_network_that_suits_the_policies(words, models):
-    variant = load_audit(None, words, multirun=True).variants[0]
+    variant = load_audit(Request(None, words, multirun=True)).variants[0]
     judge, written = variant.config.audit.judge, variant.resolved["audit"]["judge"]
     assert [judge.continuation.model, judge.tail.model] == models
     assert [written[part]["model"] for part in ("continuation", "tail")] == models
@@ -213,16 +307,16 @@ def test_a_runs_file_is_audited_with_a_warning_of_what_has_no_effect(command):
     assert done.status == 0 and "gate has no effect" in done.err
 
 
-def test_a_flipped_bit_in_the_store_is_noticed_and_that_answer_judged_again(audit, command, asked):
+def test_a_flipped_bit_in_the_store_is_noticed_and_that_column_judged_again(audit, command, asked):
     sound, store = audit(*CHEAP), Path("results/audits.db")
     with closing(sqlite3.connect(store)) as database:
-        rows = database.execute("SELECT question, answer FROM checked_answers").fetchall()
-    question, answer = next(row for row in rows if len(row[1]) == 24)  # of the judge
-    damaged = answer[:6] + bytes([answer[6] ^ 16]) + answer[7:]
-    store.write_bytes(store.read_bytes().replace(question + answer, question + damaged))
+        rows = database.execute("SELECT input, output FROM outputs").fetchall()
+    given, output = next(row for row in rows if len(row[1]) == 24)  # of the judge
+    damaged = output[:6] + bytes([output[6] ^ 16]) + output[7:]
+    store.write_bytes(store.read_bytes().replace(given + output, given + damaged))
     asked.clear()
     again = command("audit", *SMALL, *CHEAP, "--json")
-    assert "had 1 damaged answer of the judge" in again.err and len(asked) <= 1
+    assert "had 1 damaged result of the judge" in again.err and len(asked) <= 1
     assert untimed(again.summaries) == untimed(sound)
     assert "damaged" not in command("audit", *SMALL, *CHEAP).err
 
@@ -251,10 +345,14 @@ def test_a_limit_on_file_sizes_is_named_and_the_store_stays_sound(audit, command
     assert audit(*CHEAP, "audit.positions=200")[0]["audit"]["positions"] == 200
 
 
-def test_a_changed_figure_in_a_saved_audit_is_noticed(audit, command):
+def test_a_repeated_audit_keeps_its_folder_unless_that_is_damaged(audit, command):
     file = Path(audit(*CHEAP)[0]["audit_dir"], "audit.json")
-    file.write_text(file.read_text().replace('"positions": 60', '"positions": 61'))
-    assert "audit.json: is damaged" in command("sync").err
+    saved = file.read_text()
+    audit(*CHEAP)
+    assert file.read_text() == saved
+    file.write_text(saved.replace('"positions": 60', '"positions": 61'))
+    assert "has a damaged audit.json" in command("audit", *SMALL, *CHEAP).err
+    assert Audit.open(file.parent).table()["positions"][0] == 60
 
 
 def test_a_saved_variant_repeats_and_syncs_to_mlflow(audit, command, tmp_path):
@@ -265,6 +363,7 @@ def test_a_saved_variant_repeats_and_syncs_to_mlflow(audit, command, tmp_path):
     runs = {run["name"]: run for run in stored_runs(tmp_path / "results", "drop7 audits")}
     child = runs["candidate=random"]
     assert len(runs) == 3  # the repeat has its sweep's name
+    assert child["latest_metrics"]["answer/gain"] == pytest.approx(sweep[1]["audit"]["gain"], abs=1)
     assert child["latest_metrics"]["audit/gain"] == sweep[1]["audit"]["gain"]
     assert "mlflow.parentRunId" in child["tags"]
 

@@ -7,11 +7,12 @@ import pytest
 from scipy import stats
 
 from drop7 import Position, Positions
+from experiments.config.load import Request
 from experiments.kinds.audit import figures
-from experiments.kinds.audit.laboratory import Judged, judge_of
-from experiments.kinds.audit.sample import Sample
+from experiments.kinds.audit.laboratory import Judged, Sample
+from experiments.kinds.audit.queries import JudgeQuery
 from experiments.kinds.audit.settings import load_audit
-from experiments.statistics.clustered import clustered_mean
+from experiments.statistics.bounds import clustered_mean
 from tests.experiments.kinds.audit import error_rates
 from tests.reference import engine
 from tests.samples import RULES
@@ -19,10 +20,14 @@ from tests.samples import RULES
 PLAIN = ("audit.judge.continuation=centre", "audit.judge.tail=none")
 
 
+def half_judge(*words):
+    return load_audit(Request(overrides=words)).common.audit.half_judge
+
+
 def judged(position, *words):
-    answer = judge_of(load_audit(None, words).common).build()
+    judge = JudgeQuery("judge", half_judge(*words), RULES, "").build()
     packed = Positions.of([position] * 7).packed
-    return answer(np.column_stack([packed, np.arange(7, dtype=np.uint64)]))
+    return judge(np.column_stack([packed, np.arange(7, dtype=np.uint64)]))
 
 
 def outcomes(board, disc, countdown, column, reveals=()):
@@ -80,20 +85,20 @@ def test_an_audits_figures_approach_the_exact_ones(command):
 def test_no_half_of_the_judge_has_the_tapes_of_the_same_policy():
     position = Position("0000900/3588488", 6, 3)
     halves = judged(position, "audit.judge.horizon=3")
-    policy = load_audit(None, ["audit.judge.horizon=3"]).common.audit.half_judge.build(RULES)
+    policy = half_judge("audit.judge.horizon=3").build(RULES)
     own = policy.decide(Positions.of([position]), reasons=True).reasons["values"][0]
     assert np.column_stack([own, own]) == pytest.approx(halves, rel=0.05)
     assert len(np.unique([own, *halves.T])) == 21
 
 
-def simulated(truth, noise, answers, confidence=None):
+def simulated(truth, noise, choices, confidence=None):
     """Decisions over a baseline of column 0, before a judge with this `noise` in each half."""
     count = len(truth)
     halves = truth[:, :, None] + np.random.default_rng(1).normal(0, noise, (count, 7, 2))
     sample = Sample(np.zeros((count, 4), np.uint64), np.arange(count), np.ones(count))
     base = np.zeros(count, int)
     return figures.figures_of(
-        figures.Decisions(sample, answers, base, Judged(halves, 0), True, confidence)
+        figures.Decisions(sample, choices, base, Judged(halves, 0), True, confidence)
     )
 
 
@@ -105,9 +110,9 @@ def test_a_noisy_judge_finds_no_regret_among_equal_columns():
 def test_wrong_and_missed_switches_are_counted_among_switches_and_among_the_rest():
     truth = np.zeros((5, 7))
     truth[:, 1] = [10, 20, -60, 40, -5]
-    answers = np.full((5, 16), np.nan)
-    answers[:, 0], answers[:, -1] = [1, 1, 1, 0, 0], 0.002
-    found = simulated(truth, 0, answers)
+    choices = np.full((5, 16), np.nan)
+    choices[:, 0], choices[:, -1] = [1, 1, 1, 0, 0], 0.002
+    found = simulated(truth, 0, choices)
     expected = {"gain": -6, "regret": 20, "missed_gain": 8, "ms_per_move": 2}
     expected |= {"switch_rate": 0.6, "wrong_switch_rate": 1 / 3, "missed_switch_rate": 0.5}
     assert {key: found[key] for key in expected} == pytest.approx(expected)
@@ -115,10 +120,10 @@ def test_wrong_and_missed_switches_are_counted_among_switches_and_among_the_rest
 
 @pytest.mark.parametrize(("true_error", "shortfall"), [(1, 0), (3, 0.15)])
 def test_only_a_true_bound_holds_as_often_as_expected_before_a_noisy_judge(true_error, shortfall):
-    answers = np.zeros((4000, 16))
-    answers[:, 2:8] = np.random.default_rng(2).normal(0, true_error, (4000, 6))
-    answers[:, 8], answers[:, 9:15] = np.nan, answers[:, 2:8] - stats.norm.ppf(0.9)
-    found = simulated(np.zeros((4000, 7)), 1, answers, confidence=0.9)
+    choices = np.zeros((4000, 16))
+    choices[:, 2:8] = np.random.default_rng(2).normal(0, true_error, (4000, 6))
+    choices[:, 8], choices[:, 9:15] = np.nan, choices[:, 2:8] - stats.norm.ppf(0.9)
+    found = simulated(np.zeros((4000, 7)), 1, choices, confidence=0.9)
     assert found["challenger_bound_expected"] == pytest.approx(0.818, abs=0.01)
     assert found["challenger_bound_held"] == pytest.approx(0.818 - shortfall, abs=0.02)
 
@@ -135,9 +140,9 @@ def test_bounds_take_the_game_as_the_unit():
 
 @pytest.mark.parametrize(("switches", "has_bounds"), [(0, False), (29, False), (30, True)])
 def test_bounds_on_few_switches_are_withheld(switches, has_bounds):
-    answers = np.zeros((100, 16))
-    answers[:switches, 0] = 1
-    found = simulated(np.zeros((100, 7)), 1, answers)
+    choices = np.zeros((100, 16))
+    choices[:switches, 0] = 1
+    found = simulated(np.zeros((100, 7)), 1, choices)
     assert [found[key] is not None for key in ("gain_lower", "gain_upper")] == [has_bounds] * 2
 
 

@@ -9,10 +9,11 @@ import pytest
 
 pytest.importorskip("optuna")
 
+from experiments.config.load import Request
 from experiments.kinds.tune import study
 from experiments.kinds.tune.measures import Measure, Measured
 from experiments.kinds.tune.settings import load_tuning
-from experiments.statistics.clustered import clustered_mean
+from experiments.statistics.bounds import clustered_mean
 
 pytestmark = pytest.mark.slow
 
@@ -22,7 +23,7 @@ class Killed(Exception):
 
 
 class MadeUp:
-    """A trial costs a millisecond a tape. `values(tapes)` gives all of its units."""
+    """A policy is its number of tapes, at 1 ms each. `values(tapes)` gives all of its units."""
 
     moves_a_unit, first, least, most = 1, 64, 256, 20_000
 
@@ -34,7 +35,7 @@ class MadeUp:
 
     def measure(self, policies, units):
         found = []
-        for tapes in (policy.settings.tapes for policy in policies):
+        for tapes in policies:
             new = max(0, units - self.paid.get(tapes, 0))
             self.paid[tapes] = self.paid.get(tapes, 0) + new
             self.seconds += new * tapes / 1000
@@ -63,10 +64,13 @@ def tune(monkeypatch, tmp_path):
 
     def tuned(measure, *words, state=None, save=lambda: None, untuned=2):
         (tmp_path / "start.yaml").write_text(f"candidate.tapes: {untuned}")
-        space, job = load_tuning(tmp_path / "start.yaml", words)
-        state = state or study.State()
-        winner = study.Study(space, job.common, measure, state, save).run()
-        return winner and space.values(winner.draws)["candidate.tapes"], state
+        job, state = load_tuning(Request(tmp_path / "start.yaml", words)), state or study.State()
+
+        def tapes(trial):
+            return job.space.values(trial.draws)["candidate.tapes"]
+
+        winner = study.Study(state, measure, tapes, job.space, job.common.tune, save).run()
+        return winner and tapes(winner), state
 
     return tuned
 

@@ -6,12 +6,16 @@ from pathlib import Path
 import pytest
 import yaml
 
-from experiments.kinds.tune import settings
-from experiments.storage.checked_json import as_checked_json, read_checked_json
+from experiments import jobs, records
+from experiments.config.load import Request
+from experiments.kinds.tune import kind, settings
+from experiments.kinds.tune.record import Tuning
+from experiments.playing.observer import Observer
 from policies.learned.model import load_model
 from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.pages import check_readable
-from tests.experiments.processes import started, wait_for
+from tests.experiments.processes import ROOT, started, wait_for
+from tests.formats import SAMPLES
 
 pytest.importorskip("optuna")
 
@@ -22,6 +26,15 @@ SMALL += ("tracking.enabled=false", "workers=1", "candidate.horizon=2", "candida
 SPACE = ("candidate.outcome.tail_weight=0,1", "candidate.outcome.fade=0.9,1")
 
 
+def reproduces(tuning):
+    return records.reproduce(tuning, ["workers=1"], Observer()).matches
+
+
+def tuned_from_python(*words, observer=None, **keywords):
+    job = kind.KIND.load(Request(overrides=words, settings=keywords))
+    return jobs.execute(kind.KIND, job, observer or Observer()).records[0]
+
+
 @pytest.mark.slow
 def test_a_tuning_finds_the_better_setting_and_its_command_confirms_it(command, open_page):
     done = command("tune", *SMALL, *SPACE)
@@ -29,9 +42,9 @@ def test_a_tuning_finds_the_better_setting_and_its_command_confirms_it(command, 
     [found] = command("tune", *SMALL, *SPACE, "--json").summaries
     assert found["best"]["candidate.outcome.tail_weight"] == 1
     assert (found["tune"]["trials"], found["tune"]["invalid"]) == (4, 1)
-    assert done.out.splitlines()[-1].strip() == found["confirm"]
+    assert f"  {found['confirm']}\n" in done.out and "points a move" in done.out
 
-    [run] = command(*shlex.split(found["confirm"])[1:], "--json").summaries
+    [run] = command(*shlex.split(found["confirm"])[1:], *SMALL[4:6], "--json").summaries
     assert run["preregistered"] and run["seeds"]["games"] == 4
     assert run["candidate"]["rollout"]["switches"] > 0
 
@@ -39,8 +52,8 @@ def test_a_tuning_finds_the_better_setting_and_its_command_confirms_it(command, 
     check_readable(page, 390)
     assert page.locator("svg").first.locator("circle").count() == 3
     best = Path(found["tune_dir"], "best.yaml")
-    on_page = page.inner_text("#confirm").replace("best.yaml", str(best)).split()[1:]
-    assert command(*on_page, *SMALL[4:6], "rules.max_moves=3").status == 0
+    assert page.inner_text("#confirm") == found["confirm"]
+    assert best.read_text().splitlines()[0].endswith(found["confirm"])
 
     command("sync")
     parent, *trials = stored_runs(Path("results"), "drop7 tuning")
@@ -49,6 +62,7 @@ def test_a_tuning_finds_the_better_setting_and_its_command_confirms_it(command, 
 
     again = command("tune", best.with_name("config.yaml"), *SMALL[4:6], "reuse=false", "--json")
     assert again.summaries[0]["best"] == found["best"]
+    assert again.summaries[0]["tune_dir"] != found["tune_dir"] and best.exists()
 
 
 @pytest.mark.slow
@@ -65,6 +79,7 @@ def test_a_tuning_by_games_adjusts_for_luck_if_asked(command):
     raw, adjusted = (command(*words, f"luck_adjust={x}").summaries[0] for x in ("false", "true"))
     widths = [x["tune"]["strength_upper"] - x["tune"]["strength_lower"] for x in (raw, adjusted)]
     assert adjusted["quantity"] == "mean adjusted score" and widths[1] < 0.7 * widths[0]
+    assert reproduces(Tuning.open(Path(adjusted["tune_dir"])))
 
 
 @pytest.mark.slow
@@ -77,7 +92,7 @@ def test_the_untuned_settings_win_or_are_the_rival_in_the_confirmation(command, 
     assert found["confirm_against"] == rival and found["best"]["candidate.switch.threshold"] <= 2
     best = yaml.safe_load(Path(found["tune_dir"], "best.yaml").read_text())
     assert best["baseline" if start else "candidate"]["switch"]["threshold"] == start
-    _, saved = settings.load_tuning(Path(found["tune_dir"], "config.yaml"), [])
+    saved = settings.load_tuning(Request(Path(found["tune_dir"], "config.yaml")))
     assert saved.common.candidate.switch.threshold == start
 
 
@@ -91,7 +106,11 @@ def test_changing_the_file_of_any_choice_starts_a_new_study(command):
 
     first = tuned(*["value_v1"] * 3)
     assert tuned(*["value_v1"] * 3)["started"] == first["started"]
-    assert tuned("value_v1", "value_v1", "value_v2")["tune_dir"] != first["tune_dir"]
+    changed = tuned("value_v1", "value_v1", "value_v2")
+    assert changed["tune_dir"] != first["tune_dir"]
+    for name in "abc":  # the folder has a copy of each, whether it won or not
+        Path(f"{name}.npz").unlink()
+    assert reproduces(Tuning.open(Path(changed["tune_dir"])))
 
 
 @pytest.mark.slow
@@ -100,23 +119,67 @@ def test_a_study_is_not_reused_if_a_trials_policy_has_changed(command):
     words = "candidate=python", "candidate.target=mine.py:pick", "candidate.args.at=0,-1", "--json"
     [first] = command("tune", *SMALL[:6], *words).summaries
     assert command("tune", *SMALL[:6], *words).summaries[0]["started"] == first["started"]
-    file = Path(first["tune_dir"], "tune.json")
-    saved = read_checked_json(file)
-    saved["trials"][-1]["key"] = "of a policy that read another file"
-    file.write_bytes(as_checked_json(saved))
+    saved = Tuning.open(Path(first["tune_dir"]))
+    saved.summary["trials"][-1]["key"] = "of a policy that read another file"
+    saved.update(saved.summary, {})
     assert command("tune", *SMALL[:6], *words).summaries[0]["started"] != first["started"]
 
 
 @pytest.mark.slow
-def test_a_damaged_study_or_result_gives_one_line(command):
-    [found] = command("tune", *SMALL, *SPACE, "--json").summaries
-    result, study = (Path(found["tune_dir"], name) for name in ("tune.json", "study.json"))
-    result.write_text(result.read_text().replace('"fate"', '"fatd"', 1))
-    for file in (result, study):
-        result.rename(file)
-        done = command("tune", *SMALL, *SPACE)
-        assert done.status == 2 and done.err.count("\n") == 1
-        assert f"{file.name}: is damaged" in done.err
+def test_a_damaged_study_or_result_is_named_and_made_again(command):
+    class Interrupting(Observer):
+        def progress(self, *_):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tuned_from_python(*SMALL, *SPACE, observer=Interrupting())
+    for pattern, warning in ("unfinished/*", "is damaged"), ("*/*/tune", "has a damaged tune.json"):
+        [file] = Path("results").glob(f"{pattern}.json")
+        file.write_text(file.read_text().replace('"fate"', '"fatd"', 1))
+        done = command("tune", *SMALL, *SPACE, "--json")
+        assert warning in done.err and done.summaries[0]["tune"]["trials"] == 4
+
+
+@pytest.mark.slow
+def test_a_space_from_python_may_hold_functions(command):
+    policies = [
+        lambda position: position.legal_columns[0],
+        lambda x: x.legal_columns[-1],
+        "learned",
+    ]
+    tuning = tuned_from_python(*SMALL[:6], sweep={"candidate": policies})
+    assert list(tuning.table()["candidate"]) == ["learned", "<lambda>", "<lambda>"]
+
+
+@pytest.mark.slow
+def test_every_trial_is_valued_again_and_the_best_are_nested(command):
+    Path("start.yaml").write_text("defaults: [_self_]\ncandidate.salt: ${candidate.tapes}")
+    words = *SMALL[:-1], "candidate.tapes=range(2,14)", "audit.positions=64", "--json"
+    tuning = Tuning.open(Path(command("tune", "start.yaml", *words).summaries[0]["tune_dir"]))
+    table = tuning.table()
+    searched = table[table["gap"].isna()]
+    assert table["fate"][0] == "winner" and len(searched) == 5
+    assert searched["strength"].is_monotonic_decreasing
+    assert [each.name for each in tuning.view().children] == [f"trial {x}" for x in table["trial"]]
+    assert reproduces(tuning)
+
+    tuning.summary["search_leader"] = None  # which released tunings lack
+    tuning.summary["trials"][(second := table["trial"][1]) - 1]["gap"] += 1
+    again = records.reproduce(tuning, ["workers=1"], Observer())
+    assert [row["figure"] for row in again.rows if not row["same"]] == [f"trial {second} gap"]
+
+
+@pytest.mark.slow
+def test_released_tunings_open_reproduce_and_compare():
+    sample = Tuning.open(next(SAMPLES.glob("2/tunings/*/")))
+    assert reproduces(sample) and len(sample.figures()) == 4
+    findings = [Tuning.open(each) for each in sorted(ROOT.glob("results/findings/tunings/*"))]
+    for each in findings:
+        strengths = [child.tracked.metrics["tune/strength"] for child in each.view().children]
+        assert len(strengths) == 24 and strengths[0] == each.summary["tune"]["strength"]
+        assert set(each.view().charts()) == {"cost", *each.summary["best"]}
+    table = records.compare([*findings, sample], pytest.fail).table()
+    assert list(table["tuning"]) == [sample.folder.name, "champion_fast_v2", "wide"]
 
 
 @pytest.mark.slow
@@ -124,22 +187,23 @@ def test_a_killed_study_carries_on(command, tmp_path):
     held = (  # at its first save
         "import sys, time\n"
         "from experiments import cli\n"
-        "from experiments.cli.terminal.laboratory import TuningDisplay\n"
-        "TuningDisplay.spent = lambda *_: time.sleep(600)\n"
+        "from experiments.cli.observer import Terminal\n"
+        "Terminal.progress = lambda *_: time.sleep(600)\n"
         "cli.main(sys.argv[1:])"
     )
     words = "tune", *SMALL, *SPACE
 
     def saved():
         with suppress(StopIteration):
-            return json.loads(next(tmp_path.glob("results/*/*/study.json")).read_text())
+            return json.loads(next(tmp_path.glob("results/unfinished/*.json")).read_text())
 
     with started("-c", held, *words, cwd=tmp_path) as process:
         before = wait_for(lambda: saved() or process.poll())
         assert "already tuning" in command(*words).err
+    assert not Path("results/tunings").exists()
     [found] = command(*words, "--json").summaries
     assert found["started"] == before["started"] and found["tune"]["trials"] == 4
-    assert found["tune"]["cpu_seconds"] > before["spent"] > 0
+    assert found["tune"]["cpu_seconds"] > before["state"]["spent"] > 0
     assert found["best"]["candidate.outcome.tail_weight"] == 1
 
 
@@ -185,6 +249,6 @@ def test_bad_settings_are_refused_before_anything_is_written(command, words, mes
 
 
 def test_a_missing_optuna_is_named(command, monkeypatch):
-    monkeypatch.setattr(settings, "find_spec", lambda name: None)
+    monkeypatch.setattr(kind, "find_spec", lambda name: None)
     done = command("tune", *SPACE)
     assert done.status == 2 and "pip install 'drop7[tune]'" in done.err
