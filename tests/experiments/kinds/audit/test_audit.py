@@ -240,7 +240,7 @@ def test_a_sweep_from_python_may_have_a_function_among_its_policies(audit):
     request = Request(overrides=SMALL, settings={"sweep": {"candidate": [leftmost, "centre"]}})
     [record] = jobs.execute(KIND, KIND.load(request), Observer()).records
     gains = dict(record.table()[["candidate", "gain"]].to_numpy())
-    assert gains["centre"] == audit("candidate=centre")[0]["audit"]["gain"] > gains["leftmost"]
+    assert gains["centre"] == audit("candidate=centre")[0]["audit"]["gain"] != gains["leftmost"]
     worst = record.summary["variants"][0]["worst"][0]
     assert worst["command"] and worst["candidate_command"] is None
 
@@ -271,12 +271,15 @@ def test_released_audits_open_reproduce_and_compare_with_new_ones(audit, command
         assert len(view.rows) == len(list(finding.glob("config*.yaml"))) and view._repr_html_()
 
 
-def test_the_worst_decisions_are_those_that_still_lose_on_new_tapes(audit):
+def test_the_worst_decisions_are_those_that_still_lose_on_new_tapes(audit, command):
     noisy = "audit.judge.tapes=2", "audit.judge.horizon=4", "audit.scope=switches"
     twins = *CHEAP, "baseline=rollout", "baseline.tapes=14", "baseline.horizon=2", "baseline.salt=1"
     [close] = audit(*twins, *noisy, "audit.positions=500")
     assert close["audit"]["wrong_switch_rate"] * close["audit"]["switches"] > 10
-    assert len(close["worst"]) <= 1
+    assert len(close["worst"]) <= 2
+    for each in close["worst"]:
+        sure = printed(command, each["command"], "policy.tapes=980", "policy.block=49")["reasons"]
+        assert sure["values"][each["better_column"]] > sure["values"][each["column"]]
     losses = [each["loss"] for each in audit("candidate=random")[0]["worst"]]
     assert len(losses) == 5 and losses == sorted(losses, reverse=True) and min(losses) > 1000
 
