@@ -45,8 +45,9 @@ def named(summary: Summary) -> Named:
 def method(variants: Sequence[Summary]) -> list[str]:
     """Say in a sentence what was judged, and how. A sweep may need several."""
     sentences = (
-        f"Over {each['policies']['baseline']}, on {count(each['audit']['positions'], 'position')} "
-        f"from {count(each['audit']['games'], 'game')} of {each['policies']['player']}, judged on "
+        f"An audit over {each['policies']['baseline']}, on "
+        f"{count(each['audit']['positions'], 'position')} from "
+        f"{count(each['audit']['games'], 'game')} of {each['policies']['player']}, judged on "
         f"{judge['tapes']} tapes of {count(judge['horizon'], 'move')} by {judge['continuation']}."
         for each in variants
         for judge in [each["judge"]]
@@ -58,11 +59,13 @@ def conclusion(summary: Summary) -> list[Text]:
     """Say what the best variant gains, and how many of its rivals are shown to be behind it."""
     best, *others = ranked(summary)
     rivals = [each for each in others if each["group"] == best["group"]]
-    gain = f"{with_bounds(best['audit'], 'gain')} points a move"
-    text = f"{name_of(best)} gains {gain} over {best['policies']['baseline']}."
+    # The bounds of a gain do not allow for its having been picked as the best.
+    figures = best["audit"]
+    gain = number(figures["gain"], signed=True) if rivals else with_bounds(figures, "gain")
+    text = f"{name_of(best)} gains {gain} points a move over {best['policies']['baseline']}."
     if rivals:
         behind = sum((each["audit"]["gap_upper"] or 0) < 0 for each in rivals)
-        text += f" It is the best, and is shown to beat {behind} of {count(len(rivals), 'rival')}."
+        text += f" It leads, and is shown to beat {behind} of {count(len(rivals), 'rival')}."
     apart = "Variants with other positions or another judge are ranked apart, further down."
     return [Text(text, id="conclusion"), *[Text(apart, "note")] * (len(rivals) < len(others))]
 
@@ -74,7 +77,7 @@ def bounds_caveats(figures: Summary) -> list[str]:
 
 
 def gains_table(variants: Named) -> Table:
-    """Tabulate each variant's gain, regret, switches and cost."""
+    """Tabulate each variant's gain, regret and cost."""
     everyones = [each["audit"] for each in variants.values()]
     has_gaps = any("gap" in each for each in everyones)
     has_baselines = len({each["policies"]["baseline"] for each in variants.values()}) > 1
@@ -86,7 +89,6 @@ def gains_table(variants: Named) -> Table:
             with_bounds(figures, "gain"),
             *[_gap(figures)] * has_gaps,
             with_bounds(figures, "regret", signed=False),
-            *(_percent(figures[f"{kind}switch_rate"]) for kind in ("", "wrong_", "missed_")),
             f"{figures['ms_per_move']:.3g}",
         ]
         for name, variant, figures in zip(names, variants.values(), everyones, strict=True)
@@ -94,15 +96,13 @@ def gains_table(variants: Named) -> Table:
     headers = [*factors, *["over"] * has_baselines, "gain", *["gap to best"] * has_gaps, "regret"]
     notes = [
         "Points a move, with one-sided 95% bounds in brackets. The game is their unit.",
-        "Wrong is a share of the switches, and missed a share of the other decisions.",
         *["A negative regret means that the policy beats a player with half of the judge's tapes."]
         * any((each["regret"] or 0) < 0 for each in everyones),
         *["The gaps are paired, and their bounds hold all at once. #N is config-N.yaml."]
         * has_gaps,
         *[_NO_BOUNDS] * any(map(bounds_caveats, everyones)),
     ]
-    headers += ["switches", "wrong", "missed", "ms a move"]
-    return Table(headers, rows, len(factors) + has_baselines, notes, "gains")
+    return Table([*headers, "ms a move"], rows, len(factors) + has_baselines, notes, "gains")
 
 
 def _by_factor(variants: Named) -> tuple[list[str], list[list[str]]]:
@@ -118,10 +118,11 @@ def _by_factor(variants: Named) -> tuple[list[str], list[list[str]]]:
 
 
 def switches_table(variants: Named) -> Table:
-    """Tabulate what each variant expected of its switches, and whether its bounds held."""
+    """Tabulate how often each variant switched, what it expected, and whether its bounds held."""
     rows = [
         [
-            name,
+            _short(name),
+            *(_percent(figures[f"{kind}switch_rate"]) for kind in ("", "wrong_", "missed_")),
             number(figures["predicted_per_switch"], signed=True),
             number(figures["gain_per_switch"], signed=True),
             number(figures["judge_error"]),
@@ -132,10 +133,20 @@ def switches_table(variants: Named) -> Table:
         for name, variant in variants.items()
         for figures in [variant["audit"]]
     ]
-    headers = ["", "predicted", "judged", "judge's error", "confidence"]
+    headers = [
+        "",
+        "switches",
+        "wrong",
+        "missed",
+        "predicted",
+        "judged",
+        "judge's error",
+        "confidence",
+    ]
     notes = [
-        "Points a switch: a decision that differs from the baseline's. The policy's own values "
-        "predict its gain.",
+        "A switch is a decision that differs from the baseline's. Wrong is a share of the "
+        "switches, and missed a share of the other decisions.",
+        "Gains are in points a switch, as predicted by the policy's own values and as judged.",
         "A bound held if the judged gain reached it. In brackets is the share that a true bound "
         "would show, given the judge's own error.",
     ]

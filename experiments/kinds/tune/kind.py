@@ -77,7 +77,8 @@ class _Tuner:
     def tune(self) -> Iterator[Tuning]:
         """Yield the job's latest tuning if that still stands, and otherwise a new one."""
         luck = self._config.luck_adjust and code_hash("experiments.playing.luck")
-        mark = digest([self._resolved, [query.key for query in self._queries], luck])
+        space = [each.text for each in self._job.space.dimensions.values()]
+        mark = digest([self._resolved, space, [query.key for query in self._queries], luck])
         place = self._workspace.results_dir / Tuning.PLACE
         # No study replaces another, since each may take its own course.
         folders = (place / f"{slug(self._job.name)}-{digest([mark, n])[:8]}" for n in count())

@@ -178,7 +178,7 @@ def _effort(summary: Summary) -> str:
     dropped = {"too costly": figures["too_costly"], "invalid": figures["invalid"]}
     aside = ", ".join(f"{amount:,} {fate}" for fate, amount in dropped.items() if amount)
     return (
-        f"{count(figures['trials'], 'trial')}{aside and f' ({aside})'} took "
+        f"A tuning of {count(figures['trials'], 'trial')}{aside and f' ({aside})'}, which took "
         f"{figures['cpu_seconds']:,.0f} of {figures['budget']:,.0f} CPU seconds."
     )
 
@@ -219,7 +219,7 @@ def _finalists_table(summary: Summary) -> Table:
 
 def _sections(summary: Summary) -> Iterator[Section]:
     drawn = [trial for trial in reversed(_ranked(summary)) if "strength" in trial]  # best on top
-    yield Section("Strength and cost", [_cost_chart(summary, drawn)])
+    yield Section("The trials", [_cost_chart(summary, drawn)])
     note = Text("The other settings vary too, and later trials crowd around the best ones.", "note")
     charts = (_setting_chart(summary, drawn, key) for key in summary["best"])
     yield Section("Strength against each setting", [note, *charts])

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 from drop7.errors import SettingError, check_choice, check_finite, check_whole
 from experiments.config.load import Job, Request
+from experiments.config.models import models_beside
 from experiments.config.notation import brief, with_paths
 from experiments.config.sources import Sources
 from experiments.kinds.audit.settings import (
@@ -141,6 +143,12 @@ class Space:
         distinct = {tuple(draws.values()): draws for draws in points}
         return [self.load(draws).common for draws in distinct.values()]
 
+    def copies(self, key: str) -> list[str]:
+        """List what a saved config calls each of the files that the setting `key` may name."""
+        choices = self.dimensions[key].choices if key in self.dimensions else ()
+        points = [self.valid_draws({key: at}) for at in range(len(choices))] or [self.valid_draws()]
+        return [brief(_value_of(key, self.load(each).variants[0].resolved)) for each in points]
+
     def valid_draws(self, given: Mapping[str, float] = {}) -> Draws:
         """Find a valid point that has the `given` draws, or raise the first fault that was met."""
         chance = random.Random(0)
@@ -181,8 +189,13 @@ def load_tuning(request: Request) -> TuningJob:
     listed = {key: listing(values) for key, values in axes.items()}
     space = _space(request, listed, words)
     texts, named = space.load(space.valid_draws()).common.tune.space, listed | dict(words)
-    words = [(key, f"{key}={text}") for key, text in texts.items() if key not in named] + words
-    space = _space(request, listed, words)
+    earlier, folder = [], request.file.parent if request.file else Path()
+    for key, text in (each for each in texts.items() if each[0] not in named):
+        if _names_file(key) and (found := read_dimension(f"{key}={text}")[1]):
+            listed[key] = listing(models_beside(list(found.choices), folder, key))
+        else:
+            earlier.append((key, f"{key}={models_beside(text, folder, key)}"))
+    space = _space(request, listed, words := earlier + words)
     if not any(each.low < each.high for each in space.dimensions.values()):
         example = "candidate.tapes=14,49,98 or 'candidate.horizon=int(interval(2,8))'"
         raise SettingError("tune", f"needs a setting with several values, as in {example}")
@@ -198,9 +211,14 @@ def load_tuning(request: Request) -> TuningJob:
         for key, word in words
         if "=" in word and f"{key}.".startswith(within)
     }
+    texts |= {key: ",".join(space.copies(key)) for key in texts if _names_file(key)}
     resolved = variant.resolved | {"tune": variant.resolved["tune"] | {"space": texts}}
     shared = replace(variant, resolved=resolved, varied={})
     return TuningJob(**vars(replace(job, variants=[shared], swept=[])), space=space)
+
+
+def _names_file(key: str) -> bool:
+    return key.endswith((".model", ".target")) and ".args." not in key
 
 
 def _tuned(words: Words) -> dict[str, Dimension]:

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from experiments import jobs, records
+from experiments import records, run_audit
 from experiments.config.load import Request
-from experiments.kinds.audit.kind import KIND
 from experiments.kinds.audit.queries import QueryRunner, RecheckQuery
 from experiments.kinds.audit.record import Audit
 from experiments.kinds.audit.settings import load_audit
@@ -237,8 +236,7 @@ def test_a_sweep_from_python_may_have_a_function_among_its_policies(audit):
     def leftmost(position):
         return position.legal_columns[0]
 
-    request = Request(overrides=SMALL, settings={"sweep": {"candidate": [leftmost, "centre"]}})
-    [record] = jobs.execute(KIND, KIND.load(request), Observer()).records
+    record = run_audit(*SMALL, sweep={"candidate": [leftmost, "centre"]})
     gains = dict(record.table()[["candidate", "gain"]].to_numpy())
     assert gains["centre"] == audit("candidate=centre")[0]["audit"]["gain"] != gains["leftmost"]
     worst = record.summary["variants"][0]["worst"][0]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from experiments import jobs, records
+from experiments import records, run_tuning
 from experiments.config.load import Request
 from experiments.kinds.tune import kind, settings
 from experiments.kinds.tune.record import Tuning
@@ -28,11 +28,6 @@ SPACE = ("candidate.outcome.tail_weight=0,1", "candidate.outcome.fade=0.9,1")
 
 def reproduces(tuning):
     return records.reproduce(tuning, ["workers=1"], Observer()).matches
-
-
-def tuned_from_python(*words, observer=None, **keywords):
-    job = kind.KIND.load(Request(overrides=words, settings=keywords))
-    return jobs.execute(kind.KIND, job, observer or Observer()).records[0]
 
 
 @pytest.mark.slow
@@ -111,6 +106,9 @@ def test_changing_the_file_of_any_choice_starts_a_new_study(command):
     for name in "abc":  # the folder has a copy of each, whether it won or not
         Path(f"{name}.npz").unlink()
     assert reproduces(Tuning.open(Path(changed["tune_dir"])))
+    saved = settings.load_tuning(Request(Path(changed["tune_dir"], "config.yaml")))
+    models = {point.candidate.loaded.hash for point in saved.space.landmarks}
+    assert models == {load_model(name).hash for name in ("value_v1", "value_v2")}
 
 
 @pytest.mark.slow
@@ -132,7 +130,7 @@ def test_a_damaged_study_or_result_is_named_and_made_again(command):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        tuned_from_python(*SMALL, *SPACE, observer=Interrupting())
+        run_tuning(*SMALL, *SPACE, observer=Interrupting())
     for pattern, warning in ("unfinished/*", "is damaged"), ("*/*/tune", "has a damaged tune.json"):
         [file] = Path("results").glob(f"{pattern}.json")
         file.write_text(file.read_text().replace('"fate"', '"fatd"', 1))
@@ -147,7 +145,7 @@ def test_a_space_from_python_may_hold_functions(command):
         lambda x: x.legal_columns[-1],
         "learned",
     ]
-    tuning = tuned_from_python(*SMALL[:6], sweep={"candidate": policies})
+    tuning = run_tuning(*SMALL[:6], sweep={"candidate": policies})
     assert list(tuning.table()["candidate"]) == ["learned", "<lambda>", "<lambda>"]
 
 
