@@ -73,6 +73,7 @@ class Laboratory:
 
     def __init__(self, workspace: Workspace, *, quiet: bool = False) -> None:
         self.workspace, self._quiet = workspace, quiet
+        _ = workspace.store  # which makes results_dir, or refuses it
         self.store = QueryStore(workspace, self._advanced)
         self._checked: set[int] = set()  # ids of policies, which the workspace keeps alive
 

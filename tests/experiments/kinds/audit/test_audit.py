@@ -388,3 +388,12 @@ def test_bad_settings_are_refused_before_anything_is_written(command, word, mess
     done = command("audit", word)
     assert (done.status, Path("results").exists()) == (2, False)
     assert message in done.err
+
+
+def test_a_results_dir_that_cannot_be_made_is_refused(command, monkeypatch):
+    def mkdir(path, *_, **__):
+        raise PermissionError(13, "Permission denied", str(path))
+
+    monkeypatch.setattr(Path, "mkdir", mkdir)
+    done = command("audit", *SMALL)
+    assert done.status == 2 and "results_dir: cannot make" in done.err
