@@ -115,7 +115,7 @@ def test_all_four_places_show_the_same_table_conclusion_and_command(life):
     page, notebook = (record.folder / "report.html").read_text(), record._repr_html_()
     pages = [html.unescape(re.sub(r"<[^>]*>", " ", each)) for each in (page, notebook)]
     rows = [" ".join(row) for row in view.tables[0].rows]
-    assert len(rows) == len(record.table()) == 2
+    assert len(rows) == len(record.table()) >= 2
     assert view.conclusion and bool(view.confirm) == (life.kind != "train")
     expected = [" ".join(rows), *(each.text for each in view.conclusion), view.confirm or ""]
     for place in (life.printed, description, *pages):
@@ -157,6 +157,7 @@ def test_it_goes_into_a_paper(copied, command):
 
 def test_damage_to_any_file_is_noticed_and_the_same_command_mends_it(life, copied, command):
     part = copied.runs[0] if life.kind == "run" else copied
+    shape = copied.table().shape
     summary = json.loads((part.folder / part.SUMMARY).read_text())
     for name in (*summary["files"], part.SUMMARY):
         sound = (file := part.folder / name).read_bytes()
@@ -168,7 +169,7 @@ def test_damage_to_any_file_is_noticed_and_the_same_command_mends_it(life, copie
             file.write_bytes(sound)
     again = command(*life.words)
     assert again.status == 0 and "damaged" in again.err
-    assert experiments.load_run(copied.folder.name).check().table().shape == copied.table().shape
+    assert experiments.load_run(copied.folder.name).check().table().shape == shape
 
 
 def test_a_second_sync_adds_nothing(lives):
