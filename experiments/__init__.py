@@ -6,7 +6,8 @@ from drop7.lazy import lazy_names
 from experiments.errors import RunError
 
 if TYPE_CHECKING:
-    from experiments.api import (
+    from experiments.api.results import plan, report, reproduce
+    from experiments.api.work import (
         Runs,
         compare,
         load_policy,
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
         run_training,
         run_tuning,
     )
-    from experiments.api_runs import plan, reproduce
     from experiments.kinds.run.record import Run
     from experiments.reports.view import View
     from experiments.storage.record import Record
@@ -37,6 +37,7 @@ __all__ = [
     "load_run",
     "load_runs",
     "plan",
+    "report",
     "reproduce",
     "run_audit",
     "run_experiment",
@@ -51,7 +52,8 @@ _HOMES = {
     "Run": "kinds.run.record",
     "View": "reports.view",
     "explain": "viewer.explain",
-    "plan": "api_runs",
-    "reproduce": "api_runs",
+    "plan": "api.results",
+    "report": "api.results",
+    "reproduce": "api.results",
 }
-__getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "api") | _HOMES)
+__getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "api.work") | _HOMES)

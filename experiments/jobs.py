@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from experiments.config.load import Job, Request
 from experiments.playing.observer import Observer
@@ -56,18 +56,12 @@ class Kind(Generic[C]):
     compare: Callable[[Sequence[Any], bool, Warn], View] | None = None
 
 
-class Outcome(NamedTuple):
-    """What a job came to."""
-
-    records: list[Record]
-
-
 def execute(
     kind: Kind[C],
     job: Job[C],
     observer: Observer,
     each: Callable[[Record], None] = lambda record: None,
-) -> Outcome:
+) -> list[Record]:
     """Do a `job`, and return its whole results, without their parts.
 
     Every record gets its page, and goes to the `observer`, to MLflow and to `each`.
@@ -94,7 +88,7 @@ def execute(
             raise
     if link:
         observer.logged(link)
-    return Outcome(whole)
+    return whole
 
 
 def _write_page(record: Record, observer: Observer) -> None:

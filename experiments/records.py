@@ -13,10 +13,9 @@ from experiments.config.catalogue import names
 from experiments.kinds import KINDS, kind_named
 from experiments.playing.observer import Observer
 from experiments.reports.view import View
-from experiments.storage.record import Damaged, Record, Warn, results_folder, slug
+from experiments.storage.record import FINDINGS, Damaged, Record, Warn, results_folder, slug
 from experiments.utils.text import suggest
 
-FINDINGS = "findings"  # the folder of a clone's results_dir that holds the manual's records
 # A damaged record is still known by its folder's name, which holds its own.
 _ID = re.compile(r"\d{8}-\d{6}-(.+)-[0-9a-f]{6}|(.+)-(?:[0-9a-f]{8}|[0-9a-f]{10})")
 

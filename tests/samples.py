@@ -80,6 +80,12 @@ def refuse_impure(config, warn):
         purity.refuse_impure(arm, policy, config.rules, warn)
 
 
+def impure_arms(config, games, warn):
+    rules, tapes = config.rules, config.tape.source
+    arms = config.arms.items()
+    return [arm for arm, x in arms if not purity.repeats(arm, x, rules, tapes, games.get(arm), warn)]
+
+
 def parts(position):
     return position.board, position.disc, position.countdown
 

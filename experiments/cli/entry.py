@@ -21,22 +21,23 @@ from experiments.kinds import KINDS
 from experiments.utils.text import printable, suggest
 from experiments.workers import keep_workers
 
+# The module of `commands` that has each function NAME_command, and what that does.
 COMMANDS = {
-    **KINDS,
-    "plan": "work out the games and the time that an experiment needs",
-    "seeds": "list the seeds that were played, or hand out a fresh block",
-    "reproduce": "play a published finding or a saved run again, and compare",
-    "export": "write a policy's decisions, or a saved run's, as a table",
-    "list": "list the policies, gates and experiments",
-    "report": "rebuild a run's report.html",
-    "compare": "set runs or a sweep side by side",
-    "ui": "browse the runs in MLflow",
-    "sync": "log to MLflow the runs that it lacks",
-    "replay": "step through both arms' games on one seed",
-    "explain": "show why a policy chooses a column",
-    "play": "play a game yourself, with hints",
-    "serve": "answer as a D7P engine on standard input and output",
-    "bench": "measure speed and memory on this machine",
+    **{name: ("job", summary) for name, summary in KINDS.items()},
+    "plan": ("preparing", "work out the games and the time that an experiment needs"),
+    "seeds": ("preparing", "list the seeds that were played, or hand out a fresh block"),
+    "list": ("preparing", "list the policies, gates and experiments"),
+    "compare": ("results", "set results side by side, or write them for a paper"),
+    "reproduce": ("results", "repeat a published finding or a saved result, and compare"),
+    "report": ("results", "rebuild a result's report.html"),
+    "export": ("results", "write a policy's decisions, or a saved run's, as a table"),
+    "ui": ("ui", "browse the results in MLflow"),
+    "sync": ("sync", "log to MLflow the results that it lacks"),
+    "replay": ("viewing", "step through both arms' games on one seed"),
+    "explain": ("viewing", "show why a policy chooses a column"),
+    "play": ("viewing", "play a game yourself, with hints"),
+    "serve": ("viewing", "answer as a D7P engine on standard input and output"),
+    "bench": ("bench", "measure speed and memory on this machine"),
 }
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -90,7 +91,7 @@ def _tune_process() -> None:
 @keep_workers()
 def _dispatch(words: list[str]) -> int:
     if not words or words[0] in ("-h", "--help", "help"):
-        lines = (f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+        lines = (f"  {name:<11}{summary}" for name, (_, summary) in COMMANDS.items())
         print(_HELP.format(commands="\n".join(lines)))
         return 0
     if words[0] == "--version":
@@ -100,11 +101,11 @@ def _dispatch(words: list[str]) -> int:
         return 0
     if words[0] not in COMMANDS:
         raise SettingError(words[0], f"is not a command; {suggest(words[0], COMMANDS)}")
-    if words[0] in KINDS:
-        return import_module("experiments.cli.commands.job").main(words[0], words[1:])
-    if words[0] in ("explain", "replay", "play", "serve"):
-        return getattr(import_module("experiments.cli.commands.viewing"), words[0])(words[1:])
-    return import_module(f"experiments.cli.commands.{words[0]}").main(words[1:])
+    name, *arguments = words
+    module = import_module(f"experiments.cli.commands.{COMMANDS[name][0]}")
+    if name in KINDS:
+        return module.job_command(name, arguments)
+    return (getattr(module, f"{name}_command", None) or module.main)(arguments)
 
 
 def _status(error: BaseException) -> int:

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from drop7.errors import SettingError
-from experiments.config.limits import check_work
-from experiments.config.luck import Effort, fill_in_luck, luck_worth
+from experiments.config.costs import Effort, check_work, fill_in_luck, luck_worth
 from experiments.config.overrides import DELETE
 from experiments.config.resolve import Resolved, Resolver
 from experiments.config.schema import COMMAND_SETTINGS, MAX_GAMES, Config, Seeds, Site, seed_text

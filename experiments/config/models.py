@@ -58,7 +58,7 @@ def models_beside(value: Any, folder: Path, setting: str = "") -> Any:
         return [models_beside(item, folder, setting) for item in value]
     *owners, name = setting.split(".")
     # A subclass of str is an interpolation, whose path is not known yet.
-    if type(value) is not str or {"tags", "args"} & set(owners):
+    if type(value) is not str or {"tags", "args"} & set(owners) or ".tune.space." in setting:
         return value
     if name == "model" and value not in shipped_models() and os.path.isfile(folder / value):  # noqa: PTH113
         return str(folder / value)

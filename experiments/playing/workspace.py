@@ -17,8 +17,7 @@ from experiments.errors import RunError
 from experiments.playing import purity
 from experiments.playing.batch import GameSource
 from experiments.playing.checkpoint import Checkpoint
-from experiments.playing.observer import Observer
-from experiments.playing.progress import Meter, Progress
+from experiments.playing.observer import Meter, Observer, Progress
 from experiments.playing.scheduler import GamePool, Report
 from experiments.storage.fingerprint import Fingerprint, fingerprint, may_reuse, user_code_parts
 from experiments.storage.game_store import GameStore

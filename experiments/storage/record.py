@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 CONFIG, REPORT = "config.yaml", "report.html"
+FINDINGS = "findings"  # the folder of a clone's results_dir that holds the manual's records
 _TEXT = (".yaml", ".csv", ".json", ".py")  # whose line ends git or a mail program may change
 _FIRST_CHECKED = 2  # no summary of format 1 has hashes
 
@@ -240,7 +241,7 @@ def _file_hash(file: Path) -> str:
 
 def config_text(config: Mapping[str, Any], command: str) -> str:
     """Return a config file for `drop7 COMMAND`. A part that occurs twice is written out twice."""
-    header = f"# Every setting, for: drop7 {command} THIS_FILE\n"
+    header = f"# Every setting. The command `{command}` of drop7 takes this file.\n"
     plain = json.loads(json.dumps(config))
     return header + yaml.safe_dump(plain, sort_keys=False, allow_unicode=True)
 
@@ -286,7 +287,7 @@ def command_on(record: Record, command: str, file: str = "", *settings: str) -> 
     """Return `drop7 COMMAND` on a `record` or on one `file` of it, in the record's results_dir."""
     folder = record.folder.absolute()
     words = ["drop7", command, shell_path(folder / file), *map(shell_word, settings)]
-    if folder.parent.name == record.PLACE:
+    if folder.parent.name == record.PLACE and folder.parent.parent.name != FINDINGS:
         words.append(f"results_dir={shell_path(folder.parent.parent)}")
     return " ".join(words)
 

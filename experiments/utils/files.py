@@ -11,7 +11,6 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -49,6 +48,7 @@ def write_file(path: Path, pieces: Iterable[str | bytes]) -> None:
 
 
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+_has_locks: set[Path] = set()
 
 
 def file_lock(path: Path, timeout: float = -1) -> FileLock:
@@ -57,7 +57,6 @@ def file_lock(path: Path, timeout: float = -1) -> FileLock:
     return FileLock(path, timeout=timeout)
 
 
-@cache
 def require_locks(folder: Path) -> None:
     """Refuse a `folder` on a file system without locks, which would look for ever taken."""
     if os.name != "posix":
@@ -65,6 +64,8 @@ def require_locks(folder: Path) -> None:
     import fcntl
 
     existing = next(each for each in (folder, *folder.absolute().parents) if each.is_dir())
+    if (place := existing.resolve()) in _has_locks:
+        return
     try:
         for lock in (fcntl.flock, fcntl.lockf):  # filelock's kind, and SQLite's
             with tempfile.TemporaryFile(dir=existing) as trial:
@@ -73,6 +74,7 @@ def require_locks(folder: Path) -> None:
         if error.errno in _NO_LOCKS:
             problem = f"{existing} is on a file system without locks ({error.strerror})"
             raise SettingError("results_dir", f"{problem}; choose a folder on another") from None
+    _has_locks.add(place)
 
 
 class ProcessLocks:

@@ -176,7 +176,7 @@ SECTIONS: dict[str, Callable[[], Lines]] = {
 }
 
 
-def bench(argv: list[str]) -> int:
+def bench_command(argv: list[str]) -> int:
     """Run the command with the arguments `argv`, and return its exit status."""
     listing = "\n".join(f"  {name:<9}{section.__doc__}" for name, section in SECTIONS.items())
     parser = Parser("bench", "[SECTION ...]", _DESCRIPTION, _EPILOG.format(sections=listing))
@@ -207,6 +207,3 @@ def _processor() -> str:
     info = Path("/proc/cpuinfo")
     found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return f"{found[1] if found else platform.machine()} ({get_host_cpu_name()})"
-
-
-main = bench

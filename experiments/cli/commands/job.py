@@ -1,4 +1,4 @@
-"""The command of every kind of job: `drop7 run`, `audit`, `tune`, `train`."""
+"""The command of every kind of job: `drop7 run`, `audit`, `tune` and `train`."""
 
 import argparse
 from importlib import import_module
@@ -7,7 +7,7 @@ from experiments.cli.arguments import Parser, file_and_overrides, previewed
 from experiments.config.catalogue import chosen_dir
 
 
-def main(name: str, argv: list[str]) -> int:
+def job_command(name: str, argv: list[str]) -> int:
     """Run the command of the kind `name` with the arguments `argv`, and return its exit status."""
     package = import_module(f"experiments.kinds.{name}")
     usage = "[-m] [FILE.yaml] [SETTING=VALUE ...] [--json]"
@@ -25,7 +25,7 @@ def main(name: str, argv: list[str]) -> int:
         previewed(kind_named(name).load(Request(file, overrides, arguments.multirun)), arguments)
         return 0
 
-    from experiments.api import run_job
+    from experiments.api.work import run_job
     from experiments.cli.observer import Terminal
 
     results = run_job(

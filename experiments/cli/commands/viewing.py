@@ -110,7 +110,7 @@ examples:
   printf 'position startpos next 3 rise 5\\ngo\\n' | drop7 serve candidate=fair"""
 
 
-def explain(argv: list[str]) -> int:
+def explain_command(argv: list[str]) -> int:
     """Show each column's value in one position, and why a policy chooses one."""
     usage = "(BOARD | RUN SEED MOVE) [SETTING=VALUE ...] [--json] [--out FILE]"
     parser = _parser("explain", usage, _EXPLAIN, _EXPLAIN_EPILOG)
@@ -156,7 +156,7 @@ def explain(argv: list[str]) -> int:
     return 0
 
 
-def replay(argv: list[str]) -> int:
+def replay_command(argv: list[str]) -> int:
     """Write a page that steps through both arms' games on one seed."""
     usage = "RUN SEED [results_dir=PATH] [--ask WHERE] [--out FILE]"
     parser = _parser("replay", usage, _REPLAY, _REPLAY_EPILOG)
@@ -199,7 +199,7 @@ def replay(argv: list[str]) -> int:
     return 0
 
 
-def play(argv: list[str]) -> int:
+def play_command(argv: list[str]) -> int:
     """Play a game in the terminal or a browser, with hints and a rival on its tape."""
     usage = "[SETTING=VALUE ...] [--coach] [--web [--port N]]"
     parser = _parser("play", usage, _PLAY, _PLAY_EPILOG)
@@ -253,7 +253,7 @@ def play(argv: list[str]) -> int:
     return 0
 
 
-def serve(argv: list[str]) -> int:
+def serve_command(argv: list[str]) -> int:
     """Run the candidate as a D7P engine on standard input and output."""
     parser = _parser("serve", "[FILE.yaml] [SETTING=VALUE ...]", _SERVE, _SERVE_EPILOG)
     file, overrides = file_and_overrides(parser.parse_intermixed_args(argv).words)

@@ -6,7 +6,7 @@ from typing import Literal, cast
 
 from drop7.errors import SettingError, check_choice, check_whole
 from drop7.rules import MAX_STRATA
-from experiments.config.limits import check_work
+from experiments.config.costs import check_work
 from experiments.config.load import Job, Request, Variant, load_job
 from experiments.config.models import model_users
 from experiments.config.overrides import parse_overrides

@@ -15,8 +15,8 @@ from filelock import FileLock
 from drop7 import SettingError
 from drop7.errors import IllegalMove
 from drop7.replaying import replay
+from experiments.config.costs import stand_in
 from experiments.config.load import Variant, load_job
-from experiments.config.luck import stand_in
 from experiments.config.models import model_copies, model_hashes, models_beside
 from experiments.config.schema import Config, Site
 from experiments.gates.standard import standard_of, with_judged_bounds

@@ -152,7 +152,7 @@ def play(repeat: Repeat | Damaged, observer: Observer, save: Path | None = None)
     name, standard = repeat.expected.name, repeat.expected.standard
     kind = replace(PLAYING, work=lambda job, space: Runner(job, space, name, standard).records())
     try:
-        (fresh,) = execute(kind, repeat.job, observer).records
+        (fresh,) = execute(kind, repeat.job, observer)
     except RunError as error:
         return _unfinished(name, error)
     reproduction = compare(repeat.expected, cast(Run, fresh))

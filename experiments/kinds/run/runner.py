@@ -25,8 +25,7 @@ from experiments.kinds.run.registration import (
     luck_plan,
 )
 from experiments.playing.luck import Terms, adjust_arms
-from experiments.playing.observer import Observer
-from experiments.playing.progress import Progress
+from experiments.playing.observer import Observer, Progress
 from experiments.playing.workspace import Played, Workspace
 from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import summarise

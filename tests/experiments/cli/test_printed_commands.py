@@ -57,7 +57,7 @@ def test_the_commands_of_a_sweep_and_of_its_mlflow_runs(paste, capfd):
     notes = [run["tags"].get("mlflow.note.content", "") for run in stored_runs(Path(RESULTS))]
     described = commands_in("\n".join(notes))
     assert "reproduce" in kinds(described)
-    assert paste(described).count("reproduced: all") == 2
+    assert paste(described).count("reproduced: all") == 4  # each run alone, and in its sweep
 
     paste([each for each in printed if kinds([each]) != {"ui"}])
     (confirmation,) = (run for run in load_runs(RESULTS) if not run.summary["sweep"])
@@ -83,8 +83,7 @@ def test_the_commands_of_a_report_and_of_a_replay_page(paste, capfd):
     words = f"{ROLLOUT} gate=better luck_adjust=true tracking.enabled=false --json"
     folder = Path(json.loads(run_in_bash(f"drop7 run {words}", capfd))["run_dir"])
     page = (folder / "report.html").read_text()
-    # The settings are config.yaml, whose heading is for a reader who is in the run's folder.
-    printed = [each for each in commands_in(page) if each != "drop7 run config.yaml"]
+    printed = commands_in(page)
     assert kinds(printed) == {"reproduce", "run", "replay"}
     shown = paste(printed)
     assert "reproduced: all" in shown

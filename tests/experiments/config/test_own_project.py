@@ -1,6 +1,7 @@
 """A user's own folder of configs, and their own Hydra application."""
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -178,15 +179,14 @@ def test_the_example_application_runs_under_the_joblib_launcher(command):
     assert table[columns].values.tolist() == [["quick", 14, n, "horizons", "app"] for n in (2, 3)]
     assert table["gate.name"].tolist() == ["ahead"] * 2
     compared = command("compare", *table.index).out
-    assert "horizon=2" in compared
-    assert "horizon=3" in compared
+    assert sorted(re.findall(r"(?m)^#\d +(\d) ", compared)) == ["2", "3"] and "horizon" in compared
 
 
 @pytest.mark.slow
 def test_train_and_plan_sweep(command):
     small = "laps=1 trial_games=4 method.samples=512 method.shards=1 method.games=16 width=64"
     done = command("train", "-m", "rate=0.001,0.01", *small.split(), "rules.max_moves=5", *HERE)
-    assert (done.status, "[2/2] rate=0.01" in done.out) == (0, True), done.err
+    assert (done.status, "td rate=0.01" in done.out) == (0, True), done.err
     models = sorted(Path("results/models").glob("*/model.npz"))
     assert [each.parent.name[:-9] for each in models] == ["td-rate-0-001", "td-rate-0-01"]
 

@@ -13,7 +13,7 @@ from experiments.playing.scheduler import GamePool
 from experiments.storage.rows import ArmRows
 from experiments.workers import backends, keep_workers
 from policies import PythonSettings
-from tests.samples import refuse_impure
+from tests.samples import impure_arms, refuse_impure
 
 pytestmark = pytest.mark.slow
 
@@ -90,7 +90,7 @@ def check_refused(config, arm="candidate"):
 
 def check_passes(config):
     refuse_impure(config, pytest.fail)
-    assert purity.impure_arms(config, played(config), pytest.fail) == []
+    assert impure_arms(config, played(config), pytest.fail) == []
 
 
 @pytest.mark.parametrize("kind", IMPURE)
@@ -129,7 +129,7 @@ def test_a_pure_policy_with_a_cache_passes_alone_and_in_a_rollout(tape):
 def test_a_policy_that_turns_impure_late_passes_the_probe_and_is_named_after_the_games():
     config = configured(COUNTER.replace("turn % len(p.legal_columns)", "-(turn > 100)"))
     refuse_impure(config, pytest.fail)
-    assert purity.impure_arms(config, played(config), pytest.fail) == ["candidate"]
+    assert impure_arms(config, played(config), pytest.fail) == ["candidate"]
 
 
 def test_the_probe_leaves_the_state_of_this_process_alone():
@@ -148,7 +148,7 @@ def test_other_faults_are_left_to_the_run_and_never_called_impurity(body):
     games, warnings = played(configured(PURE)), []
     config = configured(f"import os\ndef pick(p): {body}")
     refuse_impure(config, pytest.fail)
-    assert purity.impure_arms(config, games, warnings.append) == []
+    assert impure_arms(config, games, warnings.append) == []
     assert [each.partition(":")[0] for each in warnings] == [
         "could not check that the candidate repeats its moves"
     ]
@@ -173,4 +173,4 @@ def test_shipped_policies_start_no_worker(monkeypatch):
     monkeypatch.setattr(purity, "_in_worker", None)
     config = configured("", candidate="centre")
     refuse_impure(config, pytest.fail)
-    assert purity.impure_arms(config, {}, pytest.fail) == []
+    assert impure_arms(config, {}, pytest.fail) == []

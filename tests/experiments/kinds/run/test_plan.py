@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from experiments import api_runs
+from experiments.api import results as api_runs
 from experiments.config.load import load_job
 from experiments.kinds.run import runner
 from experiments.kinds.run.forecast import pilot_figures

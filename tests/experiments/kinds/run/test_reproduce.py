@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from experiments.api_runs import reproduce
+from experiments.api.results import reproduce
 from experiments.config.load import load_job
 from experiments.kinds.run.record import Run
 from experiments.kinds.run.reproduction import compare, findings, published

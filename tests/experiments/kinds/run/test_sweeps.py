@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from experiments import records
-from experiments.api_runs import report, reproduce
+from experiments.api.results import report, reproduce
 from experiments.kinds.run.record import Run, Sweep
 from policies import RandomSettings
 from tests.formats import SAMPLES

@@ -250,7 +250,7 @@ def _do(
             raise SettingError("sweep", refuse_sweep)
         for message in job.warnings:
             observer.warn(message)
-        return execute(kind, job, observer, each).records
+        return execute(kind, job, observer, each)
 
 
 def _warn(message: str) -> None:

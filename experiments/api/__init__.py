@@ -1,0 +1,1 @@
+"""The calls that `experiments` makes public, which the commands themselves use."""
