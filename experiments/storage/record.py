@@ -21,7 +21,7 @@ import yaml
 
 from drop7.errors import SettingError, refuse_newer
 from experiments.config.files import RECORD_SUFFIX
-from experiments.reports.view import Row, View
+from experiments.reports.view import Row, Tracked, View
 from experiments.utils.files import file_lock, replace_file, staging_folder, write_file
 from experiments.utils.nested import digest
 
@@ -72,6 +72,24 @@ class Record(ABC):
     @abstractmethod
     def figures(self) -> dict[str, Any]:
         """Return, by name, all that a reproduction must give again. Timings are left out."""
+
+    def shown(self, metrics: Mapping[str, float], **parts: Any) -> View:
+        """Return a view with these `parts`, and with the rest taken from the summary and config.
+
+        The `metrics` lead its table in MLflow, which is sorted by the first, highest first.
+        """
+        leading = {f"answer/{name}": value for name, value in metrics.items()}
+        tracked = Tracked(
+            kind=self.PLACE,
+            key=(self.PLACE, self.folder.name),
+            experiment=self.config["tracking"]["experiment"],
+            params={k: v for k, v in self.config.items() if k not in ("name", "tracking")},
+            metrics=leading,
+            leading=list(leading),
+            tags={self.PLACE: self.folder.name},
+        )
+        usual = {"name": self.summary["name"], "folder": self.folder, "tracked": tracked}
+        return View(**usual | {"reproduce": command_on(self, "reproduce")} | parts)
 
     def json_lines(self) -> Sequence[Row]:
         """Return what `--json` prints of it."""
