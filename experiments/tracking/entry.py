@@ -21,7 +21,7 @@ ERROR_TAG = "drop7.error"  # on the row of a variant that could not be finished
 # In characters. SQLite takes any length, but other databases refuse.
 NAME_LIMIT, PARAM_LIMIT, TAG_LIMIT = 250, 6000, 8000
 _DESCRIPTION_LIMIT = 6000  # leaves room for links and notes
-_LINE_WIDTH = 96  # MLflow wraps no line of a description
+_LINE_WIDTH = 90  # MLflow wraps no line of a description
 
 Texts = dict[str, str]
 

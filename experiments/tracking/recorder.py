@@ -97,15 +97,17 @@ class Recorder:
             with self._turn:
                 self._held.pop(run_id).close()
                 if run_id not in self._claims.live():
-                    self._client.set_terminated(run_id, "KILLED")
+                    self._end(self._client.get_run(run_id), "KILLED")
 
     def _update(self, run: Run, entry: Entry, parent: Run | None) -> bool:
         """Make the `run` look like the `entry`, and say whether that changed it."""
         tags = {"mlflow.runName": entry.name} | entry.tags
         if parent:
             tags[ui.PARENT_TAG] = parent.info.run_id
-            self._parts[parent.info.run_id][run.info.run_id] = entry
-        elif parts := self._parts.get(run.info.run_id):
+            parts = self._parts[parent.info.run_id]
+            parts.pop(run.info.run_id, None)  # so that they end in the order that their whole gives
+            parts[run.info.run_id] = entry
+        elif parts := self._parts[run.info.run_id]:
             self._delete_mended(run, entry)
             links = ui.links(run.info.experiment_id, run.info.run_id, parts) + "\n\n"
             tags[NOTE_TAG] = links + tags[NOTE_TAG]
@@ -253,14 +255,19 @@ class Recorder:
             is_later = entry.ended is not None and not _same_time(entry.ended, info.end_time)
             is_due = info.status != status or is_later
         if is_due:
-            self._client.set_terminated(run_id, status, entry.ended)
+            self._end(run, status, entry.ended)
         return is_due
+
+    def _end(self, run: Run, status: str, ended: int | None = None) -> None:
+        self._client.set_terminated(run.info.run_id, status, ended)
+        for tag in _openers(run):
+            self._client.delete_tag(run.info.run_id, tag)
 
     def _close_abandoned(self) -> None:
         query = f"attributes.status = 'RUNNING' and tags.`{KEY_TAG}` != ''"
         for run in list(self._search(self._all_experiments(), query)):
             if self._is_abandoned(run):
-                self._client.set_terminated(run.info.run_id, "KILLED")
+                self._end(run, "KILLED")
 
     def _is_abandoned(self, run: Run) -> bool:
         """Say whether no command holds an open `run`. Of another machine that cannot be known."""
@@ -270,9 +277,9 @@ class Recorder:
             has_moved = host == socket.gethostname() and not Path(folder).exists()
             return bool(self._store.database) or opener == self._opener or has_moved
 
-        openers = [text for tag, text in run.data.tags.items() if tag.startswith(_OPENER_TAG)]
         with suppress(OSError):  # another user's folder
-            return all(map(can_judge, openers)) and run.info.run_id not in self._claims.live()
+            is_judged = all(map(can_judge, _openers(run).values()))
+            return is_judged and run.info.run_id not in self._claims.live()
         return False
 
     def _save_tables(self, entry: Entry, run: Run, parent: Run | None) -> str | None:
@@ -311,6 +318,10 @@ def _all_pages(search: Callable[..., Any], *arguments: object) -> Iterator[Any]:
 
 def _is_deleted(run: Run) -> bool:
     return run.info.lifecycle_stage != "active"
+
+
+def _openers(run: Run) -> dict[str, str]:
+    return {tag: text for tag, text in run.data.tags.items() if tag.startswith(_OPENER_TAG)}
 
 
 def _same_time(ours: int | None, logged: int | None) -> bool:

@@ -41,6 +41,7 @@ _START_SECONDS = 300
 # MLflow opens a saved table only from an address without a filter or an order, and then writes
 # the table's own into the address. So Reload and Back would lose the table. This script takes them
 # out before MLflow looks, and afterwards puts the reader's back and has MLflow read them.
+# The style unfolds a run's description.
 _SCRIPT = """<script>
 localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] = "true";
 localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';
@@ -67,7 +68,10 @@ localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';
   addEventListener("popstate", (event) => event.isTrusted && reopen());
   reopen();
 })();
-</script>"""
+</script><style>
+div:has(> [data-testid=truncation-gradient]) { max-height: none !important }
+[data-testid=truncation-gradient], [data-testid=show-comment-toggle] { display: none !important }
+</style>"""
 
 
 def table_path(experiment_id: str, key: str) -> str:
@@ -128,7 +132,7 @@ def table_state(rows: Sequence[Entry], search: str) -> str:
 def _width(name: str, kind: str, rows: Sequence[Entry]) -> int:
     """Return the pixels that a column needs for its heading, and a tag's for its values."""
     values = [len(row.tags.get(name, "")) for row in rows if kind == "tags"]
-    return 24 + 7 * max(len(name), min(max(values, default=0), 20))
+    return 22 + round(7.6 * max(len(name), min(max(values, default=0), 20)))
 
 
 def _line(metric: str) -> dict[str, Any]:

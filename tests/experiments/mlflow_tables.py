@@ -2,6 +2,8 @@
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 
 def stored_runs(results, experiment="drop7"):
@@ -9,7 +11,8 @@ def stored_runs(results, experiment="drop7"):
     with closing(sqlite3.connect(results / "mlflow.db")) as database:
         rows = database.execute(
             "SELECT run_uuid, runs.name, status, artifact_uri FROM runs JOIN experiments "
-            "USING (experiment_id) WHERE experiments.name = ? ORDER BY runs.rowid",
+            "USING (experiment_id) WHERE experiments.name = ? AND runs.lifecycle_stage = 'active' "
+            "ORDER BY runs.rowid",
             [experiment],
         ).fetchall()
         runs = [dict(zip(("id", "name", "status", "files"), row, strict=True)) for row in rows]
@@ -18,3 +21,7 @@ def stored_runs(results, experiment="drop7"):
                 query = f"SELECT key, value FROM {table} WHERE run_uuid = ?"
                 run[table] = dict(database.execute(query, [run["id"]]))
     return runs
+
+
+def artifacts(run):
+    return Path(unquote(urlsplit(run["files"]).path))

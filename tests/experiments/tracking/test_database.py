@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from experiments.tracking.database_schema import check_schema
+from experiments.tracking.database import check_schema
 from experiments.tracking.store import locate_store, mlflow_environment
 from tests.formats import SAMPLES
 
@@ -18,7 +18,7 @@ THEIRS = "UPDATE experiments SET artifact_location = '/team/mlruns/0' WHERE expe
 NEWER = "UPDATE alembic_version SET version_num = '0123456789ab'"
 KILLED_WHILE_MIGRATING = """
 import os, pathlib, sqlalchemy
-from experiments.tracking.database_schema import make_current
+from experiments.tracking.database import make_current
 from experiments.tracking.store import locate_store
 
 @sqlalchemy.event.listens_for(sqlalchemy.Engine, "before_cursor_execute")
@@ -43,9 +43,9 @@ def execute(file, statement):
 
 
 @pytest.mark.slow
-def test_the_released_database_opens_whole_even_after_a_kill(released, command):
+def test_the_released_database_opens_whole_after_a_kill_and_sync_copies_no_run(released, command):
     queries = (
-        *("SELECT run_uuid, name, status FROM runs", "SELECT run_uuid, key FROM tags"),
+        *("SELECT run_uuid, status FROM runs", "SELECT run_uuid, key FROM tags"),
         *("SELECT * FROM params", "SELECT * FROM metrics", "SELECT name FROM experiments"),
     )
     before, content = [execute(released, query) for query in queries], released.read_bytes()
@@ -54,7 +54,7 @@ def test_the_released_database_opens_whole_even_after_a_kill(released, command):
     assert released.read_bytes() == content
 
     synced = command("sync")
-    assert synced.status == 0, synced.err
+    assert synced.status == 0 and ": 6 refreshed\n" in synced.out, synced.err
     assert not check_schema(locate_store(released.parent, None))
     for rows, query in zip(before, queries, strict=True):
         assert rows and rows <= execute(released, query)

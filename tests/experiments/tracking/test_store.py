@@ -12,9 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from experiments.tracking import health
-from experiments.tracking.connection import Connection
-from experiments.tracking.store import locate_store
+from experiments.tracking.store import is_listening, locate_store, mlflow_environment, read_settings
 
 
 @pytest.mark.parametrize(
@@ -31,20 +29,28 @@ from experiments.tracking.store import locate_store
     ],
 )
 def test_a_printed_command_keeps_a_databases_user_and_no_password(tmp_path, uri, shown):
-    command = Connection(tmp_path, uri, pytest.fail).command("ui")
+    command = locate_store(tmp_path, uri).command("ui")
     assert command.rstrip("'").endswith(f"tracking.uri={shown}")
 
 
-def test_a_missing_password_is_asked_for_at_a_terminal(tmp_path, monkeypatch):
-    def refuse(uri):
+def test_a_setting_outranks_the_environment_and_telemetry_stays_off(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/theirs.db")
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "false")
+    assert locate_store(tmp_path, None).database == tmp_path / "theirs.db"
+    assert locate_store(tmp_path, f"sqlite:///{tmp_path}/mine.db").database == tmp_path / "mine.db"
+    assert mlflow_environment()["MLFLOW_DISABLE_TELEMETRY"] == "true"
+
+
+def test_a_missing_password_is_asked_for_at_a_terminal(monkeypatch):
+    def refuse(uri, **_):
         raise OSError("fe_sendauth: no password supplied")
 
-    monkeypatch.setattr(health, "check_database", refuse)
+    monkeypatch.setattr("sqlalchemy.create_engine", refuse)
     monkeypatch.setattr("getpass.getpass", lambda prompt: "a@b")
-    store = locate_store(tmp_path, "postgresql://me@127.0.0.1/db")
-    assert health.with_typed_password(store) is None
+    words = ["tracking.uri=postgresql://me@127.0.0.1/db"]
+    assert read_settings(words)[0].uri == "postgresql://me@127.0.0.1/db"
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
-    assert health.with_typed_password(store) == "postgresql://me:a%40b@127.0.0.1/db"
+    assert read_settings(words)[0].uri == "postgresql://me:a%40b@127.0.0.1/db"
 
 
 def test_the_ui_refuses_a_database_that_it_cannot_open(command):
@@ -89,7 +95,7 @@ def test_the_health_check_shows_the_client_certificate(tmp_path, monkeypatch):
         server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            assert health.is_listening(f"https://127.0.0.1:{server.server_port}")
+            assert is_listening(f"https://127.0.0.1:{server.server_port}")
         finally:
             server.shutdown()
     assert asked == ["/health"]
