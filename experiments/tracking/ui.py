@@ -41,7 +41,7 @@ _START_SECONDS = 300
 # MLflow opens a saved table only from an address without a filter or an order, and then writes
 # the table's own into the address. So Reload and Back would lose the table. This script takes them
 # out before MLflow looks, and afterwards puts the reader's back and has MLflow read them.
-# The style unfolds a run's description.
+# The style unfolds a run's description, and wraps a command that would leave the screen.
 _SCRIPT = """<script>
 localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"] = "true";
 localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';
@@ -70,7 +70,9 @@ localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';
 })();
 </script><style>
 div:has(> [data-testid=truncation-gradient]) { max-height: none !important }
-[data-testid=truncation-gradient], [data-testid=show-comment-toggle] { display: none !important }
+[data-testid=truncation-gradient], [data-component-id$=show_comment_text_toggle] { display: none }
+.note-view-preview pre { width: max-content; max-width: calc(100vw - 250px);
+  white-space: pre-wrap; overflow-wrap: anywhere }
 </style>"""
 
 

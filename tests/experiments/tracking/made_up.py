@@ -32,7 +32,7 @@ def single(results, tapes=7, started=NOON, **tracked):
     return View(
         name=f"tapes={tapes}",
         conclusion=[Text(f"It is a {verdict}.")] * 12,
-        reproduce=f"drop7 reproduce {folder.name}",
+        reproduce=f"drop7 reproduce {folder.name} results_dir={'/far/away' * 20}",
         folder=folder,
         tracked=Tracked(**given | tracked),
     )

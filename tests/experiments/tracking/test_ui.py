@@ -109,7 +109,8 @@ def test_a_table_and_a_readers_own_filter_and_order_survive_back_and_reload(resu
 
     parent = stored_runs(results)[0]["id"]
     page.goto(f"{address}/#/experiments/1/runs/{parent}?workflowType=machine_learning")
-    page.get_by_role("link", name="Table", exact=True).click()
+    table = page.get_by_role("link", name="Table", exact=True).get_attribute("href")
+    page.goto(f"{address}/{table}")  # a click would open another tab
     expect_rows(page, RANKING)
     page.reload()
     expect_rows(page, RANKING)
