@@ -24,10 +24,11 @@ PATIENCE = 120_000  # milliseconds
 
 # The cells of each row that can be read without scrolling.
 ROWS_ON_SCREEN = """() => [0, 1, 2, 3, 4, 5].map((row) => [...document.querySelectorAll(
-    `.ag-row[row-index='${row}'] .ag-cell`)].filter((cell) => {
+    `.ag-row[row-index='${row}'] .ag-cell:not([col-id=runDateAndNestInfo])`)].filter((cell) => {
   const {right, top, height} = cell.getBoundingClientRect();
   return cell.contains(document.elementFromPoint(right - 4, top + height / 2));
-}).map((cell) => cell.innerText.trim().split("\\n").pop()).filter(Boolean).join(" "))
+}).sort((a, b) => a.getBoundingClientRect().x - b.getBoundingClientRect().x)
+  .map((cell) => cell.innerText.trim().split("\\n").pop()).filter(Boolean).join(" "))
   .filter(Boolean)"""
 BEST, SECOND, WORST, CRASHED = RANKING = [
     "tapes=49 pass 3333 2833 3833 5.44",
