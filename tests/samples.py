@@ -83,7 +83,9 @@ def refuse_impure(config, warn):
 def impure_arms(config, games, warn):
     rules, tapes = config.rules, config.tape.source
     arms = config.arms.items()
-    return [arm for arm, x in arms if not purity.repeats(arm, x, rules, tapes, games.get(arm), warn)]
+    return [
+        arm for arm, x in arms if not purity.repeats(arm, x, rules, tapes, games.get(arm), warn)
+    ]
 
 
 def parts(position):
