@@ -1,8 +1,10 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
+import grimp
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -30,6 +32,13 @@ def test_imports_run_one_way(package, forbidden):
     assert not imported & (forbidden | {"tests"})
 
 
+def test_the_harness_has_no_circle_of_files_but_that_of_a_runs_positions():
+    graph = grimp.build_graph("experiments", exclude_type_checking_imports=True, cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    imports["experiments.kinds.run.record"].remove("experiments.exporting.export")
+    assert len(list(TopologicalSorter(imports).static_order())) == len(graph.modules)
+
+
 def test_conf_holds_no_code():
     assert [file.name for file in (ROOT / "conf").rglob("*.py")] == ["__init__.py"]
 
@@ -46,7 +55,7 @@ def test_help_loads_no_heavy_library():
     loaded = loaded_by(
         "from experiments import cli\nfor name in cli.COMMANDS: cli.main([name, '--help'])"
     )
-    assert "experiments.cli.commands.job" in loaded
+    assert "experiments.cli.entry" in loaded
     assert not loaded & {"numpy", "numba", "hydra", "mlflow", "pandas", "scipy", "joblib"}
 
 

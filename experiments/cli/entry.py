@@ -1,5 +1,6 @@
 """The `drop7` command: finds the subcommand, and turns how it ended into an exit status."""
 
+import argparse
 import atexit
 import errno
 import gc
@@ -14,16 +15,17 @@ from importlib import import_module
 from typing import TextIO
 
 from drop7 import SettingError
-from experiments.config.catalogue import using_config_dir
+from experiments.cli.arguments import Parser, file_and_overrides, previewed
+from experiments.config.catalogue import chosen_dir, using_config_dir
 from experiments.config.trust import trusting
 from experiments.errors import RunError
 from experiments.kinds import KINDS
 from experiments.utils.text import printable, suggest
 from experiments.workers import keep_workers
 
-# The module of `commands` that has each function NAME_command, and what that does.
+# The module of this package that has each function NAME_command, and what that does.
 COMMANDS = {
-    **{name: ("job", summary) for name, summary in KINDS.items()},
+    **{name: ("entry", summary) for name, summary in KINDS.items()},
     "plan": ("preparing", "work out the games and the time that an experiment needs"),
     "seeds": ("preparing", "list the seeds that were played, or hand out a fresh block"),
     "list": ("preparing", "list the policies, gates and experiments"),
@@ -31,8 +33,8 @@ COMMANDS = {
     "reproduce": ("results", "repeat a published finding or a saved result, and compare"),
     "report": ("results", "rebuild a result's report.html"),
     "export": ("results", "write a policy's decisions, or a saved run's, as a table"),
-    "ui": ("ui", "browse the results in MLflow"),
-    "sync": ("sync", "log to MLflow the results that it lacks"),
+    "ui": ("tracking", "browse the results in MLflow"),
+    "sync": ("tracking", "log to MLflow the results that it lacks"),
     "replay": ("viewing", "step through both arms' games on one seed"),
     "explain": ("viewing", "show why a policy chooses a column"),
     "play": ("viewing", "play a game yourself, with hints"),
@@ -102,10 +104,10 @@ def _dispatch(words: list[str]) -> int:
     if words[0] not in COMMANDS:
         raise SettingError(words[0], f"is not a command; {suggest(words[0], COMMANDS)}")
     name, *arguments = words
-    module = import_module(f"experiments.cli.commands.{COMMANDS[name][0]}")
     if name in KINDS:
-        return module.job_command(name, arguments)
-    return (getattr(module, f"{name}_command", None) or module.main)(arguments)
+        return _job_command(name, arguments)
+    module = import_module(f"experiments.cli.{COMMANDS[name][0]}")
+    return getattr(module, f"{name}_command")(arguments)
 
 
 def _status(error: BaseException) -> int:
@@ -170,3 +172,36 @@ def _stop_signals() -> Iterator[threading.Event]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def _job_command(name: str, argv: list[str]) -> int:
+    """Run the command of the kind `name` with the arguments `argv`, and return its exit status."""
+    package = import_module(f"experiments.kinds.{name}")
+    usage = "[-m] [FILE.yaml] [SETTING=VALUE ...] [--json]"
+    parser = Parser(name, usage, str(package.__doc__).strip(), package.EPILOG)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_config_options()
+    parser.add_argument("--json", action="store_true", help="print only the results, as JSON lines")
+    arguments = parser.parse_intermixed_args(argv)
+    file, overrides = file_and_overrides(arguments.words)
+
+    if arguments.cfg:
+        from experiments.config.load import Request
+        from experiments.kinds import kind_named
+
+        previewed(kind_named(name).load(Request(file, overrides, arguments.multirun)), arguments)
+        return 0
+
+    from experiments.api.work import run_job
+    from experiments.cli.observer import Terminal
+
+    results = run_job(
+        name,
+        *overrides,
+        file=file,
+        multirun=arguments.multirun,
+        config_dir=chosen_dir.get(),
+        trust=arguments.trust,
+        observer=Terminal(as_json=arguments.json),
+    )
+    return int(any(record.summary.get("failed") for record in results))

@@ -67,14 +67,6 @@ def group_of_path(path: str) -> str | None:
     return folder if slash and folder in GROUP_NAMES else None
 
 
-def description(file: Path) -> str:
-    """Return the first comment at the top of a config `file`, other than a `@package` header."""
-    from experiments.config.files import leading_comments, read_text
-
-    comments = leading_comments(read_text(file))
-    return next((line for line in comments if not line.startswith("@package")), "")
-
-
 def unknown_name(group: str, name: str, setting: str) -> SettingError:
     """Return the error for `setting`, which asked for a `name` that `group` does not have."""
     from experiments.config.values import shown

@@ -205,6 +205,12 @@ def read_text(path: Path) -> str:
         raise SettingError(str(path), "is not UTF-8 or UTF-16 text; save it as UTF-8") from None
 
 
+def description(file: Path) -> str:
+    """Return the first comment at the top of a config `file`, other than a `@package` header."""
+    comments = leading_comments(read_text(file))
+    return next((line for line in comments if not line.startswith("@package")), "")
+
+
 def leading_comments(text: str) -> list[str]:
     """Return the comments above the first setting of `text`, without their `#`."""
     lines = (line.strip() for line in text.splitlines() if line.strip() not in ("", "---"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from experiments.config.tape import GAUNTLET, SUITE, Tape
+from experiments.config.schema import GAUNTLET, SUITE, Tape
 from experiments.utils.nested import records
 from policies.learned.model import SUFFIX, shipped_models
 from policies.learned.settings import UsesModel

@@ -20,7 +20,7 @@ from experiments.config.library import Library
 from experiments.config.merge import Branch, Node, expand
 from experiments.config.models import models_beside, recorded_name
 from experiments.config.notation import Names, brief, with_paths
-from experiments.config.tape import Tape
+from experiments.config.schema import Tape
 from experiments.config.values import (
     MAX_CHARACTERS,
     MAX_DEPTH,

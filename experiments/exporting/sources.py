@@ -11,14 +11,13 @@ from experiments.config.files import read_main
 from experiments.config.library import defaults
 from experiments.config.load import Job
 from experiments.config.resolve import resolve
-from experiments.config.schema import Config, Seeds, seed_text
-from experiments.config.tape import Tape
+from experiments.config.schema import Config, Seeds, Tape, seed_text
 from experiments.config.trust import admit
 from experiments.kinds.run.record import GAMES, Run
 from experiments.playing.workspace import GameSpec, Workspace
 from experiments.seeds import refuse_reserved
+from experiments.storage.game_store import Rows
 from experiments.storage.record import CONFIG, Damaged
-from experiments.storage.rows import Rows
 from experiments.utils.nested import flatten
 from policies import PolicySettings
 from policies.user.settings import IN_MEMORY

@@ -1,9 +1,19 @@
-"""Judges a run's statistics by a gate."""
+"""Judges a run's statistics by a gate, and words the caveats of a verdict.
 
-from collections.abc import Mapping
-from typing import Any, Literal, NotRequired, TypedDict
+A *caveat* is a reason to trust a verdict less than its word suggests. Caveats are plain data in
+summary.json, so the terminal, the report and MLflow show the same ones.
+"""
 
-from experiments.gates.condition import Condition, ConditionResult, bounded_by, measure_of
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
+
+from experiments.gates.condition import (
+    Condition,
+    ConditionResult,
+    bounded_by,
+    measure_of,
+    parse_condition,
+)
 from experiments.gates.gate import Gate
 from experiments.gates.power import is_underpowered
 from experiments.gates.standard import (
@@ -127,3 +137,53 @@ def _result_at_look(
     # Policies that seldom differ can tie every game so far, and then show no spread at all.
     decided = result["holds"] == at_best["holds"] and (sd > 0 or last)
     return result if decided else result | {"holds": None}
+
+
+CANDIDATE_SEEN = "the candidate had played these seeds"
+MANY_CENSORED = 0.05  # of an arm's games
+
+
+class Caveat(NamedTuple):
+    """One qualification of a verdict: a name for scripts and filters, and words for people."""
+
+    kind: str
+    text: str
+
+
+SEEDS_PLAYED = Caveat("seeds_played", "these seeds had been played before, by other policies")
+
+
+def not_preregistered(reason: str) -> Caveat:
+    """Make the caveat of a run that is not preregistered, for this `reason`."""
+    return Caveat("not_preregistered", f"not preregistered: {reason}")
+
+
+def impure(arm: str) -> Caveat:
+    """Say why a run has no verdict: the policy of this `arm` does not repeat its choices."""
+    problem = "choices depend on earlier calls, so its games do not repeat"
+    return Caveat("impure", f"the {arm}'s {problem}")
+
+
+def caveats_of(summary: Mapping[str, Any]) -> list[Caveat]:
+    """Return a saved run's caveats."""
+    return [Caveat(each["kind"], each["text"]) for each in summary["caveats"]]
+
+
+def statistical_caveats(summary: Mapping[str, Any]) -> Iterator[Caveat]:
+    """The caveats that follow from a judged summary's figures alone."""
+    if not summary["gate"]:
+        return
+    figures = flatten(summary)
+    conditions = [parse_condition(each["condition"]) for each in summary["gate"]["conditions"]]
+    games = figures["candidate.games"]
+    if summary["underpowered"]:
+        yield Caveat("underpowered", "underpowered: too few games to resolve this gate")
+    arms = [arm for arm in ("candidate", "baseline") if summary[arm]]
+    censored = {arm: summary[arm]["censored"] / summary[arm]["games"] for arm in arms}
+    if max(censored.values()) > MANY_CENSORED:
+        shares = (f"{share:.0%} of the {arm}'s" for arm, share in censored.items() if share)
+        yield Caveat("censored", f"censored: {' and '.join(shares)} games hit rules.max_moves")
+    if any(rests_on_few_pairs(each, figures) for each in conditions):
+        differ = games - figures["paired.ties"]
+        problem = f"{differ} of {games:,} pairs differ, too few for a bound"
+        yield Caveat("few_differences", problem)

@@ -15,8 +15,8 @@ from experiments.config.schema import seed_text
 from experiments.errors import RunError
 from experiments.statistics.summary import COUNTER_PREFIX, counter_column
 from experiments.storage.fingerprint import user_code_parts
-from experiments.storage.rows import TALLIES, Rows, join, select
-from experiments.workers.worker import POLICY_FAULTS
+from experiments.storage.game_store import TALLIES, Rows, join, select
+from experiments.workers.pool import POLICY_FAULTS
 from policies import Decision, Policy, PolicySettings
 
 

@@ -3,8 +3,11 @@
 Each term is the value of what came less its expectation from the same position and column. That has
 mean zero whatever the values are and whichever fair policy chose the column, so the adjusted mean
 is unbiased. Good values only make it less noisy.
+
+Each game's weights for the terms are fitted on all the other games, so they add no bias either.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
@@ -19,9 +22,8 @@ from drop7.streams import EVENT_FACTOR, MOVE_FACTOR, mix32
 from drop7.tapes import SEEDED, Tapes, as_seeds
 from experiments.config.schema import Luck
 from experiments.gates.standard import RULES_VERSION
-from experiments.statistics.cross_fitting import cross_fit
 from experiments.statistics.summary import ADJUSTED, differences
-from experiments.storage.rows import Rows
+from experiments.storage.game_store import Rows
 from policies.bounds import tape_mean
 from policies.learned.evaluator import LearnedValue, search_over
 
@@ -160,3 +162,34 @@ class _Values:
         given.discs[:] = np.tile(np.arange(1, SIZE + 1), len(boards))
         values = self._search.decide(given, reasons=True).reasons["values"]
         return np.fmax.reduce(values, axis=1).reshape(-1, SIZE)
+
+
+MIN_GAMES = 12  # with fewer, a fit adds more noise than it removes
+_SIGNIFICANCE = 0.05  # the weights shrink to 0 as the fit's F test falls to this level
+_RIDGE = 1e-9  # keeps the fit defined when a term never varies, or the two are proportional
+
+
+def cross_fit(scores: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Fit the weights of two zero-mean terms by leave-one-out least squares, as [term, game].
+
+    There is no matrix product, and sums are exact, so the result is the same on any CPU.
+    """
+    games = len(scores)
+    if games < MIN_GAMES:
+        return np.zeros((2, games))
+    y, a, b = (each - math.fsum(each) / games for each in (scores.astype(float), first, second))
+
+    def without_each(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """For each game, the other games' sum of products about their own means."""
+        return math.fsum(u * v) - u * v * (games / (games - 1))
+
+    aa, bb = (np.maximum(without_each(u, u), 0) * (1 + _RIDGE) + 1 for u in (a, b))
+    ab, ay, by = without_each(a, b), without_each(a, y), without_each(b, y)
+    determinant = aa * bb - ab * ab
+    weights = (bb * ay - ab * by) / determinant, (aa * by - ab * ay) / determinant
+
+    explained = np.maximum(weights[0] * ay + weights[1] * by, 1e-300)
+    unexplained = np.maximum(without_each(y, y) - explained, 0)
+    by_chance = unexplained * (_SIGNIFICANCE ** (-2 / (games - 4)) - 1)  # F has a closed form here
+    doubt = np.minimum(by_chance, explained) / explained
+    return (1 - doubt * doubt) * np.array(weights)

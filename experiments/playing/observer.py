@@ -7,7 +7,7 @@ from html import escape
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self
 
-from experiments.storage.rows import ArmRows
+from experiments.storage.game_store import ArmRows
 
 if TYPE_CHECKING:
     from experiments.reports.view import View

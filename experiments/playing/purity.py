@@ -18,7 +18,7 @@ from drop7.rules import SIZE
 from drop7.tapes import Tapes
 from experiments.errors import RunError
 from experiments.storage.fingerprint import user_code_parts
-from experiments.storage.rows import Rows, select
+from experiments.storage.game_store import Rows, select
 from experiments.utils.nested import records
 from experiments.workers import keep_workers, kept, pool
 from experiments.workers.backends import Processes

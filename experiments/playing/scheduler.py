@@ -5,22 +5,64 @@ Once the seeds run out, a worker that has nothing left gets half of another's ga
 is busy until fewer games remain than workers.
 
 None of this can change a game: only when it is played.
+
+A *checkpoint* holds the moves of unfinished games, so that a kill costs seconds however long they
+are. Small batches would bound the loss too, but a rollout policy is up to half as fast in them.
+A checkpoint only saves time: one that is lost or damaged changes no game.
 """
 
+import zipfile
 from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from math import ceil, inf
+from pathlib import Path
 from threading import Condition
 
 import numpy as np
 
 from experiments.playing.batch import Batch, BatchPlayer, GameSource, TimeSlice
-from experiments.playing.checkpoint import Checkpoint
 from experiments.storage.fingerprint import user_code_parts
-from experiments.storage.rows import Rows, join, select
-from experiments.workers.pool import Pool
-from experiments.workers.worker import Worker, WorkerLost
+from experiments.storage.game_store import Rows, join, npz_bytes, select
+from experiments.utils.files import replace_file
+from experiments.workers.pool import Pool, Worker, WorkerLost
 from policies import PolicySettings
+
+
+class Checkpoint:
+    """Saves one arm's unfinished `games`, as `Batch.so_far` gives them, in the file at `path`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._noted: deque[Rows] = deque()
+        self.games: Rows = {}
+
+    def load(self, seeds: np.ndarray) -> None:
+        """Read the saved games that have one of these `seeds`."""
+        faults = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile)
+        with suppress(*faults), self._path.open("rb") as file:
+            games = dict(np.load(file, allow_pickle=False))
+            self.games = select(games, np.isin(games["seed"], seeds))
+
+    def note(self, games: Rows) -> None:
+        """Keep a batch's `games` for the next `save`. Any thread may call this."""
+        self._noted.append(games)
+
+    def save(self, finished: Rows | None) -> None:
+        """Write what was noted, less the games that have now been stored."""
+        newest_first = [self._noted.popleft() for _ in range(len(self._noted))][::-1]
+        if not (newest_first or self.games):
+            return
+        games = join([*newest_first, *filter(None, [self.games])])
+        seeds, latest = np.unique(games["seed"], return_index=True)
+        latest = latest[~np.isin(seeds, finished["seed"])] if finished else latest
+        self.games = select(games, latest) if len(latest) else {}
+        with suppress(OSError):  # a full disk is the store's to report
+            if not self.games:
+                self._path.unlink()
+            elif newest_first:
+                replace_file(self._path, [npz_bytes(self.games)])
+
 
 # A batch's move should take this long, to dwarf the Python around it: a rollout pays for that
 # on every step of its horizon.

@@ -16,15 +16,13 @@ from experiments.config.schema import Luck, Seeds, Site, seed_text
 from experiments.errors import RunError
 from experiments.playing import purity
 from experiments.playing.batch import GameSource
-from experiments.playing.checkpoint import Checkpoint
 from experiments.playing.observer import Meter, Observer, Progress
-from experiments.playing.scheduler import GamePool, Report
+from experiments.playing.scheduler import Checkpoint, GamePool, Report
 from experiments.storage.fingerprint import Fingerprint, fingerprint, may_reuse, user_code_parts
-from experiments.storage.game_store import GameStore
-from experiments.storage.inputs import Revision
+from experiments.storage.game_store import ArmRows, GameStore, Rows
 from experiments.storage.ledger import Ledger
 from experiments.storage.record import results_folder
-from experiments.storage.rows import ArmRows, Rows
+from experiments.storage.watching import Revision
 from experiments.utils.nested import records
 from experiments.workers import keep_workers
 from experiments.workers.backends import Keep, backend_of, run_tasks

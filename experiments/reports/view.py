@@ -236,6 +236,6 @@ class View:
         return f"<{type(self).__name__} {self.name!r}>"
 
     def _repr_html_(self) -> str:
-        from experiments.reports.page import fragment
+        from experiments.reports.output import fragment
 
         return fragment(self)

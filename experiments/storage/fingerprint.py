@@ -1,12 +1,15 @@
-"""The name that a policy's games are stored under: a hash of all that decides them."""
+"""Names what made a game: a hash of all that decides it, and the versions behind a record."""
 
 import ast
 import hashlib
+import json
+import platform
+import subprocess
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, fields, is_dataclass
 from functools import cache
-from importlib import import_module
+from importlib import import_module, metadata
 from importlib.util import find_spec, resolve_name
 from itertools import filterfalse
 from pathlib import Path
@@ -16,7 +19,7 @@ import drop7
 from drop7.lazy import IMPORTED_AT
 from drop7.tapes import SEEDED, Tapes
 from experiments.errors import RunError
-from experiments.storage.inputs import Revision
+from experiments.storage.watching import Revision
 from experiments.utils.nested import digest, records
 from policies.later import unhashed
 from policies.learned.settings import UsesModel
@@ -224,3 +227,38 @@ def user_code_parts(settings: PolicySettings) -> list[ExternalCode]:
 def may_reuse(settings: PolicySettings) -> bool:
     """Whether this policy's fingerprint can be trusted to name its games."""
     return all(part.reusable for part in user_code_parts(settings))
+
+
+_ROOT = Path(__file__).resolve().parents[2]
+_PACKAGES = ("drop7", "policies", "experiments", "conf")
+
+
+@cache
+def code_provenance() -> dict[str, Any]:
+    """Return the version and commit of drop7, and the versions of Python, NumPy and Numba."""
+    return {
+        "version": metadata.version("drop7"),
+        **_commit(),
+        "python": platform.python_version(),
+        "numpy": metadata.version("numpy"),
+        "numba": metadata.version("numba"),
+    }
+
+
+def _commit() -> dict[str, Any]:
+    """From the checkout, or from an install out of git. Never from the user's own repository."""
+    if (_ROOT / ".git").exists():
+        changes = _git("status", "--porcelain", "--", *_PACKAGES)
+        modified = None if changes is None else bool(changes)
+        return {"commit": _git("rev-parse", "HEAD"), "modified": modified}
+    origin = json.loads(metadata.distribution("drop7").read_text("direct_url.json") or "{}")
+    return {"commit": origin.get("vcs_info", {}).get("commit_id"), "modified": None}
+
+
+def _git(*arguments: str) -> str | None:
+    command = ["git", "--no-optional-locks", "-C", str(_ROOT), *arguments]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=10)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.strip()

@@ -18,8 +18,8 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 from filelock import FileLock
 
 from drop7 import SettingError
-from experiments.gates.caveats import CANDIDATE_SEEN
 from experiments.gates.gate import SHIPPED_HASHES, Gate
+from experiments.gates.verdict import CANDIDATE_SEEN
 from experiments.seeds import TAKEN, SeedBlock, fresh_block, role_of
 from experiments.storage.ledger_file import Entry, LedgerFile
 from experiments.utils.nested import digest

@@ -12,6 +12,7 @@ import shlex
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -88,8 +89,9 @@ class Record(ABC):
             leading=list(leading),
             tags={self.PLACE: self.folder.name},
         )
-        usual = {"name": self.summary["name"], "folder": self.folder, "tracked": tracked}
-        return View(**usual | {"reproduce": command_on(self, "reproduce")} | parts)
+        name, reproduce = self.summary["name"], command_on(self, "reproduce")
+        usual = View(name=name, folder=self.folder, tracked=tracked, reproduce=reproduce)
+        return replace(usual, **parts)
 
     def json_lines(self) -> Sequence[Row]:
         """Return what `--json` prints of it."""
@@ -219,7 +221,7 @@ class Record(ABC):
 
     def write_page(self) -> Path:
         """Write report.html anew. It is made from the other files, and so has no hash."""
-        from experiments.reports.page import page
+        from experiments.reports.output import page
 
         replace_file(self.folder / REPORT, [page(self.view())], shared=True)
         return self.folder / REPORT

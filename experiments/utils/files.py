@@ -1,4 +1,4 @@
-"""Files that survive a kill or a power cut, and locks on them.
+"""Files and SQLite databases that survive a kill or a power cut, and locks on them.
 
 A process holds a name by locking a file. The system frees the lock however the process ends, and a
 copy of the file is not locked, so neither process ids nor clocks are trusted.
@@ -7,15 +7,17 @@ copy of the file is not locked, so neither process ids nor clocks are trusted.
 import errno
 import os
 import shutil
+import sqlite3
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from drop7.errors import SettingError
+from experiments.errors import RunError
 
 CONF = Path(__file__).parents[2] / "conf"
 
@@ -132,3 +134,46 @@ def staging_folder(results_dir: Path) -> Iterator[Path]:
             yield parent / name
         finally:
             shutil.rmtree(parent / name, ignore_errors=True)
+
+
+LOCK_WAIT_SECONDS = 120
+_TRIAL_BYTES = 1 << 22  # more than one transaction adds
+
+
+@contextmanager
+def connect(path: Path, cure: str) -> Iterator[sqlite3.Connection]:
+    """Open a database for one block, in which each statement commits unless it follows BEGIN.
+
+    Args:
+        path: Its file.
+        cure: What the user should do if that file is damaged.
+
+    Raises:
+        OSError: If the system refuses a write. A sweep would play on after a `RunError`, with
+            nowhere to keep its games.
+        RunError: For any other fault.
+    """
+    require_locks(path.parent)
+    try:
+        with closing(sqlite3.connect(path, LOCK_WAIT_SECONDS, isolation_level=None)) as database:
+            yield database
+    except sqlite3.Error as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            usual = errno.ENOSPC if name == "SQLITE_FULL" else errno.EIO
+            cause = _refusal_to_grow(path) or OSError(usual, str(error))
+            raise OSError(cause.errno, cause.strerror, str(path)) from error
+        is_damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        problem = f"is damaged: {error}. {cure}" if is_damaged else f"cannot be used: {error}"
+        raise RunError(f"{path} {problem}") from error
+
+
+def _refusal_to_grow(path: Path) -> OSError | None:
+    """Try a like write, since SQLite hides whether it met a quota, a limit or a full disk."""
+    try:
+        with tempfile.TemporaryFile(dir=path.parent) as trial:
+            trial.seek(path.stat().st_size)
+            trial.write(bytes(_TRIAL_BYTES))
+    except OSError as error:
+        return error
+    return None

@@ -16,7 +16,7 @@ from experiments.config.catalogue import using_config_dir
 from experiments.config.schema import COMMAND_SETTINGS
 from experiments.config.trust import trusting
 from experiments.config.values import read_value
-from experiments.reports.page import render
+from experiments.reports.output import render
 from experiments.reports.view import Text, View
 from experiments.viewer.choices import Choice, InspectedPolicy, PolicySpec, load_policies
 from experiments.viewer.explanation import Explanation, describe

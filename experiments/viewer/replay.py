@@ -15,10 +15,10 @@ from drop7.waves.game import Game
 from experiments.config.schema import seed_text
 from experiments.errors import RunError
 from experiments.kinds.run.record import Run
-from experiments.reports.page import render
+from experiments.reports.output import render
 from experiments.statistics.summary import COUNTER_PREFIX
+from experiments.storage.game_store import TALLIES
 from experiments.storage.record import CONFIG
-from experiments.storage.rows import TALLIES
 from experiments.utils.text import count
 from experiments.viewer.choices import Choice, InspectedPolicy, PolicySpec, load_policies
 from experiments.viewer.explanation import describe

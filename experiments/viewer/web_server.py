@@ -22,7 +22,7 @@ from starlette.routing import Route
 from drop7.errors import SettingError, check_whole
 from drop7.waves.game import Game
 from experiments.config.values import read_value, shown
-from experiments.reports.page import render
+from experiments.reports.output import render
 from experiments.seeds import casual_seed
 from experiments.viewer.choices import read_seed
 from experiments.viewer.web_session import (

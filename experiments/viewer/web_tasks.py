@@ -21,8 +21,8 @@ from experiments.viewer.choices import InspectedPolicy
 from experiments.viewer.explain import tree_data
 from experiments.viewer.explanation import describe
 from experiments.viewer.web_session import GameCache, Session, columns_of, with_search
+from experiments.workers.pool import Handler, NoAnswer
 from experiments.workers.process import Unwanted, WorkerProcess, pack
-from experiments.workers.worker import Handler, NoAnswer
 
 MAX_TASKS = 4  # at a time, each in a process of its own
 MAX_TASK_SECONDS = 300  # a policy's first task includes compiling it

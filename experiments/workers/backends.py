@@ -12,9 +12,17 @@ from joblib import cpu_count
 
 from experiments.config.schema import Site
 from experiments.workers import kept
-from experiments.workers.pool import Backend, Pool, naming_deaths
+from experiments.workers.pool import (
+    Backend,
+    Handler,
+    InlineWorker,
+    NoAnswer,
+    Pool,
+    Worker,
+    WorkerLost,
+    naming_deaths,
+)
 from experiments.workers.process import WorkerProcess, pack
-from experiments.workers.worker import Handler, InlineWorker, NoAnswer, Worker, WorkerLost
 
 SLICE_SECONDS = 0.25  # sending a full batch to a process and back takes about 10 ms
 ALONE_SECONDS = 0.3  # of a command's work; less would be over before a second worker had started

@@ -27,12 +27,13 @@ from experiments.workers.pool import (
     STOP_SECONDS,
     THREAD_NAME,
     Pool,
+    WorkerLost,
     long_wait,
     naming_deaths,
+    unwrap,
 )
 from experiments.workers.process import pack
 from experiments.workers.remote import IMPORTED_SOURCE
-from experiments.workers.worker import WorkerLost, unwrap
 
 SLICE_SECONDS = 2.0  # each request costs the parent a task, and a trip over the network
 CONNECT_SECONDS = 10

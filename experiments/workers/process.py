@@ -27,7 +27,7 @@ from joblib.externals.loky.backend.utils import kill_process_tree
 
 import drop7
 from experiments.errors import RunError
-from experiments.workers.worker import Handler, NoAnswer, answer, unwrap
+from experiments.workers.pool import Handler, NoAnswer, answer, unwrap
 
 POLL_SECONDS = 0.02  # how often a wait for the process asks whether it is still wanted
 

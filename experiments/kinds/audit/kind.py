@@ -24,9 +24,9 @@ from experiments.kinds.audit.settings import AuditConfig, load_audit
 from experiments.kinds.audit.view import Summary, bounds_caveats, label, ranked
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
+from experiments.storage.fingerprint import code_provenance
 from experiments.storage.record import CONFIG, config_text, now, shell_word, slug
 from experiments.utils.nested import digest, flatten, records
-from experiments.utils.provenance import code_provenance
 from experiments.utils.text import count
 from policies import PolicySettings
 

@@ -15,7 +15,7 @@ from experiments.kinds.audit.queries import COLUMN, ColumnQuery, JudgeQuery, Que
 from experiments.kinds.audit.settings import AuditConfig
 from experiments.kinds.audit.store import QueryStore
 from experiments.playing.workspace import GameSpec, Workspace
-from experiments.storage.rows import Rows
+from experiments.storage.game_store import Rows
 from policies import PolicySettings
 
 Q = TypeVar("Q", bound=Query)

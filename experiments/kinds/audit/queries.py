@@ -22,7 +22,7 @@ from experiments.errors import RunError
 from experiments.kinds.audit.settings import RECHECK_PARTS
 from experiments.storage.fingerprint import code_hash, user_code_parts
 from experiments.utils.nested import digest
-from experiments.workers.worker import POLICY_FAULTS
+from experiments.workers.pool import POLICY_FAULTS
 from policies import PolicySettings, RolloutSettings
 from policies.bounds import tape_mean
 from policies.columns import mirror_columns

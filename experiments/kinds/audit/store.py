@@ -15,7 +15,7 @@ from drop7.errors import refuse_newer
 from experiments.kinds.audit.queries import Query, QueryRunner
 from experiments.playing.workspace import Workspace
 from experiments.storage.fingerprint import may_reuse, user_code_parts
-from experiments.utils.database import connect
+from experiments.utils.files import connect
 from experiments.utils.text import count
 
 STORE = "audits.db"

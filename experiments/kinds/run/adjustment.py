@@ -24,9 +24,9 @@ from experiments.kinds.run.record import GAMES, Run
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
 from experiments.statistics.summary import ADJUSTED, Statistics, summarise
+from experiments.storage.fingerprint import code_provenance
+from experiments.storage.game_store import Rows
 from experiments.storage.record import CONFIG, Damaged, Files, command_on, config_text
-from experiments.storage.rows import Rows
-from experiments.utils.provenance import code_provenance
 
 
 def plan_adjustments(runs: Iterable[Run], overrides: Sequence[str]) -> dict[Path, Variant | None]:

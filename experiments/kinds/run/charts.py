@@ -18,7 +18,7 @@ from experiments.kinds.run.ranking import (
 from experiments.reports.chart import Axis, Chart, round_step
 from experiments.statistics.bounds import CONFIDENCE, Estimate, mean_bounds
 from experiments.statistics.summary import ADJUSTED, differences
-from experiments.storage.rows import Rows, select
+from experiments.storage.game_store import Rows, select
 from experiments.utils.text import number
 
 GamesByArm = Mapping[str, Rows]

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from drop7 import SettingError
 from experiments.config.load import policy_label
 from experiments.config.schema import seed_text
-from experiments.gates.caveats import caveats_of
 from experiments.gates.standard import standard_of
+from experiments.gates.verdict import caveats_of
 from experiments.kinds.run import charts
 from experiments.kinds.run.ranking import (
     ALL_PAIRS_UP_TO,

@@ -19,8 +19,7 @@ from experiments.playing.workspace import Workspace
 from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import summarise
 from experiments.storage.fingerprint import Fingerprint
-from experiments.storage.game_store import GameStore
-from experiments.storage.rows import ArmRows, Rows, select
+from experiments.storage.game_store import ArmRows, GameStore, Rows, select
 from experiments.utils.nested import flatten
 
 # The prior, rounded from the runs under results/findings/. docs/statistics.md gives their range.

@@ -41,7 +41,7 @@ from experiments.reports.view import Row, Table, Text, View
 from experiments.seeds import PILOTS, SeedBlock, refuse_reserved
 from experiments.statistics.bounds import CONFIDENCE, POWER, mean_bounds
 from experiments.statistics.summary import ADJUSTED
-from experiments.storage.rows import select
+from experiments.storage.game_store import select
 from experiments.utils.nested import flatten
 from experiments.utils.text import clock, count, figure, number
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from drop7.rules import Rules
-from experiments.gates.caveats import caveats_of
 from experiments.gates.condition import Measure, bounded_by, parse_condition
 from experiments.gates.standard import standard_of, too_few_differ
+from experiments.gates.verdict import caveats_of
 from experiments.reports.view import Row
 from experiments.statistics.bounds import (
     CONFIDENCE,

@@ -23,17 +23,21 @@ import numpy as np
 
 from drop7 import SettingError
 from experiments.config.schema import seed_text
-from experiments.gates.caveats import CANDIDATE_SEEN, not_preregistered, statistical_caveats
-from experiments.gates.verdict import Judgement
+from experiments.gates.verdict import (
+    CANDIDATE_SEEN,
+    Judgement,
+    not_preregistered,
+    statistical_caveats,
+)
 from experiments.kinds.run.comparison import sweep_view
 from experiments.kinds.run.ranking import settings_label
 from experiments.kinds.run.view import run_view
 from experiments.reports.view import Row, View
 from experiments.statistics.bounds import CONFIDENCE
 from experiments.statistics.summary import ADJUSTED, REQUIRED_COLUMNS, is_counter, statistic_names
+from experiments.storage.game_store import TALLIES, Rows, select
 from experiments.storage.ledger import Preregistration
 from experiments.storage.record import CONFIG, Damaged, Record
-from experiments.storage.rows import TALLIES, Rows, select
 from experiments.utils.nested import flatten
 
 if TYPE_CHECKING:

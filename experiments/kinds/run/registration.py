@@ -13,15 +13,14 @@ import numpy as np
 
 from experiments.config.load import Job
 from experiments.config.schema import Config, Seeds
-from experiments.gates.caveats import SEEDS_PLAYED, Caveat, not_preregistered
 from experiments.gates.standard import Standard
+from experiments.gates.verdict import SEEDS_PLAYED, Caveat, not_preregistered
 from experiments.kinds.run.protocol import check_stage
 from experiments.playing.workspace import GameSpec, Workspace
 from experiments.seeds import SeedBlock
 from experiments.storage.fingerprint import Fingerprint, code_hash, may_reuse, user_code_parts
-from experiments.storage.game_store import Chunk, GameStore
+from experiments.storage.game_store import Chunk, GameStore, Rows
 from experiments.storage.ledger import Frozen, Ledger, Preregistration, RunPlan, check_names
-from experiments.storage.rows import Rows
 
 SAME_MOVES = "a policy that made the same moves had played these seeds"
 GAMES_LOST = "the store has lost games on these seeds, which may have been this candidate's"
@@ -57,7 +56,6 @@ def luck_plan(config: Config) -> dict[str, Any] | None:
     if not config.luck_adjust:
         return None
     hashes = {"model": config.luck.loaded.hash, "code": code_hash("experiments.playing.luck")}
-    hashes["fitting"] = code_hash("experiments.statistics.cross_fitting")
     return asdict(config.luck) | hashes
 
 

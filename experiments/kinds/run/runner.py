@@ -12,8 +12,8 @@ from experiments.config.models import model_copies, model_hashes
 from experiments.config.schema import Config, Seeds
 from experiments.errors import RunError
 from experiments.gates import judge
-from experiments.gates.caveats import impure, statistical_caveats
 from experiments.gates.standard import RULES_VERSION, Standard
+from experiments.gates.verdict import impure, statistical_caveats
 from experiments.jobs import Kind
 from experiments.kinds.run.forecast import power_forecast, power_warning
 from experiments.kinds.run.ranking import settings_label
@@ -29,11 +29,10 @@ from experiments.playing.observer import Observer, Progress
 from experiments.playing.workspace import Played, Workspace
 from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import summarise
-from experiments.storage.fingerprint import user_code_parts
+from experiments.storage.fingerprint import code_provenance, user_code_parts
+from experiments.storage.game_store import Rows, join
 from experiments.storage.record import CONFIG, config_text, now, results_folder, slug
-from experiments.storage.rows import Rows, join
 from experiments.utils.nested import digest
-from experiments.utils.provenance import code_provenance
 from experiments.utils.text import clock, number, score_kind
 
 LONG_RUN_SECONDS = 120  # with this much left, a user may want to stop and plan the run again

@@ -13,10 +13,10 @@ from drop7 import SettingError
 from experiments.config.load import policy_label
 from experiments.config.schema import seed_text
 from experiments.gates import Gate, parse_gate
-from experiments.gates.caveats import caveats_of
 from experiments.gates.condition import Measure
 from experiments.gates.power import PILOT_GAMES, games_to_resolve, seen_targets
 from experiments.gates.standard import standard_of, too_few_differ
+from experiments.gates.verdict import caveats_of
 from experiments.kinds.run import charts
 from experiments.kinds.run.charts import GamesByArm
 from experiments.kinds.run.ranking import (

@@ -29,7 +29,7 @@ from experiments.kinds.tune.study import Study
 from experiments.kinds.tune.trials import Standings, State, Trial
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
-from experiments.storage.fingerprint import code_hash, user_code_parts
+from experiments.storage.fingerprint import code_hash, code_provenance, user_code_parts
 from experiments.storage.record import (
     CONFIG,
     Damaged,
@@ -41,7 +41,6 @@ from experiments.storage.record import (
 )
 from experiments.utils.files import file_lock, replace_file
 from experiments.utils.nested import digest
-from experiments.utils.provenance import code_provenance
 
 _STUDY_FORMAT = 2  # of the file of an unfinished study
 _NAMES = ("label", "policy", "evaluator")  # a change to one of these starts its settings afresh

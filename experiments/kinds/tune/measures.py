@@ -13,7 +13,7 @@ from experiments.kinds.tune.settings import TuneConfig
 from experiments.playing.luck import Terms, adjust_arms
 from experiments.statistics.bounds import FEWEST_SWITCHES, Estimate, clustered_mean
 from experiments.statistics.summary import ADJUSTED, differences
-from experiments.storage.rows import Rows
+from experiments.storage.game_store import Rows
 
 
 class Measured(NamedTuple):

@@ -1,8 +1,7 @@
 import pytest
 
-from experiments.cli.benchmark import __main__ as probes
-from experiments.cli.benchmark import probe, run_games, run_python
-from experiments.cli.commands import bench
+from experiments.cli import bench, probes
+from experiments.cli.bench import probe, run_games, run_python
 
 
 def test_each_setting_keeps_its_own_column_whichever_runs_first(monkeypatch):

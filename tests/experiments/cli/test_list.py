@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from experiments.config.catalogue import description, names
+from experiments.config.catalogue import names
+from experiments.config.files import description
 from experiments.config.load import Request, load_job
 from experiments.kinds.train.kind import KIND as TRAIN
 

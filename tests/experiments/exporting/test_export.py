@@ -15,7 +15,7 @@ from pyarrow import csv
 
 import experiments
 from drop7 import Positions
-from experiments.exporting import decisions, export, sources
+from experiments.exporting import export, sources
 from experiments.kinds.run.record import Run
 from experiments.playing.workspace import Workspace
 from tests.formats import SAMPLES
@@ -122,7 +122,7 @@ def test_a_run_of_a_function_in_memory_gives_its_moves_and_a_warning(monkeypatch
 def test_an_interrupted_export_keeps_the_old_file_and_starts_again(command, monkeypatch):
     words = "export", *RANDOM, "seeds.games=40", "--out"
     assert command(*words, "whole.parquet").status == 0
-    monkeypatch.setattr(decisions, "PART_ROWS", 100)
+    monkeypatch.setattr(export, "PART_ROWS", 100)
     monkeypatch.setattr(sources, "GAMES_AT_ONCE", 16)
     asked, ask, stops = [], Workspace.map, [6]
 

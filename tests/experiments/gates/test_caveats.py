@@ -7,8 +7,8 @@ from scipy import optimize, stats
 
 from experiments import load_run
 from experiments.gates import judge, parse_gate
-from experiments.gates.caveats import caveats_of, statistical_caveats
 from experiments.gates.standard import Standard
+from experiments.gates.verdict import caveats_of, statistical_caveats
 from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import REQUIRED_COLUMNS, spread, summarise
 from tests.experiments.kinds.run.unhashed import unhash

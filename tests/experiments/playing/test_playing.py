@@ -16,8 +16,8 @@ from experiments import RunError
 from experiments.playing import scheduler
 from experiments.playing import scheduler as game_pool
 from experiments.playing.batch import Batch, BatchPlayer, GameSource, TimeSlice
-from experiments.playing.checkpoint import Checkpoint
-from experiments.storage.rows import join, select
+from experiments.playing.scheduler import Checkpoint
+from experiments.storage.game_store import join, select
 from experiments.workers import backends
 from policies import Decision, Policy, PolicySettings, RandomSettings
 

@@ -10,7 +10,7 @@ from experiments.config.load import load_job
 from experiments.playing import purity
 from experiments.playing.batch import GameSource
 from experiments.playing.scheduler import GamePool
-from experiments.storage.rows import ArmRows
+from experiments.storage.game_store import ArmRows
 from experiments.workers import backends, keep_workers
 from policies import PythonSettings
 from tests.samples import impure_arms, refuse_impure

@@ -14,8 +14,7 @@ from PIL import Image
 from drop7 import SettingError
 from experiments.reports.chart import Axis, Chart, Scale
 from experiments.reports.figures import draw
-from experiments.reports.output import ENDINGS, as_latex
-from experiments.reports.page import page
+from experiments.reports.output import ENDINGS, as_latex, page
 from experiments.reports.view import Section, Table, Text, View
 
 

@@ -10,8 +10,7 @@ from experiments import RunError
 from experiments.config.schema import Seeds
 from experiments.storage import game_store as store
 from experiments.storage.fingerprint import Fingerprint
-from experiments.storage.game_store import GameStore
-from experiments.storage.rows import ArmRows
+from experiments.storage.game_store import ArmRows, GameStore
 
 MINE = Fingerprint(games="games", player="player")
 

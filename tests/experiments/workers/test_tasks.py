@@ -5,7 +5,7 @@ import pytest
 from experiments.config.load import load_job
 from experiments.errors import RunError
 from experiments.workers import backends as tasks
-from experiments.workers.worker import InlineWorker, WorkerLost
+from experiments.workers.pool import InlineWorker, WorkerLost
 
 
 def run(function, given, **options):

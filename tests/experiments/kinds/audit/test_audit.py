@@ -14,7 +14,7 @@ from experiments.kinds.audit.queries import QueryRunner, RecheckQuery
 from experiments.kinds.audit.record import Audit
 from experiments.kinds.audit.settings import load_audit
 from experiments.playing.observer import Observer
-from experiments.storage.inputs import Revision
+from experiments.storage.watching import Revision
 from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.pages import check_readable
 from tests.experiments.processes import ROOT, started, wait_for

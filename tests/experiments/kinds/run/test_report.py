@@ -11,10 +11,10 @@ from scipy import stats
 
 from experiments.kinds.run import charts as run_charts
 from experiments.kinds.run.record import Run, games_text
-from experiments.reports import page as pages
+from experiments.reports import output
 from experiments.statistics.summary import summarise
 from experiments.storage import record
-from experiments.storage.rows import TALLIES
+from experiments.storage.game_store import TALLIES
 from experiments.utils.files import replace_file
 from tests.experiments.statistics.slow_bounds import slow_bounds
 
@@ -108,7 +108,7 @@ def test_a_users_words_stay_text_and_the_commands_run(made, command, open_page):
 
 def test_a_fault_in_the_report_loses_no_run(run, command, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr(pages, "render", lambda *_, **__: 1 / 0)
+        broken.setattr(output, "render", lambda *_, **__: 1 / 0)
         done = run("--json")
     folder = Path(done.summaries[0]["run_dir"])
     assert done.status == 0

@@ -1,4 +1,4 @@
-"""The probes of `drop7 bench`. Each runs in a process of its own, through `benchmark.probe`."""
+"""The probes of `drop7 bench`. Each runs in a process of its own, through `bench.probe`."""
 
 import io
 import json
@@ -18,7 +18,7 @@ import drop7
 from drop7.draws import game_draws
 from drop7.engine import step
 from experiments import cli
-from experiments.cli.benchmark import FIRST_SEED, PLAIN_RUN, peak_megabytes
+from experiments.cli.bench import FIRST_SEED, PLAIN_RUN, peak_megabytes
 from experiments.config.load import Request, load_job
 from experiments.gates.power import games_needed
 from experiments.kinds import kind_named

@@ -71,10 +71,12 @@ def _holding(name: str, titles: list[str]) -> list[str]:
 
 
 def _overview(title: str) -> str:
+    from experiments.config.files import description
+
     group, command = _GROUPS[title]
     shipped = catalogue.shipped_files(group)
     rows = [
-        (name, ("" if name in shipped else "(yours) ") + printable(catalogue.description(file)))
+        (name, ("" if name in shipped else "(yours) ") + printable(description(file)))
         for name, file in catalogue.files(group).items()
     ]
     return f"{title}: {command}\n{_columns(rows)}"

@@ -1,1 +1,0 @@
-"""A module for each command, with `main(argv) -> int`. They import lazily, to keep --help quick."""
