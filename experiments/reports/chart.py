@@ -15,7 +15,8 @@ import numpy as np
 from markupsafe import Markup, escape
 from numpy.typing import ArrayLike
 
-from experiments.utils.text import printable
+from experiments.statistics.bounds import Estimate
+from experiments.utils.text import number, printable
 
 _WIDTH, _TOP, _RIGHT, _BOTTOM = 520, 10, 18, 42
 _LETTER, _LINE = 7, 13  # the width and height of a letter, in pixels, about
@@ -148,6 +149,17 @@ class Chart:
                     xs, ys = (np.array([dot, at]) / size).T
                     yield Placed(text, xs, ys, abs(step[0]) > 1 or abs(step[1]) > 1)
                     break
+
+
+def forest(title: str, x: Axis, rows: Sequence[tuple[str, Estimate, str]], name: str) -> Chart:
+    """Chart estimates with their bounds, one below another. A row has a name and a style too."""
+    names = Axis(names=[label for label, *_ in reversed(rows)])
+    chart = Chart(title, x, names, height=max(150, 60 + 24 * len(rows)), name=name)
+    for height, (label, (mean, _, lower, upper), style) in enumerate(reversed(rows)):
+        if lower is not None and upper is not None:
+            chart.line([lower, upper], [height, height], style.removesuffix(" hollow"))
+        chart.dot(mean, height, style, f"{label}: {number(mean)}")
+    return chart
 
 
 # From a dot to the places that its text may take, in letters and lines, the nearest first.

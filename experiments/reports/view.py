@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from drop7.errors import SettingError
 from experiments.reports.chart import Chart
+from experiments.statistics.effects import COLUMNS
 from experiments.utils.text import suggest
 
 if TYPE_CHECKING:
@@ -137,6 +138,7 @@ class View:
         name: Its title.
         about: Sentences that say what was measured.
         rows: Its unrounded figures: a row for each variant or trial, best first, or for each lap.
+        effect_rows: The unrounded effects of its settings, if its variants form a grid.
         tables: Its main tables. The first shows the `rows`.
         conclusion: What the figures come to, with any caveats.
         failed: The error of each variant that could not be finished, by its label.
@@ -154,6 +156,7 @@ class View:
     name: str
     about: Sequence[str] = ()
     rows: Sequence[Row] = ()
+    effect_rows: Sequence[Row] = ()
     tables: Sequence[Table] = ()
     conclusion: Sequence[Text | Code] = ()
     failed: Mapping[str, str] = field(default_factory=dict)
@@ -187,10 +190,21 @@ class View:
 
         return pd.DataFrame(list(self.rows))
 
+    def effects(self) -> "pd.DataFrame":
+        """Return a pandas table of each setting's main effects, and the interactions of two.
+
+        Its columns are `setting`, `level`, `against`, `effect`, `lower` and `upper`. It is empty
+        unless some variants differ in just one setting.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(list(self.effect_rows), columns=list(COLUMNS))
+
     def as_json(self) -> Row:
         """Return what `drop7 compare --json` prints of it."""
         return {
             "ranking": list(self.rows),
+            "effects": list(self.effect_rows),
             "notes": [note for table in self.tables[:1] for note in table.notes],
             "conclusion": [each.text for each in self.conclusion],
             "failed": dict(self.failed),

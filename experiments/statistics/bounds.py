@@ -47,6 +47,19 @@ def mean_bounds(
     return _plain(mean - margin(skewness)), _plain(mean + margin(-skewness))
 
 
+def sample_mean(values: np.ndarray, comparisons: int = 1, fewest: int = 0) -> Estimate:
+    """Estimate the mean of independent `values`, with bounds that hold for all `comparisons`.
+
+    If most values are 0, there are no bounds unless the `fewest` are not.
+    """
+    mean, count, others = float(np.mean(values)), len(values), np.count_nonzero(values)
+    if count < 2 or others < min(count - others, fewest):
+        return Estimate(mean)
+    sd = float(np.std(values, ddof=1))
+    bounds = mean_bounds(mean, sd, skewness_of(values), count, comparisons)
+    return Estimate(mean, sd / count**0.5, *bounds)
+
+
 def clustered_mean(
     values: np.ndarray, games: np.ndarray, comparisons: int = 1, fewest: int = 0
 ) -> Estimate:

@@ -15,7 +15,7 @@ from experiments.kinds.run.ranking import (
     settings_label,
     short_names,
 )
-from experiments.reports.chart import Axis, Chart, round_step
+from experiments.reports.chart import Axis, Chart, forest, round_step
 from experiments.statistics.bounds import CONFIDENCE, Estimate, mean_bounds
 from experiments.statistics.summary import ADJUSTED, differences
 from experiments.storage.game_store import Rows, select
@@ -203,20 +203,11 @@ def _histogram(chart: Chart, values: np.ndarray, edges: np.ndarray, style: str) 
 def ranking_chart(ranking: Ranking) -> Chart:
     """Chart the effect of each of the best runs, with its bounds."""
     shown = ranking.effects[:_MOST_NAMED]
-    names = [f"#{place} {entry.label}" for place, (entry, _) in enumerate(shown, 1)]
-    chart = Chart(
-        "The runs in order" if shown == ranking.effects else f"The first {len(shown)} runs",
-        Axis(ranking.quantity()),
-        Axis(names=names[::-1]),
-        height=max(150, 60 + 24 * len(shown)),
-        name="ranking",
-    )
+    rows = [(f"#{at} {x.label}", effect, "candidate") for at, (x, effect) in enumerate(shown, 1)]
+    title = "The runs in order" if shown == ranking.effects else f"The first {len(shown)} runs"
+    chart = forest(title, Axis(ranking.quantity()), rows, "ranking")
     if ranking.on_difference:
         chart.rule(x=0)
-    for height, (entry, effect) in enumerate(reversed(shown)):
-        if effect.lower is not None and effect.upper is not None:
-            chart.line([effect.lower, effect.upper], [height, height], "candidate")
-        chart.dot(effect.mean, height, "candidate", f"{entry.label}: {number(effect.mean)}")
     return chart
 
 
