@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -34,6 +35,9 @@ class Reproduction(View):
     fresh: Record | None = None
 
 
+Ready = Callable[[], Reproduction]  # does a reproduction that nothing can refuse any more
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kind(Generic[C]):
     """One kind of job, whose settings are of the class `C`.
@@ -43,8 +47,9 @@ class Kind(Generic[C]):
         load: Checks what was asked, and returns the job.
         work: Does all that could refuse a job, and returns an iterator that does the rest. That
             yields each record as it is saved or updated, and a result's parts before the whole.
-        reproduce: Repeats a record, given overrides that say where. The default does the work of
-            its config.yaml again in an empty results_dir, and compares the `figures`.
+        reproduce: Loads what a record's work needs, given overrides that say where, and returns a
+            call that repeats it. The default does the work of its config.yaml again in an empty
+            results_dir, and compares the `figures`.
         compare: Sets several records side by side; on raw scores, if it is told to. It warns of
             those that it leaves out as damaged.
     """
@@ -52,7 +57,7 @@ class Kind(Generic[C]):
     records: Sequence[type[Record]]
     load: Callable[[Request], Job[C]]
     work: Callable[[Job[C], Workspace], Iterator[Record]]
-    reproduce: Callable[[Any, Sequence[str], Observer], Reproduction] | None = None
+    reproduce: Callable[[Any, Sequence[str], Observer], Ready] | None = None
     compare: Callable[[Sequence[Any], bool, Warn], View] | None = None
 
 
@@ -101,14 +106,12 @@ def _write_page(record: Record, observer: Observer) -> None:
         observer.warn(f"{record.folder.name} is saved without its {REPORT}: {error!r}")
 
 
-def reproduce(
-    kind: Kind[Any], record: Record, overrides: Sequence[str], observer: Observer
-) -> Reproduction:
-    """Do the work behind a `record` again, with nothing from any store, and compare."""
+def prepare(kind: Kind[Any], record: Record, overrides: Sequence[str], observer: Observer) -> Ready:
+    """Return a call that does a `record`'s work again, with nothing stored, and compares."""
     if kind.reproduce:
         return kind.reproduce(record, overrides, observer)
     job = kind.load(Request(file=record.check().folder / CONFIG, overrides=overrides))
-    return repeated(kind, job, record, observer)
+    return partial(repeated, kind, job, record, observer)
 
 
 def repeated(kind: Kind[C], job: Job[C], record: Record, observer: Observer) -> Reproduction:

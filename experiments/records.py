@@ -128,9 +128,9 @@ def compare(records: Sequence[Record], warn: Warn, *, raw: bool = False) -> View
     return records[0].check().view()
 
 
-def reproduce(record: Record, overrides: Sequence[str], observer: Observer) -> jobs.Reproduction:
-    """Do the work behind a `record` again, and compare."""
-    return jobs.reproduce(_kinds()[type(record)], record, overrides, observer)
+def prepare(record: Record, overrides: Sequence[str], observer: Observer) -> jobs.Ready:
+    """Refuse a `record` that cannot be repeated, or return a call that repeats it and compares."""
+    return jobs.prepare(_kinds()[type(record)], record, overrides, observer)
 
 
 def _starts(name: str) -> Iterator[str]:

@@ -15,7 +15,7 @@ from experiments.config.catalogue import using_config_dir
 from experiments.config.load import Job, load_job
 from experiments.config.trust import trusting
 from experiments.config.values import read_value
-from experiments.jobs import Reproduction
+from experiments.jobs import Ready, Reproduction
 from experiments.kinds.run import reproduction
 from experiments.kinds.run.adjustment import add_adjustment, plan_adjustments
 from experiments.kinds.run.plan import Effect, Plan, PlanSettings, plan_job
@@ -212,7 +212,7 @@ def _reproductions(
     games: int | None,
     save: Path | None,
     observer: Observer,
-) -> list[Callable[[], Reproduction]]:
+) -> list[Ready]:
     """Check all that is to be reproduced, before any game, and return a call that does each."""
     findings = reproduction.findings()
     asked = [each for name in names for each in (findings if name == "all" else [name])]
@@ -249,7 +249,7 @@ def _reproductions(
             raise SettingError("save", f"{copy} is taken, and a run is never overwritten")
     return [
         *(partial(reproduction.play, repeat, observer, save) for repeat in repeats),
-        *(partial(records.reproduce, record, words, observer) for record in others),
+        *(records.prepare(record, words, observer) for record in others),
     ]
 
 

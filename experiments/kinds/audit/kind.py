@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from drop7 import Positions, Rules, SettingError
+from experiments.config.files import result_beside
 from experiments.config.load import Job, Request, Variant, policy_label
 from experiments.config.models import model_copies
 from experiments.config.notation import as_written, brief
 from experiments.config.resolve import resolve
 from experiments.errors import RunError
-from experiments.jobs import Kind, Reproduction, repeated
+from experiments.jobs import Kind, Ready, repeated
 from experiments.kinds.audit import figures
 from experiments.kinds.audit.laboratory import Laboratory, Sample, chosen, columns_of
 from experiments.kinds.audit.queries import ColumnQuery, ReasonQuery, RecheckQuery
@@ -25,7 +26,7 @@ from experiments.kinds.audit.view import Summary, bounds_caveats, label, ranked
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
 from experiments.storage.fingerprint import code_provenance
-from experiments.storage.record import CONFIG, config_text, now, shell_word, slug
+from experiments.storage.record import CONFIG, Damaged, config_text, now, shell_word, slug
 from experiments.utils.nested import digest, flatten, records
 from experiments.utils.text import count
 from policies import PolicySettings
@@ -213,13 +214,16 @@ def _policy_words(settings: PolicySettings, name: str, rules: Rules) -> str | No
     return " ".join(map(shell_word, words))
 
 
-def _reproduce(audit: Audit, overrides: Sequence[str], observer: Observer) -> Reproduction:
+def _reproduce(audit: Audit, overrides: Sequence[str], observer: Observer) -> Ready:
     """Audit all the variants together again, since each one's gap depends on the others."""
     summary, variants = audit.check().summary, []
     for entry in sorted(summary["variants"] + summary["failed"], key=lambda each: each["number"]):
-        job = load_audit(Request(audit.checked(entry["config"]), overrides))
+        if not result_beside(file := audit.checked(entry["config"])):  # it would pass as the user's
+            raise Damaged(file, "is not the name of a saved config")
+        job = load_audit(Request(file, overrides))
         variants.append(replace(job.variants[0], varied=entry["varied"]))
-    return repeated(KIND, replace(job, variants=variants, swept=summary["swept"]), audit, observer)
+    job = replace(job, variants=variants, swept=summary["swept"])
+    return partial(repeated, KIND, job, audit, observer)
 
 
 KIND = Kind(

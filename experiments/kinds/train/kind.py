@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from time import monotonic
@@ -26,7 +27,7 @@ from experiments.config.schema import TrainConfig
 from experiments.config.sources import label_of
 from experiments.config.values import Layer
 from experiments.errors import RunError
-from experiments.jobs import Kind, Reproduction, repeated
+from experiments.jobs import Kind, Ready, repeated
 from experiments.kinds.train.record import CHECKPOINT, Training, compare, hashed_settings
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
@@ -65,11 +66,11 @@ def work(job: Job[TrainConfig], workspace: Workspace) -> Iterator[Training]:
     return (each for variant, folder in located for each in _train(variant, folder, workspace))
 
 
-def reproduce(training: Training, overrides: Sequence[str], observer: Observer) -> Reproduction:
+def reproduce(training: Training, overrides: Sequence[str], observer: Observer) -> Ready:
     """Train again from the start, for as many laps as a `training` has finished, and compare."""
     job = load(Request(training.check().folder / CONFIG, overrides))
     as_far = replace(KIND, work=lambda *given: islice(work(*given), len(training.laps)))
-    return repeated(as_far, job, training, observer)
+    return partial(repeated, as_far, job, training, observer)
 
 
 KIND: Kind[TrainConfig] = Kind(

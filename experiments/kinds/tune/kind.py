@@ -16,7 +16,7 @@ from experiments.config.load import Job, Request, policy_label
 from experiments.config.models import model_copies, models_beside
 from experiments.config.notation import brief
 from experiments.errors import RunError
-from experiments.jobs import Kind, Reproduction, compared
+from experiments.jobs import Kind, Ready, Reproduction, compared
 from experiments.kinds.audit.laboratory import Laboratory
 from experiments.kinds.audit.queries import ColumnQuery, Query
 from experiments.kinds.audit.record import best_file
@@ -222,7 +222,7 @@ def _why_no_winner(state: State) -> str:
     )
 
 
-def _reproduce(tuning: Tuning, overrides: Sequence[str], observer: Observer) -> Reproduction:
+def _reproduce(tuning: Tuning, overrides: Sequence[str], observer: Observer) -> Ready:
     """Value the saved trials again. A new search might try others, since timings steer it."""
     summary, file = tuning.check().summary, tuning.checked(CONFIG)
 
@@ -236,16 +236,20 @@ def _reproduce(tuning: Tuning, overrides: Sequence[str], observer: Observer) -> 
     trials = [Trial(draws={}, **{key: each[key] for key in kept}) for each in summary["trials"]]
     state = State(trials, tuning.winner["number"], search_leader=summary["search_leader"])
     config = replace(job.common, luck_adjust=summary["quantity"] == "mean adjusted score")
-    with TemporaryDirectory(prefix="drop7-") as scratch, observer:
-        with Workspace(replace(job.site, results_dir=Path(scratch)), observer) as workspace:
-            lab = Laboratory(workspace)
-            standings = Standings(
-                state, _measure_of(config, lab), lambda x: _policy_of(x, configs[x.number], lab)
-            )
-            standings.value_again({each["number"]: each["strength"] for each in valued})
-            fresh = [{"number": trial.number} | standings.figures(trial) for trial in trials]
-        again = Tuning(tuning.folder, {"trials": fresh})
-    return compared(tuning.folder.name, tuning.figures(), again.figures())
+
+    def repeat() -> Reproduction:
+        with TemporaryDirectory(prefix="drop7-") as scratch, observer:
+            with Workspace(replace(job.site, results_dir=Path(scratch)), observer) as workspace:
+                lab = Laboratory(workspace)
+                standings = Standings(
+                    state, _measure_of(config, lab), lambda x: _policy_of(x, configs[x.number], lab)
+                )
+                standings.value_again({each["number"]: each["strength"] for each in valued})
+                fresh = [{"number": trial.number} | standings.figures(trial) for trial in trials]
+            again = Tuning(tuning.folder, {"trials": fresh})
+        return compared(tuning.folder.name, tuning.figures(), again.figures())
+
+    return repeat
 
 
 KIND: Kind[TuneConfig] = Kind(

@@ -246,17 +246,17 @@ def test_a_sweep_from_python_may_have_a_function_among_its_policies(audit):
 def test_a_sweep_reproduces_from_nothing_and_a_false_figure_does_not(audit, asked):
     record = Audit.open(Path(audit("-m", *CHEAP, "candidate.salt=1,2")[0]["audit_dir"]))
     first, asked[:] = list(asked), []
-    assert records.reproduce(record, ["workers=1"], Observer()).matches
+    assert records.prepare(record, ["workers=1"], Observer())().matches
     assert sorted(asked) == sorted(first)
     record.summary["variants"][1]["audit"]["gap_lower"] = 1.5
-    again = records.reproduce(record, ["workers=1"], Observer())
+    again = records.prepare(record, ["workers=1"], Observer())()
     assert [row["figure"] for row in again.rows if not row["same"]] == ["#2 gap_lower"]
 
 
 def test_released_audits_open_reproduce_and_compare_with_new_ones(audit, command):
     [folder] = SAMPLES.glob("2/audits/*/")
     old, new = Audit.open(folder), Audit.open(Path(audit(*CHEAP)[0]["audit_dir"]))
-    again = records.reproduce(old, ["workers=1"], Observer())
+    again = records.prepare(old, ["workers=1"], Observer())()
     assert again.matches and {"#1 gain", "#2 gain_error", "#1 gap"} < old.figures().keys()
     confirmed = printed(command, old.view().confirm, "results_dir=own", *SMALL[-2:])
     assert confirmed["audit"]["games"] == 4

@@ -27,7 +27,7 @@ SPACE = ("candidate.outcome.tail_weight=0,1", "candidate.outcome.fade=0.9,1")
 
 
 def reproduces(tuning):
-    return records.reproduce(tuning, ["workers=1"], Observer()).matches
+    return records.prepare(tuning, ["workers=1"], Observer())().matches
 
 
 @pytest.mark.slow
@@ -163,7 +163,7 @@ def test_every_trial_is_valued_again_and_the_best_are_nested(command):
 
     tuning.summary["search_leader"] = None  # which released tunings lack
     tuning.summary["trials"][(second := table["trial"][1]) - 1]["gap"] += 1
-    again = records.reproduce(tuning, ["workers=1"], Observer())
+    again = records.prepare(tuning, ["workers=1"], Observer())()
     assert [row["figure"] for row in again.rows if not row["same"]] == [f"trial {second} gap"]
 
 
