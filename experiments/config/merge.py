@@ -33,6 +33,21 @@ from experiments.gates.gate import GateSettings
 from experiments.utils.text import suggest
 
 
+class NoSuchSetting(SettingError):
+    """A value was given for a setting that the chosen policy, or the like, does not have."""
+
+    def covers(self, key: str) -> bool:
+        """Whether the dotted `key` is that setting, or lies within it."""
+        return f"{key}.".startswith(f"{self.setting}.")
+
+
+class _SettingOfNone(NoSuchSetting):
+    """Settings were given for a policy, or the like, that is none."""
+
+    def covers(self, key: str) -> bool:
+        return super().covers(key) and setting_names(key) != setting_names(self.setting)
+
+
 @dataclass
 class Node:
     """One setting, and what each layer says about it.
@@ -184,7 +199,8 @@ def _named(
     if means_none(name) or name is MANDATORY:
         example = f"{node.setting}={catalogue.names(group)[0]}"
         unset = "has settings but is none; it " if any(node.layers) and name != MANDATORY else ""
-        raise SettingError(node.setting, f"{unset}needs the name of a {group}, as in {example}")
+        error = _SettingOfNone if unset else SettingError
+        raise error(node.setting, f"{unset}needs the name of a {group}, as in {example}")
     settings, files, recorded = library.entry(group, name, node.setting)
     node = _over_files(node, files, under)
     for label in [layer.pop("label") for layer in node.layers if "label" in layer]:
@@ -232,7 +248,7 @@ def _record(settings: Any, node: Node, owner: str = "") -> Branch:
             if name not in children:
                 prefix = f"{node.setting}." if node.path else ""
                 problem = f"is not a setting{owner}; {suggest(name, children, prefix=prefix)}"
-                raise SettingError(prefix + name, problem)
+                raise NoSuchSetting(prefix + name, problem)
             children[name].add(value, index < node.defaults)
     return Branch(settings, children)
 

@@ -1,7 +1,7 @@
 """Gathers what a command was given into layers, and works out the variants of a sweep."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from itertools import product
@@ -13,6 +13,7 @@ from drop7.rules import Rules
 from experiments.config import library
 from experiments.config.compose import Composer, refuse_hydra_settings
 from experiments.config.files import ConfigFile, read_main, result_beside
+from experiments.config.merge import NoSuchSetting
 from experiments.config.notation import brief, group_of, names_afresh, setting_names, with_paths
 from experiments.config.overrides import (
     Override,
@@ -42,6 +43,7 @@ class _Variant(Protocol):
 
 
 V = TypeVar("V", bound=_Variant)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -113,33 +115,58 @@ class Sources:
         forget_modules()
 
     def variants(self, build: Callable[[list[Layer], Layer], V]) -> Variants[V]:
-        """Return what `build` makes of each variant's layers and swept values."""
+        """Return what `build` makes of each variant's layers and swept values.
+
+        A setting applies only to those choices of a swept name that have it. The others are not
+        repeated for each of its values, and do not have it among their swept ones.
+        """
+        given = [*self._fixed, *self._swept.values()]
+        lacking: dict[int, dict[str, NoSuchSetting]] = {}  # by the id of a variant
 
         @cache
         def variant(*places: int) -> V:
-            swept = zip(self._swept.values(), places, strict=True)
-            chosen = [axis._replace(values=[axis.values[at]]) for axis, at in swept]
-            point = {each.key: each.value for each in chosen}
-            layers, _ = self._layers([*self._fixed, *chosen])
-            sweep = _last(layers, "sweep")
-            if sweep is not self._sweep and self._axes_in(sweep) != self._listed:
-                problem = f"{label_of(point)} and the first variant differ in their files' sweep:"
-                raise SettingError("sweep", f"{problem} run them apart")
-            plain = [{k: v for k, v in x.items() if k not in self._directions} for x in layers]
-            return build([self._defaults, *plain], point)
+            swept = dict(zip(self._swept, places, strict=True))
+            found, faults = without_lacking(
+                lambda left_out: self._variant(build, swept, left_out),
+                [each.key for each in given],
+                self.axes,
+            )
+            if any(swept.get(key) for key in faults):
+                return variant(*(0 if key in faults else at for key, at in swept.items()))
+            lacking[id(found)] = faults
+            return found
 
         # Every value once, from both ends, so that a bad one is refused before a long product.
         sizes = [len(values) for values in self.axes.values()]
         for step in range((max(sizes, default=0) + 1) // 2):
             variant(*(step % size for size in sizes))
             variant(*(~step % size for size in sizes))
-        variants = [variant(*places) for places in product(*map(range, sizes))]
+        every = (variant(*places) for places in product(*map(range, sizes)))
+        variants = list({id(each): each for each in every}.values())
+        refuse_unowned(list(lacking.values()))
         _check_variants(variants)
         final = with_paths(variants[0].config, variants[0].resolved)
-        layers, _ = self._layers([*self._fixed, *self._swept.values()])
+        layers, _ = self._layers(given)
         warnings = [*_left_as_text(layers, final), *_left_behind(layers, final)]
         warnings += _axes_left_behind(layers[:-1], self._pinned | self.axes.keys())
         return Variants(variants, list(self.axes), tuple(warnings), self.saved)
+
+    def _variant(
+        self,
+        build: Callable[[list[Layer], Layer], V],
+        places: Mapping[str, int],
+        left_out: Collection[str],
+    ) -> V:
+        """Build the variant at these `places` on the axes, without the settings `left_out`."""
+        swept = [x._replace(values=[x.values[places[key]]]) for key, x in self._swept.items()]
+        point = {each.key: each.value for each in swept if each.key not in left_out}
+        layers, _ = self._layers([x for x in (*self._fixed, *swept) if x.key not in left_out])
+        sweep = _last(layers, "sweep")
+        if sweep is not self._sweep and self._axes_in(sweep) != self._listed:
+            problem = f"{label_of(point)} and the first variant differ in their files' sweep:"
+            raise SettingError("sweep", f"{problem} run them apart")
+        plain = [{k: v for k, v in x.items() if k not in self._directions} for x in layers]
+        return build([self._defaults, *plain], point)
 
     def _open(self, file: Path | None) -> None:
         """Read the user's file, and choose the folders in which other files are looked for."""
@@ -188,6 +215,38 @@ class Sources:
             if group in self._keys and name in (member.name for member in fields(settings)):
                 return f"did you mean {group}.{name}?"
         return suggest(name, [*self._keys, *self._directions])
+
+
+def without_lacking(
+    build: Callable[[Collection[str]], T], keys: Collection[str], varied: Collection[str]
+) -> tuple[T, dict[str, NoSuchSetting]]:
+    """Build one variant without the settings that its choices lack.
+
+    Args:
+        build: Is given the settings to leave out.
+        keys: The settings that were given.
+        varied: Those that vary. Only a setting within one of these may be left out.
+
+    Returns:
+        What was built, and the error that each setting left out had caused.
+    """
+    within = tuple(f"{'.'.join(setting_names(key))}." for key in varied)
+    faults: dict[str, NoSuchSetting] = {}
+    while True:
+        try:
+            return build(faults.keys()), faults
+        except NoSuchSetting as fault:
+            found = [key for key in keys if fault.covers(key) and key.startswith(within)]
+            if faults.keys() >= set(found):
+                raise
+            faults |= dict.fromkeys(found, fault)
+
+
+def refuse_unowned(lacking: Sequence[Mapping[str, NoSuchSetting]]) -> None:
+    """Refuse a setting that every variant is `lacking`, as the one that came closest did."""
+    for key in lacking[0]:
+        if all(key in each for each in lacking):
+            raise max((each[key] for each in lacking), key=lambda fault: len(fault.setting))
 
 
 def _last(layers: list[Layer], key: str) -> Any:

@@ -160,6 +160,50 @@ def test_a_fixed_setting_applies_to_every_swept_policy():
     assert [variant.varied["candidate"] for variant in job.variants] == ["rollout", "veto"]
 
 
+@pytest.mark.parametrize(
+    ("words", "labels"),
+    [
+        (
+            "=rollout,learned .horizon=1,2",
+            ["=rollout .horizon=1", "=rollout .horizon=2", "=learned"],
+        ),
+        (".horizon=1,2 =centre,rollout", ["=centre", ".horizon=1 =rollout", ".horizon=2 =rollout"]),
+        ("=centre,rollout .race.rounds=2", ["=centre", "=rollout"]),
+        (
+            "=fair,mcts .depth=1,2 .iterations=9",
+            ["=fair .depth=1", "=fair .depth=2", "=mcts"],
+        ),
+        (
+            "=judge .base=none,fair .base.depth=1,2",
+            [".base=none", ".base=fair .base.depth=1", ".base=fair .base.depth=2"],
+        ),
+    ],
+)
+def test_a_setting_applies_only_to_the_choices_that_have_it(words, labels):
+    job = sweep(*(f"candidate{word}" for word in words.split()))
+    assert [each.label.replace("candidate", "") for each in job.variants] == labels
+
+
+def test_a_choice_that_has_a_setting_gets_it():
+    _, rollout = sweep("candidate=centre,rollout", "candidate.race.rounds=2").variants
+    assert rollout.config.candidate.race.rounds == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("candidate=centre,learned candidate.horizon=1,2", "candidate.horizon: is not a setting"),
+        ("candidate=centre,rollout candidate.race.round=2", "did you mean candidate.race.rounds"),
+        ("candidate=centre baseline=rollout,fair candidate.horizon=2", "is not a setting"),
+        ("candidate=centre,rollout candidate.horizon=1,1", "twice"),
+        ("candidate=centre,rollout candidate.horizon=0,1", "candidate.horizon: must be"),
+    ],
+)
+def test_a_setting_that_no_choice_has_or_takes_is_refused(words, message):
+    with pytest.raises(SettingError, match=message):
+        sweep(*words.split())
+
+
 def test_an_override_pins_an_axis_of_a_file():
     job = load_job(None, ["experiment=tapes_horizon", "candidate.tapes=7"])
     assert job.swept == ["candidate.horizon"]
