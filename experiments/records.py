@@ -1,8 +1,10 @@
-"""Finds saved records of any kind by what users call them; compares and repeats them."""
+"""Finds saved records of any kind, here, in a pack or in MLflow; compares and repeats them."""
 
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,14 +12,33 @@ from typing import Any, NamedTuple
 from drop7 import SettingError
 from experiments import jobs
 from experiments.config.catalogue import names
+from experiments.config.load import Request
+from experiments.config.models import MANIFEST, models_beside, pack_around
 from experiments.kinds import KINDS, kind_named
+from experiments.kinds.run.record import Run, Sweep
 from experiments.playing.observer import Observer
 from experiments.reports.view import View
-from experiments.storage.record import FINDINGS, Damaged, Record, Warn, results_folder, slug
+from experiments.storage.pack import Manifest, is_in_pack, is_pack, unpack
+from experiments.storage.packing import code_in, files_of, modules_of, place_of
+from experiments.storage.record import (
+    CONFIG,
+    FINDINGS,
+    Damaged,
+    Record,
+    Warn,
+    file_hash,
+    results_folder,
+    slug,
+)
+from experiments.tracking.fetch import SCHEME, fetch
+from experiments.tracking.store import locate_store
 from experiments.utils.text import suggest
 
 # A damaged record is still known by its folder's name, which holds its own.
 _ID = re.compile(r"\d{8}-\d{6}-(.+)-[0-9a-f]{6}|(.+)-(?:[0-9a-f]{8}|[0-9a-f]{10})")
+
+AnyPath = str | os.PathLike[str]
+Named = AnyPath | Record  # a record, or what a command would call it
 
 
 class Saved(NamedTuple):
@@ -51,8 +72,43 @@ def _findings(results: Path) -> Iterator[Saved]:
     return filter(None, map(_saved_at, folders))
 
 
+def listed(what: Named | Iterable[Named], setting: str = "what") -> list[Named]:
+    """Return one record or name, or several, as a list that is not empty."""
+    if not (found := [what] if isinstance(what, str | os.PathLike | Record) else list(what)):
+        raise SettingError(setting, "names no result")
+    return found
+
+
+def locate_all(name: Named, results_dir: AnyPath, uri: str | None = None) -> list[Saved]:
+    """Return the records that a `name` stands for, or raise `SettingError`.
+
+    That is all those of a pack; one of them, as PACK/NAME; that of a run in MLflow's store at
+    `uri`, as runs:/ID; or the one that `locate` finds.
+    """
+    if isinstance(name, Record):
+        return [Saved(type(name), name.folder)]
+    word, results = os.fspath(name), results_folder(os.fspath(results_dir))
+    path = Path(os.path.expanduser(word))  # noqa: PTH111 (this one never raises)
+    if word.startswith(SCHEME):
+        return [_fetched(word, results, uri)]
+    if word and is_pack(path) and not _saved_at(path.parent):  # a run's copy of code is no pack
+        return _unpacked(path, results)
+    if is_in_pack(path):
+        return [locate(path.name, _unpacked(path.parent, results)[0].folder.parents[1])]
+    return [locate(word, results)]
+
+
+def locate_one(word: Named, results_dir: AnyPath, uri: str | None = None) -> Saved:
+    """As `locate_all`, where a single record is needed."""
+    first, *others = found = locate_all(word, results_dir, uri)
+    if others:
+        named = ", ".join(f"{word}/{each.folder.name}" for each in found[:4])
+        raise SettingError(str(word), f"holds {len(found):,} results, and one is needed: {named}")
+    return first
+
+
 def locate(word: str, results_dir: str | Path, cls: type[Record] = Record) -> Saved:
-    """Return the record of a class `cls` that a `word` names, or raise `SettingError`.
+    """Return the record of a class `cls` that a `word` names here, or raise `SettingError`.
 
     The first that fits is taken: a folder or a file in it, an id, a finding in
     `results_dir/findings`, a name, and the start of an id.
@@ -85,6 +141,8 @@ def locate(word: str, results_dir: str | Path, cls: type[Record] = Record) -> Sa
         raise SettingError(
             word, f"is no {cls.__name__.lower()} of {results}, which has {ids or 'none'}"
         )
+    if inner := next(path.glob(f"*/{MANIFEST}"), None):
+        raise SettingError(word, f"is a folder around a pack; did you mean {inner.parent}?")
     if os.path.exists(path):  # noqa: PTH110
         raise SettingError(word, f"is not a run: {folder} holds no summary.json")
     raise SettingError(word, f"is not a run's folder, nor a run in {results}{_hint(path, results)}")
@@ -92,7 +150,38 @@ def locate(word: str, results_dir: str | Path, cls: type[Record] = Record) -> Sa
 
 def find(word: str, results_dir: str | Path) -> Record:
     """Open the record that a `word` names."""
-    return locate(word, results_dir).open()
+    return locate_one(word, results_dir).open()
+
+
+def with_config(request: Request, warn: Warn) -> Request:
+    """If a `request` has a pack or runs:/ID as its file, give it that record's config.yaml."""
+    if not (file := request.file):
+        return request
+    if not (is_pack(file) or is_in_pack(file) or str(file).startswith(SCHEME)):
+        # Its job may work in another folder.
+        return replace(request, file=file.absolute()) if pack_around(file.parent) else request
+    given = {**request.settings, **dict(word.partition("=")[::2] for word in request.overrides)}
+    record = locate_one(file, given.get("results_dir", "results"), given.get("tracking.uri")).open()
+    check_packages([record], warn)
+    if CONFIG not in record.file_names():
+        raise SettingError(str(file), f"has no {CONFIG} of its own, in {record.folder}")
+    return replace(request, file=record.checked(CONFIG))
+
+
+def check_packages(records: Iterable[Record], warn: Warn) -> None:
+    """Refuse `records` from a pack whose code needs a package that is missing here."""
+    packs: dict[Path | None, list[Record]] = {}
+    for record in records:
+        packs.setdefault(pack_around(record.folder), []).append(record)
+    for pack in filter(None, packs):
+        manifest = Manifest.parse((pack / MANIFEST).read_bytes(), pack)
+        manifest.check_packages(modules_of(code_in(packs[pack])), _pack_name(pack), warn)
+
+
+def with_parts(saved: Saved) -> list[Saved]:
+    """Return a sweep's runs, and then the sweep if it has a folder. Any other is just itself."""
+    runs = Sweep.open(saved.folder).run_folders if saved.cls is Sweep else []
+    return [Saved(Run, folder) for folder in runs] + [saved] * saved.folder.exists()
 
 
 def open_all(found: Iterable[Saved], warn: Warn, *, whole: bool = False) -> list[Record]:
@@ -114,6 +203,15 @@ def open_all(found: Iterable[Saved], warn: Warn, *, whole: bool = False) -> list
     return records
 
 
+def of_one_kind(word: str, found: Sequence[Saved], warn: Warn) -> list[Saved]:
+    """Keep those records of the pack `word` that are of its first kind, and `warn` of the rest."""
+    kinds = [_kinds()[each.cls] for each in found]
+    for each, kind in zip(found, kinds, strict=True):
+        if kind is not kinds[0]:
+            warn(f"{word}/{each.folder.name} is of another kind, and is left out")
+    return [each for each, kind in zip(found, kinds, strict=True) if kind is kinds[0]]
+
+
 def compare(records: Sequence[Record], warn: Warn, *, raw: bool = False) -> View:
     """Set `records` of one kind side by side. A single audit or tuning gives its own view."""
     kind = _kinds()[type(records[0])]
@@ -131,6 +229,44 @@ def compare(records: Sequence[Record], warn: Warn, *, raw: bool = False) -> View
 def prepare(record: Record, overrides: Sequence[str], observer: Observer) -> jobs.Ready:
     """Refuse a `record` that cannot be repeated, or return a call that repeats it and compares."""
     return jobs.prepare(_kinds()[type(record)], record, overrides, observer)
+
+
+def _unpacked(pack: Path, results: Path) -> list[Saved]:
+    """Copy a `pack` into `results`, and return its whole records."""
+    folder, manifest = unpack(pack, results)
+    for name in manifest.files:
+        if name.endswith(".yaml") and (found := _saved_at((folder / name).parent)):
+            models_beside(found.open().read_config(Path(name).name), found.folder)  # may refuse
+    wholes = []
+    for name in manifest.records:
+        if not (found := _saved_at(folder / name)) or found.folder.parent.name != found.cls.PLACE:
+            raise SettingError(str(pack), f"lists {name}, which is no result that this drop7 knows")
+        wholes.append(found)
+    return wholes
+
+
+def _fetched(word: str, results: Path, uri: str | None) -> Saved:
+    """Return the record of an MLflow run. One from elsewhere becomes a pack, under its rules."""
+    with tempfile.TemporaryDirectory(prefix="drop7-") as scratch:
+        into = Path(scratch, word.removeprefix(SCHEME)[:8])
+        if not (found := _saved_at(fetch(word, locate_store(results, uri), into))):
+            raise SettingError(word, "has no saved result among its artifacts")
+        if not found.folder.is_relative_to(into):
+            return found
+        try:
+            files = files_of(each.open() for each in saved_in(into))
+        except Damaged as error:
+            problem = f"{Path(error.setting).name} is missing from its artifacts, or is damaged"
+            raise SettingError(
+                word, f"{problem}; ask for a pack, which `drop7 pack` makes"
+            ) from None
+        hashes = {name: file_hash(file) for name, file in files.items()}
+        (into / MANIFEST).write_text(Manifest([place_of(found.open())], hashes, {}, {}, []).text())
+        return _unpacked(into, results)[0]
+
+
+def _pack_name(copy: Path) -> str:
+    return f"the pack {re.sub('-[0-9a-f]{12}$', '', copy.name)}"
 
 
 def _starts(name: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
-"""Does jobs, builds policies by name, and opens and compares saved results, from Python."""
+"""Does jobs, builds policies by name, and opens, compares and packs saved results, from Python."""
 
+import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,6 +20,8 @@ from experiments.kinds import KINDS, kind_named
 from experiments.kinds.run.ranking import rank_runs
 from experiments.kinds.run.record import Run, Sweep
 from experiments.playing.observer import Observer, default_observer
+from experiments.storage.pack import is_pack
+from experiments.storage.packing import Packed, write_pack
 from experiments.storage.record import Damaged, Record, results_folder
 from experiments.utils.nested import flatten
 from experiments.utils.text import suggest
@@ -92,7 +95,7 @@ def run_job(
     Args:
         kind: "run", "audit", "tune" or "train".
         overrides: Words such as "seeds.games=8".
-        file: A config file.
+        file: A config file, or a pack or PACK/NAME, which stands for its record's.
         multirun: Whether an override may list several values, to make a sweep.
         config_dir: Your config folder, as `--config-dir` is. The default is DROP7_CONFIG_DIR.
         trust: Consents to run the code that a saved config names, as `--trust` does.
@@ -175,7 +178,8 @@ def load_run(run: AnyPath, results_dir: AnyPath = "results") -> Any:
     """Open one saved `Record`: a run, a sweep, an audit, a tuning or a training.
 
     Args:
-        run: Its folder, its name, or its id or the start of that, as on the command line.
+        run: Its folder, its name, or its id or the start of that, as on the command line. Or a
+            pack of one record, PACK/NAME, or runs:/ID.
         results_dir: Where it is looked for.
     """
     return records.find(fspath(run), fspath(results_dir))
@@ -185,9 +189,11 @@ def load_runs(results_dir: AnyPath = "results", *, sweep: str | None = None) -> 
     """Return saved runs, in the order of their ids. A damaged run is left out, with a warning.
 
     Args:
-        results_dir: The folder that holds them.
+        results_dir: The folder that holds them, or a pack, which is unpacked into ./results.
         sweep: Gives only one sweep's runs. It is the sweep's name, or its id or the start of that.
     """
+    if is_pack(Path(os.path.expanduser(results_dir))):  # noqa: PTH111 (this one never raises)
+        results_dir = records.locate_all(results_dir, "results")[0].folder.parents[1]
     results = results_folder(fspath(results_dir))
     if not (results / Run.PLACE).is_dir():
         raise SettingError("results_dir", f"holds no runs: there is no folder {results / 'runs'}")
@@ -210,22 +216,41 @@ def compare(
     It has `.table()`, the ranking; `.figure()`; `.save(FILE)`; and, for runs, `.pairs()`.
 
     Args:
-        runs: Runs and sweeps, or results of one other kind. Each is a record or its name.
+        runs: Runs and sweeps, or results of one other kind. Each is a record, its name or a pack.
         raw: Rank on raw scores, though every run is luck-adjusted.
         results_dir: Where names are looked for.
         observer: Is warned of each damaged result that is left out.
     """
-    named = [runs] if isinstance(runs, str | PathLike | Record) else list(runs)
-    if not named:
-        raise SettingError("runs", "names no result")
     warn = observer.warn if observer else _warn
     found = [
-        records.Saved(type(each), each.folder)
-        if isinstance(each, Record)
-        else records.locate(fspath(each), fspath(results_dir))
-        for each in named
+        saved
+        for each in records.listed(runs, "runs")
+        for saved in records.of_one_kind(str(each), records.locate_all(each, results_dir), warn)
     ]
     return records.compare(records.open_all(found, warn), warn, raw=raw)
+
+
+def pack(
+    what: "AnyPath | Record | Iterable[AnyPath | Record]",
+    out: AnyPath,
+    *,
+    results_dir: AnyPath = "results",
+) -> Packed:
+    """Write saved results as one zip file, as `drop7 pack` does, and return a `View` of it.
+
+    That has `.file`, and a `.table()` of every file inside. `reproduce`, `compare` and `load_runs`
+    take the pack's path.
+
+    Args:
+        what: Results of any kind, each a record or its name. A sweep brings its runs.
+        out: The file to write. It may replace an earlier pack, but no other file.
+        results_dir: Where names are looked for.
+    """
+    found = (x for each in records.listed(what) for x in records.locate_all(each, results_dir))
+    wholes = list(dict.fromkeys(found))
+    parts = dict.fromkeys(part for each in wholes for part in records.with_parts(each))
+    file = Path(os.path.expanduser(out))  # noqa: PTH111 (this one never raises)
+    return write_pack([x.open() for x in wholes], [x.open() for x in parts], file)
 
 
 def _do(
@@ -245,7 +270,8 @@ def _do(
         settings.pop("observer", None) or default_observer(),
     )
     with using_config_dir(settings.pop("config_dir", None)), trusting(settings.pop("trust", False)):
-        job = kind.load(Request(Path(file) if file else None, overrides, multirun, settings))
+        request = Request(Path(file) if file else None, overrides, multirun, settings)
+        job = kind.load(records.with_config(request, observer.warn))
         if job.swept and refuse_sweep:
             raise SettingError("sweep", refuse_sweep)
         for message in job.warnings:

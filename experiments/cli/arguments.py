@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from experiments.config.sources import Variants
 
 RUN_HELP = """\
-  RUN                   a run's folder or a file in it, its name, or its id or the start of that
+  RUN                   a run's folder or a file in it, its name, or its id or the start of that;
+                        or a pack (FILE.zip), one result in it (FILE.zip/NAME), or MLflow's runs:/ID
   results_dir=PATH      where runs are looked for; default: ./results"""
 RUNS_HELP = f"""\
 {RUN_HELP}

@@ -15,7 +15,7 @@ from importlib import import_module
 from typing import TextIO
 
 from drop7 import SettingError
-from experiments.cli.arguments import Parser, file_and_overrides, previewed
+from experiments.cli.arguments import Parser, file_and_overrides, previewed, warn
 from experiments.config.catalogue import chosen_dir, using_config_dir
 from experiments.config.trust import trusting
 from experiments.errors import RunError
@@ -31,6 +31,7 @@ COMMANDS = {
     "list": ("preparing", "list the policies, gates and experiments"),
     "compare": ("results", "set results side by side, or write them for a paper"),
     "reproduce": ("results", "repeat a published finding or a saved result, and compare"),
+    "pack": ("packing", "write results as one file, with all that repeating them needs"),
     "report": ("results", "rebuild a result's report.html"),
     "export": ("results", "write a policy's decisions, or a saved run's, as a table"),
     "ui": ("tracking", "browse the results in MLflow"),
@@ -189,7 +190,12 @@ def _job_command(name: str, argv: list[str]) -> int:
         from experiments.config.load import Request
         from experiments.kinds import kind_named
 
-        previewed(kind_named(name).load(Request(file, overrides, arguments.multirun)), arguments)
+        request = Request(file, overrides, arguments.multirun)
+        if file:
+            from experiments.records import with_config
+
+            request = with_config(request, warn)
+        previewed(kind_named(name).load(request), arguments)
         return 0
 
     from experiments.api.work import run_job

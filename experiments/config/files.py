@@ -6,7 +6,7 @@ Every scalar stays text, so that `values` can read it by the type of its setting
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -30,7 +30,7 @@ from experiments.config.values import (
     has_interpolation,
     shown,
 )
-from experiments.utils.nested import flatten
+from experiments.utils.nested import flatten, overlaid
 
 # One of these is in the folder of every run, audit, tuning and training.
 _RESULTS = (
@@ -69,18 +69,22 @@ class ConfigFile(NamedTuple):
         settings: All but its defaults list.
         defaults: Its defaults list, in which None stands for `_self_`.
         header: The package that a `# @package` comment gives it.
+        variants: For a saved sweep, each variant's swept values and all its settings.
     """
 
     path: Path | None
     settings: Layer
     defaults: list[Entry | None]
     header: str | None = None
+    variants: Sequence[tuple[Layer, Layer]] = ()
 
 
 def read_main(file: Path, name: str, *, in_config_folder: bool) -> ConfigFile:
     """Read the `file` that a command was given, which defaults lists would call `name`."""
     text = read_text(file)
     settings = _settings(text, file)
+    if "variants" in settings and "format" in settings:
+        return _saved_sweep(settings, file)
     if result_beside(file):
         return ConfigFile(file, _saved(settings, file), [None])
     # What `--cfg job` prints has `format`, and is already resolved wherever it lies.
@@ -178,6 +182,24 @@ def _saved(settings: Layer, file: Path) -> Layer:
             )
     settings = models_beside(settings, file.parent)
     return _map_text(lambda text: Verbatim(text) if "${" in text else text, settings)
+
+
+def _saved_sweep(settings: Layer, file: Path) -> ConfigFile:
+    """Each of its `variants` has its swept values as `varied`, and its own settings."""
+    listed = settings.pop("variants")
+    is_valid = isinstance(listed, list) and all(
+        isinstance(each, dict) and isinstance(each.get("varied"), dict) and each["varied"]
+        for each in listed
+    )
+    if not (listed and is_valid):
+        raise SettingError("variants", f"must be a list whose entries each have varied:, in {file}")
+    read = (
+        partial(_saved, file=file)
+        if result_beside(file)
+        else partial(models_beside, folder=file.parent)
+    )
+    variants = [(each.pop("varied"), read(overlaid(settings, each))) for each in listed]
+    return ConfigFile(file, {"name": settings.get("name")}, [None], variants=variants)
 
 
 def _is_ever_saved(key: str, value: Any) -> bool:

@@ -112,6 +112,9 @@ class Sources:
         check_axes(self.axes)
         check_clashes(fixed, self.axes)
         self.name = file.stem if file else None if "experiment" in self.axes else experiment
+        if self._main.variants:
+            self.name = str(self._main.settings["name"] or self.name)
+            self.axes = self._saved_axes(flatten(self._settings).keys() | self._pinned)
         forget_modules()
 
     def variants(self, build: Callable[[list[Layer], Layer], V]) -> Variants[V]:
@@ -120,6 +123,8 @@ class Sources:
         A setting applies only to those choices of a swept name that have it. The others are not
         repeated for each of its values, and do not have it among their swept ones.
         """
+        if self._main.variants:
+            return self._saved_variants(build)
         given = [*self._fixed, *self._swept.values()]
         lacking: dict[int, dict[str, NoSuchSetting]] = {}  # by the id of a variant
 
@@ -165,8 +170,31 @@ class Sources:
         if sweep is not self._sweep and self._axes_in(sweep) != self._listed:
             problem = f"{label_of(point)} and the first variant differ in their files' sweep:"
             raise SettingError("sweep", f"{problem} run them apart")
+        return build(self._plain(layers), point)
+
+    def _plain(self, layers: list[Layer]) -> list[Layer]:
         plain = [{k: v for k, v in x.items() if k not in self._directions} for x in layers]
-        return build([self._defaults, *plain], point)
+        return [self._defaults, *plain]
+
+    def _saved_axes(self, given: Collection[str]) -> dict[str, list[Any]]:
+        """Return what a saved sweep varies, and refuse a `given` setting that would change that."""
+        axes: dict[str, list[Any]] = {}
+        for varied, _ in self._main.variants:
+            for key, value in varied.items():
+                axes.setdefault(key, []).append(value)
+        clashes = [x for x in given for key in axes if f"{key}.".startswith(f"{x}.")]
+        for key in (*self._swept, *clashes):
+            problem = f"would change the variants that {self._main.path} lists"
+            raise SettingError(key, f"{problem}; to sweep anew, give -m and one run's config.yaml")
+        return axes
+
+    def _saved_variants(self, build: Callable[[list[Layer], Layer], V]) -> Variants[V]:
+        variants = [
+            build(self._plain(self._layers(self._fixed, settings)[0]), varied)
+            for varied, settings in self._main.variants
+        ]
+        _check_variants(variants)
+        return Variants(variants, list(self.axes), (), self.saved)
 
     def _open(self, file: Path | None) -> None:
         """Read the user's file, and choose the folders in which other files are looked for."""
@@ -182,10 +210,13 @@ class Sources:
             self._main = read_main(file, self._path, in_config_folder=inside)
         self._composer = Composer(folders)
 
-    def _layers(self, overrides: list[Override]) -> tuple[list[Layer], str | None]:
-        """Return the layers above the defaults, `overrides` last, and the experiment's name."""
+    def _layers(self, overrides: list[Override], *saved: Layer) -> tuple[list[Layer], str | None]:
+        """Return the layers above the defaults, `overrides` last, and the experiment's name.
+
+        The settings of a `saved` sweep's variant go with the files.
+        """
         files, left, experiment = self._composer.command(self._main, self._path, overrides)
-        layers = [*files, self._settings, as_layer(left)]
+        layers = [*files, *saved, self._settings, as_layer(left)]
         for layer in [{"experiment": experiment} if experiment else {}, *layers]:
             self._check_keys(layer)
         version = _last(layers, "format")

@@ -9,7 +9,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -22,7 +22,7 @@ Consent = Literal["given", "not given", "not needed"]  # the last, where no code
 
 consent: ContextVar[Consent] = ContextVar("consent", default="not given")
 
-_COPY = re.compile(r".+-[0-9a-f]{12}\.(py|zip|npz|json)")  # the name of a file that drop7 saved
+COPY = re.compile(r".+-[0-9a-f]{12}\.(py|zip|npz|json|parquet)")  # of a user's file, in a record
 _trusted: set[Path] = set()  # for a user whose home cannot be written
 
 
@@ -36,14 +36,18 @@ def trusting(trust: bool) -> Iterator[None]:
         consent.reset(token)
 
 
-def admit(configs: Iterable[Any], saved: Path | None, typed: Iterable[str] = ()) -> None:
+def admit(configs: Iterable[Any], saved: Path | None, typed: Iterable[str] = ()) -> Path | None:
     """Refuse damaged copies, and code from a saved folder that the user has not consented to.
 
     Args:
         configs: The settings of a job's variants.
         saved: The saved config that they were read from, if any.
         typed: The overrides that the user gave. Code that one of them names is their own.
+
+    Returns:
+        The folder that the code must work in, if a pack brings files that it reads there.
     """
+    from experiments.config.models import WORKING_FOLDER, pack_around, working_files
     from policies.policy import ExternalCode
 
     values = {word.partition("=")[2].strip("'\"") for word in typed}
@@ -52,10 +56,14 @@ def admit(configs: Iterable[Any], saved: Path | None, typed: Iterable[str] = ())
         _check_copies(part)
     code = dict(_identify(x) for x in parts if isinstance(x, ExternalCode) and x.in_use)
     if consent.get() == "not needed":
-        return
+        return None
+    pack = pack_around(saved.parent) if saved and code else None
+    brought = working_files(pack)
+    # What code reads can run too, as a pickle does.
+    code |= {_identify_file(name, file): f"code on {file}" for name, file in brought.items()}
     marks = {_mark(identity): name for identity, name in code.items() if identity}
     for mark, name in marks.items():
-        is_foreign = _COPY.fullmatch(name.rpartition(":")[0]) or (saved and name not in values)
+        is_foreign = COPY.fullmatch(name.rpartition(":")[0]) or (saved and name not in values)
         is_known = mark in _trusted or os.path.exists(mark)  # noqa: PTH110
         if is_foreign and not is_known and consent.get() != "given":
             raise SettingError(
@@ -63,7 +71,17 @@ def admit(configs: Iterable[Any], saved: Path | None, typed: Iterable[str] = ())
                 f"would run {name}, which you have not run before. It would have your permissions, "
                 "so read it first; then add --trust, or trust=True in Python",
             )
-    for mark in marks.keys() - _trusted:
+    _remember(marks)
+    return pack / WORKING_FOLDER if pack and brought else None
+
+
+def remember_files(files: Mapping[str, Path]) -> None:
+    """Consent to `files` of the user's own, by the names that their code reads them under."""
+    _remember(_mark(_identify_file(name, file)) for name, file in files.items())
+
+
+def _remember(marks: Iterable[Path]) -> None:
+    for mark in set(marks) - _trusted:
         _trusted.add(mark)
         with suppress(OSError):
             mark.parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +93,7 @@ def _check_copies(part: Any) -> None:
     from experiments.config.models import copy_names
 
     for given, expected in copy_names(part):
-        if _COPY.fullmatch(name := Path(given).name) and name != expected:
+        if COPY.fullmatch(name := Path(given).name) and name != expected:
             raise SettingError(
                 given,
                 "is damaged or was changed: it does not match the hash in its name. Restore it; "
@@ -92,6 +110,10 @@ def _identify(part: Any) -> tuple[str | None, str]:
     files = (shutil.which(part.words[0]) or "", *part.words)
     name = part.command[0] if len(part.command) == 1 else shlex.join(part.command)
     return digest([part.words, list(map(_content_hash, files))]), name
+
+
+def _identify_file(name: str, file: Path) -> str:
+    return digest([name, _content_hash(str(file))])
 
 
 def _content_hash(name: str) -> str | None:

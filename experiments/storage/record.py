@@ -22,18 +22,23 @@ import yaml
 
 from drop7.errors import SettingError, refuse_newer
 from experiments.config.files import RECORD_SUFFIX
+from experiments.config.models import pack_around
+from experiments.config.trust import COPY
 from experiments.reports.view import Row, Tracked, View
 from experiments.utils.files import file_lock, replace_file, staging_folder, write_file
-from experiments.utils.nested import digest
+from experiments.utils.nested import beyond, digest, shared
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from experiments.config.load import Variant
+
 CONFIG, REPORT = "config.yaml", "report.html"
 FINDINGS = "findings"  # the folder of a clone's results_dir that holds the manual's records
 _TEXT = (".yaml", ".csv", ".json", ".py")  # whose line ends git or a mail program may change
 _FIRST_CHECKED = 2  # no summary of format 1 has hashes
+_FIRST_FILES = re.compile(r"(config(-\d+)?|best)\.yaml|games\.csv|laps\.json|model\.npz")
 
 Files = Mapping[str, Iterable[str | bytes]]  # the pieces of each file, by its name
 Warn = Callable[[str], None]
@@ -163,11 +168,17 @@ class Record(ABC):
             self.checked(name)
         return self
 
+    def file_names(self) -> list[str]:
+        """List the files that make up the record, without its page or anything put beside them."""
+        named = {self.SUMMARY, *self.summary.get("files", ())}
+        there = sorted(file.name for file in self.folder.glob("*"))
+        return [x for x in there if x in named or _FIRST_FILES.fullmatch(x) or COPY.fullmatch(x)]
+
     def checked(self, name: str) -> Path:
         """Return the path of one of its files, or raise `Damaged` if that has changed."""
         file, expected = self.folder / name, self.summary.get("files", {}).get(name)
         try:
-            if Path(name).name != name or (expected and _file_hash(file) != expected):
+            if Path(name).name != name or (expected and file_hash(file) != expected):
                 raise Damaged(file, f"does not match its hash in {self.SUMMARY}")
         except OSError as error:
             raise Damaged(file, f"cannot be read: {error.strerror}") from None
@@ -194,7 +205,7 @@ class Record(ABC):
         with staging_folder(folder.parent.parent) as staged:
             for name, pieces in files.items():
                 write_file(staged / name, pieces)
-            hashes = {name: _file_hash(staged / name) for name in files}
+            hashes = {name: file_hash(staged / name) for name in files}
             stored = {"format": cls.FORMAT, **summary, "files": hashes}
             write_file(staged / cls.SUMMARY, [summary_text(stored)])
             try:
@@ -215,7 +226,7 @@ class Record(ABC):
                 replace_file(file, [summary_text(before | {"files": hashes})])
             for name, pieces in files.items():
                 replace_file(self.folder / name, pieces)
-                hashes[name] = _file_hash(self.folder / name)
+                hashes[name] = file_hash(self.folder / name)
             replace_file(file, [summary_text({**summary, "format": self.FORMAT, "files": hashes})])
         return self.open(self.folder)
 
@@ -249,7 +260,8 @@ def read_summary(file: Path, newest: int) -> dict[str, Any]:
     return summary
 
 
-def _file_hash(file: Path) -> str:
+def file_hash(file: Path) -> str:
+    """Return the SHA-256 of a `file`, whichever line ends its text has."""
     with file.open("rb") as stream:
         if file.suffix not in _TEXT:
             return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -264,6 +276,13 @@ def config_text(config: Mapping[str, Any], command: str) -> str:
     header = f"# Every setting. The command `{command}` of drop7 takes this file.\n"
     plain = json.loads(json.dumps(config))
     return header + yaml.safe_dump(plain, sort_keys=False, allow_unicode=True)
+
+
+def sweep_text(name: str, variants: "Sequence[Variant[Any]]", command: str) -> str:
+    """Return a config file that makes the same `variants` again, whatever files first made them."""
+    common = shared([variant.resolved for variant in variants])
+    listed = [{"varied": each.varied} | beyond(each.resolved, common) for each in variants]
+    return config_text({"name": name} | common | {"variants": listed}, command)
 
 
 def now() -> str:
@@ -307,7 +326,8 @@ def command_on(record: Record, command: str, file: str = "", *settings: str) -> 
     """Return `drop7 COMMAND` on a `record` or on one `file` of it, in the record's results_dir."""
     folder = record.folder.absolute()
     words = ["drop7", command, shell_path(folder / file), *map(shell_word, settings)]
-    if folder.parent.name == record.PLACE and folder.parent.parent.name != FINDINGS:
+    is_brought = folder.parent.parent.name == FINDINGS or pack_around(folder)
+    if folder.parent.name == record.PLACE and not is_brought:
         words.append(f"results_dir={shell_path(folder.parent.parent)}")
     return " ".join(words)
 

@@ -31,7 +31,7 @@ from experiments.utils.files import file_lock, replace_file
 from experiments.utils.nested import digest
 from policies.user import importing
 
-Kind = Literal["file", "listing", "variable", "package", "unknown"]
+Kind = Literal["file", "status", "listing", "variable", "package", "unknown"]
 
 MAX_INPUTS = 1000
 MAX_HASHED_BYTES = 200_000_000  # a larger file is known by its size and time
@@ -100,6 +100,7 @@ def _package_state(name: str) -> object:
 
 _STATES: dict[Kind, Callable[[str], object]] = {
     "file": _file_state,
+    "status": _file_state,  # of a file that was looked for, and perhaps never opened
     "listing": lambda name: sorted(os.listdir(name)),  # noqa: PTH208
     "variable": lambda name: os.environ.get(name),
     "package": _package_state,
@@ -123,7 +124,7 @@ class Watcher:
         environ.__iter__ = self._spy(environ.__iter__, "unknown", 0)
         for name in ("stat", "access"):
             real = getattr(os, name)
-            setattr(os, name, spy := self._spy(real, "file", 0))
+            setattr(os, name, spy := self._spy(real, "status", 0))
             for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
                 able.update([spy] * (real in able))
 
@@ -140,9 +141,9 @@ class Watcher:
         tops = {_top(name) for name in modules}
         compiled = {_top(name) for name, module in modules.items() if _is_compiled(module)}
         for snapshot in importing.imported_snapshots():
-            if not (used := set(filter(_is_library, snapshot.libraries))):
+            if not (used := set(filter(is_library, snapshot.libraries))):
                 continue
-            for name in set(filter(_is_library, tops)) - self._packages.keys():
+            for name in set(filter(is_library, tops)) - self._packages.keys():
                 self._packages[name] = Input("package", name, state_of("package", name))
             self._seen[snapshot.hash].update(self._packages.values())
             for name in (used & compiled) - _FAMILIAR:
@@ -166,7 +167,7 @@ class Watcher:
             self._note("unknown", event)
         elif event == "import" and arguments[1]:  # of a compiled module
             top = _top(arguments[0])
-            if _is_library(top) and top not in _FAMILIAR:
+            if is_library(top) and top not in _FAMILIAR:
                 self._note("unknown", top)
 
     def _note(self, kind: Kind, name: Any) -> None:
@@ -216,7 +217,8 @@ def _is_plumbing(frame: FrameType) -> bool:
     return f"{name}.".startswith(_PLUMBING) or (frame.f_code.co_name == "<module>" and is_familiar)
 
 
-def _is_library(top: str) -> bool:
+def is_library(top: str) -> bool:
+    """Whether a top-level module is neither Python's, nor drop7's, nor from a snapshot."""
     is_own = top in _OWN or top.startswith("__") or importing.snapshot_of(top)
     return not is_own and top not in sys.stdlib_module_names
 
@@ -272,6 +274,12 @@ class Revision:
                     return file
             _write(file := folder.absolute() / f"{prefix}-{secrets.token_hex(8)}.json", set())
         return file
+
+
+def inputs_of(results_dir: Path, snapshot: str) -> Iterator[Input]:
+    """Yield what the snapshot of this hash has read, in any of its revisions."""
+    for file in (results_dir / "inputs").glob(f"{snapshot[:16]}-*.json"):
+        yield from _read(file) or ()
 
 
 def record_inputs(seen: Seen) -> None:

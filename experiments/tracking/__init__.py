@@ -8,7 +8,8 @@ MLflow takes seconds to import, so it runs in a process of its own. A view trave
     recorder    finds or creates the run, and writes what it lacks
 
 `store` says where MLflow keeps its runs, `database` guards a database before MLflow opens it, and
-`ui` has the links, the saved tables and the server.
+`ui` has the links, the saved tables and the server. `fetch` goes the other way, from a run's id to
+its record.
 """
 
 from experiments.tracking.tracker import Link, Tracker, tracker_for

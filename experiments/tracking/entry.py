@@ -15,6 +15,8 @@ from experiments.utils.nested import digest, flatten
 from experiments.utils.text import printable
 
 KEY_TAG = "drop7.key"  # marks what drop7 made, and finds it again
+OWNER_TAG = "drop7.owner"  # hashes of the results_dir's id and of its path
+RECORD_TAG = "drop7.record"  # the folder in that results_dir, as PLACE/ID
 NOTE_TAG = "mlflow.note.content"  # a run's description, in Markdown
 ERROR_TAG = "drop7.error"  # on the row of a variant that could not be finished
 
@@ -76,6 +78,7 @@ def entries_of(view: View, experiment: str, parent: View | None = None) -> Itera
         yield replace(whole, key=key, name=name, status="failed", tags=tags, parent=whole)
     metrics = _numbers(tracked.metrics)
     metrics |= {key: _rounded(x) for key, x in metrics.items() if key.startswith("answer/")}
+    place = {RECORD_TAG: "/".join(view.folder.parts[-2:])} if view.folder else {}
     yield replace(
         whole,
         status=view.status,
@@ -83,7 +86,7 @@ def entries_of(view: View, experiment: str, parent: View | None = None) -> Itera
         params={fit_key(k): fit(x, PARAM_LIMIT) for k, x in _as_text(tracked.params).items()},
         varied=list(tracked.varied),
         metrics=metrics,
-        tags=_tags(tracked) | {NOTE_TAG: _fitting_description(view, tracked.notes)},
+        tags=_tags(tracked) | place | {NOTE_TAG: _fitting_description(view, tracked.notes)},
         columns=[("tags" if name in tracked.tags else "metrics", name) for name in tracked.leading],
         curves=[_numbers(step) for step in tracked.curves],
         folder=view.folder and view.folder.absolute(),

@@ -23,6 +23,7 @@ from experiments.tracking.entry import (
     ERROR_TAG,
     KEY_TAG,
     NOTE_TAG,
+    OWNER_TAG,
     TAG_LIMIT,
     Entry,
     fit,
@@ -32,7 +33,6 @@ from experiments.tracking.entry import (
 from experiments.tracking.store import Store
 from experiments.utils.files import ProcessLocks, file_lock
 
-_OWNER_TAG = "drop7.owner"  # hashes of the results_dir's id and of its path
 _OPENER_TAG = "drop7.open"  # HOST:FOLDER, where the lock of an open run lies
 _CONTENT_TAG = "drop7.content"  # a hash of all that the run holds, written last
 # Hidden files and caches, and the large files that only a job itself reads.
@@ -160,11 +160,11 @@ class Recorder:
         That last test finds it after the results_dir was moved or copied.
         """
         tags, info = run.data.tags, run.info
-        if tags.get(_OWNER_TAG) == self._mark or self._parents.get(entry.key) == info.run_id:
+        if tags.get(OWNER_TAG) == self._mark or self._parents.get(entry.key) == info.run_id:
             return True
         if parent and tags.get(ui.PARENT_TAG) == parent.info.run_id:
             return True
-        has_our_id = tags.get(_OWNER_TAG, self._id).startswith(self._id)
+        has_our_id = tags.get(OWNER_TAG, self._id).startswith(self._id)
         if has_our_id and self._store.database == self._store.results_dir / "mlflow.db":
             return True  # the database has travelled with the folder
         if entry.curves:  # two trainings with the same settings differ only in their CPU seconds
@@ -174,7 +174,7 @@ class Recorder:
 
     def _create(self, entry: Entry, parent: Run | None) -> Run:
         experiment = parent.info.experiment_id if parent else self._experiment(entry)
-        tags = {KEY_TAG: entry.key, _OWNER_TAG: self._mark, _OPENER_TAG: self._opener}
+        tags = {KEY_TAG: entry.key, OWNER_TAG: self._mark, _OPENER_TAG: self._opener}
         run = self._client.create_run(experiment, entry.started, tags, entry.name)
         self._new.add(run.info.run_id)
         return run

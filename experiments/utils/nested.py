@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -18,6 +18,35 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         else:
             leaves[f"{prefix}{key}"] = value
     return leaves
+
+
+def shared(trees: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Return what several nested mappings have in common."""
+    found = {}
+    for key, first in trees[0].items():
+        if all(key in tree for tree in trees):
+            values = [tree[key] for tree in trees]
+            if all(isinstance(value, Mapping) for value in values):
+                found[key] = shared(values)
+            elif all(repr(value) == repr(first) for value in values):  # 1 is not 1.0, nor True
+                found[key] = first
+    return found
+
+
+def beyond(tree: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what a `tree` adds to a `base` that it has all of. `overlaid` undoes this."""
+    return {
+        key: beyond(value, base[key]) if key in base else value
+        for key, value in tree.items()
+        if key not in base or value != base[key]
+    }
+
+
+def overlaid(base: Any, top: Any) -> Any:
+    """Return nested mappings with the values of `top` in place of those of `base`."""
+    if not (isinstance(base, Mapping) and isinstance(top, Mapping)):
+        return top
+    return {**base, **{key: overlaid(base.get(key), value) for key, value in top.items()}}
 
 
 def records(value: Any) -> Iterator[Any]:

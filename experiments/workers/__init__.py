@@ -9,6 +9,7 @@ A worker takes a second or two to start, so a command keeps its workers from one
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -33,6 +34,6 @@ def kept(make: Callable[..., T], *arguments: Any) -> T:
     scope = _kept.get()
     assert scope is not None, "needs keep_workers"
     made, stack = scope
-    if (key := (make, *arguments)) not in made:
+    if (key := (make, Path.cwd(), *arguments)) not in made:  # a worker stays where it started
         made[key] = stack.enter_context(closing(make(*arguments)))  # type: ignore[type-var]
     return made[key]
