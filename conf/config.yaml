@@ -10,6 +10,7 @@ baseline_factor: 1  # 4: the baseline also plays the next seeds, for 4 times the
 tape: {kind: seeded, rounds: []}  # hidden: a value lies under each gray disc
 rules: {level_bonus: 17000, max_moves: 2000}
 gate: none
+eliminate: false  # true: a sweep stops playing a variant once it is shown not to be the best
 luck_adjust: false  # true: also give each score less its luck, and statistics of that
 luck: {model: null, discs: null, reveals: null, baseline: null, depth: null}  # null: automatic
 

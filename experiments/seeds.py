@@ -9,6 +9,7 @@ from drop7 import SettingError
 FIRST_FRESH = 0x1200_0000
 _DRAWS = 10_000  # of a place for a fresh block, before it is taken that none is left
 _ALIGNMENT = 0x100  # so that a block's first seed is a round number
+_ROOM = 0x1_0000  # seeds from the start of a block that no other is given, so that it can grow
 _random = random.SystemRandom()
 
 
@@ -90,10 +91,14 @@ def fresh_block(games: int, used: Iterable[SeedBlock]) -> SeedBlock:
     It is drawn at random, since ledgers know nothing of each other: by any fixed order, a result
     from one folder would be confirmed in another on the very seeds that it was picked on.
     """
-    others = (*TAKEN, *used)
+    others = (*TAKEN, *map(_with_room, used))
     for _ in range(_DRAWS):
         start = _random.randrange(FIRST_FRESH, 2**32)
         block = SeedBlock(start - start % _ALIGNMENT, games)
-        if block.stop <= 2**32 and not any(map(block.overlaps, others)):
+        if (room := _with_room(block)).stop <= 2**32 and not any(map(room.overlaps, others)):
             return block
     raise SettingError("seeds.games", f"there is no fresh block of {games:,} seeds left")
+
+
+def _with_room(block: SeedBlock) -> SeedBlock:
+    return SeedBlock(block.start, max(block.games, _ROOM))

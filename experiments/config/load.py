@@ -68,6 +68,11 @@ class Variant(Generic[C]):
         return Variant(config, self.resolved | {"seeds": seeds}, self.varied)
 
     @property
+    def at_any_size(self) -> Layer:
+        """Its config.yaml without `seeds.games`: what stays the same as a sweep grows."""
+        return self.resolved | {"seeds": self.resolved["seeds"]["start"]}
+
+    @property
     def label(self) -> str:
         """Its swept values, as overrides."""
         return label_of(self.varied)
@@ -90,12 +95,25 @@ class Job(Variants[Variant[C]]):
         """The settings of its first variant."""
         return self.variants[0].config
 
-    def on_fresh_seeds(self: "Job[Any]", hand_out: HandOut, command: str) -> "Job[C]":
-        """Give one block to all variants that want fresh seeds: the same one for the same job."""
+    @property
+    def games(self: "Job[Any]") -> int | None:
+        """The `seeds.games` of all its variants, or None if they differ."""
+        games, *others = {variant.config.seeds.games for variant in self.variants}
+        return None if others else games
+
+    def on_fresh_seeds(
+        self: "Job[Any]", hand_out: HandOut, command: str, *, grows: bool = False
+    ) -> "Job[C]":
+        """Give one block to all variants that want fresh seeds: the same one for the same job.
+
+        A job that `grows` is the same whatever its `seeds.games`, and its block is lengthened.
+        """
         if not (wanting := [variant for variant in self.variants if variant.wants_fresh_seeds]):
             return self
         games = max(variant.config.all_seeds.games for variant in wanting)
-        mark = digest([variant.resolved for variant in wanting])[:10]
+        written = [variant.at_any_size if grows else variant.resolved for variant in wanting]
+        # With `eliminate` or without, a sweep plays the same games as far as it goes.
+        mark = digest([{k: x[k] for k in x if k != "eliminate"} for x in written])[:10]
         # No run plays more than MAX_GAMES seeds, whatever number it was saved with.
         used = {SeedBlock(start, MAX_GAMES) for each in wanting for start in each.replaced_starts}
         note = f"{command} {self.name} ({mark})"
@@ -196,6 +214,8 @@ def _variant(
         varied["seeds.start"] = FRESH
     for setting in COMMAND_SETTINGS:
         del written[setting]
+    if not config.eliminate:  # saved configs are hashed, and were so before there was this key
+        del written["eliminate"]
     written["tracking"] = {"experiment": config.tracking.experiment}
     return Variant(replace(config, name=name), written, varied, fresh, starts)
 

@@ -262,6 +262,7 @@ class Config:
     tape: Tape
     rules: Rules
     gate: Gate | None
+    eliminate: bool
     luck_adjust: bool
     luck: Luck
     workers: int | None

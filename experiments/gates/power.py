@@ -72,7 +72,8 @@ def is_underpowered(
     if planned <= PILOT_GAMES:
         return True
     if standard.has_allowances:
-        sds = smallest_effect(1, planned, gate, variants=standard.variants)
+        confidence = standard.tightened(gate.looks(planned)[planned])
+        sds = detectable(1, planned, confidence, variants=standard.variants)
     else:
         sds = t_margin(1, planned, gate.looks(planned)[planned]) + t_margin(1, planned, POWER)
     return any(sds * target.sd > target.effect for target in seen_targets(gate, figures))

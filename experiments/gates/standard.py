@@ -6,9 +6,9 @@ and only those are saved and shown.
 
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from experiments.statistics.bounds import detectable, mean_bounds
+from experiments.statistics.bounds import CONFIDENCE, detectable, mean_bounds
 from experiments.statistics.summary import Blocks, Statistics
 
 # Of the rules that turn games into a verdict. A saved run is reproduced under its own version.
@@ -17,13 +17,34 @@ from experiments.statistics.summary import Blocks, Statistics
 # It also adjusts both arms for luck together.
 RULES_VERSION = 3
 MIN_DIFFERING_PAIRS = 10
+# A first look has spent all of the 5%, since nobody knew of a second. The later ones share this.
+LATER_LOOKS_ERROR = 0.005
 
 
 class Standard(NamedTuple):
-    """The version of the rules that judge a run, and how many variants share its error rate."""
+    """All that a run's bounds and verdict depend on, besides its config and its games.
+
+    Attributes:
+        rules_version: That of the rules which judge it.
+        variants: How many share its error rate.
+        earlier_games: The other `seeds.games` at which the same run had been judged before.
+        dropped_at: The games after which its sweep dropped it, if it did.
+    """
 
     rules_version: int = RULES_VERSION
     variants: int = 1
+    earlier_games: tuple[int, ...] = ()
+    dropped_at: int | None = None
+
+    @property
+    def share(self) -> float:
+        """Its part of the usual error rate. A later look takes three quarters of what is left."""
+        earlier = len(self.earlier_games)
+        return 3 * LATER_LOOKS_ERROR / 4**earlier / (1 - CONFIDENCE) if earlier else 1
+
+    def tightened(self, confidence: float) -> float:
+        """Return the `confidence` that a gate asks for, with the earlier looks allowed for."""
+        return 1 - (1 - confidence) * self.share if self.earlier_games else confidence
 
     @property
     def has_allowances(self) -> bool:
@@ -40,11 +61,15 @@ class BoundsRecord(TypedDict):
     rules_version: int
     variants: int
     confidence: float
+    earlier_games: NotRequired[list[int]]
+    dropped_at: NotRequired[int]
 
 
 def standard_of(summary: Mapping[str, Any]) -> Standard:
     """Return the standard that a saved run was held to."""
-    return Standard(summary["bounds"]["rules_version"], summary["bounds"]["variants"])
+    bounds = summary["bounds"]
+    looks = tuple(bounds.get("earlier_games", ())), bounds.get("dropped_at")
+    return Standard(bounds["rules_version"], bounds["variants"], *looks)
 
 
 def too_few_differ(pairs: int, ties: int) -> bool:

@@ -4,7 +4,7 @@ A *caveat* is a reason to trust a verdict less than its word suggests. Caveats a
 summary.json, so the terminal, the report and MLflow show the same ones.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from experiments.gates.condition import (
@@ -14,6 +14,7 @@ from experiments.gates.condition import (
     measure_of,
     parse_condition,
 )
+from experiments.gates.elimination import race_looks
 from experiments.gates.gate import Gate
 from experiments.gates.power import is_underpowered
 from experiments.gates.standard import (
@@ -62,16 +63,23 @@ def judge(
     Args:
         gate: The gate. Without one, the verdict is "none".
         plain: The blocks of `statistics.summarise`, and `rules` as a mapping.
-        planned: The run's `seeds.games`, if a sequential gate may have stopped short of it.
-        standard: The version of the rules, and the size of the run's sweep.
+        planned: The run's `seeds.games`, if it may have stopped short of that.
+        standard: What the run is held to. If it was dropped, no condition is decided.
         repeatable: Whether the policies repeat their games. If not, the games show nothing.
     """
     games = plain["candidate"]["games"]
     planned = planned or games
     looks = gate.looks(planned) if gate else {games: CONFIDENCE}
+    looks = {count: standard.tightened(confidence) for count, confidence in looks.items()}
+    if standard.dropped_at:  # where it stops depends on its games, so its bounds hold at every look
+        looks = race_looks(planned)
     bounds = BoundsRecord(
         rules_version=standard.rules_version, variants=standard.variants, confidence=looks[games]
     )
+    if standard.dropped_at:
+        bounds["dropped_at"] = standard.dropped_at
+    elif standard.earlier_games:
+        bounds["earlier_games"] = list(standard.earlier_games)
     blocks = with_judged_bounds(plain, bounds)
     if gate is None:
         return {"verdict": "none", "underpowered": False, "gate": None, "bounds": bounds, **blocks}
@@ -85,7 +93,8 @@ def judge(
             result = condition.test(figures)
             if result["holds"] != condition.test(plain_figures)["holds"]:
                 result["holds"] = None  # the allowances alone would decide it
-        if standard.rules_version >= 2 and rests_on_few_pairs(condition, figures):
+        too_few = standard.rules_version >= 2 and rests_on_few_pairs(condition, figures)
+        if too_few or standard.dropped_at:
             result["holds"] = None
         results.append(result)
     record = GateResult(
@@ -103,7 +112,8 @@ def judge(
     )
     return {
         "verdict": verdict,
-        "underpowered": is_underpowered(gate, figures, planned, standard),
+        "underpowered": not standard.dropped_at
+        and is_underpowered(gate, figures, planned, standard),
         "gate": record,
         "bounds": bounds,
         **blocks,
@@ -164,6 +174,13 @@ def impure(arm: str) -> Caveat:
     return Caveat("impure", f"the {arm}'s {problem}")
 
 
+def grown(earlier_games: Iterable[int], *, allowed_for: bool) -> Caveat:
+    """Make the caveat of a later look at the same seeds, which its bounds may have allowed for."""
+    sizes = " and ".join(f"{games:,}" for games in earlier_games)
+    bounds = "are wider to allow for that" if allowed_for else "allow for that only under a gate"
+    return Caveat("grown", f"the result on {sizes} seeds had been seen; the bounds {bounds}")
+
+
 def caveats_of(summary: Mapping[str, Any]) -> list[Caveat]:
     """Return a saved run's caveats."""
     return [Caveat(each["kind"], each["text"]) for each in summary["caveats"]]
@@ -171,6 +188,12 @@ def caveats_of(summary: Mapping[str, Any]) -> list[Caveat]:
 
 def statistical_caveats(summary: Mapping[str, Any]) -> Iterator[Caveat]:
     """The caveats that follow from a judged summary's figures alone."""
+    bounds = summary["bounds"]
+    if games := bounds.get("dropped_at"):
+        reason = "since another variant was shown to be better; its mean is likely too low"
+        yield Caveat("dropped", f"dropped after {games:,} seeds, {reason}")
+    if earlier := bounds.get("earlier_games"):
+        yield grown(earlier, allowed_for=True)
     if not summary["gate"]:
         return
     figures = flatten(summary)

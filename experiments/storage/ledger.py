@@ -70,7 +70,7 @@ class Preregistration(TypedDict):
     """The part of a run's summary that the ledger decides."""
 
     preregistered: bool
-    attempt: int | None  # how many runs have tried this gate; None for a reproduction
+    attempt: int | None  # how many runs of its study have tried this gate; None for a reproduction
     frozen: NotRequired[dict[str, str]]  # the hash and the time of its entry
 
 
@@ -114,11 +114,12 @@ class Ledger:
         self._file = LedgerFile(self.path)
         # Indexes, so that a sweep's time grows only in proportion to its variants.
         self._frozen: dict[str, Entry] = {}  # by the run's hash
+        self._sizes: dict[str, list[Entry]] = defaultdict(list)  # those alike but for their games
         self._gates: dict[str, Entry] = {}  # the first `frozen` entry of each name
         self._judged: dict[str, dict[str, Entry]] = defaultdict(dict)  # by gate name, then hash
         self._uses: dict[SeedBlock, SeedUse] = {}
         self._played: set[tuple[SeedBlock, str]] = set()
-        self._handed_out: dict[tuple[int, str], Entry] = {}  # by games and note
+        self._handed_out: dict[str, SeedBlock] = {}  # the latest for each note
         # For each block, the place in the ledger at which each policy's settings first played it.
         self._seen: dict[SeedBlock, dict[str | None, int]] = defaultdict(dict)
 
@@ -166,12 +167,14 @@ class Ledger:
         seeds_have_games: bool = False,
         stored_chunks: int = 0,
         variants: int = 1,
+        study: str | None = None,
     ) -> Frozen:
         """Record the gate and plan, before the first game. Freezing them again changes nothing.
 
         Three keywords say what the game store holds: any game of the candidate on these seeds,
         any game of any policy on them, and how many chunks in all. `variants` is the size of the
-        run's sweep. It is not hashed, so a variant that is run again alone is the same run.
+        run's sweep, and `study` names the runs among which it is an attempt. Neither is hashed, so
+        a variant that is run again alone is the same run.
         """
         run_hash, block = plan.hash_under(gate), SeedBlock(plan.first_seed, plan.games)
         with self.locked():
@@ -194,6 +197,7 @@ class Ledger:
                     seeds_played=seen or seeds_have_games or bool(overlapping),
                     stored_chunks=stored_chunks,
                     variants=variants,
+                    study=study,
                 )
         entry = self._frozen[run_hash]
         return Frozen(
@@ -212,19 +216,30 @@ class Ledger:
         self._read()
         return frozen.hash in self._judged[frozen.gate_name]
 
+    def earlier_games(self, frozen: Frozen, sweep: Collection[str] = ()) -> tuple[int, ...]:
+        """Return the other numbers of games at which this run was judged, before it was itself.
+
+        Its own `sweep`, given as hashes, is left out, since its variants share the error already.
+        """
+        if self.is_judged(frozen):
+            return tuple(self._judgement(self._frozen[frozen.hash]).get("earlier_games", ()))
+        own = self._frozen[frozen.hash]
+        alike = (each for each in self._sizes[_at_any_size(own)] if each["hash"] not in sweep)
+        sizes = {each["plan"]["games"] for each in alike if self._judgement(each)}
+        return tuple(sorted(sizes - {own["plan"]["games"]}))
+
     def record_verdict(
         self,
         frozen: Frozen,
-        sweep: Iterable[Frozen] = (),
+        sweep: Collection[str] = (),
         verdict: str | None = None,
         doubt: str | None = None,
     ) -> Preregistration:
         """Record a run's `verdict`, and count it as an attempt at its gate.
 
-        Its whole `sweep` counts at once, or a winner that came first would read as a first try.
-        `doubt` says why its games show that it was not preregistered after all.
+        The hashes of its whole `sweep` count at once, or a winner that came first would read as a
+        first try. `doubt` says why its games show that it was not preregistered after all.
         """
-        tries = {each.hash for each in (frozen, *sweep) if each.gate_name == frozen.gate_name}
         with self.locked():
             if not self.is_judged(frozen):
                 self._append(
@@ -233,10 +248,11 @@ class Ledger:
                     gate_name=frozen.gate_name,
                     verdict=verdict,
                     doubt=doubt,
+                    earlier_games=self.earlier_games(frozen, sweep),
                 )
         return {
             "preregistered": not self.doubt_of(frozen),
-            "attempt": len(self._judged[frozen.gate_name].keys() | tries),
+            "attempt": self._attempt(frozen, sweep),
             "frozen": {"hash": frozen.hash, "time": frozen.time},
         }
 
@@ -304,16 +320,46 @@ class Ledger:
     ) -> SeedBlock:
         """Give a block never played or handed out; with `once`, this `note`'s earlier one.
 
-        `avoid` holds seeds that may have been played where this ledger cannot see.
+        That one is cut or lengthened to `games`. `avoid` holds seeds that may have been played
+        where this ledger cannot see.
         """
         with self.locked():
             self._read()
-            earlier = self._handed_out.get((games, note)) if once else None
-            if earlier and not any(map(_block(earlier).overlaps, avoid)):
-                return _block(earlier)
-            block = fresh_block(games, [*self._uses, *self._seen, *avoid])
+            earlier = self._handed_out.get(note) if once else None
+            if not earlier or any(map(earlier.overlaps, avoid)):
+                block = fresh_block(games, [*self._uses, *self._seen, *avoid])
+            elif (block := SeedBlock(earlier.start, games)).games <= earlier.games:
+                return block
+            else:
+                more = SeedBlock(earlier.stop, games - earlier.games)
+                others = (*TAKEN, *self._handed_out.values())
+                if starts := [each.start for each in others if each.overlaps(more)]:
+                    most = f"at most {max(min(starts), earlier.stop) - block.start:,}"
+                    problem = f"can grow to {most} on this sweep's seeds, since the next are taken"
+                    raise SettingError("seeds.games", f"{problem}; another name gets new seeds")
             self._append("handed_out", first_seed=block.start, games=games, note=note)
         return block
+
+    def _attempt(self, frozen: Frozen, sweep: Collection[str]) -> int:
+        """Count a gate's tries: all of a user's own, and those of this study for a shipped one.
+
+        A study that has tried the same pair of policies is part of this one, whatever its name.
+        """
+        own, judged = self._frozen[frozen.hash], self._judged[frozen.gate_name]
+        tries = [self._frozen[each] for each in {*judged, *sweep} if each in self._frozen]
+        tries = [each for each in tries if each["gate_hash"] == own["gate_hash"]]
+        if frozen.gate_name not in SHIPPED_HASHES:
+            return len({*judged, *(each["hash"] for each in tries)})
+
+        def pair(entry: Entry) -> tuple[str, str | None]:
+            return entry.get("player") or entry["plan"]["candidate"], entry["plan"]["baseline"]
+
+        def study(entry: Entry) -> object:
+            return entry.get("study") or pair(entry)  # the first ledgers name none
+
+        same = [each for each in tries if each["hash"] in sweep or pair(each) == pair(own)]
+        studies = set(map(study, same))
+        return sum(study(each) in studies for each in tries)
 
     def _loss_bearing_on(self, gate: Gate, block: SeedBlock) -> str | None:
         """Name a lost line, if it could have frozen this gate's name or played these seeds."""
@@ -353,11 +399,12 @@ class Ledger:
             self._seen[block].setdefault(entry["player"], entry["place"])
             return
         if event == "handed_out":
-            self._handed_out[block.games, entry["note"]] = entry
+            self._handed_out[entry["note"]] = block
         elif "number" not in entry:  # the first release wrote no `seen` entries
             self._seen[block].setdefault(None, entry["place"])
         if event == "frozen":
             self._frozen.setdefault(entry["hash"], entry)
+            self._sizes[_at_any_size(entry)].append(entry)
             self._gates.setdefault(entry["gate"]["name"], entry)
         elif event == "played":
             self._played.add((block, entry["note"]))
@@ -368,6 +415,12 @@ class Ledger:
         if note and note not in use.notes:
             use.notes.append(note)
         self._uses[block] = use._replace(played=use.played or event != "handed_out")
+
+
+def _at_any_size(frozen: Entry) -> str:
+    """Name a frozen run apart from its games. Code that has no hash is a new revision each time."""
+    kept = frozen["plan"] | dict.fromkeys(("games", "baseline_games", "revision"))
+    return digest([frozen["gate_hash"], kept])
 
 
 def _block(entry: Entry) -> SeedBlock:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from drop7 import SettingError
 
-FORMAT = 2  # 2 added `variants` to a frozen run
+FORMAT = 2  # 2 added `variants` and `study` to a frozen run, and `earlier_games` to a judged one
 Entry = dict[str, Any]
 
 _NEEDED = {

@@ -2,6 +2,7 @@
 
 With no settings: fair search at depth 2 against depth 1.
 Finished games are stored, so a command that was interrupted carries on where it stopped.
+The same sweep with more seeds.games grows: it reuses its games, and stays one sweep.
 """
 
 EPILOG = """\
@@ -15,6 +16,7 @@ settings:
   gate=NAME             such as better, or better_sequential to stop early; or none
   rules.level_bonus=17000  rules.max_moves=2000
   luck_adjust=true      also give each score less its luck, which needs far fewer games
+  eliminate=true        a sweep drops each variant once it is shown not to be the best
   workers=2             default: every core
   backend=dask backend.address=HOST:PORT    play on a Dask cluster
   results_dir=PATH      default: ./results

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from joblib import cpu_count
 
 from drop7 import SettingError
@@ -12,6 +13,7 @@ from experiments.config.load import Job
 from experiments.config.schema import MAX_GAMES, Config, Seeds
 from experiments.gates import Gate
 from experiments.gates.condition import Measure
+from experiments.gates.elimination import likely_stops
 from experiments.gates.gate import MIN_FIRST_LOOK
 from experiments.gates.power import (
     DEFAULT_EFFECT,
@@ -31,17 +33,18 @@ from experiments.kinds.run.forecast import (
     pilot_size,
     stored_pilot,
 )
+from experiments.kinds.run.playthrough import ProgressLine, play_arms
+from experiments.kinds.run.race import is_race, why_no_race
 from experiments.kinds.run.ranking import settings_label
 from experiments.kinds.run.record import Run
 from experiments.kinds.run.registration import check_gate, game_specs
-from experiments.kinds.run.runner import ProgressLine, play_arms
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
 from experiments.reports.view import Row, Table, Text, View
 from experiments.seeds import PILOTS, SeedBlock, refuse_reserved
 from experiments.statistics.bounds import CONFIDENCE, POWER, mean_bounds
 from experiments.statistics.summary import ADJUSTED
-from experiments.storage.game_store import select
+from experiments.storage.game_store import Rows, select
 from experiments.utils.nested import flatten
 from experiments.utils.text import clock, count, figure, number
 
@@ -97,11 +100,8 @@ def plan_job(
 
     With a pilot of 0 games, stored games stand in for it, or else a typical spread.
     """
-    settings, line, plans = (
-        replace(settings, variants=len(job.variants)),
-        ProgressLine(observer),
-        [],
-    )
+    settings, line = replace(settings, variants=len(job.variants)), ProgressLine(observer)
+    races, planned, pilots = is_race(job), [], []
     with observer, Workspace(job.site, observer) as workspace:
         for config in (variant.config for variant in job.variants):
             refuse_reserved(config.seeds.start, config.all_seeds.games, setting="seeds.start")
@@ -117,17 +117,42 @@ def plan_job(
                     played, luck_seconds = adjust_for_luck(played, config, timed)
             figures = make_plan(config, played, settings, luck_seconds)
             figures |= {"varied": variant.varied} if job.swept else {}
-            plans.append(plan_view(line.heading or job.name, config, figures))
+            planned.append((line.heading or job.name, config, figures))
+            pilots.append(played.get("candidate"))
     if not job.swept:
-        return plans[0]
-    games = max(plan.games for plan in plans)
+        return plan_view(*planned[0])
+    games = max(figures["games"] for *_, figures in planned)
+    advice = [f"For every variant: seeds.games={games}"]
+    sound = [rows for rows in pilots if rows and len(rows["score"]) >= MIN_PILOT]
+    if len(sound) == len(pilots) > 1 and not why_no_race(job):
+        for size in dict.fromkeys([job.common.seeds.games] * races + [games]):
+            stops, saving = _saving(sound, size)
+            advice.append(saving)
+        for (*_, figures), stop in zip(planned, stops, strict=True):
+            figures["elimination"] = {"games": stop, "of": games}
+    elif races and len(pilots) > 1:
+        advice.append(f"To see what eliminate=true is likely to save, add --pilot {2 * MIN_PILOT}.")
+    plans = [plan_view(*each) for each in planned]
     return Plan(
         name=job.name,
         rows=[row for plan in plans for row in plan.rows],
-        conclusion=[Text(f"For every variant: seeds.games={games}")],
+        conclusion=list(map(Text, advice)),
         children=plans,
         games=games,
         variants=[figures for plan in plans for figures in plan.variants],
+    )
+
+
+def _saving(pilots: Sequence[Rows], games: int) -> tuple[list[int], str]:
+    """Forecast how many of its `games` each candidate would play in a race, and put it in words."""
+    stops = likely_stops([rows.get(ADJUSTED, rows["score"]) for rows in pilots], games)
+    lead, dropped = f"With seeds.games={games}, eliminate=true is likely to", np.sum(stops < games)
+    if not dropped:
+        return stops.tolist(), f"{lead} save little, since the pilot's variants are close."
+    time = np.average(stops, weights=[rows["seconds"].mean() + 1e-12 for rows in pilots]) / games
+    return stops.tolist(), (
+        f"{lead} drop {dropped:,} of {len(stops):,} variants, and save about "
+        f"{1 - stops.mean() / games:.0%} of the candidates' games and {1 - time:.0%} of their time."
     )
 
 

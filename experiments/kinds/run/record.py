@@ -71,6 +71,15 @@ class SweepPlace(TypedDict):
     id: str
     varied: dict[str, Any]
     variants: NotRequired[int]
+    grown_from: NotRequired[list[int]]  # the sweep's earlier `seeds.games`
+
+
+class Elimination(TypedDict):
+    """How a variant fared under `eliminate=true`. The last of the `looks` is all its seeds."""
+
+    looks: list[int]
+    dropped_at: int | None
+    by: str | None  # the label of the variant that was shown to be better
 
 
 class RunSummary(Judgement, Preregistration):
@@ -84,6 +93,7 @@ class RunSummary(Judgement, Preregistration):
     rules: dict[str, int]
     tape: NotRequired[str]
     sweep: SweepPlace | None
+    elimination: NotRequired[Elimination]
     games_played: int
     games_reused: int
     started: str

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from experiments.config.load import Job
+from experiments.config.load import Job, policy_label
 from experiments.config.schema import Config, Seeds
 from experiments.gates.standard import Standard
 from experiments.gates.verdict import SEEDS_PLAYED, Caveat, not_preregistered
@@ -83,7 +83,8 @@ class Registration:
                 config.gate.check_games(config.seeds.games)
         for gate in () if reproducing else gates:
             self._ledger.check(gate)
-        self.job = job.on_fresh_seeds(self._ledger.hand_out, "run")
+        grows = bool(job.swept and job.games)
+        self.job = job.on_fresh_seeds(self._ledger.hand_out, "run", grows=grows)
         self._configs = [variant.config for variant in self.job.variants]
         for config in self._configs:
             self._check_stage(config)
@@ -92,11 +93,14 @@ class Registration:
         # One lock for all, since another command could open a stage between a check and a freeze.
         with nullcontext() if reproducing else self._ledger.locked():
             self._frozen = list(self._freeze(workspace.store))
+        self._hashes = {each.hash for each in self._frozen if each}
 
     def standard(self, index: int) -> Standard:
         """Return what a new variant is held to. Running it in a smaller sweep loosens nothing."""
-        frozen = self._frozen[index]
-        return Standard(variants=max(len(self._configs), frozen.variants if frozen else 1))
+        if not (frozen := self._frozen[index]):
+            return Standard(variants=len(self._configs))
+        earlier = self._ledger.earlier_games(frozen, self._hashes)
+        return Standard(variants=max(len(self._configs), frozen.variants), earlier_games=earlier)
 
     def record(self, index: int, verdict: str, rows: Rows) -> tuple[Preregistration, list[Caveat]]:
         """Record a variant's verdict. Gives the ledger's part of its summary, and its caveats."""
@@ -108,7 +112,7 @@ class Registration:
             player = self._candidate(config).player
             played = Seeds(config.seeds.start, len(rows["seed"]))
             reason = self._earlier.why_seen(frozen, player, played, rows)
-        record = self._ledger.record_verdict(frozen, filter(None, self._frozen), verdict, reason)
+        record = self._ledger.record_verdict(frozen, self._hashes, verdict, reason)
         if reason := self._ledger.doubt_of(frozen):
             return record, [not_preregistered(reason)]
         return record, [SEEDS_PLAYED] if frozen.seeds_played else []
@@ -146,10 +150,18 @@ class Registration:
                 seeds_have_games=have_games(config.seeds),
                 stored_chunks=stored_chunks,
                 variants=len(self._configs),
+                study=self._study(),
             )
             if config.baseline_factor > 1:
                 block = SeedBlock(config.seeds.stop, config.all_seeds.games - config.seeds.games)
                 self._ledger.record_played(block, f"the baseline of {self.job.name}")
+
+    def _study(self) -> str:
+        """A study goes by its name. All unnamed sweeps have one name, so they go by their arms."""
+        if self.job.name != "sweep":
+            return self.job.name
+        first = self.job.variants[0]
+        return " vs ".join(policy_label(first.resolved[arm]) for arm in first.config.arms)
 
     def _record_played(self, config: Config) -> None:
         block = config.all_seeds.block

@@ -16,10 +16,13 @@ from experiments.config.load import Job, load_job
 from experiments.config.schema import Config, seed_text
 from experiments.errors import RunError
 from experiments.gates.standard import Standard, standard_of
-from experiments.jobs import MOST_DIFFERENCES_SHOWN, Reproduction, execute, is_same
+from experiments.jobs import MOST_DIFFERENCES_SHOWN, Reproduction, compared, execute, is_same
+from experiments.kinds.run.playthrough import ProgressLine
+from experiments.kinds.run.race import Race
 from experiments.kinds.run.record import Run, Sweep
 from experiments.kinds.run.runner import PLAYING, Runner
 from experiments.playing.observer import Observer
+from experiments.playing.workspace import Workspace
 from experiments.reports.view import Row, Table, Text
 from experiments.statistics.summary import ADJUSTED, COUNTER_GROUPS
 from experiments.storage.record import CONFIG, Damaged
@@ -168,7 +171,36 @@ def reproduce_record(
     if isinstance(record, Run):
         return play(prepare(record, overrides), observer)
     repeats = [prepare_saved(folder, overrides) for folder in folders_of(record)]
-    return joined([play(repeat, observer) for repeat in repeats], record.folder.name)
+    parts = [play(repeat, observer) for repeat in repeats]
+    parts += [race_again(record, overrides, observer)] if has_race(record) else []
+    return joined(parts, record.folder.name)
+
+
+def has_race(sweep: Sweep) -> bool:
+    """Whether a `sweep` dropped losers, and has all the runs that repeating that needs."""
+    try:
+        return bool(sweep.summary.get("eliminate") and not sweep.damaged and _configs(sweep))
+    except Damaged:
+        return False
+
+
+def race_again(sweep: Sweep, overrides: Sequence[str], observer: Observer) -> Reproduction:
+    """Check where a `sweep` drops each variant, which no run shows alone.
+
+    Call it once its runs have been reproduced, since it takes their fresh games from the store.
+    """
+    jobs = [load_job(file, overrides) for file in _configs(sweep)]
+    labels, line = [run.label for run in sweep.runs], ProgressLine(observer)
+    with observer, Workspace(jobs[0].site, observer) as workspace:
+        race = Race(labels, [x.common for x in jobs], workspace, line, sweep.summary["variants"])
+        results = race.results()
+    stops = {labels[place]: each["dropped_at"] or "kept" for place, each in results.items()}
+    expected = {x.label: x.summary["elimination"]["dropped_at"] or "kept" for x in sweep.runs}
+    return compared(f"the drops of {sweep.folder.name}", expected, stops)
+
+
+def _configs(sweep: Sweep) -> list[Path]:
+    return [run.checked(CONFIG) for run in sweep.runs]
 
 
 def compare(expected: Expected, fresh: Run) -> Reproduction:

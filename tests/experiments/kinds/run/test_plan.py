@@ -7,7 +7,7 @@ from scipy import stats
 
 from experiments.api import results as api_runs
 from experiments.config.load import load_job
-from experiments.kinds.run import runner
+from experiments.kinds.run import playthrough
 from experiments.kinds.run.forecast import pilot_figures
 from experiments.kinds.run.plan import Effect, PlanSettings, make_plan, planned_games
 from experiments.statistics.bounds import mean_bounds, skewness_of
@@ -185,7 +185,7 @@ def test_a_saved_pilot_must_be_whole_and_of_its_own_policies(run, command):
 
 @pytest.mark.slow
 def test_too_few_games_are_forecast_in_a_long_run_and_noted_beside_the_verdict(run, monkeypatch):
-    monkeypatch.setattr(runner, "LONG_RUN_SECONDS", -1)
+    monkeypatch.setattr(playthrough, "LONG_RUN_SECONDS", -1)
     first = run(*EQUALS, "gate=better", "seeds.games=20", "--json")
     assert re.search("typical spread, 20 games .* gate better needs about 449 games", first.err)
     assert first.summaries[0]["underpowered"]
@@ -207,5 +207,5 @@ def test_the_warning_comes_before_the_first_game(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(runner, "play_arms", interrupt)
+    monkeypatch.setattr(playthrough, "play_arms", interrupt)
     assert "cannot pass with seeds.games=8: it needs 256" in run("gate=million").err

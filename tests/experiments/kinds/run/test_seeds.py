@@ -8,7 +8,7 @@ import pytest
 import experiments
 from drop7 import SettingError
 from experiments import seeds
-from experiments.kinds.run import runner
+from experiments.kinds.run import playthrough
 from experiments.seeds import TAKEN, SeedBlock, fresh_block, refuse_reserved
 from experiments.storage.game_store import GameStore
 from experiments.storage.ledger import Ledger
@@ -27,7 +27,7 @@ def listed(command):
 @pytest.fixture
 def stage(run, monkeypatch):
     """Runs a stage. No policy scores a million, so the scores are scaled to make one that does."""
-    collect = runner.play_arms
+    collect = playthrough.play_arms
     monkeypatch.setattr(  # 100,000 resamples would be most of these tests' time
         "experiments.statistics.summary.bootstrap_bounds",
         lambda samples, *_: [(float(each.mean()),) * 2 for each in samples],
@@ -39,7 +39,7 @@ def stage(run, monkeypatch):
             games = {arm: rows | {"score": scale * rows["score"]} for arm, rows in games.items()}
             return games, reused
 
-        monkeypatch.setattr(runner, "play_arms", scaled)
+        monkeypatch.setattr(playthrough, "play_arms", scaled)
         return run(*ALONE, "gate=million", *words, "--json")
 
     return staged
