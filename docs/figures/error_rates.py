@@ -13,6 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from experiments.gates import shipped_gate
+from experiments.gates.elimination import beaten, race_looks
+from experiments.gates.standard import ALONE, Standard
 from experiments.kinds.run.plan import planned_games
 from experiments.statistics.bounds import mean_bounds, skewness_of, t_margin
 
@@ -35,7 +37,7 @@ def real_scores():
     return learned, fair + round(learned.mean() - fair.mean())
 
 
-def judged(gate, differences, variants=1, plain=False):
+def judged(gate, differences, variants=1, plain=False, standard=ALONE):
     """Return whether each run passes, and on how many games. The last axis is the seeds.
 
     A `plain` test goes by Student's bound, with no allowance for skew or for the variants.
@@ -43,7 +45,7 @@ def judged(gate, differences, variants=1, plain=False):
     planned = differences.shape[-1]
     passed, played = np.zeros(differences.shape[:-1], bool), np.zeros(differences.shape[:-1], int)
     for games, confidence in gate.looks(planned).items():
-        seen = differences[..., :games]
+        seen, confidence = differences[..., :games], standard.tightened(confidence)
         mean, sd = seen.mean(axis=-1), seen.std(axis=-1, ddof=1)
         if plain:
             lower, upper = (mean + side * t_margin(sd, games, confidence) for side in (-1, 1))
@@ -92,6 +94,59 @@ def planned_trials(gate, baseline, gain, pilot, trials, rng, variants=1):
     return np.mean(results, axis=0)
 
 
+def grown_rates(gate, candidate, baseline, sizes, trials, rng, variants=1):
+    """Return how often any variant passes at any of its `sizes`: as judged, and with 5% at each."""
+    counts, step = np.zeros(2), max(1, _SCORES_AT_ONCE // (variants * sizes[-1]))
+    for done in range(0, trials, step):
+        size = min(step, trials - done)
+        differences = rng.choice(candidate, (size, variants, sizes[-1]))
+        differences -= rng.choice(baseline, (size, 1, sizes[-1]))
+        passed = np.zeros((2, size), bool)
+        for look, games in enumerate(sizes):
+            for index, standard in enumerate((Standard(earlier_games=sizes[:look]), ALONE)):
+                each, _ = judged(gate, differences[..., :games], variants, standard=standard)
+                passed[index] |= each.any(axis=1)
+        counts += passed.sum(axis=1)
+    return counts / trials
+
+
+def raced(scores):
+    """Return the games that each variant plays under `eliminate=true`, given [variant, seed]."""
+    variants, planned = scores.shape
+    stops = np.full(variants, planned)
+    for games, confidence in race_looks(planned).items():
+        left = np.flatnonzero(stops == planned)
+        seen = scores[left, :games]
+        stops[left[list(beaten(seen, seen, variants, confidence))]] = games
+    return stops
+
+
+def drop_rate(best, rival, variants, games, trials, rng):
+    """Return how often a race drops its `best` variant. All the others draw from `rival`."""
+    pools = [best, *[rival] * (variants - 1)]
+    races = (raced(np.array([rng.choice(pool, games) for pool in pools])) for _ in range(trials))
+    return np.mean([stops[0] < games for stops in races])
+
+
+def races_and_growth(trials):
+    learned, steady = real_scores()
+    pools, rng = {"`learned`": learned, "steady": steady}, np.random.default_rng(1)
+    sweeps = ((2, 256, 4), (2, 4096, 10), (4, 256, 10), (12, 256, 20))
+    row("Best", "Others", *(f"{variants} variants, {games:,}" for variants, games, _ in sweeps))
+    for best, others in (("`learned`",) * 2, ("`learned`", "steady"), ("steady", "`learned`")):
+        arms = pools[best], pools[others]
+        rates = (drop_rate(*arms, k, games, trials // fewer, rng) for k, games, fewer in sweeps)
+        row(best, others, *(f"{rate:.1%}" for rate in rates))
+
+    print()
+    looks = [(FIXED, (32, 64)), (FIXED, (16, 32, 64, 128, 256)), (SEQUENTIAL, (64, 128, 256))]
+    row("Candidate", "Variants", *(f"{gate.name}, {sizes}" for gate, sizes in looks))
+    for name, pool in pools.items():
+        for variants, count in ((1, trials), (4, trials // 2)):
+            rates = (grown_rates(g, pool, learned, n, count, rng, variants) for g, n in looks)
+            row(name, variants, *("{:.1%} ({:.1%})".format(*each) for each in rates))
+
+
 def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
@@ -128,4 +183,7 @@ def main(trials):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 40_000)
+    TRIALS = int(sys.argv[1]) if sys.argv[1:] else 40_000
+    main(TRIALS)
+    print()
+    races_and_growth(TRIALS)

@@ -217,10 +217,11 @@ def _reproductions(
     findings = reproduction.findings()
     asked = [each for name in names for each in (findings if name == "all" else [name])]
     found = [_locate_original(name, words, findings) for name in asked if name not in findings]
-    folders, others = [], []
+    folders, races, others = [], [], []
     for each in dict.fromkeys(found):
         if each.cls is Sweep:
-            folders += reproduction.folders_of(Sweep.open(each.folder))
+            folders += reproduction.folders_of(sweep := Sweep.open(each.folder))
+            races += [] if games else reproduction.prepare_race(sweep, words, observer)
         elif each.cls is Run:
             folders.append(each.folder)
         elif games or save:
@@ -249,6 +250,7 @@ def _reproductions(
             raise SettingError("save", f"{copy} is taken, and a run is never overwritten")
     return [
         *(partial(reproduction.play, repeat, observer, save) for repeat in repeats),
+        *races,
         *(records.prepare(record, words, observer) for record in others),
     ]
 

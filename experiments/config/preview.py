@@ -24,6 +24,8 @@ def preview(job: Variants, *, as_json: bool = False) -> str:
     documents = []
     for variant in job.variants:
         settings = with_paths(variant.config, variant.resolved)
+        if "eliminate" not in variant.resolved:  # as in a saved config, it is there only if true
+            settings.pop("eliminate", None)
         if getattr(variant, "wants_fresh_seeds", False):
             settings["seeds"] = settings["seeds"] | {"start": FRESH}
         if as_json:

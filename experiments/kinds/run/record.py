@@ -335,7 +335,7 @@ class Sweep(Record):
             experiment = "drop7"
         sweep.summary |= {
             "name": first["name"],
-            "swept": list(first["sweep"]["varied"]),
+            "swept": list({k: 0 for run in sweep.runs for k in run.summary["sweep"]["varied"]}),
             "variants": variants,
             "finished": len(names) == variants,
             "experiment": experiment,

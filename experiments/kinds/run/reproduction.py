@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from importlib.resources import files
@@ -172,35 +172,35 @@ def reproduce_record(
         return play(prepare(record, overrides), observer)
     repeats = [prepare_saved(folder, overrides) for folder in folders_of(record)]
     parts = [play(repeat, observer) for repeat in repeats]
-    parts += [race_again(record, overrides, observer)] if has_race(record) else []
+    parts += [check() for check in prepare_race(record, overrides, observer)]
     return joined(parts, record.folder.name)
 
 
-def has_race(sweep: Sweep) -> bool:
-    """Whether a `sweep` dropped losers, and has all the runs that repeating that needs."""
-    try:
-        return bool(sweep.summary.get("eliminate") and not sweep.damaged and _configs(sweep))
-    except Damaged:
-        return False
+def prepare_race(
+    sweep: Sweep, overrides: Sequence[str], observer: Observer
+) -> list[Callable[[], Reproduction]]:
+    """Return the call that checks where a `sweep` drops each variant, which no run shows alone.
 
-
-def race_again(sweep: Sweep, overrides: Sequence[str], observer: Observer) -> Reproduction:
-    """Check where a `sweep` drops each variant, which no run shows alone.
-
-    Call it once its runs have been reproduced, since it takes their fresh games from the store.
+    There is none unless it was a race and all its runs are whole. Make the call once they have
+    been reproduced, since it takes their fresh games from the store.
     """
-    jobs = [load_job(file, overrides) for file in _configs(sweep)]
-    labels, line = [run.label for run in sweep.runs], ProgressLine(observer)
-    with observer, Workspace(jobs[0].site, observer) as workspace:
-        race = Race(labels, [x.common for x in jobs], workspace, line, sweep.summary["variants"])
-        results = race.results()
-    stops = {labels[place]: each["dropped_at"] or "kept" for place, each in results.items()}
-    expected = {x.label: x.summary["elimination"]["dropped_at"] or "kept" for x in sweep.runs}
-    return compared(f"the drops of {sweep.folder.name}", expected, stops)
+    if not sweep.summary.get("eliminate") or sweep.damaged:
+        return []
+    try:
+        jobs = [load_job(run.checked(CONFIG), overrides) for run in sweep.runs]
+    except Damaged:
+        return []
 
+    def race_again() -> Reproduction:
+        labels, configs = [run.label for run in sweep.runs], [job.common for job in jobs]
+        with observer, Workspace(jobs[0].site, observer) as workspace:
+            line, variants = ProgressLine(observer), sweep.summary["variants"]
+            results = Race(labels, configs, workspace, line, variants).results()
+        stops = {labels[place]: each["dropped_at"] or "kept" for place, each in results.items()}
+        expected = {x.label: x.summary["elimination"]["dropped_at"] or "kept" for x in sweep.runs}
+        return compared(f"the drops of {sweep.folder.name}", expected, stops)
 
-def _configs(sweep: Sweep) -> list[Path]:
-    return [run.checked(CONFIG) for run in sweep.runs]
+    return [race_again]
 
 
 def compare(expected: Expected, fresh: Run) -> Reproduction:

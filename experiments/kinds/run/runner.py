@@ -111,7 +111,7 @@ class Runner:
         summary = {
             "id": folders.id,
             "name": self._job.name,
-            "swept": list(variants[0].varied),
+            "swept": self._job.swept,
             "variants": len(variants),
             "games": self._job.games,
             "grown_from": folders.grown_from,

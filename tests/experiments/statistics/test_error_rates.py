@@ -6,6 +6,8 @@ import pytest
 from docs.figures.error_rates import (
     FIXED,
     SEQUENTIAL,
+    drop_rate,
+    grown_rates,
     judged,
     pass_rates,
     planned_trials,
@@ -74,3 +76,16 @@ def test_the_planned_games_find_a_real_effect_four_times_in_five(gate, pilot, va
     rate, planned, played = planned_trials(gate, LEARNED, 0.15, pilot, 400, rng, variants)
     assert rate == pytest.approx(0.8, abs=chance(0.8, 400))
     assert (played < planned) == (gate is SEQUENTIAL)
+
+
+@pytest.mark.parametrize(("variants", "trials"), [(2, 600), (6, 150)])
+def test_a_race_seldom_drops_a_long_tailed_best_among_steady_equals(variants, trials):
+    assert drop_rate(LEARNED, STEADY, variants, 128, trials, np.random.default_rng(0)) <= 0.05
+    assert drop_rate(0.5 * LEARNED, STEADY, variants, 128, 10, np.random.default_rng(0)) == 1
+
+
+@pytest.mark.parametrize(("variants", "trials"), [(1, 20_000), (4, 4_000)])
+def test_a_sweep_that_grows_until_it_passes_keeps_its_error_rate(variants, trials):
+    rng = np.random.default_rng(0)
+    rate, careless = grown_rates(FIXED, STEADY, LEARNED, (16, 32, 64), trials, rng, variants)
+    assert 0.005 < rate <= 0.055 and careless > 1.7 * rate

@@ -1,0 +1,113 @@
+"""A sweep that is given more games stays one sweep, and its second look is judged as one."""
+
+import random
+from pathlib import Path
+
+import pytest
+from scipy import stats
+
+import experiments
+from experiments import seeds
+from experiments.kinds.run.record import Run, Sweep
+from experiments.storage.ledger import Ledger
+
+SALTS = ("-m", "name=salts", "candidate.salt=1,2", "workers=1", "--json")
+RESULTS = Path("results")
+
+
+def said(summary):
+    return {each["kind"] for each in summary["caveats"]}
+
+
+def test_a_sweep_on_fresh_seeds_grows_into_one_record_and_keeps_the_earlier(
+    run, command, monkeypatch
+):
+    words = *SALTS, "seeds.start=fresh", "gate=better"
+    first = run(*words).summaries
+    monkeypatch.setattr(seeds, "_random", random.Random(0))  # its first draw is the sweep's block
+    other = Ledger(RESULTS).hand_out(8, "between")
+    grown = run(*words, "seeds.games=600").summaries
+    assert not other.overlaps(seeds.SeedBlock(int(first[0]["seeds"]["start"], 16), 600))
+    assert [(x["id"], x["seeds"]["start"]) for x in grown] == [
+        (x["id"], x["seeds"]["start"]) for x in first
+    ]
+    assert [each["games_played"] for each in grown] == [2 * 592, 592]
+    assert (len(Sweep.saved_in(RESULTS)), len(Run.saved_in(RESULTS))) == (1, 2)
+    assert experiments.load_run("salts").summary["grown_from"] == [8]
+    assert experiments.compare("salts").table()["games"].tolist() == [600, 600]
+
+    [kept] = RESULTS.glob("superseded/*/sweeps/*")
+    assert [x.summary["paired"] for x in Sweep.open(kept).runs] == [x["paired"] for x in first]
+    for record in (kept, "salts"):
+        assert command("reproduce", record, "tracking.enabled=false", "workers=1").status == 0
+
+
+@pytest.mark.parametrize("words", [SALTS, ["--json"]])
+def test_each_later_look_is_held_to_a_smaller_error_and_is_no_plain_pass(run, words):
+    def look(games):
+        return run(*words, "gate=better", f"seeds.games={games}").summaries[0]
+
+    first, second, third, again = map(look, (16, 32, 64, 32))
+    errors = [1 - each["bounds"]["confidence"] for each in (first, second, third, again)]
+    assert errors == pytest.approx([0.05, 0.00375, 0.0009375, 0.00375])
+    assert first["preregistered"] and "grown" not in said(first)
+    assert not second["preregistered"] and "grown" in said(second)
+    paired, error = second["paired"], errors[1] / second["bounds"]["variants"]
+    assert paired["lower"] <= paired["score_diff"] - stats.t.isf(error, 31) * paired["sd"] / 32**0.5
+
+
+def test_sizes_that_one_sweep_varies_are_no_second_look(run):
+    for _ in range(2):
+        done = run("-m", "seeds.games=9,12", "gate=better", "reuse=false", "--json")
+        assert [each["bounds"]["confidence"] for each in done.summaries] == [0.95, 0.95]
+
+
+def test_fewer_games_replace_nothing_and_a_sweep_without_a_gate_says_that_it_grew(run):
+    run(*SALTS)
+    grown, smaller = run(*SALTS, "seeds.games=12").summaries[0], run(*SALTS).summaries[0]
+    assert (said(grown), said(smaller)) == ({"grown"}, set())
+    assert (smaller["games_played"], smaller["seeds"]["games"]) == (0, 8)
+    assert experiments.load_run(grown["run_dir"]).summary["seeds"]["games"] == 12
+
+
+@pytest.mark.parametrize("saved", [0, 1])
+def test_growth_that_is_interrupted_loses_nothing_and_carries_on(run, monkeypatch, saved):
+    run(*SALTS, "gate=better")
+    save, calls = Run.save, []
+
+    def interrupted(*arguments):
+        if len(calls) == saved:
+            raise KeyboardInterrupt
+        calls.append(1)
+        return save(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "save", interrupted)
+        assert run(*SALTS, "gate=better", "seeds.games=12").status == 130
+    assert len(list(RESULTS.glob("superseded/*/runs/*"))) == 2
+    resumed = run(*SALTS, "gate=better", "seeds.games=12").summaries
+    assert [each["bounds"]["earlier_games"] for each in resumed] == [[8], [8]]
+    assert [each["sweep"]["grown_from"] for each in resumed] == [[8], [8]]
+
+
+def test_a_sweep_never_grows_into_seeds_that_are_taken(run, monkeypatch):
+    monkeypatch.setattr(seeds._random, "randrange", lambda *_: seeds.PROTECTED.start - 0x10000)
+    run(*SALTS, "seeds.start=fresh")
+    done = run(*SALTS, "seeds.start=fresh", "seeds.games=70000")
+    assert done.status == 2 and "seeds.games" in done.err and "at most 65,536" in done.err
+
+
+def test_attempts_are_counted_by_study_and_a_new_name_alone_starts_none(run):
+    def attempt(name, salt, *words):
+        words = f"name={name}", f"candidate.salt={salt}", "gate=better", "--json", *words
+        return run(*words).summaries[0]["attempt"]
+
+    assert [attempt("one", 1), attempt("one", 2), attempt("two", 3)] == [1, 2, 1]
+    assert attempt("renamed", 2, "seeds.start=fresh") == 3
+    own = "gate.name=mine", "gate.conditions=[paired.lower > 1]"
+    assert [attempt("three", 4, *own), attempt("four", 5, *own)] == [1, 2]
+    unnamed = (
+        run("-m", "candidate.salt=6,7", "gate=better", "--json", f"baseline={each}")
+        for each in ("centre", "random")
+    )
+    assert [done.summaries[0]["attempt"] for done in unnamed] == [2, 2]
