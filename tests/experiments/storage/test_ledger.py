@@ -127,7 +127,8 @@ ledger, gate = Ledger(sys.argv[1]), shipped_gate("better")
 print(flush=True), input()
 for seed in range(20):
     plan = RunPlan(first_seed=seed, games=1, rules={}, candidate=sys.argv[2], baseline=None)
-    print(ledger.record_verdict(ledger.freeze(gate, plan, candidate_has_games=False))["attempt"])
+    frozen = ledger.freeze(gate, plan, candidate_has_games=False, study="shared")
+    print(ledger.record_verdict(frozen)["attempt"])
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     commands = [
