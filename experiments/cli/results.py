@@ -17,12 +17,13 @@ from experiments.config.catalogue import chosen_dir
 from experiments.utils.text import printable
 
 _COMPARE = """\
-Set runs, or a sweep's variants, side by side: in the terminal, and as a page that adds
-effect against each setting and strength against cost. No game is played.
+Set runs, or a sweep's variants, side by side: their ranking, the effects of a sweep's settings,
+and each candidate against the others. A page adds charts. No game is played.
+Runs that differ only in their seeds are pooled.
 Runs on the same seeds and rules are compared game by game. Others are marked as unpaired.
 An audit, a tuning or a training is shown alone.
 
---out writes a file by its ending: the page (.html), the ranking (.csv, .md, .tex),
+--out writes a file by its ending: the page (.html), a table (.csv, .md, .tex),
 or the charts (.pdf, .png, .svg)."""
 
 _COMPARE_EPILOG = f"""\
@@ -31,12 +32,13 @@ _COMPARE_EPILOG = f"""\
 examples, after `drop7 run experiment=quickstart` and `drop7 run -m experiment=tapes_horizon`:
   drop7 compare tapes_horizon --out sweep.html
   drop7 compare tapes_horizon --out table.tex --out tapes.pdf --chart tapes
+  drop7 compare tapes_horizon --out effects.csv --table effects
   drop7 compare quickstart tapes_horizon --raw --json"""
 
 
 def compare_command(argv: list[str]) -> int:
     """Run `drop7 compare`, and return its exit status."""
-    usage = "RESULT ... [results_dir=PATH] [--raw] [--out FILE] [--chart NAME] [--json]"
+    usage = "RESULT ... [results_dir=PATH] [--raw] [--out FILE] [--chart|--table NAME] [--json]"
     parser = Parser("compare", usage, _COMPARE, _COMPARE_EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     parser.add_argument(
@@ -54,7 +56,13 @@ def compare_command(argv: list[str]) -> int:
         action="append",
         default=[],
         metavar="NAME",
-        help="ranking, cost, a setting that varies, ...; may be repeated; default: all",
+        help="ranking, effects, cost, a setting that varies, ...; may be repeated; default: all",
+    )
+    parser.add_argument(
+        "--table",
+        default="",
+        metavar="NAME",
+        help="effects, opponents, cross or pairs; default: the ranking",
     )
     parser.add_argument("--json", action="store_true", help="print JSON in place of the tables")
     arguments = parser.parse_intermixed_args(argv)
@@ -62,7 +70,7 @@ def compare_command(argv: list[str]) -> int:
     from experiments import compare
     from experiments.cli.observer import Terminal
     from experiments.reports.console import make_console, print_view
-    from experiments.reports.output import ENDINGS, FIGURES, file_of, page_path, write_page
+    from experiments.reports.output import ENDINGS, FIGURES, TABLES, file_of, page_path, write_page
     from experiments.storage.record import slug
     from experiments.utils.nested import digest
 
@@ -73,9 +81,10 @@ def compare_command(argv: list[str]) -> int:
     view = compare(words.plain, raw=arguments.raw, results_dir=results_dir, observer=Terminal())
     name = f"compare-{slug(view.name)}-{digest(list(view.rows))[:6]}.html"
     paths = [page_path(given, results_dir, name, ENDINGS) for given in arguments.out or [None]]
-    if arguments.chart and not any(path.suffix.lower() in FIGURES for path in paths):
-        parser.error(f"--chart needs an --out that ends in {', '.join(FIGURES)}")
-    files = {path: file_of(view, path.suffix, arguments.chart) for path in paths}
+    for option, endings in (("chart", FIGURES), ("table", TABLES)):
+        if getattr(arguments, option) and not any(x.suffix.lower() in endings for x in paths):
+            parser.error(f"--{option} needs an --out that ends in {', '.join(endings)}")
+    files = {path: file_of(view, path.suffix, arguments.chart, arguments.table) for path in paths}
     if arguments.json:
         print(json.dumps(view.as_json()))
     else:

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from drop7.errors import SettingError
-from experiments.utils.text import printable
+from experiments.utils.text import printable, suggest
 
 if TYPE_CHECKING:
     from experiments.reports.view import Row, Table, View
 
 
-FIGURES = (".pdf", ".png", ".svg")
-ENDINGS = (".html", ".csv", ".md", ".tex", *FIGURES)
+TABLES, FIGURES = (".csv", ".md", ".tex"), (".pdf", ".png", ".svg")
+ENDINGS = (".html", *TABLES, *FIGURES)
 
 _GREEK = "ΓΔΘΛΞΠΣΦΨΩαβγδεζηθικλμνξπρστυφχψω"  # those that LaTeX has a command for
 
@@ -89,20 +89,28 @@ def write_page(path: Path, content: str | bytes) -> str:
     return f"Wrote {printable(str(path))}"
 
 
-def file_of(view: "View", ending: str, charts: Sequence[str] = ()) -> bytes:
-    """Return a `view` as a file with one of the `ENDINGS`. A figure may show only some `charts`."""
+def file_of(view: "View", ending: str, charts: Sequence[str] = (), table: str = "") -> bytes:
+    """Return a `view` as a file with one of the `ENDINGS`.
+
+    A figure may show only some `charts`, and a table's file another `table` than the first.
+    """
     ending = ending.lower()
     if ending in FIGURES:
         file = io.BytesIO()
         view.figure(*charts).savefig(file, format=ending[1:])
         return file.getvalue()
-    if ending == ".csv":
-        return as_csv(view.rows).encode()
-    if ending not in (".md", ".tex"):
+    if ending not in TABLES:
         return page(view).encode()
+    by_id = {each.id: each for each in view.tables if each.id}
+    if table and table not in by_id:
+        raise SettingError("table", f"{table} is no table of this result; {suggest(table, by_id)}")
+    if ending == ".csv":
+        if table not in ("", "effects", *(each.id for each in view.tables[:1])):
+            raise SettingError("table", f"{table} can be written as .md or .tex, but not as .csv")
+        return as_csv(view.effect_rows if table == "effects" else view.rows).encode()
     if not view.tables:
         raise SettingError(view.name, "has no table")
-    return (as_markdown if ending == ".md" else as_latex)(view.tables[0]).encode()
+    return (as_markdown if ending == ".md" else as_latex)(by_id.get(table, view.tables[0])).encode()
 
 
 def as_csv(rows: Sequence["Row"]) -> str:
@@ -135,7 +143,7 @@ def as_latex(table: "Table") -> str:
     """Write a table as a `tabular` for the booktabs package, with its notes as comments."""
 
     def text(cell: str) -> str:
-        if re.fullmatch(r"[+-][\d,.]+", cell):
+        if re.fullmatch(r"[+-][\d,.]+[! ]?", cell):
             return f"${cell[0]}${cell[1:]}"  # a true minus sign
         letters = unicodedata.normalize("NFC", printable(cell))
         return re.sub(r"-(?=-)", "-{}", "".join(map(_latex_letter, letters)))

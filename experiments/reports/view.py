@@ -234,16 +234,16 @@ class View:
             raise SettingError(self.name, "has no charts")
         return draw(list(charts.values()))
 
-    def save(self, file: str | Path, *charts: str) -> Path:
+    def save(self, file: str | Path, *charts: str, table: str = "") -> Path:
         """Write a `file` by its ending, as `drop7 compare --out` does, and return its path.
 
-        That is its page (.html), its first table (.csv, .md, .tex), or a figure of all or of some
-        `charts` (.pdf, .png, .svg).
+        That is its page (.html), its first table or another `table`, such as "effects" (.csv, .md,
+        .tex), or a figure of all or of some `charts` (.pdf, .png, .svg).
         """
         from experiments.reports import output
 
         path = output.checked_path(Path(file), output.ENDINGS, "file")
-        output.write_page(path, output.file_of(self, path.suffix, charts))
+        output.write_page(path, output.file_of(self, path.suffix, charts, table))
         return path
 
     def __repr__(self) -> str:

@@ -13,6 +13,7 @@ CONFIDENCE = 0.95
 POWER = 0.8
 FEWEST_SWITCHES = 30  # that a bound on a gain may rest on
 _DOUBT = 1.5  # standard errors of the third moment, by which a clustered skewness may be worse
+_CLOSE = 5  # over the root of the games: the log ratio of two sds that chance may explain
 
 
 class Estimate(NamedTuple):
@@ -87,6 +88,20 @@ def clustered_mean(
     skewnesses = skewness_of(residuals) + np.array([-doubt, doubt])
     lowers, uppers = mean_bounds(mean, error * count**0.5, skewnesses, count, comparisons)
     return Estimate(mean, error, float(lowers[0]), float(uppers[1]))
+
+
+def steadier(first: np.ndarray, second: np.ndarray) -> tuple[Any, Any]:
+    """Choose between two samples of one mean, which lie along the last axis.
+
+    Returns:
+        Whether the `second` varies less, and the chances that a bound on the steadier must allow
+        for. That is 2 if the choice is close, since a sample often varies less only because it
+        lacks the long games that would move its mean.
+    """
+    a, b = np.std(first, axis=-1), np.std(second, axis=-1)
+    ratio = np.exp(_CLOSE / np.sqrt(first.shape[-1]))
+    is_close = (a < b * ratio) & (b < a * ratio)
+    return b < a, 1 + is_close
 
 
 def ordered_pairs(variants: int) -> int:

@@ -97,7 +97,7 @@ def _matched(levels: Sequence[Mapping[str, Any]]) -> Iterator[tuple[tuple[Any, .
         if level not in choices[name]:
             choices[name].append(level)
     names = [name for name, known in choices.items() if known[1:]]
-    grid = {}
+    grid: dict[tuple[int, ...], int] = {}
     for index, variant in enumerate(levels):
         # A variant stands at every level of a setting that it lacks.
         places = (
@@ -116,4 +116,4 @@ def _matched(levels: Sequence[Mapping[str, Any]]) -> Iterator[tuple[tuple[Any, .
         for places_, matched in sorted(sets.items()):
             moved = tuple(choices[name][at] for name, at in zip(settings, places_, strict=True))
             against = tuple(choices[name][0] for name in settings)
-            yield (settings, moved, against), np.reshape(matched, (-1, *[2] * len(axes)))
+            yield (settings, moved, against), np.array(matched).reshape(-1, *[2] * len(axes))

@@ -7,14 +7,8 @@ from typing import Any
 import numpy as np
 
 from experiments.config.load import policy_label
-from experiments.gates.standard import standard_of
-from experiments.kinds.run.ranking import (
-    Ranking,
-    Summary,
-    sequential_stop,
-    settings_label,
-    short_names,
-)
+from experiments.kinds.run.pooling import Summary
+from experiments.kinds.run.ranking import Ranking, settings_label, short_names
 from experiments.reports.chart import Axis, Chart, forest, round_step
 from experiments.statistics.bounds import CONFIDENCE, Estimate, mean_bounds
 from experiments.statistics.summary import ADJUSTED, differences
@@ -168,7 +162,7 @@ def accumulation_chart(games: GamesByArm, summary: Summary) -> Chart | None:
     )
     if "baseline" in games:
         chart.rule(y=0)
-    level = standard_of(summary).variants, sequential_stop(summary).get("confidence", CONFIDENCE)
+    level = summary["bounds"]["variants"], summary["bounds"]["confidence"]
     for column, colour in _SCORES.items():
         if column in games["candidate"]:
             counts, means, lowers, uppers = running_estimate(outcome(games, column), *level).T
@@ -201,10 +195,10 @@ def _histogram(chart: Chart, values: np.ndarray, edges: np.ndarray, style: str) 
 
 
 def ranking_chart(ranking: Ranking) -> Chart:
-    """Chart the effect of each of the best runs, with its bounds."""
-    shown = ranking.effects[:_MOST_NAMED]
-    rows = [(f"#{at} {x.label}", effect, "candidate") for at, (x, effect) in enumerate(shown, 1)]
-    title = "The runs in order" if shown == ranking.effects else f"The first {len(shown)} runs"
+    """Chart the estimate of each of the best runs, with its bounds."""
+    shown = ranking.estimates[:_MOST_NAMED]
+    rows = [(f"#{at} {x.label}", mean, "candidate") for at, (x, mean) in enumerate(shown, 1)]
+    title = "The runs in order" if shown == ranking.estimates else f"The first {len(shown)} runs"
     chart = forest(title, Axis(ranking.quantity()), rows, "ranking")
     if ranking.on_difference:
         chart.rule(x=0)
@@ -216,7 +210,7 @@ def cost_chart(ranking: Ranking) -> Chart | None:
     chart = Chart(
         "Strength against cost",
         Axis("CPU ms a move", log=True),
-        Axis(ranking.quantity(of_effect=False)),
+        Axis(ranking.quantity(of_scores=True)),
         "One-sided 95% bounds. A time is that of the machine that played the games.",
         name="cost",
     )
@@ -237,16 +231,17 @@ def cost_chart(ranking: Ranking) -> Chart | None:
 
 
 def setting_chart(ranking: Ranking, setting: str) -> Chart:
-    """Chart the effects against one setting, with a series for each value of the others."""
-    in_order = sorted(ranking.effects, key=lambda each: each[0].run.folder.name)
+    """Chart the estimates against one setting, with a series for each value of the others."""
+    having = [each for each in ranking.estimates if setting in each[0].settings]
+    in_order = sorted(having, key=lambda each: each[0].variant)
     axis, places = _setting_axis(setting, [entry.settings[setting] for entry, _ in in_order])
     series: dict[str, list[tuple[float, str, Estimate]]] = defaultdict(list)
     for place, (entry, effect) in zip(places, in_order, strict=True):
         others = {key: value for key, value in entry.settings.items() if key != setting}
-        series[settings_label(others, among=entry.settings)].append((place, entry.label, effect))
+        series[settings_label(others, among=ranking.varied)].append((place, entry.label, effect))
 
     effect_axis = Axis(ranking.quantity().removesuffix(" from the baseline"))
-    title = f"Effect against {short_names(ranking.entries[0].settings)[setting]}"
+    title = f"Effect against {short_names(ranking.varied)[setting]}"
     chart = Chart(title, axis, effect_axis, name=setting)
     if ranking.on_difference:
         chart.rule(y=0)
@@ -264,7 +259,7 @@ def setting_chart(ranking: Ranking, setting: str) -> Chart:
 
 def _setting_axis(setting: str, values: list[Any]) -> tuple[Axis, list[float]]:
     """Make the axis for a setting, and say where each of its values stands on it."""
-    if all(type(value) in (int, float) for value in values):
+    if values and all(type(value) in (int, float) for value in values):
         wide = min(values) > 0 and max(values) >= 16 * min(values)
         return Axis(setting, log=wide, ticks=sorted(set(values))), values
     names = list(dict.fromkeys(map(str, values)))

@@ -1,8 +1,7 @@
 """Describes several runs side by side: a sweep, or whatever `drop7 compare` is given."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -10,24 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 from drop7 import SettingError
 from experiments.config.load import policy_label
-from experiments.config.schema import seed_text
-from experiments.gates.standard import standard_of
 from experiments.gates.verdict import caveats_of
 from experiments.kinds.run import charts
-from experiments.kinds.run.ranking import (
-    ALL_PAIRS_UP_TO,
-    Contrast,
-    Ranking,
-    Summary,
-    allowed_for,
-    contrasts,
-    rank_runs,
-    sequential_stop,
-    short_names,
+from experiments.kinds.run.contrasts import Contrast, contrasts, effects_of
+from experiments.kinds.run.pooling import Summary, is_impure
+from experiments.kinds.run.ranking import RankedRun, Ranking, allowed_for, rank_runs, short_names
+from experiments.kinds.run.tables import (
+    cross_table,
+    factors_of,
+    opponents_table,
+    pairs_table,
+    ranking_table,
 )
 from experiments.kinds.run.view import ranked_view, sweep_tracked
+from experiments.reports.effects import effects_chart, effects_table
 from experiments.reports.output import file_of
-from experiments.reports.view import Row, Section, Status, Table, Text, Tracked, View
+from experiments.reports.view import Row, Section, Status, Table, Text, Tone, Tracked, View
+from experiments.statistics.effects import Effect
 from experiments.storage.record import (
     CONFIG,
     Damaged,
@@ -37,14 +35,12 @@ from experiments.storage.record import (
     shell_path,
     slug,
 )
-from experiments.utils.text import count, number, score_kind
+from experiments.utils.text import count
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from experiments.kinds.run.record import Run, Sweep
-
-_MOST_FACTORS = 4  # runs that are no sweep and differ in more settings are no study of any
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -60,7 +56,7 @@ class Comparison(View):
     def pairs(self) -> "pd.DataFrame":
         """Return a pandas table with a row for each pair: the candidate `ahead` less that `behind`.
 
-        It has every pair of up to 6 runs. Of more, it sets the best against each of the others.
+        It has every pair of up to 12 runs. Of more, it sets the best against each of the others.
         """
         import pandas as pd
 
@@ -79,18 +75,11 @@ class Comparison(View):
 
 def sweep_view(sweep: "Sweep") -> View:
     """Describe a sweep: the ranking of its runs, which are its children, and what that comes to."""
-    summary, runs, damaged = sweep.summary, [], list(sweep.damaged)
-    for run in sweep.runs:
-        try:
-            _ = run.config
-            runs.append(run)
-        except Damaged as error:
-            damaged.append(error)
+    summary, (runs, damaged) = sweep.summary, _sound(sweep.runs, [sweep])
     view, children = View(name=""), []
     if runs:
-        ranking = rank_runs(runs)
-        view = _ranking_view(ranking)
-        children = [ranked_view(ranking, entry) for entry in ranking.entries]
+        view, apart = _ranking_view(rank_runs(runs, pooled=True)), rank_runs(runs)
+        children = [ranked_view(apart, entry) for entry in apart.entries]
     left_out = [Text(f"A damaged run is left out. {error}", "caveat") for error in damaged]
     view = replace(_of_sweep(view, sweep), conclusion=[*view.conclusion, *left_out])
     ended: Status = "failed" if summary["failed"] else "finished"
@@ -113,20 +102,14 @@ def compare_runs(records: Sequence[Any], raw: bool, warn: Warn) -> Comparison:
     """
     sweeps: list[Sweep] = [each for each in records if hasattr(each, "runs")]
     found = {run.folder: run for each in records for run in getattr(each, "runs", [each])}
-    runs: list[Run] = []
-    errors = [error for sweep in sweeps for error in sweep.damaged]
-    for run in found.values():
-        try:
-            _ = run.check().config, run.rows()  # the files of old formats have no hashes
-            runs.append(run)
-        except Damaged as error:
-            errors.append(error)
+    runs, errors = _sound(found.values(), sweeps)
     for error_ in errors if runs else errors[:-1]:
         warn(f"a damaged run is left out. {error_}")
     if not runs:
         raise errors[-1] if errors else SettingError(sweeps[0].folder.name, "has no finished run")
-    ranking = rank_runs(runs, raw=raw)
-    pairs, view = contrasts(ranking), _ranking_view(ranking)
+    ranking = rank_runs(runs, raw=raw, pooled=True)
+    pairs = contrasts(ranking)
+    view = _ranking_view(ranking, pairs)
     if len(records) == len(sweeps) == 1:
         view = _of_sweep(view, sweeps[0])
     failed = {
@@ -134,23 +117,35 @@ def compare_runs(records: Sequence[Any], raw: bool, warn: Warn) -> Comparison:
         for sweep in sweeps
         for label, error in _failures(sweep).items()
     }
-    shown: dict[str, Any] = {
-        "tables": [*view.tables, *([_pairs_table(ranking, pairs)] if pairs else [])],
-        "failed": view.failed or failed,
-        "sections": partial(_sections, ranking, pairs),
-    }
-    return Comparison(**vars(view) | shown, contrasts=pairs)
+    return Comparison(**vars(replace(view, failed=view.failed or failed)), contrasts=pairs)
 
 
-def _ranking_view(ranking: Ranking) -> View:
-    best, runs = ranking.entries[0].run, count(len(ranking.entries), "run")
+def _sound(runs: Iterable["Run"], sweeps: Iterable["Sweep"]) -> tuple[list["Run"], list[Damaged]]:
+    """Return the `runs` whose files are whole, and the errors of the others and of the `sweeps`."""
+    sound, errors = [], [error for sweep in sweeps for error in sweep.damaged]
+    for run in runs:
+        try:
+            _ = run.check().config
+            sound.append(run)
+        except Damaged as error:
+            errors.append(error)
+    return sound, errors
+
+
+def _ranking_view(ranking: Ranking, pairs: Sequence[Contrast] = ()) -> View:
+    best, effects = ranking.entries[0].run, effects_of(ranking)
+    runs = count(sum(len(entry.pool.runs) for entry in ranking.entries), "run")
+    tables = [ranking_table(ranking), opponents_table(ranking), _effects_table(ranking, effects)]
+    if pairs or {"candidate", "candidate.policy"}.intersection(ranking.varied):
+        tables += [cross_table(ranking, pairs or contrasts(ranking)), pairs_table(ranking, pairs)]
     return View(
         name=best.summary["name"] if ranking.sweep else f"{runs} compared",
         rows=ranking.rows(),
-        tables=[_ranking_table(ranking)],
+        effect_rows=[each.row() for each in effects],
+        tables=[*filter(None, tables)],
         conclusion=[_conclusion(ranking)] if ranking.sweep else [],
         confirm=confirming_command(best, CONFIG, best.config) if ranking.sweep else None,
-        sections=partial(_sections, ranking),
+        sections=partial(_sections, ranking, effects, pairs),
     )
 
 
@@ -160,6 +155,11 @@ def _of_sweep(view: View, sweep: "Sweep") -> View:
     about = [
         f"A sweep of {count(summary['variants'], 'variant')}, over {', '.join(summary['swept'])}."
     ]
+    if sizes := summary.get("grown_from"):
+        about.append(f"It was grown from {' and '.join(f'{size:,}' for size in sizes)} seeds.")
+    if dropped := sum(row["dropped"] for row in view.rows):
+        played, planned = sum(row["games"] for row in view.rows), len(view.rows) * summary["games"]
+        about.append(f"It dropped {dropped:,}, so they played {played:,} of {planned:,} games.")
     if not summary["finished"]:
         about.append(f"It is unfinished: {len(summary['runs']):,} of them have been played.")
     return replace(
@@ -192,8 +192,12 @@ def _tracked(summary: Summary, view: View, variants: list[Tracked]) -> Tracked:
     def files() -> Iterator[tuple[str, bytes]]:
         yield "ranking.csv", file_of(view, ".csv")
         yield "compare.html", file_of(view, ".html")
-        for setting in summary["swept"] if variants else ():
-            yield f"against-{slug(setting)}.png", file_of(view, ".png", [setting])
+        if view.effect_rows:
+            yield "effects.csv", file_of(view, ".csv", table="effects")
+            yield "effects.png", file_of(view, ".png", ["effects"])
+        for setting in summary["swept"]:
+            if view.rows and setting in view.rows[0]:  # seeds are pooled
+                yield f"against-{slug(setting)}.png", file_of(view, ".png", [setting])
 
     started = datetime.fromisoformat(summary["started"])
     return replace(
@@ -208,147 +212,82 @@ def _tracked(summary: Summary, view: View, variants: list[Tracked]) -> Tracked:
 
 def _conclusion(ranking: Ranking) -> Text:
     """Say in a sentence whether the best run of a sweep is shown to beat its baseline."""
-    best, effect = ranking.effects[0]
-    among, lower = f"allowing for {count(allowed_for(best.run.summary), 'variant')}", effect.lower
+    best, is_alone = ranking.entries[0], len(ranking.candidates) == 1
+    variants = allowed_for(best.summary)
+    among = f", allowing for {count(variants, 'variant')}" if variants > 1 else ""
     if not ranking.on_difference:
-        return Text("The best of several looks better than it is.")
-    repeats = all(each.kind != "impure" for each in caveats_of(best.run.summary))
-    if lower is not None and lower > 0 and repeats:
-        return Text(
-            f"The best beats its baseline, {among}, though its lead may be overstated.", "pass"
-        )
-    return Text(f"The best is not shown to beat its baseline, {among}.", "inconclusive")
+        alone = "The sweep has one candidate, and no baseline."
+        return Text("The best of several looks better than it is." if among else alone)
+    if ranking.by_opponent:
+        met = [x for x, _ in ranking.estimates if x.own_settings == best.own_settings]
+        met = [x for x in met if x.run.config["candidate"] != x.run.config["baseline"]]
+        unbeaten = [entry.opponent for entry in met if not _beats_baseline(entry)]
+        who = "The candidate" if is_alone else "The best against the strongest opponent"
+        beaten = f"{len(met) - len(unbeaten):,} of its {count(len(met), 'opponent')}"
+        but = f", but not {', '.join(unbeaten)}" if 0 < len(unbeaten) < len(met) else ""
+        tone: Tone = "pass" if met and not unbeaten else "inconclusive"
+        return Text(f"{who} is shown to beat {beaten}{among}{but}.", tone)
+    who = "The best" if among else "The candidate"
+    if not _beats_baseline(best):
+        return Text(f"{who} is not shown to beat its baseline{among}.", "inconclusive")
+    doubt = ", though its lead may be overstated" if among else ""
+    return Text(f"{who} beats its baseline{among}{doubt}.", "pass")
 
 
-def _factors(ranking: Ranking) -> dict[str, str]:
-    """Return the settings that get a column and a chart each, with their short names."""
-    settings = ranking.entries[0].settings
-    return short_names(settings) if ranking.sweep or len(settings) <= _MOST_FACTORS else {}
+def _beats_baseline(entry: RankedRun) -> bool:
+    lower = entry.estimate.lower if entry.estimate else None
+    return lower is not None and lower > 0 and not is_impure(entry.summary)
 
 
-def _ranking_table(ranking: Ranking) -> Table:
-    kind, signed, factors = score_kind(ranking.adjusted), ranking.on_difference, _factors(ranking)
-    words, numbers = [], []
-    for entry, row in zip(ranking.entries, ranking.rows(), strict=True):
-        values = [(name, str(entry.settings[key])) for key, name in factors.items()]
-        rest = entry.label  # what the factors' columns do not say
-        for name, value in values:
-            rest = re.sub(rf"(^| ){re.escape(f'{name}={value}')}(?= |$)", "", rest)
-        words.append([f"#{row['place']}", rest.strip(), *(value for _, value in values)])
-        cells = {"games": number(row["games"]), f"{kind} score": number(row["score"])}
-        cells |= {f"{kind} difference": number(row["difference"], signed=True)} if signed else {}
-        cells |= {side: number(row[side], signed=signed) for side in ("lower", "upper")}
-        if signed:
-            paired = entry.run.summary["paired"]
-            cells["W-T-L"] = "{wins}-{ties}-{losses}".format_map(paired) if paired else "-"
-        cells["ms/move"] = number(row["ms_per_move"], 3)
-        numbers.append(cells | {"verdict": row["verdict"] + "*" * bool(row["caveats"])})
-    words.insert(0, ["", "run", *factors.values()])
-    if not any(row[1] for row in words[1:]):
-        words = [[place, *values] for place, _, *values in words]
-    rows = [[*left, *right.values()] for left, right in zip(words[1:], numbers, strict=True)]
-    return Table([*words[0], *numbers[0]], rows, len(words[0]), _ranking_notes(ranking), "ranking")
+def _effects_table(ranking: Ranking, effects: Sequence[Effect]) -> Table | None:
+    if not effects:
+        return None
+    fewest, most = (pick(each.units for each in effects) for pick in (min, max))
+    seeds = count(most, "seed") if fewest == most else f"{fewest:,} to {most:,} seeds"
+    is_cut = any(len(entry.pool.seeds) > fewest for entry in ranking.entries)
+    notes = [f"Each rests on the {seeds} that all of its variants played."] * is_cut
+    return effects_table(effects, _changed(ranking), factors_of(ranking), notes)
 
 
-def _ranking_notes(ranking: Ranking) -> list[str]:
-    """List what a reader must know to read a ranking, the caveats of its verdicts included."""
-    summaries = [entry.run.summary for entry in ranking.entries]
-    rules = {entry.rules for entry in ranking.entries}
-    censored = any(each["candidate"]["censored"] for each in summaries)
-    afterwards = any(each.get("adjusted_afterwards") for each in summaries)
-    stops = filter(None, map(sequential_stop, summaries))
-    stopped = any(stop["stopped_at"] < stop["looks"][-1] for stop in stops)
-    earlier = [each for each in summaries if not standard_of(each).has_allowances]
-    variants = min(map(allowed_for, summaries))
-    is_one_sweep = ranking.sweep is not None
-    notes = {
-        f"Lower and upper are one-sided 95% bounds on the {ranking.quantity()}.": True,
-        f"They allow for picking the best of {variants:,}.": is_one_sweep and variants > 1,
-        "Each allows for its own sweep, if any, but not for picking the best of these runs.": (
-            not is_one_sweep and len(summaries) > 1
-        ),
-        "A run with too few games, or too few pairs that differ, has no bounds.": any(
-            effect.lower is None for _, effect in ranking.effects
-        ),
-        "Some adjustment was added after its games were seen.": ranking.adjusted and afterwards,
-        "The runs' rules or tapes differ, so their scores are not alike.": len(rules) > 1,
-        "Some games were censored at the cap on moves.": censored,
-        "Some runs stopped early, which tends to overstate their effects.": stopped,
-        "Verdicts from an earlier drop7 allow neither for skew nor for their sweep.": any(
-            each["gate"] for each in earlier
-        ),
-    }
-    return [note for note, due in notes.items() if due] + _caveat_notes(summaries)
+def _changed(ranking: Ranking) -> str:
+    """Say what an effect is a change in. No candidate's game depends on its opponent."""
+    return ranking.quantity(of_scores=ranking.by_opponent)
 
 
-def _caveat_notes(summaries: Sequence[Summary]) -> list[str]:
-    """Write the footnotes of a table of runs: one for each kind of caveat behind a star."""
-    texts: dict[str, list[str]] = {}
-    for summary in summaries:
-        for kind, text in caveats_of(summary):
-            texts.setdefault(kind, []).append(text)
-    return [
-        f"* In {len(each):,} of {len(summaries):,}{', such as' * (len(set(each)) > 1)}: {each[0]}."
-        for each in texts.values()
-    ]
-
-
-def _sections(ranking: Ranking, pairs: Sequence[Contrast] = ()) -> Iterator[Section]:
-    entries, factors = ranking.entries, _factors(ranking)
+def _sections(
+    ranking: Ranking, effects: Sequence[Effect], pairs: Sequence[Contrast] = ()
+) -> Iterator[Section]:
+    entries, factors = ranking.entries, factors_of(ranking)
     yield Section("", [*filter(None, [charts.ranking_chart(ranking), charts.cost_chart(ranking)])])
+    if table := _effects_table(ranking, effects):
+        forest = effects_chart(
+            effects, _changed(ranking).removesuffix(" from the baseline"), factors
+        )
+        yield Section("Which settings matter", [table, forest])
     if factors:
         note = (
             "The bounds are those of the ranking. Runs of one series agree in the other settings."
         )
-        effects = [charts.setting_chart(ranking, setting) for setting in factors]
-        yield Section("Effect against each setting", [*effects, Text(note, "note")], id="effects")
-    with suppress(Damaged):  # only the pairs need the games
-        if pairs := pairs or contrasts(ranking):
-            yield Section("Candidate against candidate", [_pairs_table(ranking, pairs)])
-    places = [f"#{place + 1}" for place in range(len(entries))]
+        drawn = [charts.setting_chart(ranking, setting) for setting in factors]
+        yield Section("Effect against each setting", [*drawn, Text(note, "note")], id="settings")
+    if pairs := pairs or contrasts(ranking):
+        tables = cross_table(ranking, pairs), pairs_table(ranking, pairs)
+        yield Section("Candidate against candidate", [*filter(None, tables)])
     rows = [
         [
-            place,
-            " against ".join(policy_label(entry.run.config[arm]) for arm in entry.scores),
-            seed_text(entry.seeds.start),
-            shell_path(entry.run.folder),
-            "; ".join(each.text for each in caveats_of(entry.run.summary)),
+            f"#{place}",
+            " against ".join(policy_label(run.config[arm]) for arm in run.arms),
+            f"{run.summary['candidate']['games']:,} from {run.summary['seeds']['start']}",
+            shell_path(run.folder),
+            "; ".join(each.text for each in caveats_of(run.summary)),
+            run.summary["verdict"],
         ]
-        for place, entry in zip(places, entries, strict=True)
+        for place, entry in enumerate(entries, 1)
+        for run in entry.pool.runs
     ]
-    tables = [Table(["", "policies", "first seed", "folder", ""], rows, 5, id="runs")]
-    if keys := [key for key in entries[0].settings if key not in factors]:
+    listed = [Table(["", "policies", "seeds", "folder", "", "verdict"], rows, 5, id="runs")]
+    if keys := [key for key in ranking.varied if key not in factors]:
+        places = [f"#{place + 1}" for place in range(len(entries))]
         rows = [[key, *(str(entry.settings[key]) for entry in entries)] for key in keys]
-        tables.append(Table(["setting that differs", *places], rows, 1 + len(places)))
-    yield Section("The runs", tables)
-
-
-def _pairs_table(ranking: Ranking, pairs: Sequence[Contrast]) -> Table:
-    rows = [
-        [
-            "#{} - #{}".format(*each.places),
-            games + ", raw" * (ranking.adjusted and not each.adjusted),
-            *(
-                number(x, signed=True)
-                for x in (each.difference, each.lower, each.upper, each.joint_lower)
-            ),
-            "-".join(map(str, each.record or "-")),
-        ]
-        for each in pairs
-        for games in [
-            f"{sum(each.record):,} paired" if each.record else f"unpaired: {each.unpaired}"
-        ]
-    ]
-    notes = {
-        "Lower and upper are one-sided 95% bounds for that pair alone.": True,
-        "Joint lower holds for all pairs at once, so a lead is established if it is above 0.": True,
-        "Differences are luck-adjusted, and W-T-L counts raw scores.": ranking.adjusted,
-        "A pair is marked raw where its adjusted difference would be noisier.": any(
-            ranking.adjusted and not each.adjusted for each in pairs
-        ),
-        "Unpaired bounds take the two means as independent.": any(each.unpaired for each in pairs),
-        "Only #1 is set against each of the others.": len(ranking.entries) > ALL_PAIRS_UP_TO,
-    }
-    difference = f"{score_kind(ranking.adjusted)} difference"
-    headers = ["candidates", "games", difference, "lower", "upper", "joint lower", "W-T-L"]
-    return Table(headers, rows, 2, [note for note, due in notes.items() if due], "pairs")
+        listed.append(Table(["setting that differs", *places], rows, 1 + len(places)))
+    yield Section("The runs", listed)

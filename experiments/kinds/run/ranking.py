@@ -1,36 +1,25 @@
-"""Ranks runs, each with one label and the bounds that its gate judged, and compares pairs."""
+"""Ranks runs, each with one label and the bounds that its gate judged."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import combinations
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from functools import cached_property
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 from drop7.rules import Rules
 from experiments.gates.condition import Measure, bounded_by, parse_condition
 from experiments.gates.standard import standard_of, too_few_differ
 from experiments.gates.verdict import caveats_of
+from experiments.kinds.run.pooling import Pool, Summary, pools_of
 from experiments.reports.view import Row
-from experiments.statistics.bounds import (
-    CONFIDENCE,
-    Estimate,
-    mean_bounds,
-    skewness_of,
-    student_bounds,
-)
-from experiments.statistics.summary import ADJUSTED
+from experiments.statistics.bounds import CONFIDENCE, Estimate, student_bounds
 from experiments.utils.nested import flatten
 
 if TYPE_CHECKING:
     from experiments.kinds.run.record import Run
 
-Summary = Mapping[str, Any]
-
-ALL_PAIRS_UP_TO = 6  # runs; with more, the first is set against each of the others
 # The parts of a config that can tell two runs apart, the most telling first.
 _SECTIONS = (
     "candidate",
@@ -48,33 +37,51 @@ _SECTIONS = (
 
 @dataclass(frozen=True)
 class RankedRun:
-    """One run of a ranking. Its estimates are of luck-adjusted scores if the ranking's are.
+    """One row of a ranking. Its estimates are of luck-adjusted scores if the ranking's are.
 
     Attributes:
-        run: The saved run.
-        label: What tells it from the other runs.
-        settings: Its value of each setting that differs among the runs.
+        pool: Its run, with any others that differ from that only in their seeds.
+        label: What tells it from the other rows.
+        settings: Its value of each setting that differs among the rows, if it has that setting.
+        variant: The id of its run in the ranking's sweep. These sort in the order of the grid.
         scores: The mean score of each arm, with its bounds.
-        effect: What it is ranked on, with bounds that hold for all of its sweep at once. None
+        estimate: What it is ranked on, with bounds that hold for all of its sweep at once. None
             for a variant without a baseline, among variants that have one.
     """
 
-    run: "Run"
+    pool: Pool
     label: str
     settings: dict[str, Any]
+    variant: str
     scores: dict[str, Estimate]
-    effect: Estimate | None
+    estimate: Estimate | None
 
     @property
-    def seeds(self) -> range:
-        """The seeds that the run played."""
-        first = int(self.run.summary["seeds"]["start"], 16)
-        return range(first, first + self.run.summary["candidate"]["games"])
+    def run(self) -> "Run":
+        """Its longest run."""
+        return self.pool.run
+
+    @property
+    def summary(self) -> Summary:
+        """The statistics and the verdict of all its games."""
+        return self.pool.summary
 
     @property
     def rules(self) -> tuple[Rules, str]:
         """The rules and the kind of tape. Runs that share them play the same game on a seed."""
         return Rules(**self.run.summary["rules"]), self.run.summary.get("tape", "seeded")
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        """Its `settings` but for those of the baseline."""
+        return {key: x for key, x in self.settings.items() if not _is_of("baseline", key)}
+
+    @property
+    def opponent(self) -> str:
+        """The `settings` of its baseline as a label, such as `fair depth=2`."""
+        own = {key: x for key, x in self.settings.items() if _is_of("baseline", key)}
+        names = {key: key.removesuffix(".policy").partition(".")[2] for key in own}
+        return " ".join(f"{names[key]}={x}" if names[key] else str(x) for key, x in own.items())
 
 
 @dataclass(frozen=True)
@@ -82,102 +89,143 @@ class Ranking:
     """Runs in order, as the terminal, the page, MLflow and Python all show them.
 
     Attributes:
-        entries: The runs, best first.
-        sweep: The sweep's id, if all the runs belong to one.
+        entries: The rows, best first.
+        sweep: The sweep's id, if every row has a run of one.
         adjusted: Whether the scores are luck-adjusted.
-        on_difference: Whether an effect is the difference from the baseline, or the mean score.
+        on_difference: Whether an estimate is the difference from the baseline, or the mean score.
+        by_opponent: Whether the sweep is over baselines. Then the rows of the strongest come first.
     """
 
     entries: list[RankedRun]
     sweep: str | None
     adjusted: bool
     on_difference: bool
+    by_opponent: bool
 
     @property
-    def effects(self) -> list[tuple[RankedRun, Estimate]]:
-        """The runs that have an effect, best first, each with it."""
-        return [(entry, entry.effect) for entry in self.entries if entry.effect]
+    def estimates(self) -> list[tuple[RankedRun, Estimate]]:
+        """The rows that have an estimate, best first, each with it."""
+        return [(entry, entry.estimate) for entry in self.entries if entry.estimate]
 
-    def quantity(self, *, of_effect: bool = True) -> str:
-        """Say in words what the effects measure, or else what the arms' scores do."""
-        what = "difference from the baseline" if of_effect and self.on_difference else "mean score"
+    @cached_property
+    def varied(self) -> list[str]:
+        """The settings that differ among the rows."""
+        in_order = sorted(self.entries, key=lambda entry: entry.variant)
+        return list(dict.fromkeys(key for entry in in_order for key in entry.settings))
+
+    @cached_property
+    def candidates(self) -> dict[int, RankedRun]:
+        """The rows by place. A candidate that met several opponents is given only at its first."""
+        first: dict[object, tuple[int, RankedRun]] = {}
+        for place, entry in enumerate(self.entries, 1):
+            key = repr(entry.own_settings) if self.by_opponent else place
+            first.setdefault(key, (place, entry))
+        return dict(first.values())
+
+    def quantity(self, *, of_scores: bool = False) -> str:
+        """Say in words what the estimates measure, or else what the arms' scores do."""
+        is_gap = self.on_difference and not of_scores
+        what = "difference from the baseline" if is_gap else "mean score"
         return f"luck-adjusted {what}" if self.adjusted else f"raw {what}"
 
     def rows(self) -> list[Row]:
-        """Return the `row` of each run, best first, with its place."""
+        """Return the `row` of each entry, best first, with its place."""
         return [{"place": at} | self.row(entry) for at, entry in enumerate(self.entries, 1)]
 
     def row(self, entry: RankedRun) -> Row:
-        """Return a run's figures, unrounded. One that is undefined is None."""
-        summary, effect = entry.run.summary, entry.effect
+        """Return an entry's figures, unrounded. One that is undefined is None."""
+        summary, estimate, opponent = entry.summary, entry.estimate, entry.scores.get("baseline")
         return {
             "label": entry.label,
             "run": entry.run.folder.name,
-            **entry.settings,
-            "games": len(entry.seeds),
+            **{key: entry.settings.get(key) for key in self.varied},
+            "runs": len(entry.pool.runs),
+            "games": len(entry.pool.seeds),
             "adjusted": self.adjusted,
             "score": entry.scores["candidate"].mean,
-            "difference": effect.mean if effect and self.on_difference else None,
-            "lower": effect and effect.lower,
-            "upper": effect and effect.upper,
+            **({"opponent_score": opponent and opponent.mean} if self.by_opponent else {}),
+            "difference": estimate.mean if estimate and self.on_difference else None,
+            "lower": estimate and estimate.lower,
+            "upper": estimate and estimate.upper,
             "ms_per_move": summary["candidate"]["ms_per_move"],
             "verdict": summary["verdict"],
+            "dropped": "dropped" in summary,
             "preregistered": summary["preregistered"],
             "caveats": " ".join(dict.fromkeys(each.kind for each in caveats_of(summary))),
         }
 
 
-class Contrast(NamedTuple):
-    """The difference between the candidates at two places of a ranking, the higher one first."""
-
-    places: tuple[int, int]  # counted from 1
-    adjusted: bool
-    difference: float
-    lower: float | None = None
-    upper: float | None = None
-    joint_lower: float | None = None  # holds for every pair of the ranking at once, in either order
-    record: tuple[int, int, int] | None = None  # wins, ties and losses in raw score, if paired
-    unpaired: str = ""  # why
-
-    def row(self) -> Row:
-        """Return its figures by name."""
-        names = "adjusted", "difference", "lower", "upper", "joint_lower"
-        figures = {name: getattr(self, name) for name in names}
-        return {"places": list(self.places), "paired": not self.unpaired} | figures
-
-
-def rank_runs(runs: Sequence["Run"], *, raw: bool = False) -> Ranking:
+def rank_runs(runs: Sequence["Run"], *, raw: bool = False, pooled: bool = False) -> Ranking:
     """Rank runs by their difference from the baseline, or by mean score if they share none.
 
     Args:
         runs: One run or more. For the variants of one sweep, only the summaries are read.
         raw: Use raw scores even if every run has luck-adjusted ones. So it is too if a gate judged
             a raw bound, since no other bound may stand beside its verdict.
+        pooled: Give one row to runs that differ only in their seeds. That reads their files.
     """
-    sweeps: list[Summary] = [run.summary.get("sweep") or {} for run in runs]
-    sweep = sweeps[0].get("id") if len({each.get("id") for each in sweeps}) == 1 else None
+    pools = pools_of(runs) if pooled else [Pool([run]) for run in runs]
     judged = filter(None, (judged_bound(run.summary) for run in runs))
     raw |= any(each.quantity == "score" and not each.adjusted for each, _ in judged)
     adjusted = not raw and all("adjusted" in run.summary["candidate"] for run in runs)
+    sweep, runs = _common_sweep(pools)
     on_difference = (any if sweep else all)(run.summary["paired"] for run in runs)
-    if sweep:
-        settings = [each["varied"] for each in sweeps]
-    else:
+    varied = [(run.summary["sweep"] or {}).get("varied", {}) for run in runs]
+    if pooled:
+        varied = [{k: x for k, x in each.items() if not _is_of("seeds", k)} for each in varied]
+    settings = varied
+    if not sweep:
         configs = [run.config for run in runs]
         settings = _differing(configs)
-        # Gains over different baselines rank nothing, unless a sweep set out to vary the baseline.
+        # Gains over different baselines rank nothing.
         on_difference &= all(each.get("baseline") == configs[0].get("baseline") for each in configs)
 
     entries = []
-    labels = _labels(runs, of_one_sweep=bool(sweep))
-    for run, label, own in zip(runs, labels, settings, strict=True):
-        summary: Summary = run.summary
+    measure = Measure("paired" if on_difference else "candidate", adjusted=adjusted)
+    labels = _labels(runs, varied, of_one_sweep=bool(sweep))
+    for pool, run, label, own in zip(pools, runs, labels, settings, strict=True):
+        summary = pool.summary
         scores = {arm: _mean(summary, Measure(arm, adjusted=adjusted)) for arm in run.arms}
-        measure = Measure("paired" if on_difference else "candidate", adjusted=adjusted)
-        effect = _mean(summary, measure) if summary[measure.block] else None
-        entries.append(RankedRun(run, label, own, scores, effect))
-    entries.sort(key=lambda entry: -entry.effect.mean if entry.effect else math.inf)
-    return Ranking(entries, sweep, adjusted, on_difference)
+        estimate = _mean(summary, measure) if summary[measure.block] else None
+        entries.append(RankedRun(pool, label, own, run.folder.name, scores, estimate))
+    by_opponent = on_difference and any(entry.opponent for entry in entries)
+    return Ranking(_in_order(entries), sweep, adjusted, on_difference, by_opponent)
+
+
+def _common_sweep(pools: Sequence[Pool]) -> tuple[str | None, list["Run"]]:
+    """Find a sweep that has a run in every pool, and those runs; or else each pool's longest."""
+    by_sweep = [
+        {run.summary["sweep"]["id"]: run for run in reversed(pool.runs) if run.summary["sweep"]}
+        for pool in pools
+    ]
+    for sweep in reversed(by_sweep[0]):
+        if all(sweep in each for each in by_sweep):
+            return sweep, [each[sweep] for each in by_sweep]
+    return None, [pool.run for pool in pools]
+
+
+def _in_order(entries: list[RankedRun]) -> list[RankedRun]:
+    """Sort rows by their estimates, but never so that a weak opponent or a short run flatters one.
+
+    So the strongest opponent comes first, and a variant comes after those that outlasted it.
+    """
+    opponents = defaultdict(list)
+    for entry in entries:
+        if entry.opponent and "baseline" in entry.scores:
+            opponents[entry.opponent].append(entry.scores["baseline"].mean)
+    strength = {name: fmean(scores) for name, scores in opponents.items()}
+
+    def merit(entry: RankedRun) -> tuple[Any, ...]:
+        if not entry.estimate:
+            return (-math.inf,)
+        lasted = len(entry.pool.seeds) if "dropped" in entry.summary else math.inf
+        return strength.get(entry.opponent, 0), entry.opponent, lasted, entry.estimate.mean
+
+    return sorted(entries, key=merit, reverse=True)
+
+
+def _is_of(section: str, setting: str) -> bool:
+    return setting.partition(".")[0] == section
 
 
 def allowed_for(summary: Summary) -> int:
@@ -238,69 +286,6 @@ def bounds_of(summary: Summary, measure: Measure) -> tuple[float | None, float |
     return lower, upper
 
 
-def contrasts(ranking: Ranking) -> list[Contrast]:
-    """Compare every pair of a few runs, or the best of many with each of the others."""
-    entries, runs = ranking.entries, len(ranking.entries)
-    ordered_pairs = runs * (runs - 1)
-
-    @lru_cache(ALL_PAIRS_UP_TO)
-    def scores(place: int) -> np.ndarray:
-        """Read a candidate's scores, as `[raw or ranked, seed]`."""
-        rows = entries[place].run.rows()["candidate"]
-        return np.stack([rows["score"], rows[ADJUSTED if ranking.adjusted else "score"]])
-
-    def on(seeds: range, place: int) -> np.ndarray:
-        return scores(place)[:, seeds.start - entries[place].seeds.start :][:, : len(seeds)]
-
-    def contrast(ahead: int, behind: int) -> Contrast:
-        a, b, places = entries[ahead], entries[behind], (ahead + 1, behind + 1)
-        shared = range(max(a.seeds.start, b.seeds.start), min(a.seeds.stop, b.seeds.stop))
-        # With so few shared seeds, pairing would waste most games.
-        if a.rules != b.rules or 2 * len(shared) < min(len(a.seeds), len(b.seeds)):
-            why = "other seeds" if a.rules == b.rules else "other rules or tapes"
-            figures = _unpaired(scores(ahead)[1], scores(behind)[1], ordered_pairs)
-            return Contrast(places, ranking.adjusted, *figures, unpaired=why)
-        raw, ranked = on(shared, ahead) - on(shared, behind)
-        # Each run was adjusted without regard to the other, which can add noise to the pair.
-        adjusted = ranking.adjusted and bool(ranked.var() <= raw.var())
-        gaps = ranked if adjusted else raw
-        record = int(np.sum(raw > 0)), int(np.sum(raw == 0)), int(np.sum(raw < 0))
-        if len(gaps) < 2 or too_few_differ(len(gaps), ties=record[1]):
-            return Contrast(places, adjusted, float(gaps.mean()), record=record)
-        sample = gaps.mean(), gaps.std(ddof=1), skewness_of(gaps), len(gaps)
-        return Contrast(places, adjusted, *_bounded(*sample, ordered_pairs), record=record)
-
-    if runs <= ALL_PAIRS_UP_TO:
-        return [contrast(*pair) for pair in combinations(range(runs), 2)]
-    return [contrast(0, behind) for behind in range(1, runs)]
-
-
-_Figures = tuple[float, float | None, float | None, float | None]  # a mean, and its three bounds
-
-
-def _bounded(mean: float, sd: float, skewness: float, games: float, among: int) -> _Figures:
-    lower, upper = mean_bounds(mean, sd, skewness, games)
-    return float(mean), lower, upper, mean_bounds(mean, sd, skewness, games, among)[0]
-
-
-def _unpaired(a: np.ndarray, b: np.ndarray, among: int) -> _Figures:
-    """Compare two runs' scores as independent samples.
-
-    The difference of their means is bounded as the mean of one sample would be that gave it the
-    same variance and skewness, with Welch's degrees of freedom.
-    """
-    gap = float(a.mean() - b.mean())
-    if min(len(a), len(b)) < 2 or not (a.var() or b.var()):
-        return gap, None, None, None
-    sizes = np.array([len(a), len(b)])
-    variances = np.array([a.var(ddof=1), b.var(ddof=1)]) / sizes  # of each mean
-    third_moments = np.array([skewness_of(a), -skewness_of(b)]) * variances**1.5 / np.sqrt(sizes)
-    variance = variances.sum()
-    games = 1 + variance**2 / np.sum(variances**2 / (sizes - 1))
-    skewness = third_moments.sum() / variance**1.5 * math.sqrt(games)
-    return _bounded(gap, math.sqrt(variance * games), skewness, games, among)
-
-
 def short_names(settings: Iterable[str]) -> dict[str, str]:
     """Shorten the names of settings: `candidate.switch.confidence` becomes `confidence`.
 
@@ -318,19 +303,21 @@ def settings_label(settings: Mapping[str, Any], among: Iterable[str] = ()) -> st
     return " ".join(f"{names[key]}={value}" for key, value in settings.items())
 
 
-def _labels(runs: Sequence["Run"], *, of_one_sweep: bool) -> list[str]:
+def _labels(
+    runs: Sequence["Run"], varied: list[dict[str, Any]], *, of_one_sweep: bool
+) -> list[str]:
     """Give each run a label of its own.
 
-    A run goes by its name, and a variant by its swept settings. Runs that would then be alike
-    also get the settings and tags in which they differ. True repeats go by their folders.
+    A run goes by its name, and a variant by its `varied` settings. Runs that would then be alike
+    also get the settings and tags in which they differ, or else go by their folders.
     """
+    swept = {key for each in varied for key in each} if of_one_sweep else ()
 
-    def label(run: "Run") -> str:
-        sweep = run.summary["sweep"]
-        varied = settings_label(sweep["varied"]) if sweep else ""
-        return varied if of_one_sweep else f"{run.summary['name']} {varied}".strip()
+    def label(run: "Run", settings: dict[str, Any]) -> str:
+        own = settings_label(settings, among=swept)
+        return own if own and of_one_sweep else f"{run.summary['name']} {own}".strip()
 
-    labels, alike = list(map(label, runs)), defaultdict(list)
+    labels, alike = list(map(label, runs, varied)), defaultdict(list)
     for index, each in enumerate(labels):
         alike[each].append(index)
     for shared, indices in alike.items():

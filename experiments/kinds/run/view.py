@@ -19,10 +19,10 @@ from experiments.gates.standard import standard_of, too_few_differ
 from experiments.gates.verdict import caveats_of
 from experiments.kinds.run import charts
 from experiments.kinds.run.charts import GamesByArm
+from experiments.kinds.run.pooling import Summary
 from experiments.kinds.run.ranking import (
     RankedRun,
     Ranking,
-    Summary,
     bounds_of,
     judged_bound,
     rank_runs,
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from experiments.kinds.run.record import Run
 
 # MLflow's table shows these. They sort before all other metrics, so its charts begin with them.
-_DIFFERENCE, _SCORE = "answer/difference", "answer/score"
+_DIFFERENCE, _SCORE, _OPPONENT = "answer/difference", "answer/score", "answer/opponent_score"
 _LOWER, _UPPER, _COST = "answer/lower", "answer/upper", "answer/ms_per_move"
 _BOUNDED = "answer/bounds"  # a tag, which says what they are bounds on
 _SHORT_NAME = 36  # letters that the table shows of a name
@@ -82,8 +82,8 @@ def ranked_view(ranking: Ranking, entry: RankedRun) -> View:
     if sweep := summary["sweep"]:
         whole = sweep_tracked(summary["name"], sweep["id"], sweep["varied"], tracked.experiment)
         parent = View(name=summary["name"], status="running", tracked=whole)
-        paired = bool(ranking.on_difference and entry.effect)
-        mean = number((entry.effect or entry.scores["candidate"]).mean, signed=paired)
+        paired = bool(ranking.on_difference and entry.estimate)
+        mean = number((entry.estimate or entry.scores["candidate"]).mean, signed=paired)
         quantity = f"{score_kind(ranking.adjusted)} {'difference' if paired else 'mean'}"
         line = f"{entry.label}: {quantity} {mean}, {summary['games_played']:,} games played"
     return View(
@@ -393,7 +393,7 @@ def _tracked(ranking: Ranking, entry: RankedRun) -> Tracked:
     blocks = flatten({key: summary[key] for key in ("candidate", "baseline", "paired")})
     metrics = leading | {key.replace(".", "/", 1): value for key, value in blocks.items()}
     metrics |= {key: summary[key] for key in ("games_played", "games_reused")}
-    numbers = params | {"seeds.start": entry.seeds.start}  # which the config writes in hex
+    numbers = params | {"seeds.start": int(entry.pool.seeds[0])}  # which the config writes in hex
     metrics |= {f"setting/{key}": numbers[key] for key in varied}
 
     run_id, name = re.sub(r"[^\w .-]", "_", entry.run.folder.name), _name(entry)
@@ -412,6 +412,9 @@ def _tracked(ranking: Ranking, entry: RankedRun) -> Tracked:
     first = _SCORE if sweep and not ranking.on_difference else _DIFFERENCE
     columns = ["verdict", first, _LOWER, _UPPER, _COST, "caveats", _BOUNDED, _SCORE]
     columns += [] if sweep else ["sweep"]
+    if ranking.by_opponent:  # or the table would put the weakest opponent first
+        metrics[_OPPONENT] = ranking.row(entry)["opponent_score"]
+        columns.insert(1, _OPPONENT)
     started = datetime.fromisoformat(summary["started"])
     return Tracked(
         kind="run",

@@ -57,7 +57,9 @@ def test_runs_on_the_same_seeds_are_compared_game_by_game(made, command):
     [("seeds.start=500", "other seeds"), ("rules.level_bonus=7", "other rules or tapes")],
 )
 def test_other_runs_are_marked_unpaired_and_bounded_as_independent(made, command, other, why):
-    folders = made("baseline=none") + made("baseline=none", "seeds.games=20", other)
+    folders = made("baseline=none") + made(
+        "baseline=none", "candidate.salt=5", "seeds.games=20", other
+    )
     ahead, behind = best_first(*folders)
     low, high = stats.ttest_ind(ahead, behind, equal_var=False).confidence_interval(0.9)
     assert f"unpaired: {why}" in line(command("compare", *folders), "#1 - #2")
@@ -94,7 +96,7 @@ def test_adjustment_never_makes_a_contrast_noisier(command):
         for column in ("score", "adjusted_score")
     )
     assert adjusted.var() > raw.var()
-    figures = signed(raw.mean(), *slow_bounds(raw))
+    figures = signed(raw.mean(), *slow_bounds(raw, 2))  # either might have been the steadier
     assert re.search(rf"paired, raw\s+{figures}", line(command("compare", *folders), "#1 - #2"))
 
 
@@ -150,7 +152,7 @@ def test_a_sweep_is_ranked_allowing_for_its_size_and_drawn_by_setting(made, comm
     captions = page.locator("figcaption").all_inner_texts()
     for title in ("Strength against cost", "against candidate", "against rules.level_bonus"):
         assert any(title in caption for caption in captions)
-    tips = page.locator("#effects figure").last.locator("circle title").all_text_contents()
+    tips = page.locator("#settings figure").last.locator("circle title").all_text_contents()
     assert sorted(tip.split(": ")[1] for tip in tips) == sorted(f"{g.mean():,.0f}" for g in gains)
 
 
