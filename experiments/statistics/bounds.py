@@ -53,7 +53,7 @@ def sample_mean(values: np.ndarray, comparisons: int = 1, fewest: int = 0) -> Es
 
     If most values are 0, there are no bounds unless the `fewest` are not.
     """
-    mean, count, others = float(np.mean(values)), len(values), np.count_nonzero(values)
+    mean, count, others = float(np.mean(values)), len(values), int(np.count_nonzero(values))
     if count < 2 or others < min(count - others, fewest):
         return Estimate(mean)
     sd = float(np.std(values, ddof=1))

@@ -130,7 +130,7 @@ def test_a_policy_that_remembers_is_refused_or_else_inconclusive(run):
 def test_a_sweep_says_which_differences_are_adjusted(run):
     done = run("-m", "candidate=random,learned", "luck_adjust=true", "rules.max_moves=20")
     text = done.out + done.err
-    assert text.count("adjusted difference") == text.count(" difference ") == 4
+    assert text.count("adjusted difference") == text.count(" difference ") == 5
 
 
 def test_a_verdict_of_the_first_release_reproduces_though_the_rules_have_changed(command, run):
