@@ -131,7 +131,7 @@ def drop_rate(best, rival, variants, games, trials, rng):
 def races_and_growth(trials):
     learned, steady = real_scores()
     pools, rng = {"`learned`": learned, "steady": steady}, np.random.default_rng(1)
-    sweeps = ((2, 256, 4), (2, 4096, 10), (4, 256, 10), (12, 256, 20))
+    sweeps = ((2, 256, 10), (2, 2048, 20), (12, 256, 40))
     row("Best", "Others", *(f"{variants} variants, {games:,}" for variants, games, _ in sweeps))
     for best, others in (("`learned`",) * 2, ("`learned`", "steady"), ("steady", "`learned`")):
         arms = pools[best], pools[others]
@@ -142,7 +142,7 @@ def races_and_growth(trials):
     looks = [(FIXED, (32, 64)), (FIXED, (16, 32, 64, 128, 256)), (SEQUENTIAL, (64, 128, 256))]
     row("Candidate", "Variants", *(f"{gate.name}, {sizes}" for gate, sizes in looks))
     for name, pool in pools.items():
-        for variants, count in ((1, trials), (4, trials // 2)):
+        for variants, count in ((1, trials), (4, trials // 8)):
             rates = (grown_rates(g, pool, learned, n, count, rng, variants) for g, n in looks)
             row(name, variants, *("{:.1%} ({:.1%})".format(*each) for each in rates))
 

@@ -185,6 +185,9 @@ class Ledger:
                     plan.player and plan.player in players for players in overlapping
                 )
                 doubt = CANDIDATE_SEEN if seen else self._loss_bearing_on(gate, block)
+                # A winner that grows alone was still picked from its sweep.
+                alike = self._sizes[_at_any_size(gate.hash, plan.recorded())]
+                variants = max([variants, *(each.get("variants", 1) for each in alike)])
                 self._append(
                     "frozen",
                     hash=run_hash,
@@ -224,8 +227,8 @@ class Ledger:
         if self.is_judged(frozen):
             return tuple(self._judgement(self._frozen[frozen.hash]).get("earlier_games", ()))
         own = self._frozen[frozen.hash]
-        alike = (each for each in self._sizes[_at_any_size(own)] if each["hash"] not in sweep)
-        sizes = {each["plan"]["games"] for each in alike if self._judgement(each)}
+        alike = self._sizes[_at_any_size(own["gate_hash"], own["plan"])]
+        sizes = {x["plan"]["games"] for x in alike if x["hash"] not in sweep and self._judgement(x)}
         return tuple(sorted(sizes - {own["plan"]["games"]}))
 
     def record_verdict(
@@ -404,7 +407,7 @@ class Ledger:
             self._seen[block].setdefault(None, entry["place"])
         if event == "frozen":
             self._frozen.setdefault(entry["hash"], entry)
-            self._sizes[_at_any_size(entry)].append(entry)
+            self._sizes[_at_any_size(entry["gate_hash"], entry["plan"])].append(entry)
             self._gates.setdefault(entry["gate"]["name"], entry)
         elif event == "played":
             self._played.add((block, entry["note"]))
@@ -417,10 +420,9 @@ class Ledger:
         self._uses[block] = use._replace(played=use.played or event != "handed_out")
 
 
-def _at_any_size(frozen: Entry) -> str:
+def _at_any_size(gate_hash: str, plan: dict[str, Any]) -> str:
     """Name a frozen run apart from its games. Code that has no hash is a new revision each time."""
-    kept = frozen["plan"] | dict.fromkeys(("games", "baseline_games", "revision"))
-    return digest([frozen["gate_hash"], kept])
+    return digest([gate_hash, plan | dict.fromkeys(("games", "baseline_games", "revision"))])
 
 
 def _block(entry: Entry) -> SeedBlock:

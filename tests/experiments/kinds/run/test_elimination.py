@@ -1,7 +1,6 @@
 """`eliminate=true`: a sweep's variants play in step, and each stops once it is not the best."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -113,7 +112,13 @@ def test_a_race_of_rollouts_reproduces_whole_and_by_variant_and_notices_a_wrong_
     quiet = "workers=1", "tracking.enabled=false"
     words = "name=race", "candidate=rollout", "candidate.tapes=7", "candidate.horizon=1"
     words += "candidate.trigger=7", "candidate.base=random,learned", "baseline=centre"
-    words += "baseline_factor=2", "luck_adjust=true", "luck.depth=1", "seeds.games=20"
+    words += (
+        "baseline_factor=2",
+        "rules.max_moves=60",
+        "luck_adjust=true",
+        "luck.depth=1",
+        "seeds.games=20",
+    )
     loser, winner = experiments.run_sweep(*words, *quiet, eliminate=True)
     assert [x.summary["baseline"]["games"] for x in (loser, winner)] == [32, 40]
     assert command("reproduce", loser.folder, *quiet, "results_dir=other").status == 0
@@ -132,23 +137,20 @@ def test_a_race_of_rollouts_reproduces_whole_and_by_variant_and_notices_a_wrong_
 def test_no_variant_stays_dropped_by_one_that_fails_later(race, monkeypatch):
     def build(settings, rules, build=FairSettings.build):
         policy = build(settings, rules)
-        if len(list(Path("results").glob("games.db"))) and Path("late").exists():
+        if notes:
             policy.choose = lambda positions: 1 / 0
         return policy
 
-    def note(self, message):
-        Path("late").touch()
-
+    notes = []  # the first tells of the first drops
     Path("race.yaml").write_text(STUDY.replace("learned, centre", "{policy: random, salt: 1}"))
     with monkeypatch.context() as patch:
         patch.setattr(FairSettings, "build", build)
-        patch.setattr("experiments.cli.observer.Terminal.note", note)
+        patch.setattr("experiments.cli.observer.Terminal.note", lambda _, x: notes.append(x))
         broken = race()
-    assert broken.status == 1
+    assert broken.status == 1 and notes[0] == "After 16 seeds: 2 dropped, 1 left."
     assert [each["elimination"]["dropped_at"] for each in broken.summaries] == [None, None]
     mended = stops(race())
     assert mended[1] == 40 > max(mended[::2])
-    shutil.rmtree("results/superseded")
     assert len(experiments.load_runs()) == 3
 
 

@@ -26,15 +26,15 @@ def test_a_sweep_on_fresh_seeds_grows_into_one_record_and_keeps_the_earlier(
     first = run(*words).summaries
     monkeypatch.setattr(seeds, "_random", random.Random(0))  # its first draw is the sweep's block
     other = Ledger(RESULTS).hand_out(8, "between")
-    grown = run(*words, "seeds.games=600").summaries
-    assert not other.overlaps(seeds.SeedBlock(int(first[0]["seeds"]["start"], 16), 600))
+    grown = run(*words, "seeds.games=40").summaries
+    assert not other.overlaps(seeds.SeedBlock(int(first[0]["seeds"]["start"], 16), 300))
     assert [(x["id"], x["seeds"]["start"]) for x in grown] == [
         (x["id"], x["seeds"]["start"]) for x in first
     ]
-    assert [each["games_played"] for each in grown] == [2 * 592, 592]
+    assert [each["games_played"] for each in grown] == [2 * 32, 32]
     assert (len(Sweep.saved_in(RESULTS)), len(Run.saved_in(RESULTS))) == (1, 2)
     assert experiments.load_run("salts").summary["grown_from"] == [8]
-    assert experiments.compare("salts").table()["games"].tolist() == [600, 600]
+    assert experiments.compare("salts").table()["games"].tolist() == [40, 40]
 
     [kept] = RESULTS.glob("superseded/*/sweeps/*")
     assert [x.summary["paired"] for x in Sweep.open(kept).runs] == [x["paired"] for x in first]
@@ -54,6 +54,12 @@ def test_each_later_look_is_held_to_a_smaller_error_and_is_no_plain_pass(run, wo
     assert not second["preregistered"] and "grown" in said(second)
     paired, error = second["paired"], errors[1] / second["bounds"]["variants"]
     assert paired["lower"] <= paired["score_diff"] - stats.t.isf(error, 31) * paired["sd"] / 32**0.5
+
+
+def test_a_winner_that_grows_alone_is_still_one_of_its_sweep(run):
+    run(*SALTS, "gate=better")
+    [alone] = run("candidate.salt=2", "gate=better", "seeds.games=12", "--json").summaries
+    assert (alone["bounds"]["variants"], alone["bounds"]["earlier_games"]) == (2, [8])
 
 
 def test_sizes_that_one_sweep_varies_are_no_second_look(run):
