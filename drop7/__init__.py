@@ -11,12 +11,26 @@ if TYPE_CHECKING:
     from drop7.games import GameResults, Games
     from drop7.position import Position
     from drop7.positions import Positions
+    from drop7.simulating import Afterstates, Transition, afterstates, step
 
-__all__ = ["GameResults", "Games", "IllegalMove", "Position", "Positions", "Rules", "SettingError"]
+__all__ = [
+    "Afterstates",
+    "GameResults",
+    "Games",
+    "IllegalMove",
+    "Position",
+    "Positions",
+    "Rules",
+    "SettingError",
+    "Transition",
+    "afterstates",
+    "step",
+]
 
 __getattr__ = lazy_names(
     __name__,
-    {"GameResults": "games", "Games": "games", "Position": "position", "Positions": "positions"},
+    {"GameResults": "games", "Games": "games", "Position": "position", "Positions": "positions"}
+    | dict.fromkeys(("Afterstates", "Transition", "afterstates", "step"), "simulating"),
 )
 
 register_with_gymnasium()

@@ -50,14 +50,15 @@ class Positions:
         return batch
 
     @classmethod
-    def from_table(cls, table: Any) -> Positions:
+    def from_table(cls, table: Any, *, discs: bool = True) -> Positions:
         """Make a batch from the columns `board`, `disc` and `countdown` of a `table`.
 
         It may be a pandas or Arrow table, such as `drop7 export` writes, or a dictionary of lists.
-        A bad cell raises `ValueError`, which names its row and its column.
+        A bad cell raises `ValueError`, which names its row and its column. With `discs=False` it
+        needs no `disc`, and gives boards for an evaluator, such as the afterstates of live games.
         """
         batch = cls(pack_cells(board_cells(table)))
-        batch.discs[:] = whole_numbers(table, "disc", 1, SIZE)
+        batch.discs[:] = whole_numbers(table, "disc", 1, SIZE) if discs else 0
         batch.countdowns[:] = whole_numbers(table, "countdown", 1, DROPS_PER_RISE)
         return batch
 

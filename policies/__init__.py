@@ -31,6 +31,8 @@ from policies.user.settings import PythonSettings, PythonValueSettings
 if TYPE_CHECKING:
     from policies.bounds import lower_bound, tape_mean
     from policies.columns import first_best
+    from policies.learned.training.self_play import TdTargets, td_targets
+    from policies.rollout.rollout import Rollout
     from policies.search.expectimax import Expectimax
 
 __all__ = [
@@ -58,14 +60,17 @@ __all__ = [
     "RaceSettings",
     "RandomSettings",
     "ReplaySettings",
+    "Rollout",
     "RolloutSettings",
     "SearchSettings",
     "StageSettings",
     "SwitchSettings",
+    "TdTargets",
     "TriggerSettings",
     "first_best",
     "lower_bound",
     "tape_mean",
+    "td_targets",
 ]
 
 # The kinds that a config can name. A new kind needs a line here, and a file in `conf/`.
@@ -92,8 +97,11 @@ __getattr__ = lazy_names(
     __name__,
     {
         "Expectimax": "search.expectimax",
+        "Rollout": "rollout.rollout",
+        "TdTargets": "learned.training.self_play",
         "first_best": "columns",
         "lower_bound": "bounds",
         "tape_mean": "bounds",
+        "td_targets": "learned.training.self_play",
     },
 )

@@ -52,8 +52,12 @@ def lower_bound(gains: np.ndarray, confidence: float, *, termwise: bool = False)
 
 def worst_mean(values: np.ndarray, share: float) -> np.ndarray:
     """Average the lowest `share` of the last axis of `values`, rounded up to one at least."""
-    count = max(1, ceil(round(share * values.shape[-1], 9)))
-    return tape_mean(np.sort(values)[..., :count])
+    return tape_mean(np.sort(values)[..., : worst_count(values.shape[-1], share)])
+
+
+def worst_count(tapes: int, share: float) -> int:
+    """Say how many of these `tapes` make up their worst `share`."""
+    return max(1, ceil(round(share * tapes, 9)))
 
 
 def wilson_upper(events: np.ndarray, confidence: float) -> np.ndarray:

@@ -8,5 +8,5 @@ tapes: 98
 block: 49
 reveals: hidden
 horizon: 7
-outcome: {expected: null, played: 3}
+outcome: {expected: auto, played: 3}
 switch: {rule: mean}

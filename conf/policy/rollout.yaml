@@ -22,7 +22,7 @@ outcome:
   per_missed_move: 0  # added for each move of the horizon that death left unplayed
   worst_weight: 0  # how much the mean of the worst tapes counts in a column's value
   worst_share: 0.25  # the share of the tapes that count as the worst
-  expected: null  # later moves score their expected value; null: if a learned tail allows it
+  expected: auto  # later moves score their expected value; auto: if a learned tail or yours allows it
   played: 1  # with expected: the moves at the start that score their actual points
   fade: 1  # with expected: each further move's weight relative to the one before (lambda)
 race:

@@ -35,6 +35,8 @@ from experiments.config.values import (
 from experiments.gates.gate import GateSettings
 from experiments.utils.text import suggest
 from policies.learned.settings import UsesModel
+from policies.rollout.setting_groups import Expected
+from policies.rollout.settings import RolloutSettings
 from policies.user.settings import UserCode
 
 _parsed = lru_cache(1000)(parse)  # each variant of a sweep has the same texts
@@ -172,6 +174,8 @@ class Resolver:
             written["model"] = recorded_name(record)
         if isinstance(record, UserCode):
             written["target"] = record.recorded_target
+        if isinstance(record, RolloutSettings):  # which has settled what `auto` means for it
+            written["outcome"] = written["outcome"] | {"expected": record.outcome.expected}
         if isinstance(record, Tape):
             written["rounds"] = [name for name, _ in record.scripts]
         return Resolved(record, {**branch.recorded, **written})
@@ -194,7 +198,7 @@ class Resolver:
         if isinstance(value, list):
             return [self._evaluated(x, wanted, (*path, str(i))) for i, x in enumerate(value)]
         if isinstance(value, Template) or (
-            has_interpolation(value) and wanted in (int, float, bool)
+            has_interpolation(value) and wanted in (int, float, bool, Expected)
         ):
             return self._evaluate(value, path)
         return value

@@ -6,13 +6,16 @@ So `name: no` stays text, and `games: "0X20"` is a number.
 import math
 import re
 from dataclasses import is_dataclass
+from functools import reduce
 from numbers import Integral, Real
+from operator import or_
 from os import PathLike, fspath
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from drop7.errors import SettingError
+from policies.rollout.setting_groups import Expected
 from policies.user.settings import Target
 
 Layer = dict[str, Any]  # what one source, such as a file or the command line, says
@@ -78,8 +81,7 @@ def _as_read(annotation: Any) -> Any:
 def without_none(annotation: Any) -> tuple[Any, bool]:
     """`X | None` gives (X, True), and anything else (itself, False)."""
     if get_origin(annotation) in (Union, UnionType) and NoneType in get_args(annotation):
-        (kept,) = (member for member in get_args(annotation) if member is not NoneType)
-        return kept, True
+        return reduce(or_, (each for each in get_args(annotation) if each is not NoneType)), True
     return annotation, False
 
 
@@ -172,5 +174,6 @@ _READERS: dict[Any, tuple[Any, str]] = {
     int: (_whole, "a whole number (decimal with no leading zero, or hex after 0x)"),
     float: (_real, "a number"),
     bool: (_truth, "true or false"),
+    Expected: (lambda value: "auto" if value == "auto" else _truth(value), "auto, true or false"),
     str: (_text, "text"),
 }

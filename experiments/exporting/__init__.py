@@ -1,6 +1,6 @@
-"""Turns games into a table with a row for each decision.
+"""Turns games into a table with a row for each decision, or for each of its afterstates.
 
 - `sources`: the games, from a saved run or played for the purpose.
-- `decisions`: replays some games, and asks their policy for its values.
-- `export`: the table's columns, and its Parquet and CSV files, made a part at a time.
+- `export`: replays them, asks their policy for its values, and writes the file a part at a time.
+- `layout`: the table's columns.
 """

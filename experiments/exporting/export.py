@@ -3,7 +3,7 @@
 import os
 import pickle
 import secrets
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -15,12 +15,12 @@ from joblib import cpu_count
 from pyarrow import csv, parquet
 
 from drop7 import IllegalMove, Positions, Rules, SettingError
-from drop7.notation import CELL_COUNT
 from drop7.replaying import replay
 from drop7.rules import SIZE
 from experiments.config.load import load_job
 from experiments.config.schema import seed_text
 from experiments.errors import RunError
+from experiments.exporting.layout import REASONS, Layout, reason
 from experiments.exporting.sources import Source, saved_games
 from experiments.kinds.run.record import GAMES, Run
 from experiments.playing.batch import warm_up
@@ -33,10 +33,8 @@ from policies import Policy, PolicySettings
 if TYPE_CHECKING:
     import pandas as pd
 
-DEFAULT_FILE = "decisions.parquet"
 ROW_GROUP = 1 << 16
 _SUFFIXES = (".parquet", ".csv")
-_ROW_ENDS = list(range(SIZE, CELL_COUNT, SIZE))
 
 
 class Exported(NamedTuple):
@@ -48,15 +46,15 @@ class Exported(NamedTuple):
     columns: list[str]
 
 
-def output_path(text: str | None) -> Path:
+def output_path(text: str | None, default: str = "decisions.parquet") -> Path:
     """Return the path that `--out` gives as `text`, if a table can be written there.
 
-    Only a file that is named may be replaced, so without a `text` the default must not exist.
+    Only a file that is named may be replaced, so without a `text` the `default` must not exist.
     """
-    if text is None and os.path.lexists(DEFAULT_FILE):
-        problem = f"is needed, since {DEFAULT_FILE} exists; name that file to replace it"
+    if text is None and os.path.lexists(default):
+        problem = f"is needed, since {default} exists; name that file to replace it"
         raise SettingError("--out", f"{problem}, or another")
-    out = Path(os.path.expanduser(DEFAULT_FILE if text is None else text)).absolute()  # noqa: PTH111 (this one never raises)
+    out = Path(os.path.expanduser(default if text is None else text)).absolute()  # noqa: PTH111 (this one never raises)
     if out.suffix.lower() not in _SUFFIXES:
         raise SettingError("--out", f"must end in {' or '.join(_SUFFIXES)}, not {out.name!r}")
     if os.path.isdir(out):  # noqa: PTH112
@@ -69,15 +67,17 @@ def output_path(text: str | None) -> Path:
     return out
 
 
-def export_file(source: Source, out: Path, workspace: Workspace, *, replace: bool) -> Exported:
-    """Write a `source`'s decisions to `out`.
+def export_file(
+    source: Source, out: Path, workspace: Workspace, *, replace: bool, afterstates: bool = False
+) -> Exported:
+    """Write a `source`'s decisions to `out`, or else their `afterstates`.
 
     `out` appears only once it is whole, and takes another file's place only if `replace` is set.
     """
     as_csv = out.suffix.lower() == ".csv"
     draft = out.with_name(f".{secrets.token_hex(4)}-{out.name}.draft")
     out.parent.mkdir(parents=True, exist_ok=True)
-    parts = rows = 0
+    parts = 0
     reasons: set[str] = set()
     try:
         # Any part may add columns, so all wait in a file without a name, which no kill can leave.
@@ -85,11 +85,12 @@ def export_file(source: Source, out: Path, workspace: Workspace, *, replace: boo
             for part in decision_parts(source, workspace):
                 pickle.dump(part, waiting)
                 reasons |= part.keys() & REASONS
-                parts, rows = parts + 1, rows + len(part["move"])
+                parts += 1
             waiting.seek(0)
-            tables = (as_table(pickle.load(waiting), reasons, as_csv=as_csv) for _ in range(parts))
+            layout = Layout(reasons, source.rules, afterstates, as_csv)
+            tables = layout.tables(pickle.load(waiting) for _ in range(parts))
             with draft.open("wb") as file:
-                columns = _write_tables(tables, file, as_csv=as_csv)
+                rows, columns = _write_tables(tables, file, as_csv=as_csv)
                 file.flush()
                 os.fsync(file.fileno())
         if not replace and out.exists():
@@ -103,67 +104,38 @@ def export_file(source: Source, out: Path, workspace: Workspace, *, replace: boo
     return Exported(seed_text(source.seeds.start), source.seeds.games, rows, columns)
 
 
-def run_frame(run: Run, arm: str, values: bool) -> "pd.DataFrame":
-    """Return the decisions of a `run`'s `arm`, as pandas would read them from a Parquet export."""
+def run_frame(run: Run, arm: str, values: bool, afterstates: bool = False) -> "pd.DataFrame":
+    """Return the table of a `run`'s `arm`, as pandas would read it from a Parquet export."""
     with default_observer() as observer, Workspace(load_job().site, observer) as workspace:
-        parts = list(decision_parts(saved_games(run, arm, values, workspace), workspace))
+        source = saved_games(run, arm, values, workspace)
+        parts = list(decision_parts(source, workspace))
     reasons = {name for part in parts for name in REASONS if name in part}
-    return pa.concat_tables([as_table(part, reasons) for part in parts]).to_pandas()
+    layout = Layout(reasons, source.rules, afterstates)
+    return pa.concat_tables(layout.tables(parts)).to_pandas()
 
 
-def as_table(part: Rows, reasons: Collection[str], *, as_csv: bool = False) -> pa.Table:
-    """Lay out a `part` of `decision_parts`, with columns for these `reasons`.
-
-    A CSV file has no types, so there a board has slashes between its rows. Readers would take its
-    bare digits for a number.
-    """
-    positions = Positions(part["positions"])
-    seeds, games = np.unique(part["seed"], return_inverse=True)
-    characters = positions.cells + ord("0")
-    if as_csv:
-        characters = np.insert(characters.reshape(-1, CELL_COUNT), _ROW_ENDS, ord("/"), axis=1)
-    characters = np.ascontiguousarray(characters).reshape(len(positions), -1)
-    boards = characters.view(f"S{characters.shape[1]}").ravel()
-    columns = {
-        "seed": pa.array(list(map(seed_text, seeds.tolist()))).take(games),
-        "move": part["move"],
-        "board": pa.array(boards).cast(pa.string()),
-        "disc": positions.discs.astype(np.int64),
-        "countdown": positions.countdowns.astype(np.int64),
-        "column": part["column"].astype(np.int64),
-        "points": part["points"],
-        "return": part["return"],
-    }
-    if "values" in reasons:
-        values = reason(part, "values")
-        columns |= {f"value_{n}": pa.array(values[:, n], from_pandas=True) for n in range(SIZE)}
-    if "tapes" in reasons:
-        tapes = np.nan_to_num(reason(part, "tapes")).astype(np.int64)
-        columns |= {f"tapes_{n}": tapes[:, n] for n in range(SIZE)}
-    return pa.table(columns)
-
-
-def _write_tables(tables: Iterable[pa.Table], file: BinaryIO, *, as_csv: bool) -> list[str]:
-    """Write one or more `tables` to a `file` as a single table, and return its columns' names.
+def _write_tables(
+    tables: Iterable[pa.Table], file: BinaryIO, *, as_csv: bool
+) -> tuple[int, list[str]]:
+    """Write one or more `tables` to a `file` as one. Count its rows, and name its columns.
 
     Rows go in groups of a fixed size, so the file does not depend on how they were split.
     """
     tables = iter(tables)
-    waiting = next(tables)
+    waiting, written = next(tables), 0
     make = csv.CSVWriter if as_csv else partial(parquet.ParquetWriter, write_page_checksum=True)
     with make(file, waiting.schema) as writer:
         for table in tables:
             waiting = pa.concat_tables([waiting, table])
             while len(waiting) > ROW_GROUP:
                 writer.write_table(waiting[:ROW_GROUP].combine_chunks())
-                waiting = waiting[ROW_GROUP:]
+                waiting, written = waiting[ROW_GROUP:], written + ROW_GROUP
         writer.write_table(waiting.combine_chunks())
-    return waiting.column_names
+    return written + len(waiting), waiting.column_names
 
 
 PART_ROWS = 1 << 16  # a part ends with the game that brings it to this many decisions
 PART_SECONDS = 10.0  # or to this much work for each worker, so that progress shows
-REASONS = ("values", "tapes")
 _TASK_ROWS, _TASK_SECONDS = 4096, 1.0
 _CLUSTER_WORKERS = 64  # assumed, if `workers` does not say
 _WITHOUT_VALUES = "--no-values, or values=False in Python, exports the games without asking it"
@@ -242,11 +214,6 @@ def _reasons(part: Rows, decider: "_Decider", tasks: float, workspace: Workspace
         )
     given = (name for name in REASONS if any(name in rows for rows in decided))
     return {name: np.concatenate([reason(rows, name) for rows in decided]) for name in given}
-
-
-def reason(rows: Rows, name: str) -> np.ndarray:
-    """Return one of the `REASONS` of some `rows`, as [decision, column]: NaN if they lack it."""
-    return rows[name] if name in rows else np.full((len(rows["column"]), SIZE), np.nan)
 
 
 class _Decider:

@@ -9,7 +9,7 @@ from experiments.utils.text import number
 from experiments.viewer.choices import Choice
 
 _FAILED = "failed_"
-_NAMES = {"values": "value", "gains": "gain", "bounds": "bound", "base_values": "base_value"}
+_NAMES = {f"{name}s": name for name in ("value", "gain", "error", "bound", "base_value")}
 _HEADERS = _NAMES | {"base_values": "base's value"}
 _FAILURES = {  # by test: a note for the table, and its meaning
     "return": ("gain too small or unsure", "it does not beat the base's column clearly enough"),
@@ -90,7 +90,8 @@ class Explanation(NamedTuple):
 def describe(choice: Choice) -> Explanation:
     """Return the explanation of `choice`."""
     gains = _gains(choice)
-    shown = {"values": choice.reason("values"), "gains": gains, "bounds": choice.reason("bounds")}
+    shown = {"values": choice.reason("values"), "gains": gains}
+    shown |= {name: choice.reason(name) for name in ("errors", "bounds")}
     shown["base_values"] = choice.base.reason("values") if choice.base else {}
     shown |= {name: each for name, each in choice.reasons.items() if not name.startswith(_FAILED)}
     figures = {name: each for name, each in shown.items() if each}
@@ -99,8 +100,8 @@ def describe(choice: Choice) -> Explanation:
 
 
 def _cells(choice: Choice, name: str, figures: dict[int, float]) -> list[str]:
-    if name in ("gains", "bounds"):
-        return [_amount(choice, figures.get(column), signed=True) for column in range(SIZE)]
+    if name in ("gains", "errors", "bounds"):
+        return [_amount(choice, figures.get(at), signed=name != "errors") for at in range(SIZE)]
     return [number(figures.get(column), _decimals(figures)) for column in range(SIZE)]
 
 
@@ -116,10 +117,10 @@ def _decimals(figures: dict[int, float]) -> int:
 
 
 def _gains(choice: Choice) -> dict[int, float]:
-    """Return the gains of the columns that played as many tapes as the reference column."""
+    """Return the policy's own gains, or else those of the columns whose values compare."""
     values, tapes = choice.reason("values"), choice.reason("tapes")
     reference = choice.reference_column
-    return {
+    return choice.reason("gains") or {
         column: value - values[reference]
         for column, value in values.items()
         if column != reference and tapes.get(column) == tapes.get(reference)
@@ -175,7 +176,7 @@ def _why(choice: Choice, gains: dict[int, float]) -> str:
     if len(choice.position.legal_columns) == 1:
         return f"Column {column} is the only one open."
     if base is None:
-        return _why_best(choice, gains)
+        return _why_best(choice, {at: gains[at] for at in gains if not _eliminated(choice, at)})
     proposal = f"{base.spec.label}'s column {base.column}"
     if column != base.column:
         return f"A switch from {proposal} to column {column}{_margin(choice, gains)}."
@@ -222,6 +223,8 @@ def _legend(choice: Choice, gains: dict[int, float]) -> list[str]:
         terms["value"] = "what the policy thinks the column is worth, in points"
     if gains:
         terms["gain"] = f"how much better it looks than column {choice.reference_column}"
+    if choice.reason("errors"):
+        terms["error"] = "the standard error of the gain, over the tapes that both columns played"
     is_users = getattr(getattr(choice.spec.settings, "switch", None), "in_use", False)
     if choice.base and choice.reason("bounds") and not is_users:
         needed = _amount(choice, _threshold(choice))

@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from drop7.merging import distinct
+from drop7.merging import distinct, to_canonical
 from drop7.positions import Positions
 from policies.evaluators.evaluator import Evaluator, by_next_disc
 
 
-def values_given_disc(evaluator: Evaluator, positions: Positions) -> np.ndarray:
+def values_given_disc(
+    evaluator: Evaluator, positions: Positions, *, turned: bool = False
+) -> np.ndarray:
     """Return the `evaluator`'s value of each of the `positions`, given its visible disc.
 
-    The boards are valued as they stand, and are not made canonical.
+    The boards are valued as they stand or, if `turned`, in canonical form, as a search sees them.
     """
     if not len(positions):  # a user's evaluator is never asked about an empty batch
         return np.zeros(0)
-    boards = Positions(positions.packed.copy())
+    boards = Positions(to_canonical(positions.packed)[0] if turned else positions.packed.copy())
     boards.discs[:] = 0
     different, rows = distinct(boards.packed)
     values = by_next_disc(evaluator.values(Positions(different)), len(different))

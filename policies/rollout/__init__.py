@@ -18,6 +18,7 @@ A *base policy* proposes a column. One decision then takes five steps, each with
 - `stage`: steps 2 to 5 make one *stage*. Cheap early stages may eliminate challengers first.
 - `racing`: a stage plays its tapes in rounds, and stops playing columns that are clearly behind.
 - `stratification`: tapes come in blocks that hold every next disc equally often.
+- `gains`: each column's gain and its standard error, for the reasons of a decision.
 - `user_rules`: a user's functions in place of the trigger, the race's rule or the switch rule.
 - `quirks`: all that only serves to replay a published program bit for bit.
 - `settings` and `setting_groups`: every setting. Each named variant in `conf/policy/` is one

@@ -28,7 +28,7 @@ class Simulator:
         continuation: Chooses every move after the first.
         tail: Values the position at the horizon. None counts points alone.
         horizon: Moves in a rollout, the first included.
-        outcome: How a rollout's return is made up. Its `expected` must be True or False.
+        outcome: How a rollout's return is made up. It must be the settings' `outcome_in_use`.
     """
 
     def __init__(
@@ -136,4 +136,8 @@ class Simulator:
         return columns.astype(np.int64), values, tails
 
     def _tail_values(self, positions: Positions) -> np.ndarray:
-        return values_given_disc(self._tail, positions) if self._tail else np.zeros(len(positions))
+        if not self._tail:
+            return np.zeros(len(positions))
+        # What is taken off must be what the search had counted, even if mirror images differ.
+        turned = self.outcome.expected == "auto" and self.outcome.played < self._horizon
+        return values_given_disc(self._tail, positions, turned=turned)

@@ -16,6 +16,7 @@ from policies.rollout.candidates import (
     propose,
     trigger,
 )
+from policies.rollout.gains import paired_gains
 from policies.rollout.outcomes import Simulator
 from policies.rollout.setting_groups import GUARDS
 from policies.rollout.settings import RolloutSettings
@@ -24,10 +25,13 @@ from policies.rollout.user_rules import python_trigger
 from policies.user.adapters import UserPolicy
 
 _ROLLOUTS_AT_ONCE = 1 << 17  # if every column met every tape
+_FIGURES = "values", "gains", "errors", "bounds", "tapes"  # the reasons that a stage gives
 
 
 class Rollout(ReasoningPolicy):
     """Plays the base policy's column, unless rollouts show that another column is better.
+
+    `RolloutSettings.build` makes one, and so does `experiments.load_policy("rollout")`.
 
     Args:
         rules: The rules that rollouts are played under.
@@ -56,7 +60,7 @@ class Rollout(ReasoningPolicy):
         of_rules = (test for stage in self._stages for test in stage.switch_rule.tests)
         tests = *GUARDS, "return", "band", *of_rules, *(["rank"] if settings.stages else [])
         failures = [f"failed_{test}" for test in dict.fromkeys(tests)]
-        self._reasons = "values", "bounds", "base_values", "tapes", *failures
+        self._reasons = *_FIGURES, "base_values", *failures
         verdicts = "challengers", "passing", "switches", *failures
         self.counters = "triggers", *verdicts, "moves", "continuations"
 
@@ -76,7 +80,8 @@ class Rollout(ReasoningPolicy):
         (made in rollouts) and `continuations` (those of them that the continuation chose).
 
         With `reasons`, each column has its `values`, `bounds`, `base_values`, `tapes` (how many it
-        played) and `failed_TEST`.
+        played) and `failed_TEST`. Its `gains` are on the base's column, or without a base on the
+        chosen one, over the tapes that both played. `errors` are their standard errors.
         """
         total, triggered = len(positions), self._trigger(positions)
         columns = np.zeros(total, np.int8)
@@ -96,18 +101,37 @@ class Rollout(ReasoningPolicy):
                 explained[name][part] = table
         return Decision(columns, counters, explained)
 
+    def returns(self, positions: Positions) -> np.ndarray:
+        """Roll out every legal column of the `positions` on every tape, and choose none.
+
+        The tapes and the returns are those of a decision's last stage, but no trigger, shortlist,
+        earlier stage or race leaves any out.
+
+        Returns:
+            float64[position, column, tape], in points. A full column has NaN.
+        """
+        table = np.empty((len(positions), SIZE, self._settings.tapes))
+        for start in range(0, len(positions), self._at_once):
+            rows = slice(start, start + self._at_once)
+            context = self._context(positions[rows], np.zeros_like(positions[rows].legal))
+            table[rows] = self._stages[-1].returns(context)
+        return table
+
+    def _context(self, positions: Positions, is_base: np.ndarray) -> DecisionContext:
+        roots, mirrored = to_canonical(positions.packed)
+        tie_order = self._stages[-1].quirks.tie_order(mirrored)
+        return DecisionContext(positions, Positions(roots), mirrored, tie_order, is_base)
+
     def _roll_out(self, positions: Positions, reasons: bool) -> Decision:
         settings, quirks = self._settings, self._stages[-1].quirks
-        roots, mirrored = to_canonical(positions.packed)
-        tie_order = quirks.tie_order(mirrored)
 
         # The candidates: the base's column and its challengers.
         is_base, base_values = propose(self._base, positions, settings.needs_base_values)
-        context = DecisionContext(positions, Positions(roots), mirrored, tie_order, is_base)
+        context = self._context(positions, is_base)
         challengers, failures = positions.legal & ~is_base, {}
         if settings.candidates < SIZE:
             ranks = np.where(challengers, self._shortlist_values(positions, base_values), np.nan)
-            challengers = best_few(ranks, settings.candidates - 1, tie_order)
+            challengers = best_few(ranks, settings.candidates - 1, context.tie_order)
         if settings.band is not None:
             failures["band"] = challengers & outside_band(base_values, is_base, settings.band)
 
@@ -122,7 +146,7 @@ class Rollout(ReasoningPolicy):
 
         # The switch: to the best challenger that passed every test, if there is one.
         passing = left & ~np.isnan(gains := result.verdict.gains)
-        winners = first_best(np.where(passing, gains, np.nan), tie_order)
+        winners = first_best(np.where(passing, gains, np.nan), context.tie_order)
         columns = np.where(passing.any(axis=1), winners, is_base.argmax(axis=1))
 
         counters = _work(results)
@@ -132,7 +156,8 @@ class Rollout(ReasoningPolicy):
             counters["switches"] = passing.any(axis=1)
         if not reasons:
             return Decision(columns, counters)
-        explained = {"base_values": base_values, **self._explain(results, is_base)}
+        references = is_base.argmax(axis=1) if self._base else columns
+        explained = {"base_values": base_values, **self._explain(results, is_base, references)}
         for test, failed in failures.items():
             explained[f"failed_{test}"] = np.where(challengers, failed, np.nan)
         return Decision(columns, counters, explained)
@@ -140,15 +165,19 @@ class Rollout(ReasoningPolicy):
     def _shortlist_values(self, positions: Positions, base_values: np.ndarray) -> np.ndarray:
         return propose(self._shortlist, positions, True)[1] if self._shortlist else base_values
 
-    def _explain(self, results: list[StageResult], is_base: np.ndarray) -> dict[str, np.ndarray]:
+    def _explain(
+        self, results: list[StageResult], is_base: np.ndarray, references: np.ndarray
+    ) -> dict[str, np.ndarray]:
         """Report the last stage that each position reached, since stages do not compare."""
-        values, bounds, tapes = np.full((3, *is_base.shape), np.nan)
-        for race, means, verdict in results:
-            reached = race.tapes.any(axis=1)
-            values[reached] = means[reached]
-            bounds[reached] = np.where(~is_base & (race.tapes > 0), verdict.bounds, np.nan)[reached]
-            tapes[reached] = np.where(race.tapes, race.tapes, np.nan)[reached]
-        return {"values": values, "bounds": bounds, "tapes": tapes}
+        tables = np.full((len(_FIGURES), *is_base.shape), np.nan)
+        for stage, (race, values, verdict) in zip(self._stages, results, strict=True):
+            gains, errors = paired_gains(
+                race, references, stage.block_size, stage.simulator.outcome
+            )
+            bounds = np.where(~is_base & (race.tapes > 0), verdict.bounds, np.nan)
+            figures = values, gains, errors, bounds, np.where(race.tapes, race.tapes, np.nan)
+            tables = np.where(race.tapes.any(axis=1, keepdims=True), figures, tables)
+        return dict(zip(_FIGURES, tables, strict=True))
 
 
 def _work(results: list[StageResult]) -> dict[str, np.ndarray]:

@@ -18,6 +18,7 @@ MAX_HORIZON = 10_000
 MAX_ROUNDS = 12
 Guard = Literal["survival", "clears", "reveals"]
 Measure = Literal["return", "moves", Guard]  # the outcomes of one rollout
+Expected = bool | Literal["auto"]
 Rule = Literal["bound", "mean", "python"]
 TieFrame = Literal["canonical", "real"]
 GUARDS = get_args(Guard)
@@ -54,7 +55,9 @@ class OutcomeSettings:
         expected: Whether later moves score the value that the continuation expected of them,
             instead of the points that their reveals brought. That lowers the variance. It needs a
             continuation that searches the tail one move deep. None turns it on if it is possible
-            and the tail is learned.
+            and the tail is learned. "auto" does so for a user's tail too, if the search has 7
+            strata or more. That tail then sees boards mirrored as the search does, whereas True
+            suits only a tail that gives mirror images the same value.
         played: With `expected`, how many moves at the start of a rollout score their actual points.
         fade: With `expected`, the weight of each further move relative to the one before: the
             lambda of TD(lambda).
@@ -66,7 +69,7 @@ class OutcomeSettings:
     per_missed_move: float = 0.0
     worst_weight: float = 0.0
     worst_share: float = 0.25
-    expected: bool | None = False
+    expected: Expected | None = False
     played: int = 1
     fade: float = 1.0
 
@@ -75,6 +78,10 @@ class OutcomeSettings:
             check_finite("death", self.death)
         for name in ("tail_weight", "per_move", "per_missed_move"):
             check_finite(name, getattr(self, name))
+        if self.expected not in (True, False, None, "auto"):
+            raise SettingError(
+                "expected", f"must be True, False, None or 'auto', not {self.expected!r}"
+            )
         check_whole("played", self.played, 1, MAX_HORIZON)
         for name in ("fade", "worst_weight", "worst_share"):
             check_share(name, getattr(self, name))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from drop7.errors import SettingError, check_choice, check_finite, check_whole
 from drop7.rules import MAX_STRATA, SIZE, Rules
 from policies.evaluators.evaluator import EvaluatorSettings
 from policies.later import added_later
-from policies.policy import Policy, PolicySettings
+from policies.policy import PolicySettings
 from policies.rollout.setting_groups import (
     MAX_HORIZON,
     OutcomeSettings,
@@ -19,7 +19,10 @@ from policies.rollout.setting_groups import (
     SwitchSettings,
     TriggerSettings,
 )
-from policies.user.settings import PythonSettings, UserCode
+from policies.user.settings import PythonSettings, PythonValueSettings, UserCode
+
+if TYPE_CHECKING:
+    from policies.rollout.rollout import Rollout
 
 BLOCK_SIZES = (1, 7, 49, 343)
 MAX_STAGES = 16
@@ -95,6 +98,8 @@ class RolloutSettings(PolicySettings):
         check_choice("reveals", self.reveals, get_args(Reveals))
         if self.replay:
             self._check_replay(self.replay)
+        if self.outcome.expected == "auto" and not self._can_expect_users_tail:
+            self.outcome = replace(self.outcome, expected=None)  # one spelling a policy
         if self.outcome.expected and not self._can_expect:
             raise SettingError(
                 "outcome.expected",
@@ -187,6 +192,14 @@ class RolloutSettings(PolicySettings):
         return unchanged and self.tail is not None and self.continuation.greedy_on == self.tail
 
     @property
+    def _can_expect_users_tail(self) -> bool:
+        """With few strata, a search's value is that of the luckiest column, and no expectation."""
+        if not (isinstance(self.tail, PythonValueSettings) and self._can_expect):
+            return False
+        search = self.continuation
+        return getattr(search, "strata", 0) >= SIZE and getattr(search, "turn_leaves", False)
+
+    @property
     def outcome_in_use(self) -> OutcomeSettings:
         """The `outcome`, with an `expected` of None settled as True or False."""
         if self.outcome.expected is not None:
@@ -216,7 +229,7 @@ class RolloutSettings(PolicySettings):
         blocks = (-(-self.tapes // (size << later)) for later in range(self.race.rounds))
         return sorted({min(max(count * size, _FIRST_ROUND), self.tapes) for count in blocks})
 
-    def build(self, rules: Rules) -> Policy:
+    def build(self, rules: Rules) -> Rollout:
         """Make the policy and those inside it, to play under these `rules`."""
         from policies.rollout.rollout import Rollout
 

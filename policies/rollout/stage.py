@@ -41,6 +41,7 @@ class Stage:
     Attributes:
         simulator: Plays the rollouts.
         race: The tapes, and how they are shared out.
+        block_size: Tapes that are stratified together.
         switch_rule: Tests the challengers against the base's column.
         elimination: How many columns go on to the next stage. None in the last stage.
         quirks: What a published program did differently, if one is being replayed.
@@ -48,6 +49,7 @@ class Stage:
 
     simulator: Simulator
     race: RaceSpec
+    block_size: int
     switch_rule: SwitchRule
     elimination: StageSettings | None
     quirks: Quirks
@@ -69,6 +71,13 @@ class Stage:
             failures["rank"] = standing & ~kept
         failures = {test: failed & challengers for test, failed in failures.items()}
         return StageResult(race, values, Verdict(gains, bounds, failures))
+
+    def returns(self, context: DecisionContext) -> np.ndarray:
+        """Play every legal column of the `context` on every tape. A full column has NaN."""
+        whole = self.race._replace(round_ends=self.race.round_ends[-1:], measures=["return"])
+        legal = context.positions.legal
+        race = run_race(self.simulator, whole, context, legal, legal)
+        return race.played_returns(np.arange(len(legal)))
 
     def _values(self, race: Race) -> np.ndarray:
         """Average each column's returns over the tapes that it played."""
@@ -111,7 +120,7 @@ def build_stage(
     tapes = partial(quirks.panel_tapes if settings.replay else make_tapes, spec=spec)
     measures = {*rule.measures, *(elimination.rank if elimination else ())}
     race = RaceSpec(tapes, settings.round_ends, keep, measures)
-    return Stage(simulator, race, rule, elimination, quirks)
+    return Stage(simulator, race, spec.block_size, rule, elimination, quirks)
 
 
 def unfailed(columns: np.ndarray, failures: dict[str, np.ndarray]) -> np.ndarray:

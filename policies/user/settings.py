@@ -124,7 +124,7 @@ class PythonSettings(UserCode, PolicySettings):
         return UserPolicy(*self.load(rules), rules)
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class PythonValueSettings(UserCode, EvaluatorSettings):
     """A user's evaluator: an `Evaluator` class, or a function from one `Position` to its value.
 
@@ -138,6 +138,15 @@ class PythonValueSettings(UserCode, EvaluatorSettings):
         if self.death_value is not None:
             check_finite("death_value", self.death_value)
         super().__post_init__()
+
+    def __eq__(self, other: object) -> bool:
+        """Compare files by what they hold, however their path is spelt."""
+        return isinstance(other, PythonValueSettings) and self._identity == other._identity
+
+    @property
+    def _identity(self) -> tuple[Any, ...]:
+        code = (self.snapshot.hash, self.name) if self.snapshot else self.target
+        return code, self.args, self.policies, self.death_value
 
     def build(self, rules: Rules) -> Evaluator:
         """Run the user's file, and make its evaluator for these `rules`."""

@@ -16,6 +16,7 @@ from pyarrow import csv
 import experiments
 from drop7 import Positions
 from experiments.exporting import export, sources
+from experiments.exporting.layout import Layout
 from experiments.kinds.run.record import Run
 from experiments.playing.workspace import Workspace
 from tests.formats import SAMPLES
@@ -177,7 +178,7 @@ def test_memory_does_not_grow_with_the_games(command, monkeypatch):
     """What Python, NumPy and Arrow hold once all parts are made, and while they are joined."""
     monkeypatch.setattr(sources, "GAMES_AT_ONCE", 200)
     monkeypatch.setattr(export, "ROW_GROUP", 1000)
-    held, as_table = {}, export.as_table
+    held, as_table = {}, Layout._decisions
 
     def watched(*arguments, **options):
         gc.collect(0)
@@ -185,7 +186,7 @@ def test_memory_does_not_grow_with_the_games(command, monkeypatch):
         held[games] = max(held.get(games, 0), now)
         return as_table(*arguments, **options)
 
-    monkeypatch.setattr(export, "as_table", watched)
+    monkeypatch.setattr(Layout, "_decisions", watched)
     for games in (1, 600, 3000):  # the first loads the code
         before = pa.total_allocated_bytes()
         tracemalloc.start()
