@@ -117,19 +117,25 @@ class Run(Record):
         return self._table(["columns"], dtype={"seed": str, "columns": str})
 
     def positions(
-        self, arm: str = "candidate", *, values: bool = True, trust: bool = False
+        self,
+        arm: str = "candidate",
+        *,
+        values: bool = True,
+        afterstates: bool = False,
+        trust: bool = False,
     ) -> "pd.DataFrame":
         """Return the table that `drop7 export` writes: a row for each decision of one `arm`.
 
         For its `values`, the policy is built and decides every move again, which runs any code of
         a user's that it has; `trust` consents to that, as `--trust` does.
+        With `afterstates`, it is the table of `--afterstates`.
         `drop7.Positions.from_table` turns rows back into a batch.
         """
         from experiments.config.trust import trusting
         from experiments.exporting.export import run_frame
 
         with trusting(trust):
-            return run_frame(self, arm, values)
+            return run_frame(self, arm, values, afterstates)
 
     def cells(self) -> "pd.DataFrame":
         """As `games`, with every cell as the text that the file has."""
