@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
@@ -13,22 +13,21 @@ from drop7.errors import check_whole
 from experiments import records
 from experiments.config.catalogue import using_config_dir
 from experiments.config.load import Job, load_job
+from experiments.config.models import pack_around
 from experiments.config.trust import trusting
-from experiments.config.values import read_value
+from experiments.config.values import means_none, read_value
 from experiments.jobs import Ready, Reproduction
 from experiments.kinds.run import reproduction
 from experiments.kinds.run.adjustment import add_adjustment, plan_adjustments
 from experiments.kinds.run.plan import Effect, Plan, PlanSettings, plan_job
 from experiments.kinds.run.record import Run, Sweep
 from experiments.playing.observer import Observer, default_observer
+from experiments.records import AnyPath, Named
 from experiments.statistics.bounds import POWER
 from experiments.storage.record import CONFIG, Damaged, Record
 from experiments.utils.nested import flatten
 from experiments.utils.text import suggest
 from experiments.workers import keep_workers
-
-AnyPath = str | PathLike[str]
-Named = AnyPath | Record  # a record, or what a command would call it
 
 DEFAULT_PILOT, MAX_PILOT = 32, 100_000
 _WHERE = ("workers", "backend", "results_dir", "tracking")
@@ -52,7 +51,7 @@ def reproduce(
     For a sweep or a list, it has one such result for each in `.children`.
 
     Args:
-        what: A published finding's name or "all", a record of any kind, or a list of these.
+        what: A published finding's name or "all", a record of any kind, a pack, or a list of these.
         overrides: Say where to work: `workers`, `backend`, `results_dir` and `tracking`.
         games: Play only a run's first so many seeds, and compare no statistic or verdict.
         save: A folder into which each fresh run that matches is copied.
@@ -71,12 +70,12 @@ def reproduce(
             )
     folder, results = Path(save).expanduser() if save else None, []
     with using_config_dir(config_dir), trusting(trust), keep_workers():
-        for task in _reproductions(_listed(what), words, games, folder, observer):
+        for task in _reproductions(records.listed(what), words, games, folder, observer):
             results.append(task())
             on_result(results[-1])
     if len(results) == 1:
         return results[0]
-    return reproduction.joined(results, ", ".join(map(_name, _listed(what))))
+    return reproduction.joined(results, ", ".join(map(_name, records.listed(what))))
 
 
 def plan(
@@ -149,7 +148,7 @@ def load_planned(
     if file:
         raise SettingError("file", f"cannot be given with {_name(run)}, which is the experiment")
     words = _words(overrides, settings, _AFTER_A_RUN, "cannot follow a saved run")
-    if not isinstance(saved := _locate(run, words).open(), Run):
+    if not isinstance(saved := records.locate_one(run, *_places(words)).open(), Run):
         raise SettingError(
             _name(run), f"is a {type(saved).__name__.lower()}, and a pilot is one run"
         )
@@ -177,11 +176,16 @@ def report(
     if not adjust and (stray := [word for word in words if _section(word) == "luck"]):
         raise SettingError(stray[0].partition("=")[0], "has no effect without luck_adjust=true")
     observer = observer or default_observer()
-    named = [part for name in _listed(what) for part in _with_runs(_locate(name, words))]
+    wholes = (x for name in records.listed(what) for x in records.locate_all(name, *_places(words)))
+    named = [part for each in wholes for part in records.with_parts(each)]
     found = records.open_all(named, observer.warn, whole=True)
     if adjust and (other := [x for x in found if not isinstance(x, Run | Sweep)]):
         raise SettingError(
             "luck_adjust", f"is only for runs, and {other[0].folder.name} is not one"
+        )
+    if adjust and any(pack_around(each.folder) for each in found):
+        raise SettingError(
+            "luck_adjust", "would change a pack's run, which is unpacked anew each time"
         )
     # Every refusal comes before the first change.
     runs = [record for record in found if adjust and isinstance(record, Run)]
@@ -198,14 +202,6 @@ def report(
     return rebuilt
 
 
-def _with_runs(saved: records.Saved) -> Iterator[records.Saved]:
-    """Yield a sweep's runs, and then the sweep if it has a folder. Any other is just itself."""
-    if saved.cls is Sweep:
-        yield from (records.Saved(Run, folder) for folder in Sweep.open(saved.folder).run_folders)
-    if saved.folder.exists():
-        yield saved
-
-
 def _reproductions(
     names: Sequence[Named],
     words: list[str],
@@ -216,7 +212,9 @@ def _reproductions(
     """Check all that is to be reproduced, before any game, and return a call that does each."""
     findings = reproduction.findings()
     asked = [each for name in names for each in (findings if name == "all" else [name])]
-    found = [_locate_original(name, words, findings) for name in asked if name not in findings]
+    found = [x for name in asked if name not in findings for x in _originals(name, words, findings)]
+    parts = (part for each in found for part in records.with_parts(each))
+    records.check_packages((x.open() for x in parts if pack_around(x.folder)), observer.warn)
     folders, races, others = [], [], []
     for each in dict.fromkeys(found):
         if each.cls is Sweep:
@@ -255,26 +253,20 @@ def _reproductions(
     ]
 
 
-def _locate_original(name: Named, words: Sequence[str], findings: Iterable[str]) -> records.Saved:
-    """Find a record as any command does, but point out a misspelt finding."""
+def _originals(name: Named, words: Sequence[str], findings: Iterable[str]) -> list[records.Saved]:
+    """Find records as any command does, but point out a misspelt finding."""
     try:
-        return _locate(name, words)
+        return records.locate_all(name, *_places(words))
     except SettingError as error:
         if hint := suggest(error.setting, findings, otherwise="", cutoff=0.85):
             raise SettingError(error.setting, f"is not a finding; {hint}") from None
         raise
 
 
-def _locate(name: Named, words: Sequence[str]) -> records.Saved:
-    if isinstance(name, Record):
-        return records.Saved(type(name), name.folder)
-    return records.locate(fspath(name), _value(words, "results_dir", "results"))
-
-
-def _listed(what: Named | Sequence[Named]) -> Sequence[Named]:
-    if not (listed := [what] if isinstance(what, str | PathLike | Record) else list(what)):
-        raise SettingError("what", "names no result")
-    return listed
+def _places(words: Sequence[str]) -> tuple[str, str | None]:
+    """Return where names are looked for: the results_dir, and MLflow's store if one is named."""
+    uri = _value(words, "tracking.uri", "")
+    return _value(words, "results_dir", "results"), None if means_none(uri) else uri
 
 
 def _name(name: Named) -> str:

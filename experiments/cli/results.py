@@ -134,7 +134,8 @@ def report_command(argv: list[str]) -> int:
 _REPRODUCE = """\
 Play every game of a published finding, or of a saved run, again: never from the store.
 Then print expected against measured. The exit status is 1 if anything differs.
-An audit, a tuning or a training is repeated too. With no arguments, list the findings."""
+An audit, a tuning or a training is repeated too, and so is all that a pack holds.
+With no arguments, list the findings."""
 
 _REPRODUCE_EPILOG = f"""\
   FINDING               a published finding, or `all` for each of them

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drop7.errors import SettingError
+from experiments.config.overrides import MAX_VARIANTS
 from experiments.storage.pack import check_size, is_inside
 from experiments.tracking.entry import OWNER_TAG, RECORD_TAG, short_key
 from experiments.tracking.store import (
@@ -68,7 +69,8 @@ def fetch(word: str, store: Store, into: Path) -> Path:
 
 
 def _find(store: Store, run_id: str, into: Path) -> Path:
-    from mlflow import MlflowClient, artifacts
+    from mlflow import MlflowClient
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
     client = MlflowClient(store.uri)
     run = client.get_run(run_id)
@@ -80,26 +82,19 @@ def _find(store: Store, run_id: str, into: Path) -> Path:
     if _is_ours(run, store) and (store.results_dir / place).is_dir():
         return store.results_dir / place
 
-    runs, token = [run], None
-    while token or len(runs) == 1:
-        page = client.search_runs(
-            [run.info.experiment_id], parts_filter(run.info.run_id), page_token=token
-        )
-        runs += page
-        if not (token := page.token):
-            break
+    within, query = [run.info.experiment_id], parts_filter(run.info.run_id)
     files = [
-        (own, uri, file)
-        for each in runs
+        (into / own, source, file)
+        for each in (run, *client.search_runs(within, query, max_results=MAX_VARIANTS))
         if (own := _place(each))
-        for uri in [_artifacts_of(each, store)]
-        for file in artifacts.list_artifacts(uri, tracking_uri=store.uri)
+        for source in [get_artifact_repository(_artifacts_of(each, store), store.uri)]
+        for file in source.list_artifacts()
         if not file.is_dir and _is_name(file.path)
     ]
     check_size((file.file_size or 0 for *_, file in files), run_id)
-    for own, uri, file in files:
-        target = str(into / own)
-        artifacts.download_artifacts(f"{uri}/{file.path}", dst_path=target, tracking_uri=store.uri)
+    for folder, source, file in files:
+        folder.mkdir(parents=True, exist_ok=True)
+        source.download_artifacts(file.path, str(folder))
     return into / place
 
 

@@ -38,7 +38,7 @@ def beyond(tree: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: beyond(value, base[key]) if key in base else value
         for key, value in tree.items()
-        if key not in base or value != base[key]
+        if key not in base or (isinstance(value, Mapping) and value != base[key])
     }
 
 

@@ -35,7 +35,7 @@ from experiments.statistics.bounds import Bootstrap
 from experiments.statistics.summary import summarise
 from experiments.storage.fingerprint import code_provenance, user_code_parts
 from experiments.storage.game_store import Rows
-from experiments.storage.record import CONFIG, config_text, now, results_folder, slug
+from experiments.storage.record import CONFIG, config_text, now, results_folder, slug, sweep_text
 
 
 class Runner:
@@ -122,10 +122,13 @@ class Runner:
             "experiment": self._job.site.tracking.experiment,
             "started": started,
         }
+        copies = model_copies([each.config for each in variants])
+        files = {name: [data] for name, data in copies.items()}
+        files[CONFIG] = [sweep_text(self._job.name, variants, "run").encode()]
         if earlier := Sweep.reopen(folders.sweep, self._observer.warn):
-            yield earlier.update(summary | {"started": earlier.summary["started"]}, {})
+            yield earlier.update(summary | {"started": earlier.summary["started"]}, files)
         else:
-            yield Sweep.save(folders.sweep, summary, {})
+            yield Sweep.save(folders.sweep, summary, files)
 
     def _continued(self, config: Config, earlier: Run) -> Run:
         """Return a run from an `earlier` go at this sweep, as one that played nothing now."""
