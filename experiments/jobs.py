@@ -38,6 +38,19 @@ class Reproduction(View):
 Ready = Callable[[], Reproduction]  # does a reproduction that nothing can refuse any more
 
 
+def stacked(records: Sequence[Record], raw: bool, warn: Warn) -> View:
+    """Set records side by side as the rows of one table. A single one gives its own view."""
+    first, *others = views = [record.check().view() for record in records]
+    if not others:
+        return first
+    cells = [row for view in views for row in view.tables[0].rows]
+    return View(
+        name=f"{count(len(views), 'result')} compared",
+        rows=[row for view in views for row in view.rows],
+        tables=[first.tables[0]._replace(rows=cells)],
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kind(Generic[C]):
     """One kind of job, whose settings are of the class `C`.
@@ -51,14 +64,14 @@ class Kind(Generic[C]):
             call that repeats it. The default does the work of its config.yaml again in an empty
             results_dir, and compares the `figures`.
         compare: Sets several records side by side; on raw scores, if it is told to. It warns of
-            those that it leaves out as damaged.
+            those that it leaves out as damaged. The default stacks their first tables.
     """
 
     records: Sequence[type[Record]]
     load: Callable[[Request], Job[C]]
     work: Callable[[Job[C], Workspace], Iterator[Record]]
     reproduce: Callable[[Any, Sequence[str], Observer], Ready] | None = None
-    compare: Callable[[Sequence[Any], bool, Warn], View] | None = None
+    compare: Callable[[Sequence[Any], bool, Warn], View] = stacked
 
 
 def execute(

@@ -18,6 +18,7 @@ from experiments.playing import purity
 from experiments.playing.batch import GameSource
 from experiments.playing.observer import Meter, Observer, Progress
 from experiments.playing.scheduler import Checkpoint, GamePool, Report
+from experiments.seeds import SeedBlock, refuse_reserved, reserved_range
 from experiments.storage.fingerprint import Fingerprint, fingerprint, may_reuse, user_code_parts
 from experiments.storage.game_store import ArmRows, GameStore, Rows
 from experiments.storage.ledger import Ledger
@@ -72,6 +73,7 @@ class Workspace:
         self._revision_of = cache(partial(Revision, str(self.results_dir)))
         self._known: dict[tuple[int, Rules, str], tuple[Any, Sequence[str], Fingerprint]] = {}
         self._pure: set[Fingerprint] = set()
+        self._checked: set[Fingerprint] = set()
         self._faults: dict[Fingerprint, RunError] = {}  # met by `check_stored`, for `games`
         self._luck: dict[tuple[Any, ...], Terms] = {}
 
@@ -134,6 +136,7 @@ class Workspace:
         on the stored games. If the replay fails, `games` raises that error.
         """
         for arm, spec in arms.items():
+            self._checked.add(self._name(spec))
             if user_code_parts(spec.policy) and (stored := self._stored(spec)).count:
                 check = partial(self._check, {arm: spec}, {arm: stored}, self.store.newest_chunk())
                 try:
@@ -146,11 +149,19 @@ class Workspace:
     ) -> Played:
         """Return games from the store where it has them, and play and store the rest.
 
+        It refuses reserved seeds that the protocol has not opened, and checks a user's code unless
+        the caller has done so.
+
         Args:
             arms: One arm or two, which differ only in their policies.
             watch: Is told of progress about once a second. The default tells the observer.
         """
         names = {arm: self._name(spec) for arm, spec in arms.items()}
+        for arm, spec in arms.items():
+            self._refuse_reserved(spec.seeds.block)
+            if names[arm] not in self._checked:
+                self.refuse_impure({arm: spec.policy}, spec.rules)
+                self.check_stored({arm: spec})
         for name in self._faults.keys() & names.values():
             raise self._faults[name]
         newest, stored = self.store.newest_chunk(), {a: self._stored(x) for a, x in arms.items()}
@@ -243,6 +254,11 @@ class Workspace:
                     part.revision = self._revision_of(part.snapshot.hash)
             self._known[key] = policy, counters, fingerprint(policy, rules, tapes)
         return self._known[key]
+
+    def _refuse_reserved(self, block: SeedBlock) -> None:
+        opened = (each.block for each in self.ledger.attempts()) if reserved_range(block) else ()
+        if not any(each.start <= block.start and block.stop <= each.stop for each in opened):
+            refuse_reserved(block.start, block.games, setting="seeds.start")
 
     def _name(self, spec: GameSpec) -> Fingerprint:
         return self.fingerprint(spec.policy, spec.rules, spec.tapes)

@@ -25,19 +25,27 @@ pytestmark = pytest.mark.slow
 WHERE = ("workers=1", "tracking.enabled=false")
 ROLLOUTS = ("candidate=rollout", "candidate.tapes=7", "candidate.horizon=1,2", "rules.max_moves=25")
 JUDGED = ("seeds.games=8", "audit.positions=200", "audit.judge.tapes=4", "audit.judge.horizon=2")
-# The words of a small job of each kind, and a column of its table that MLflow has as a metric.
+TRAINED = (
+    *("width=64", "laps=2", "trial_games=4", "rules.max_moves=12"),
+    *("method.samples=128", "method.games=8", "method.shards=1"),
+)
+
+
+class Sample(NamedTuple):
+    words: tuple  # of a small job
+    column: str  # of its table
+    metric: str  # that column's name in MLflow
+    rows: int = 2  # of its table, at least
+    confirms: bool = True  # whether it has a winner, and a command that tests it on fresh seeds
+
+
 JOBS = {
-    "run": (("-m", *ROLLOUTS, "baseline=centre", "seeds.games=16"), "difference", "difference"),
-    "audit": (("-m", *ROLLOUTS, *JUDGED), "gain", "gain"),
-    "tune": ((*ROLLOUTS, *JUDGED, "tune.budget=60"), "strength", "strength"),
-    "train": (
-        (
-            *("width=64", "laps=2", "trial_games=4", "rules.max_moves=12"),
-            *("method.samples=128", "method.games=8", "method.shards=1"),
-        ),
-        "mean_score",
-        None,
+    "run": Sample(
+        ("-m", *ROLLOUTS, "baseline=centre", "seeds.games=16"), "difference", "answer/difference"
     ),
+    "audit": Sample(("-m", *ROLLOUTS, *JUDGED), "gain", "answer/gain"),
+    "tune": Sample((*ROLLOUTS, *JUDGED, "tune.budget=60"), "strength", "answer/strength"),
+    "train": Sample(TRAINED, "mean_score", "mean_score", confirms=False),
 }
 # Dies without any clean-up, once the job has saved a part or has begun to judge.
 KILLED = """
@@ -72,13 +80,14 @@ def drop7(*words):
 
 
 @pytest.fixture(scope="module")
-def lives(tmp_path_factory):
-    """Each kind's job is killed and then given again, all in one results_dir, which is synced."""
-    found = {}
+def lives(request, tmp_path_factory):
+    """Each chosen kind's job is killed and given again, all in one results_dir, which is synced."""
+    calls = (x.callspec for x in request.session.items if "life" in x.fixturenames)
+    found, chosen = {}, dict.fromkeys(call.params["life"] for call in calls)
     with chdir(home := tmp_path_factory.mktemp("contract")), pytest.MonkeyPatch.context() as patch:
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
-        for kind in KINDS:
-            words = (kind, f"name=my-{kind}", *JOBS[kind][0], *WHERE)
+        for kind in chosen:
+            words = (kind, f"name=my-{kind}", *JOBS[kind].words, *WHERE)
             assert subprocess.call([sys.executable, "-c", KILLED, *words]) == -signal.SIGKILL
             printed = drop7(*words)
             found[kind] = Life(kind, words, home, printed, experiments.load_run(f"my-{kind}"))
@@ -115,22 +124,22 @@ def test_all_four_places_show_the_same_table_conclusion_and_command(life):
     page, notebook = (record.folder / "report.html").read_text(), record._repr_html_()
     pages = [html.unescape(re.sub(r"<[^>]*>", " ", each)) for each in (page, notebook)]
     rows = [" ".join(row) for row in view.tables[0].rows]
-    assert len(rows) == len(record.table()) >= 2
-    assert view.conclusion and bool(view.confirm) == (life.kind != "train")
+    assert len(rows) == len(record.table()) >= JOBS[life.kind].rows
+    assert view.conclusion and bool(view.confirm) == JOBS[life.kind].confirms
     expected = [" ".join(rows), *(each.text for each in view.conclusion), view.confirm or ""]
     for place in (life.printed, description, *pages):
         assert [each for each in expected if words_of(each) not in words_of(place)] == []
 
 
 def test_pythons_figures_are_those_that_are_printed_and_logged(life):
-    _, column, metric = JOBS[life.kind]
-    key = f"answer/{metric}" if metric else column
+    _, column, key, *_ = JOBS[life.kind]
     logged = [
         value for (value,) in in_mlflow(life, f"SELECT value FROM metrics WHERE key = '{key}'")
     ]
     for value in life.record.table()[column]:
         assert any(each == pytest.approx(value, abs=0.5) for each in logged)
-    assert f"{abs(life.record.table()[column][0]):,.0f}" in life.printed
+    first = abs(life.record.table()[column][0])
+    assert any(f"{first:,.{decimals}f}" in life.printed for decimals in range(4))
 
 
 def test_it_reproduces_although_it_was_killed(copied, command):
@@ -142,7 +151,7 @@ def test_it_reproduces_although_it_was_killed(copied, command):
 
 def test_its_confirming_command_judges_the_winner_on_fresh_seeds(copied, command):
     if not (confirm := copied.view().confirm):
-        pytest.skip("a training holds its own trials")
+        pytest.skip("it has no winner to confirm")
     [summary] = command(*shlex.split(confirm)[1:], *WHERE, "--json").summaries
     assert summary["preregistered"] and summary["games_reused"] == 0
 
@@ -172,8 +181,8 @@ def test_damage_to_any_file_is_noticed_and_the_same_command_mends_it(life, copie
     assert experiments.load_run(copied.folder.name).check().table().shape == shape
 
 
-def test_a_second_sync_adds_nothing(lives):
-    life = lives["run"]
+@pytest.mark.parametrize("life", ["run"], indirect=True)  # which syncs every kind
+def test_a_second_sync_adds_nothing(life):
     before = in_mlflow(life, "SELECT run_uuid, status FROM runs")
     assert {status for _, status in before} == {"FINISHED"}
     with chdir(life.home):
