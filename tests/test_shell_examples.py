@@ -3,8 +3,8 @@
 For whoever writes a page:
 
 - A page's shell blocks run in order, in one folder, and every command must succeed. A shell block
-  is fenced as `sh` or `bash`, or has a line that starts with `drop7 ` and a command's name. Of a
-  `console` block, only the lines that start with `$ ` run.
+  is fenced as `sh` or `bash`, or as nothing with a line that starts with a command of `drop7`. Of a
+  `console` block, only the lines that start with `$ ` run. A `text` block is output.
 - The folder starts with the project's `examples/`, the files of `READERS_FILES`, and one saved run.
   It has no `results/findings`, since an install has none.
 - A fenced block whose first line is a comment with only a file's name, such as `# mine.py`, is
@@ -76,7 +76,7 @@ def shell_of(page):
     for language, block in _FENCED.findall(page):
         if language == "console":
             lines += re.findall(r"^ *\$ (.*)", block, re.MULTILINE)
-        elif language in ("sh", "bash") or (language in ("", "text") and _COMMAND.search(block)):
+        elif language in ("sh", "bash") or (not language and _COMMAND.search(block)):
             lines += block.splitlines()
     return lines
 

@@ -236,16 +236,13 @@ class Site:
     @classmethod
     def of(cls, config: Any) -> Site:
         """Return the site that a job's settings name. Some kinds have no `backend` or `reuse`."""
+        if config.workers is not None:
+            check_whole("workers", config.workers, 1, MAX_WORKERS)
+        if not config.results_dir.strip():
+            raise SettingError("results_dir", "must not be empty")
         backend = getattr(config, "backend", Backend("local", None, 1))
         reuse = getattr(config, "reuse", True)
         return cls(Path(config.results_dir), config.workers, backend, reuse, config.tracking)
-
-
-def _check_command(workers: int | None, results_dir: str) -> None:
-    if workers is not None:
-        check_whole("workers", workers, 1, MAX_WORKERS)
-    if not results_dir.strip():
-        raise SettingError("results_dir", "must not be empty")
 
 
 @dataclass(frozen=True)
@@ -272,7 +269,6 @@ class Config:
     tracking: Tracking
 
     def __post_init__(self) -> None:
-        _check_command(self.workers, self.results_dir)
         self._check_baseline_factor()
         for key in self.tags:
             if key in RESERVED_TAGS:
@@ -316,10 +312,6 @@ class TrainConfig(TrainingSettings):
     workers: int | None
     results_dir: str
     tracking: Tracking
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        _check_command(self.workers, self.results_dir)
 
 
 # How and where a command runs. None of it changes a game, so a sweep cannot vary it.

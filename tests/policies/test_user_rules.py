@@ -19,7 +19,7 @@ RACE, TRIGGER = ("race.target=mine.py:rule",), ("trigger_rule.target=mine.py:rul
 QUICK = ("seeds.games=2", "rules.max_moves=12", "workers=1", "--json")
 COPIES = """
 import numpy as np
-from policies.rollout.switching import first_best, lower_bound, tape_mean
+from policies import first_best, lower_bound, tape_mean
 
 def switch(returns, base, block_size, tie_order):
     gains = returns - returns[np.arange(len(base)), base][:, None]

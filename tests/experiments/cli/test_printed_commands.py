@@ -60,7 +60,8 @@ def test_the_commands_of_a_sweep_and_of_its_mlflow_runs(paste, capfd):
     assert paste(described).count("reproduced: all") == 4  # each run alone, and in its sweep
 
     paste([each for each in printed if kinds([each]) != {"ui"}])
-    (confirmation,) = (run for run in load_runs(RESULTS) if not run.summary["sweep"])
+    alone = [run for run in load_runs(RESULTS) if not run.summary["sweep"]]
+    (confirmation,) = (run for run in alone if not run.summary["reproduction_of"])
     assert confirmation.summary["preregistered"]
 
     assert cli.main(["report", str(confirmation.folder)]) == 0

@@ -44,7 +44,7 @@ def test_every_example_builds(file):
 @pytest.mark.parametrize("name", findings())
 def test_a_finding_expects_only_what_its_experiment_measures(name):
     job = load_job(None, [f"experiment={name}"])
-    assert published(name).metrics.keys() <= {"verdict", *check_buildable(job)}
+    assert published(name).figures.keys() <= {"verdict", *check_buildable(job)}
     seeds = job.common.seeds
     assert all(seeds.start <= int(seed, 16) < seeds.stop for _, seed in published(name).games)
 

@@ -250,7 +250,7 @@ def test_a_training_with_a_users_teacher_is_never_served_again(command, monkeypa
 
 
 def test_learning_curves_reach_mlflow_once(command, tmp_path):
-    assert all("model-metrics" in command(*TINY).out for _ in range(2))
+    assert all("/#/experiments/" in command(*TINY).out for _ in range(2))
     laps = json.loads((only_folder(tmp_path / "results") / "laps.json").read_text())
     database = sqlite3.connect(tmp_path / "results/mlflow.db")
     curve = database.execute("SELECT step, value FROM metrics WHERE key = 'mean_score'").fetchall()
