@@ -19,6 +19,7 @@ from experiments.gates.standard import standard_of, too_few_differ
 from experiments.gates.verdict import caveats_of
 from experiments.kinds.run import charts
 from experiments.kinds.run.charts import GamesByArm
+from experiments.kinds.run.endings import endings_section
 from experiments.kinds.run.pooling import Summary
 from experiments.kinds.run.ranking import (
     RankedRun,
@@ -212,7 +213,7 @@ def _allowances(variants: int) -> str:
 
 
 def _sections(run: "Run") -> Iterator[Section]:
-    summary, games, arms = run.summary, run.rows(), list(run.arms)
+    summary, games, arms = run.summary, run.rows(with_columns=True), list(run.arms)
     paired, shared = summary["paired"], charts.on_shared_seeds(games)
     blocks: list[Block | None] = [
         _estimates_table(summary),
@@ -224,6 +225,7 @@ def _sections(run: "Run") -> Iterator[Section]:
     yield Section(
         "Scores and survival", [charts.scores_chart(shared), charts.survival_chart(games)]
     )
+    yield endings_section(run, games)
     counters = _counter_tables(summary, arms)
     title = "Metrics and counters" if counters else "Metrics"
     yield Section(title, [_arms_table(summary, arms), *counters])

@@ -65,7 +65,7 @@ def test_a_report_opens_with_the_verdict_and_agrees_with_the_games(command, open
         assert row[:2] == [f"drop7 replay {folder} {candidate[at]['seed']}", f"{gaps[at]:+,}"]
     switches = sum(int(game["rollout_switches"]) for game in candidate)
     assert ["switches", f"{switches:,}"] in [row[:2] for row in table(page, "#candidate-rollout")]
-    assert page.locator("figure svg").count() == 5
+    assert page.locator("figure svg").count() == 7
     assert page.locator("script, img, link").count() == 0  # so any preview can show it
 
 
