@@ -5,6 +5,10 @@ seeds: {start: 0x23000000, games: 512}
 audit:
   positions: 50000  # the most that a trial is valued on
   player: learned_v1
+  run: null
+  arm: candidate
+  table: null
+  last: null
   judge:
     policy: judge
     continuation: {policy: learned_v1, label: auto}

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -166,6 +166,33 @@ def with_config(request: Request, warn: Warn) -> Request:
     if CONFIG not in record.file_names():
         raise SettingError(str(file), f"has no {CONFIG} of its own, in {record.folder}")
     return replace(request, file=record.checked(CONFIG))
+
+
+def with_run(words: Sequence[Named], setting: str, settings: Mapping[str, Any] = {}) -> list[str]:
+    """Return a command's `words`, with one that names a saved run as the override of a `setting`.
+
+    The other words and the `settings` say where it is looked for.
+    """
+    texts = [os.fspath(each.folder if isinstance(each, Record) else each) for each in words]
+    given = {**settings, **dict(word.partition("=")[::2] for word in texts)}
+    results, runs = given.get("results_dir", "results"), 0
+    for at, word in enumerate(texts):
+        path = Path(os.path.expanduser(word))  # noqa: PTH111 (this one never raises)
+        is_there = os.path.exists(path)  # noqa: PTH110
+        if path.suffix in (".yaml", ".yml") or (re.match(r"~[^/]+$|.*=", word) and not is_there):
+            continue
+        if is_there or is_in_pack(path) or word.startswith(SCHEME):
+            if not (_saved_at(path) or _saved_at(path.parent) or is_pack(path) or not is_there):
+                continue
+            saved = locate_one(word, results, given.get("tracking.uri"))
+        else:
+            saved = locate(word, results, Run)
+        if saved.cls is Run:
+            if (runs := runs + 1) > 1:
+                raise SettingError(word, f"is a second run; sweep over {setting} for several")
+            quote = '"' if "'" in str(saved.folder) else "'"
+            texts[at] = f"{setting}={quote}{saved.folder}{quote}"
+    return texts
 
 
 def check_packages(records: Iterable[Record], warn: Warn) -> None:

@@ -17,6 +17,7 @@ from experiments.config.trust import trusting
 from experiments.errors import RunError
 from experiments.jobs import execute
 from experiments.kinds import KINDS, kind_named
+from experiments.kinds.audit import RUN_SETTING
 from experiments.kinds.run.ranking import rank_runs
 from experiments.kinds.run.record import Run, Sweep
 from experiments.playing.observer import Observer, default_observer
@@ -131,9 +132,14 @@ def run_sweep(*overrides: str, **settings: Any) -> Runs:
     return runs
 
 
-def run_audit(*overrides: str, **settings: Any) -> "Audit":
-    """Audit a policy or a sweep, as `drop7 audit -m` does. It takes what `run_job` does."""
-    return _do("audit", overrides, settings, multirun=True)[0]
+def run_audit(*overrides: "AnyPath | Run", **settings: Any) -> "Audit":
+    """Audit a policy or a sweep, as `drop7 audit -m` does. It takes what `run_job` does.
+
+    One of the `overrides` may be a saved run, or its name or folder, whose moves are then audited.
+    The result has `.effects()`, `.breakdown()`, and `.positions()`, with a row for each position.
+    """
+    words = records.with_run(overrides, RUN_SETTING, settings)
+    return _do("audit", words, settings, multirun=True)[0]
 
 
 def run_tuning(*overrides: str, **settings: Any) -> "Tuning":

@@ -178,12 +178,17 @@ def _stop_signals() -> Iterator[threading.Event]:
 def _job_command(name: str, argv: list[str]) -> int:
     """Run the command of the kind `name` with the arguments `argv`, and return its exit status."""
     package = import_module(f"experiments.kinds.{name}")
-    usage = "[-m] [FILE.yaml] [SETTING=VALUE ...] [--json]"
+    run_setting = getattr(package, "RUN_SETTING", "")
+    usage = f"[-m] {'[RUN] ' * bool(run_setting)}[FILE.yaml] [SETTING=VALUE ...] [--json]"
     parser = Parser(name, usage, str(package.__doc__).strip(), package.EPILOG)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     parser.add_config_options()
     parser.add_argument("--json", action="store_true", help="print only the results, as JSON lines")
     arguments = parser.parse_intermixed_args(argv)
+    if run_setting:
+        from experiments.records import with_run
+
+        arguments.words = with_run(arguments.words, run_setting)
     file, overrides = file_and_overrides(arguments.words)
 
     if arguments.cfg:

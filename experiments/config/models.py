@@ -120,4 +120,4 @@ def _is_path(setting: str, value: str) -> bool:
         return owners[-1:] != ["method"] and not value.startswith(IN_MEMORY)
     if [*owners[-1:], name] == ["tape", "rounds"]:
         return value not in (SUITE, *GAUNTLET)
-    return [*owners[-1:], name] == ["method", "data"]
+    return [*owners[-1:], name] in (["method", "data"], ["audit", "table"], ["audit", "run"])

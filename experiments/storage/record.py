@@ -111,6 +111,10 @@ class Record(ABC):
         """Return a pandas table with a row for each variant, trial or lap."""
         return self.view().table()
 
+    def effects(self) -> "pd.DataFrame":
+        """Return a pandas table of the effects of the settings that it swept or tuned, if any."""
+        return self.view().effects()
+
     def figure(self, *names: str) -> "Figure":
         """Draw the charts of these `names` with matplotlib, a panel each. The default is all."""
         return self.view().figure(*names)

@@ -1,6 +1,6 @@
 """Turns one variant's judged decisions into its figures. docs/laboratory.md defines each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -11,7 +11,8 @@ import numpy as np
 from drop7 import Positions
 from drop7.rules import SIZE
 from experiments.config.schema import seed_text
-from experiments.kinds.audit.laboratory import Judged, Sample, columns_of
+from experiments.kinds.audit.laboratory import Judged, columns_of
+from experiments.kinds.audit.positions import Sample
 from experiments.kinds.audit.queries import BOUNDS, VALUES
 from experiments.statistics.bounds import (
     CONFIDENCE,
@@ -21,6 +22,7 @@ from experiments.statistics.bounds import (
     ordered_pairs,
     t_margin,
 )
+from experiments.statistics.effects import Effect, grid_effects
 
 _GROUPS, _LEAST_IN_GROUP = 8, 40  # of switches, by their predicted gain
 WORST_DECISIONS, SUSPECTS = 5, 10
@@ -82,6 +84,12 @@ class Decisions:
         both_ways = (self.judged.gains(best[:, 1 - half], self.columns)[:, half] for half in (0, 1))
         return np.column_stack(list(both_ways))
 
+    @cached_property
+    def ceilings(self) -> np.ndarray:
+        """float64[position]: how much better all the tapes find their own best column."""
+        values = self.judged.halves.mean(axis=2)
+        return np.nan_to_num(np.fmax.reduce(values, axis=1) - _at(values, self.columns))
+
     def mean(self, values: np.ndarray, comparisons: int = 1) -> Estimate:
         """Estimate the mean of `values`, which has one for each position."""
         return clustered_mean(values, self.sample.seeds, comparisons, FEWEST_SWITCHES)
@@ -94,19 +102,47 @@ def figures_of(decisions: Decisions) -> Figures:
     predicted = _at(decisions.predicted, decisions.columns)[switched]
     noise = _mean((halves[:, 0] - halves[:, 1]) ** 2 / 4)
     return {
-        **_named("gain", _NOTHING if decisions.is_baseline else decisions.mean(gains)),
-        **_regret(decisions),
+        **means_of(decisions),
+        **_missed(decisions),
         "switch_rate": _mean(switched),
         "wrong_switch_rate": _mean(gains[switched] < 0) or 0.0,
         "gain_per_switch": _mean(gains[switched]),
         "predicted_per_switch": _mean(predicted[np.isfinite(predicted)]),
         "judge_error": noise and noise**0.5,
         **_coverage(decisions),
-        "ms_per_move": 1000 * float(decisions.choices[:, -1].mean()),
+        "ms_per_move": 1000 * float(decisions.choices[:, -1].mean()) or None,
         "positions": len(gains),
         "switches": int(switched.sum()),
         "games": len(np.unique(decisions.sample.seeds)),
     }
+
+
+def means_of(decisions: Decisions, rows: np.ndarray | slice = slice(None)) -> Figures:
+    """Estimate the gain, the regret and its ceiling in some `rows`."""
+
+    def mean(values: np.ndarray) -> Estimate:
+        return clustered_mean(values[rows], decisions.sample.seeds[rows], fewest=FEWEST_SWITCHES)
+
+    regret = _named("regret", mean(decisions.regrets.mean(axis=1)))
+    regret["regret_ceiling"] = _mean(decisions.ceilings[rows])
+    gain = _NOTHING if decisions.is_baseline else mean(decisions.gains)
+    return _named("gain", gain) | (regret if decisions.complete else dict.fromkeys(regret))
+
+
+def effects_of(variants: Sequence[Decisions], levels: Sequence[Mapping[str, Any]]) -> list[Effect]:
+    """Estimate the effects of the settings of `variants`, which have these `levels`.
+
+    There are none unless all the variants were judged in the same positions.
+    """
+    first = variants[0]
+    if not all(np.array_equal(each.sample.packed, first.sample.packed) for each in variants):
+        return []
+    # A baseline that merely follows the candidate's base must not take a share of its effect.
+    is_swept = any(key.partition(".")[0] == "baseline" for each in levels for key in each)
+    is_shared = not is_swept and all(each.judged is first.judged for each in variants)
+    values = [x.judged.gains(x.columns, first.base if is_shared else x.base) for x in variants]
+    gains, games = np.array([each.mean(axis=1) for each in values]), first.sample.seeds
+    return grid_effects(gains, levels, games=games, fewest=FEWEST_SWITCHES)
 
 
 def gaps_to_best(rivals: list[Decisions]) -> list[Figures]:
@@ -191,22 +227,20 @@ def _described(decisions: Decisions, row: int, better: int) -> Figures:
     return {
         "position": str(Positions(sample.packed)[row]),
         "seed": seed_text(int(sample.seeds[row])),
-        "move": int(sample.moves[row]),
+        "move": int(sample.moves[row]) or None,
         "column": int(decisions.columns[row]),
         "baseline_column": int(decisions.base[row]),
         "better_column": better,
     }
 
 
-def _regret(decisions: Decisions) -> Figures:
-    if not decisions.complete:
-        names = (*_named("regret", Estimate(0)), "missed_switch_rate", "missed_gain")
-        return dict.fromkeys(names)
+def _missed(decisions: Decisions) -> Figures:
     regrets, kept = decisions.regrets, ~decisions.switched
-    return _named("regret", decisions.mean(regrets.mean(axis=1))) | {
+    figures = {
         "missed_switch_rate": _mean(regrets[kept] > 0) or 0.0,
         "missed_gain": _mean(regrets.mean(axis=1) * kept),
     }
+    return figures if decisions.complete else dict.fromkeys(figures)
 
 
 def _coverage(decisions: Decisions) -> Figures:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,11 +19,13 @@ from experiments.config.resolve import resolve
 from experiments.errors import RunError
 from experiments.jobs import Kind, Ready, repeated
 from experiments.kinds.audit import figures
-from experiments.kinds.audit.laboratory import Laboratory, Sample, chosen, columns_of
+from experiments.kinds.audit.breakdown import breakdown, decisions_file
+from experiments.kinds.audit.laboratory import Laboratory, chosen, columns_of
+from experiments.kinds.audit.positions import Sample, of_run, of_table
 from experiments.kinds.audit.queries import ColumnQuery, ReasonQuery, RecheckQuery
-from experiments.kinds.audit.record import Audit, best_file, compare_audits
+from experiments.kinds.audit.record import DECISIONS, Audit, best_file, compare_audits
 from experiments.kinds.audit.settings import AuditConfig, load_audit
-from experiments.kinds.audit.view import Summary, bounds_caveats, label, ranked
+from experiments.kinds.audit.view import TABLE, Summary, bounds_caveats, label, ranked
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
 from experiments.storage.fingerprint import code_provenance
@@ -31,44 +34,92 @@ from experiments.utils.nested import digest, flatten, records
 from experiments.utils.text import count
 from policies import PolicySettings
 
-Variants = dict[int, Variant[AuditConfig]]  # by their numbers in the sweep, counted from 1
+
+class _Group(NamedTuple):
+    """Variants that share their positions and their judge.
+
+    Attributes:
+        variants: By their numbers in the sweep, counted from 1.
+        positions: All that their run or their table offers. None if games are to be played.
+    """
+
+    variants: dict[int, Variant[AuditConfig]]
+    positions: Sample | None
 
 
 def _work(job: Job[AuditConfig], workspace: Workspace) -> Iterator[Audit]:
     lab = Laboratory(workspace)
     for variant in job.variants:
         lab.check(variant.config)
-    return _audit(job.on_fresh_seeds(workspace.ledger.hand_out, "audit"), lab)
-
-
-def _audit(job: Job[AuditConfig], lab: Laboratory) -> Iterator[Audit]:
-    started = now()
-    groups: dict[str, Variants] = defaultdict(dict)  # of variants with one sample and one judge
+    job = job.on_fresh_seeds(workspace.ledger.hand_out, "audit")
+    alike: dict[str, dict[int, Variant[AuditConfig]]] = defaultdict(dict)
     for number, variant in enumerate(job.variants, 1):
         shared = [variant.resolved[key] for key in ("audit", "seeds", "tape", "rules")]
-        groups[digest(shared)][number] = variant
-    found: dict[int, Summary] = {}
-    for group, variants in enumerate(groups.values()):
-        found |= {at: each | {"group": group} for at, each in _judge(variants, job, lab).items()}
+        alike[digest(shared)][number] = variant
+    groups = [_Group(each, _given([x.config for x in each.values()])) for each in alike.values()]
+    return _audit(job, groups, lab)
 
+
+def _given(configs: list[AuditConfig]) -> Sample | None:
+    """Read the positions of the run or the table that some `configs` share, if there is one."""
+    audit, with_played = configs[0].audit, not all(each.candidate for each in configs)
+    if audit.saved_run:
+        return of_run(audit.saved_run, audit.arm, configs[0].seeds.games).last(audit.last)
+    if not audit.table:
+        return None
+    sample = of_table(audit.table, configs[0].rules, with_played=with_played).last(audit.last)
+    if not len(sample.seeds):
+        raise SettingError("audit.last", f"leaves none of the positions of {audit.table}")
+    return sample
+
+
+def _audit(job: Job[AuditConfig], groups: list[_Group], lab: Laboratory) -> Iterator[Audit]:
+    started, variants = now(), dict(enumerate(job.variants, 1))
     files: dict[str, Any] = {}
-    entries = []
-    for number, variant in enumerate(job.variants, 1):
-        file = f"config-{number}.yaml" if job.swept else CONFIG
-        files |= model_copies(variant.config) | {file: config_text(variant.resolved, "audit")}
-        entries.append({**_described(variant), **found[number], "number": number, "config": file})
+    entries: dict[int, Summary] = {}
+    judged: dict[int, figures.Decisions] = {}
+    for index, group in enumerate(groups):
+        config = next(iter(group.variants.values())).config
+        offered, seconds = (group.positions, 0.0) if group.positions else _played(config, lab)
+        sample, source = offered.first(config.audit.positions), {}
+        if group.positions:  # the record's configs name its own copy in place of the source
+            name, files[name] = sample.copy()
+            source = {"run": None, "arm": "candidate", "table": name}
+        found, decisions = _judge(group.variants, sample, job, lab, seconds)
+        judged |= decisions
+        for number, variant in group.variants.items():
+            saved = variant.resolved | {"audit": variant.resolved["audit"] | source}
+            variants[number] = replace(variant, resolved=saved)
+            file = f"config-{number}.yaml" if job.swept else CONFIG
+            files |= model_copies(variant.config) | {file: config_text(saved, "audit")}
+            entries[number] = _described(variant) | found[number] | {"offered": len(offered.seeds)}
+            entries[number] |= {"group": index, "number": number, "config": file}
+    if not judged:
+        raise RunError(f"all {len(entries)} variants failed")
+    judged = dict(sorted(judged.items()))
+    effects = figures.effects_of([*judged.values()], [variants[at].varied for at in judged])
     summary = {
         "name": job.name,
         "swept": job.swept,
-        "variants": [each for each in entries if "error" not in each],
-        "failed": [each for each in entries if "error" in each],
+        "variants": [entries[number] for number in judged],
+        "failed": [entries[number] for number in variants if number not in judged],
+        "effects": [each._asdict() for each in effects],
         "started": started,
         "ended": now(),
         "provenance": code_provenance(),
     }
-    if not summary["variants"]:
-        raise RunError(f"all {len(entries)} variants failed")
-    yield _save(summary, files, job, lab.workspace)
+    files[DECISIONS] = decisions_file(judged)
+    yield _save(summary, files, replace(job, variants=[*variants.values()]), lab.workspace)
+
+
+def _played(config: AuditConfig, lab: Laboratory) -> tuple[Sample, float]:
+    """Return the positions that the player's games offer, and the CPU seconds of those games."""
+    lab.workspace.ledger.record_played(config.seeds.block, f"audit {config.name}")
+    moves, seconds = lab.moves(config, config.seeds)
+    if len((moves := moves.last(config.audit.last)).seeds) < config.audit.positions:
+        have = f"the games have only {count(len(moves.seeds), 'position')}"
+        lab.workspace.observer.warn(f"{have}, which are all used; raise seeds.games for more")
+    return moves, seconds
 
 
 def _save(summary: Summary, files: dict[str, Any], job: Job, workspace: Workspace) -> Audit:
@@ -77,7 +128,8 @@ def _save(summary: Summary, files: dict[str, Any], job: Job, workspace: Workspac
     mark = digest([[each.resolved for each in job.variants], Audit(place, summary).figures()])
     folder = place / f"{slug(job.name)}-{mark[:8]}"
     winner = job.variants[ranked(summary)[0]["number"] - 1].resolved
-    files |= best_file(Audit(folder, summary), winner, "audit")
+    if winner["candidate"]:  # moves that were played cannot play again
+        files |= best_file(Audit(folder, summary), winner, "audit")
     pieces = {name: [content] for name, content in files.items()}
     if not (earlier := Audit.reopen(folder, workspace.observer.warn)):
         return Audit.save(folder, summary, pieces)
@@ -85,16 +137,16 @@ def _save(summary: Summary, files: dict[str, Any], job: Job, workspace: Workspac
     return earlier if is_same else earlier.update(summary, pieces)  # it was timed again
 
 
-def _judge(variants: Variants, job: Job, lab: Laboratory) -> dict[int, Summary]:
-    """Return the figures of `variants` that share a sample and a judge, or else their errors."""
+def _judge(
+    variants: dict[int, Variant[AuditConfig]],
+    sample: Sample,
+    job: Job,
+    lab: Laboratory,
+    game_seconds: float,
+) -> tuple[dict[int, Summary], dict[int, figures.Decisions]]:
+    """Return the figures or the errors of `variants` that share a judge, and their decisions."""
     shared, observer = next(iter(variants.values())).config, lab.workspace.observer
-    lab.workspace.ledger.record_played(shared.seeds.block, f"audit {shared.name}")
-    moves, game_seconds = lab.moves(shared, shared.seeds)
-    sample, complete = moves.first(shared.audit.positions), shared.audit.scope == "all"
-    if len(sample.seeds) < shared.audit.positions:
-        have = count(len(sample.seeds), "position")
-        observer.warn(f"the games have only {have}, which are all used; raise seeds.games for more")
-
+    complete = shared.audit.scope == "all"
     if len(variants) > 1:  # all at once keeps the workers busy; a fault recurs with its variant
         with suppress(RunError):
             lab.choose([x for each in variants.values() for x in _arms(each.config, lab)], sample)
@@ -109,7 +161,7 @@ def _judge(variants: Variants, job: Job, lab: Laboratory) -> dict[int, Summary]:
             observer.failed(label(_described(variant)), error)
             found[number] = {"error": str(error)}
     if not choices:
-        return found
+        return found, {}
 
     everyones = [each for pair in choices.values() for each in pair]
     wanted = Positions(sample.packed).legal if complete else chosen(everyones)
@@ -120,7 +172,8 @@ def _judge(variants: Variants, job: Job, lab: Laboratory) -> dict[int, Summary]:
         )
         for number, (own, base) in choices.items()
         for config in [variants[number].config]
-        for is_baseline in [config.candidate == config.baseline]
+        for is_own_play in [not config.candidate and (sample.played == columns_of(base)).all()]
+        for is_baseline in [config.candidate == config.baseline or bool(is_own_play)]
     ]
     recheck = lab.query(RecheckQuery, "judge", shared.audit.second_judge, shared.rules)
     worst = figures.worst_decisions(rivals, partial(lab.judge, recheck))
@@ -132,10 +185,11 @@ def _judge(variants: Variants, job: Job, lab: Laboratory) -> dict[int, Summary]:
             "audit": audit,
             "caveats": bounds_caveats(audit),
             "calibration": figures.calibration(decisions),
+            "breakdown": breakdown(decisions),
             "worst": _with_commands(listed, variants[number]),
             "cpu_seconds": seconds | {"games": game_seconds, "judge": judged.seconds},
         }
-    return found
+    return found, dict(zip(choices, rivals, strict=True))
 
 
 def _arms(config: AuditConfig, lab: Laboratory) -> list[ColumnQuery]:
@@ -147,11 +201,12 @@ def _arms(config: AuditConfig, lab: Laboratory) -> list[ColumnQuery]:
 
 def _choices(config: AuditConfig, sample: Sample, lab: Laboratory) -> tuple[np.ndarray, np.ndarray]:
     """Return the candidate's choices, with its reasons where it switched, and the baseline's."""
-    own, base = lab.choose(_arms(config, lab), sample)
+    *asked, base = lab.choose(_arms(config, lab), sample)
+    own = asked[0] if asked else np.column_stack([sample.played, np.zeros(len(base))])
     if own.shape[1] > ReasonQuery.width:
         return own, base
     reasons = np.full((len(own), ReasonQuery.width - 1), np.nan)
-    if config.candidate.values_columns:
+    if config.candidate and config.candidate.values_columns:
         switched = columns_of(own) != columns_of(base)
         query = lab.query(ReasonQuery, "candidate", config.candidate, config.rules)
         reasons[switched] = lab.choose([query], sample.at(switched))[0][:, 1:-1]
@@ -160,11 +215,16 @@ def _choices(config: AuditConfig, sample: Sample, lab: Laboratory) -> tuple[np.n
 
 def _described(variant: Variant[AuditConfig]) -> Summary:
     resolved, judge = variant.resolved, variant.resolved["audit"]["judge"]
+    audit, player = variant.config.audit, policy_label(resolved["audit"]["player"])
+    if run := audit.saved_run:
+        player = f"{policy_label(run.config[audit.arm])} in the run {run.folder.name}"
     return {
         "name": resolved["name"],
         "varied": variant.varied,
-        "policies": {arm: policy_label(resolved[arm]) for arm in variant.config.arms}
-        | {"player": policy_label(resolved["audit"]["player"])},
+        "policies": {"candidate": "recorded play"}
+        | {arm: policy_label(resolved[arm]) for arm in variant.config.arms}
+        | {"player": TABLE + Path(audit.table).name if audit.table else player},
+        "last": audit.last,
         "judge": {key: judge[key] for key in ("tapes", "horizon")}
         | {"continuation": policy_label(judge["continuation"])},
     }
@@ -182,10 +242,11 @@ def _confidence(config: AuditConfig) -> float | None:
 
 def _with_commands(worst: list[Summary], variant: Variant[AuditConfig]) -> list[Summary]:
     """Give each decision the commands that show the judge's values and the candidate's."""
-    config, name = variant.config, variant.resolved["candidate"]["policy"]
+    config, written = variant.config, variant.resolved["candidate"]
     policies = {
         "command": _policy_words(config.audit.second_judge, "judge", config.rules),
-        "candidate_command": _policy_words(config.candidate, name, config.rules),
+        "candidate_command": config.candidate
+        and _policy_words(config.candidate, written["policy"], config.rules),
     }
     for decision in worst:
         board, _, disc, _, countdown = decision["position"].split()

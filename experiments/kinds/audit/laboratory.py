@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from drop7 import Rules
-from drop7.replaying import replay
 from drop7.rules import SIZE
-from drop7.streams import mix32
 from experiments.config.schema import Seeds
+from experiments.kinds.audit.positions import Sample, of_games
 from experiments.kinds.audit.queries import COLUMN, ColumnQuery, JudgeQuery, Query
 from experiments.kinds.audit.settings import AuditConfig
 from experiments.kinds.audit.store import QueryStore
@@ -19,28 +18,6 @@ from experiments.storage.game_store import Rows
 from policies import PolicySettings
 
 Q = TypeVar("Q", bound=Query)
-
-
-class Sample(NamedTuple):
-    """Positions, each with the game and the move at which it arose.
-
-    Attributes:
-        packed: uint64[position, 4], as in `Positions`.
-        seeds: uint32[position].
-        moves: uint32[position], counted from 1.
-    """
-
-    packed: np.ndarray
-    seeds: np.ndarray
-    moves: np.ndarray
-
-    def at(self, rows: np.ndarray | slice) -> "Sample":
-        """Return the positions in these `rows`."""
-        return Sample(*(np.ascontiguousarray(each[rows]) for each in self))
-
-    def first(self, count: int) -> "Sample":
-        """Return the first `count` positions, or all if there are fewer."""
-        return self.at(slice(count))
 
 
 @dataclass(frozen=True)
@@ -104,20 +81,9 @@ class Laboratory:
         return self.workspace.games(arm, (lambda _: None) if self._quiet else None).games[role]
 
     def moves(self, config: AuditConfig, seeds: Seeds) -> tuple[Sample, float]:
-        """Return the position before every move of the player's games, and their CPU seconds.
-
-        The order is hashed from seed and move. So the first so many are an even sample of all the
-        moves, and a larger sample holds a smaller.
-        """
+        """Return the position before every move of the player's games, and their CPU seconds."""
         games = self.play("player", config.audit.player, config, seeds)
-        played = list(replay(games["seed"], games["columns"], config.rules, config.tape.source))
-        sample = Sample(
-            np.concatenate([move.positions.packed for move in played]),
-            np.concatenate([games["seed"][move.games] for move in played]).astype(np.uint32),
-            np.concatenate([np.full(len(move.games), move.number, np.uint32) for move in played]),
-        )
-        order = np.argsort(mix32(mix32(sample.seeds) + sample.moves), kind="stable")
-        return sample.at(order), float(games["seconds"].sum())
+        return of_games(games, config.rules, config.tape.source), float(games["seconds"].sum())
 
     def choose(self, queries: Sequence[ColumnQuery], sample: Sample) -> list[np.ndarray]:
         """Return the outputs of each of the `queries` in the positions of `sample`."""

@@ -1,11 +1,13 @@
 """A saved audit, and what it has in common with a saved tuning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from drop7 import SettingError
 from experiments.config.library import shipped_experiment_name
 from experiments.kinds.audit import view as shown
 from experiments.kinds.audit.view import Summary
@@ -20,9 +22,12 @@ from experiments.storage.record import (
 )
 from experiments.utils.nested import flatten
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 R = TypeVar("R", bound=Record)
 
-BEST = "best.yaml"
+BEST, DECISIONS = "best.yaml", "decisions.parquet"
 CONFIRMING_GAMES = 256  # the most that best.yaml plays
 BOUNDS = ("_lower", "_upper")  # the endings of their names
 OLD_BOUNDS = (
@@ -49,11 +54,28 @@ class Audit(Record):
             decision |= {"command": None, "candidate_command": decision["command"]}
         return summary | {"variants": variants, "failed": [], "outdated": True}
 
+    def positions(self) -> "pd.DataFrame":
+        """Return a row for each variant and position, with the columns chosen and their values."""
+        import pandas as pd
+
+        if DECISIONS not in self.summary.get("files", ()):
+            raise SettingError(self.folder.name, "was saved without its positions; audit it again")
+        return pd.read_parquet(self.checked(DECISIONS))
+
+    def breakdown(self) -> "pd.DataFrame":
+        """Return each variant's gain and regret by countdown, height and moves before the end."""
+        import pandas as pd
+
+        groups = ((x["number"], x.get("breakdown", ())) for x in self.summary["variants"])
+        return pd.DataFrame([{"variant": at} | each for at, own in groups for each in own])
+
     def figures(self) -> dict[str, Any]:
-        """Return each variant's figures, its calibration and its worst decisions."""
-        found: dict[str, Any] = {}
+        """Return the effects, and all that was found of each variant."""
+        effects = enumerate((each.row() for each in shown.effects_in(self.summary)), 1)
+        found = flatten(dict(effects), "effect ")  # type: ignore[arg-type]
         for variant in self.summary["variants"]:
-            lists = {key: dict(enumerate(variant[key], 1)) for key in ("calibration", "worst")}
+            names = "calibration", "worst", "breakdown"
+            lists = {key: dict(enumerate(variant.get(key, ()), 1)) for key in names}
             found |= flatten(variant["audit"] | lists, f"#{variant['number']} ")
         left_out: tuple[str, ...] = ("ms_per_move", "command")
         if self.summary.get("outdated"):
@@ -63,7 +85,8 @@ class Audit(Record):
 
     def json_lines(self) -> list[Row]:
         """Return a line for each variant, in the order of the sweep."""
-        shared = {"audit_dir": str(self.folder), "confirm": self._confirm()}
+        shared: Row = {"audit_dir": str(self.folder), "confirm": self._confirm()}
+        shared["effects"] = [each.row() for each in shown.effects_in(self.summary)]
         return [variant | shared for variant in self.summary["variants"]]
 
     def view(self) -> View:
@@ -75,20 +98,23 @@ class Audit(Record):
             name=summary["name"],
             about=shown.method(variants),
             rows=[_row(variant) for variant in variants],
-            tables=[shown.gains_table(named := shown.named(summary)), shown.switches_table(named)],
+            effect_rows=[each.row() for each in shown.effects_in(summary)],
+            tables=list(shown.tables(summary)),
             conclusion=[*shown.conclusion(summary), *old_bounds([self])],
             failed={shown.name_of(each): each["error"] for each in summary["failed"]},
             confirm=self._confirm(),
             reproduce=command_on(self, "reproduce"),
-            sections=lambda: shown.sections(named, judged_again=not summary.get("outdated")),
+            sections=partial(shown.sections, summary),
             folder=self.folder,
             tracked=self._whole(parts) if summary["swept"] else parts[0],
             children=children,
         )
 
-    def _confirm(self) -> str:
+    def _confirm(self) -> str | None:
         if BEST in self.summary.get("files", ()):
             return confirming_command(self, BEST, self.read_config(BEST))
+        if not self.summary.get("outdated"):
+            return None
         winner = shown.ranked(self.summary)[0]["config"]  # which only an audit can load
         return command_on(self, "audit", winner, "seeds.start=fresh")
 
@@ -112,7 +138,8 @@ class Audit(Record):
         }
         alone = replace(parts[0], name="", varied=(), leading=(), tags={})
         metrics = {"variants": len(parts)}
-        return replace(alone, key=(self.folder.name,), params=shared, metrics=metrics)
+        files = partial(effect_files, self)
+        return replace(alone, key=(self.folder.name,), params=shared, metrics=metrics, files=files)
 
 
 def _row(variant: Summary) -> Row:
@@ -190,6 +217,15 @@ def tracked(
         started=datetime.fromisoformat(record.summary["started"]),
         ended=datetime.fromisoformat(record.summary["ended"]),
     )
+
+
+def effect_files(record: Record) -> Iterator[tuple[str, bytes]]:
+    """Yield the table and the forest plot of a `record`'s effects for MLflow, if it has any."""
+    from experiments.reports.output import as_csv, file_of
+
+    if (view := record.view()).effect_rows:
+        yield "effects.csv", as_csv(view.effect_rows).encode()
+        yield "effects.png", file_of(view, ".png", ["effects"])
 
 
 def best_file(record: Record, winner: Mapping[str, Any], command: str) -> dict[str, str]:

@@ -1,17 +1,23 @@
 """The settings of an audit: those of a run, and `audit`. The defaults are in `conf/audit.yaml`."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Literal, cast
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, cast
 
 from drop7.errors import SettingError, check_choice, check_whole
 from drop7.rules import MAX_STRATA
 from experiments.config.costs import check_work
-from experiments.config.load import Job, Request, Variant, load_job
+from experiments.config.load import Job, Request, Variant, load_job, policy_label
 from experiments.config.models import model_users
+from experiments.config.notation import as_written
 from experiments.config.overrides import parse_overrides
 from experiments.config.resolve import resolve
 from experiments.config.schema import Config
+from experiments.kinds.run.endings import played_under
+from experiments.kinds.run.record import Run
 from experiments.seeds import refuse_reserved
 from experiments.utils.nested import flatten
 from policies import EvaluatorSettings, PolicySettings, RolloutSettings, SwitchSettings
@@ -37,6 +43,7 @@ _UNUSED = UNUSED_BY_JUDGE | {
     "luck_adjust": "an audit has no scores to adjust",
     "luck": "an audit has no scores to adjust",
 }
+_NO_GAMES = dict.fromkeys(("seeds.start", "tape", "audit.player"), "no games are played anew")
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,11 @@ class AuditSettings:
 
     Attributes:
         positions: How many positions are drawn from the games.
-        player: The policy that plays those games.
+        player: The policy that plays those games, unless there is a `run` or a `table`.
+        run: The folder of a saved run, whose games they then are.
+        arm: Which arm of that run.
+        table: A file of positions, which are then drawn from in place of any games.
+        last: Only so many moves at the end of each game are drawn from, if this is given.
         judge: The rollout policy that values the columns.
         scope: "all" judges every legal column. "switches" judges only the columns that were
             chosen, and only where the policies differ.
@@ -53,11 +64,22 @@ class AuditSettings:
 
     positions: int
     player: PolicySettings
+    run: str | None
+    arm: Literal["candidate", "baseline"]
+    table: str | None
+    last: int | None
     judge: PolicySettings
     scope: Literal["all", "switches"]
 
     def __post_init__(self) -> None:
         check_whole("positions", self.positions, 1, MAX_POSITIONS)
+        check_choice("arm", self.arm, ("candidate", "baseline"))
+        if self.last is not None:
+            check_whole("last", self.last, 1, MAX_POSITIONS)
+        for name in (name for name in ("run", "table") if getattr(self, name) == ""):
+            raise SettingError(name, "must not be empty")
+        if self.run and self.table:
+            raise SettingError("table", "cannot be used with a run, which has positions of its own")
         check_choice("scope", self.scope, ("all", "switches"))
         if not isinstance(self.judge, RolloutSettings):
             problem = "must be a rollout policy; to judge over another policy's play, set"
@@ -69,6 +91,18 @@ class AuditSettings:
             raise SettingError("judge.outcome.worst_weight", "must be 0: an audit compares means")
         check_work(self.player, "player")
         check_work(self.half_judge, "judge")
+
+    @cached_property
+    def saved_run(self) -> Run | None:
+        """The record in the folder `run`, if that is given."""
+        if not self.run:
+            return None
+        if not Run.is_at(folder := Path(os.path.expanduser(self.run))):  # noqa: PTH111
+            problem = f"{self.run} is not a run's folder; `drop7 audit RUN` also takes a name"
+            raise SettingError("audit.run", problem)
+        if self.arm not in (run := Run.open(folder.resolve())).arms:
+            raise SettingError("audit.arm", f"must be candidate: {self.run} has no baseline")
+        return run
 
     @property
     def half_judge(self) -> RolloutSettings:
@@ -91,25 +125,60 @@ class AuditSettings:
 
 @dataclass(frozen=True)
 class AuditConfig(Config):
-    """Every setting of one audited variant."""
+    """Every setting of one audited variant. Without a `candidate`, it is the moves played."""
 
+    candidate: PolicySettings | None  # type: ignore[assignment]
     audit: AuditSettings
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_whole("seeds.games", self.seeds.games, 1, MAX_GAMES)
         refuse_reserved(self.seeds.start, self.seeds.games, setting="seeds")
+        if not (self.candidate or self.audit.run or self.audit.table):
+            raise SettingError("candidate", "can be none only with a saved run or an audit.table")
 
 
 def load_audit(request: Request) -> Job[AuditConfig]:
     """Return the variants that `drop7 audit` is asked for, each with a baseline."""
     job = load_request(request, AuditConfig, "audit")
+    if any(each.config.audit.run for each in job.variants):
+        job = load_request(request, AuditConfig, "audit_run")
     if len(job.variants) > MAX_VARIANTS:
         problem = f"is over an audit's limit of {MAX_VARIANTS} variants; drop7 tune searches more"
         raise SettingError("sweep", problem)
-    job = check_unused(job, request, _UNUSED, "audit")
-    arms = [arm for variant in job.variants for arm in variant.config.arms.values()]
-    return replace(job, variants=[with_judge(with_baseline(each), arms) for each in job.variants])
+    audits, unused = [each.config.audit for each in job.variants], dict(_UNUSED)
+    if all(each.run or each.table for each in audits):
+        unused |= _NO_GAMES
+    if not any(each.run for each in audits):
+        unused["audit.arm"] = "no saved run is audited"
+    elif all(each.run for each in audits):
+        unused["rules.level_bonus"] = "a run is judged under its own rules"
+    job = check_unused(job, request, unused, "audit")
+    models = models_in([each.config.arms for each in job.variants])
+    for each in (each for each in audits if each.saved_run):
+        written = flatten(each.saved_run.config[each.arm]).items()
+        models += [value for key, value in written if key.rpartition(".")[2] == "model"]
+    variants = [_as_played(with_baseline(with_judge(each, models))) for each in job.variants]
+    return replace(job, variants=variants, name=job.name if job.swept else variants[0].config.name)
+
+
+def models_in(settings: Any) -> list[str]:
+    """Name the models that some `settings` use."""
+    return [user.model for user in model_users(settings)]
+
+
+def _as_played(variant: Variant) -> Variant:
+    """Give an audit of a run that run's rules, and name one of played moves after their source."""
+    config = variant.config
+    changes: dict[str, Any] = {}
+    if run := config.audit.saved_run:
+        changes["rules"] = played_under(run)[0]
+    # Loading names a job after its arms, and here the baseline is the only one.
+    if not config.candidate and config.name in ("", policy_label(variant.resolved["baseline"])):
+        source = run.summary["name"] if run else Path(config.audit.table).stem
+        changes["name"] = f"moves of {source}"
+    written = variant.resolved | {key: as_written(value) for key, value in changes.items()}
+    return replace(variant, config=replace(config, **changes), resolved=written)
 
 
 def load_request(request: Request, schema: type[AuditConfig], command: str) -> Job:
@@ -143,8 +212,8 @@ def check_unused(job: Job, request: Request, unused: Mapping[str, str], command:
     return replace(job, warnings=tuple(warnings))
 
 
-def with_judge(variant: Variant, policies: list[PolicySettings]) -> Variant:
-    """Give the default judge a network no weaker than any of these `policies` has.
+def with_judge(variant: Variant, models: Iterable[str]) -> Variant:
+    """Give the default judge a network no weaker than any of the audited policies' `models`.
 
     A weaker judge would take what they know better for their mistakes. A judge whose continuation
     or tail the user has named or changed stays as it is.
@@ -156,7 +225,7 @@ def with_judge(variant: Variant, policies: list[PolicySettings]) -> Variant:
         for part, kind in kinds.items()
     )
     judge, written = config.audit.judge, dict(written)
-    is_outclassed = any(user.model not in _NARROW_MODELS for user in model_users(policies))
+    is_outclassed = any(model not in _NARROW_MODELS for model in models)
     for part, kind in kinds.items():
         if is_open and is_outclassed:
             settings, written[part] = resolve(kind, ["learned_v2"])
@@ -169,11 +238,16 @@ def with_judge(variant: Variant, policies: list[PolicySettings]) -> Variant:
 
 
 def with_baseline(variant: Variant) -> Variant:
-    """Fill in a missing baseline: the candidate's base, its continuation, or else the player."""
+    """Fill in a missing baseline: the candidate's base, its continuation, or else the player.
+
+    Where nobody plays, the judge's continuation stands in for the player.
+    """
     config, written = variant.config, variant.resolved
     if config.baseline:
         return variant
     baseline, words = config.audit.player, written["audit"]["player"]
+    if config.audit.run or config.audit.table:
+        baseline, words = config.audit.judge.continuation, written["audit"]["judge"]["continuation"]
     for part in ("continuation", "base"):
         if settings := getattr(config.candidate, part, None):
             baseline, words = settings, written["candidate"][part]

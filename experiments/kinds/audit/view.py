@@ -3,16 +3,30 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from experiments.reports.chart import Axis, Chart
+from experiments.reports.chart import Axis, Chart, forest
+from experiments.reports.effects import effects_chart, effects_table
 from experiments.reports.view import Block, Code, Section, Table, Text
-from experiments.statistics.bounds import FEWEST_SWITCHES
+from experiments.statistics.bounds import FEWEST_SWITCHES, Estimate
+from experiments.statistics.effects import Effect
 from experiments.utils.text import count, number
 
 Summary = dict[str, Any]  # of an audit, or a part of one
 Named = Mapping[str, Summary]  # variants in the order in which they are shown, by their names there
 
+TABLE = "the table "  # before its name, where a player's would stand
 _MOST_DRAWN = 6  # variants with a colour each
 _MOST_LISTED = 24  # variants whose worst decisions are shown
+_QUANTITY = "points a move"
+_ENDS = "", "_error", "_lower", "_upper"  # of the names of an estimate's figures
+_BY = {"countdown": "countdown", "height": "height", "moves_left": "moves left"}
+_HINDSIGHT = (
+    "These positions were picked for the end that followed them, which a bad move makes likelier. "
+    "So they overstate the regret on such boards, which a policy meets without knowing the end."
+)
+_NO_GAMES = (
+    "Each position counts as a game of its own. If some come from one game, the bounds are too "
+    "narrow; give the table a column seed."
+)
 _NO_BOUNDS = (
     f"Bounds need two games and {FEWEST_SWITCHES} positions that gain or lose; "
     "raise audit.positions."
@@ -45,14 +59,42 @@ def named(summary: Summary) -> Named:
 def method(variants: Sequence[Summary]) -> list[str]:
     """Say in a sentence what was judged, and how. A sweep may need several."""
     sentences = (
-        f"An audit over {each['policies']['baseline']}, on "
-        f"{count(each['audit']['positions'], 'position')} from "
-        f"{count(each['audit']['games'], 'game')} of {each['policies']['player']}, judged on "
+        f"An audit over {each['policies']['baseline']}, on {_drawn(each)}, judged on "
         f"{judge['tapes']} tapes of {count(judge['horizon'], 'move')} by {judge['continuation']}."
         for each in variants
         for judge in [each["judge"]]
     )
     return list(dict.fromkeys(sentences))
+
+
+def _drawn(variant: Summary) -> str:
+    """Say which positions were judged. An earlier release saved less about them."""
+    positions, games = variant["audit"]["positions"], count(variant["audit"]["games"], "game")
+    offered, last = variant.get("offered", positions), variant.get("last")
+    some = f"{positions:,} of " * (positions < offered) + count(offered, "position")
+    end = f"the last {count(last, 'move')} of " if last else ""
+    return f"{some}, from {end}{games} of {variant['policies']['player']}"
+
+
+def effects_in(summary: Summary) -> list[Effect]:
+    """Return the effects of an audit's swept settings."""
+    saved = (Effect(**each) for each in summary.get("effects", ()))
+    return [each._replace(estimate=Estimate(*each.estimate)) for each in saved]
+
+
+def tables(summary: Summary) -> Iterator[Table]:
+    """Yield the tables that every place shows. A sweep's breakdowns are only on its page."""
+    variants = named(summary)
+    yield gains_table(variants)
+    if effects := effects_in(summary):
+        yield effects_table(effects, _QUANTITY, _short_names(summary))
+    yield switches_table(variants)
+    if not summary["swept"] and summary["variants"][0].get("breakdown"):
+        yield _breakdown_table(summary["variants"][0])
+
+
+def _short_names(summary: Summary) -> dict[str, str]:
+    return {key: key.removeprefix("candidate.") for key in summary["swept"]}
 
 
 def conclusion(summary: Summary) -> list[Text]:
@@ -66,8 +108,16 @@ def conclusion(summary: Summary) -> list[Text]:
     if rivals:
         behind = sum((each["audit"]["gap_upper"] or 0) < 0 for each in rivals)
         text += f" It leads, and is shown to beat {behind} of {count(len(rivals), 'rival')}."
+    if not others and figures["regret"] is not None:
+        text += f" Its regret is {with_bounds(figures, 'regret', signed=False)}."
+    is_table = best["policies"]["player"].startswith(TABLE)
     apart = "Variants with other positions or another judge are ranked apart, further down."
-    return [Text(text, id="conclusion"), *[Text(apart, "note")] * (len(rivals) < len(others))]
+    return [
+        Text(text, id="conclusion"),
+        *[Text(apart, "note")] * (len(rivals) < len(others)),
+        *[Text(_HINDSIGHT, "caveat")] * any(each.get("last") for each in summary["variants"]),
+        *[Text(_NO_GAMES, "caveat")] * (is_table and figures["games"] == figures["positions"] > 1),
+    ]
 
 
 def bounds_caveats(figures: Summary) -> list[str]:
@@ -89,7 +139,7 @@ def gains_table(variants: Named) -> Table:
             with_bounds(figures, "gain"),
             *[_gap(figures)] * has_gaps,
             with_bounds(figures, "regret", signed=False),
-            f"{figures['ms_per_move']:.3g}",
+            f"{figures['ms_per_move']:.3g}" if figures["ms_per_move"] else "-",
         ]
         for name, variant, figures in zip(names, variants.values(), everyones, strict=True)
     ]
@@ -107,14 +157,15 @@ def gains_table(variants: Named) -> Table:
 
 def _by_factor(variants: Named) -> tuple[list[str], list[list[str]]]:
     """Return the headers and cells that name the `variants`: a column for each shared factor."""
-    factors = {tuple(each["varied"]) for each in variants.values()}
-    if len(factors) > 1 or factors == {()}:
+    varied = [list(each["varied"]) for each in variants.values()]
+    factors = max(varied, key=len)
+    if not all(own and set(own) <= set(factors) for own in varied):
         return [""], [[name] for name in variants]
     cells = [
-        [name.removesuffix(f" {label(each)}"), *map(str, each["varied"].values())]
+        [name.removesuffix(f" {label(each)}"), *(str(each["varied"].get(x, "-")) for x in factors)]
         for name, each in variants.items()
     ]
-    return ["", *(key.removeprefix("candidate.") for key in factors.pop())], cells
+    return ["", *(key.removeprefix("candidate.") for key in factors)], cells
 
 
 def switches_table(variants: Named) -> Table:
@@ -153,6 +204,43 @@ def switches_table(variants: Named) -> Table:
     return Table([*headers, "held in switches", "in all challengers"], rows, 1, notes, "switches")
 
 
+def _breakdown_table(variant: Summary, id_: str = "breakdown") -> Table:
+    rows = [
+        [
+            _BY[each["by"]],
+            each["group"],
+            number(each["positions"]),
+            with_bounds(each, "gain"),
+            with_bounds(each, "regret", signed=False),
+            number(each["regret_ceiling"]),
+            _percent(each["share"]),
+        ]
+        for each in variant["breakdown"]
+    ]
+    notes = [
+        "Height is that of the tallest column. Moves left are counted to the game's end, the last "
+        "as 1. Each bound holds alone.",
+        "The true regret lies between the regret, which noise lowers, and the ceiling, which noise "
+        "raises. Shares are given if the whole regret is shown to be above 0.",
+    ]
+    headers = ["by", "", "positions", "gain", "regret", "ceiling", "share of regret"]
+    return Table(headers, rows, 2, notes, id_)
+
+
+def _breakdown_charts(variant: Summary) -> Iterator[Chart]:
+    name = "gain" if variant["audit"]["regret"] is None else "regret"
+    for by, words in _BY.items():
+        rows = [
+            (each["group"], Estimate(*(each[name + end] for end in _ENDS)), "candidate")
+            for each in variant["breakdown"]
+            if each["by"] == by
+        ]
+        if rows:
+            chart = forest(f"{name.title()} by {words}", Axis(f"{name}, in {_QUANTITY}"), rows, by)
+            chart.rule(x=0)
+            yield chart
+
+
 def with_bounds(figures: Summary, name: str, *, signed: bool = True) -> str:
     """Write the figure of this `name`, followed by its bounds if it has any."""
     mean, lower, upper = (
@@ -176,18 +264,28 @@ def _percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
-def sections(variants: Named, *, judged_again: bool) -> Iterator[Section]:
-    """Yield the charts and the worst decisions, which may have been `judged_again`."""
-    yield Section("Charts", charts(variants))
+def sections(summary: Summary) -> Iterator[Section]:
+    """Yield an audit's effects, its charts, its breakdowns and its worst decisions."""
+    variants, listed = named(summary), list(named(summary).items())[:_MOST_LISTED]
+    if effects := effects_in(summary):
+        shown = effects, _QUANTITY, _short_names(summary)
+        yield Section("Effects", [effects_table(*shown), effects_chart(*shown)])
+    if drawn := charts(variants):
+        yield Section("Charts", drawn)
+    if (best := listed[0][1]).get("breakdown"):
+        parts: list[Block] = [_breakdown_table(best), *_breakdown_charts(best)]
+        parts[:0] = [Text(f"Of the leader, {listed[0][0]}:")] * bool(summary["swept"])
+        parts += [Section(name, [_breakdown_table(x, "")], folded=True) for name, x in listed[1:]]
+        yield Section("Where the regret lies", parts)
     how = "These losses are the largest of many noisy ones, and so are overstated."
-    if judged_again:
+    if not summary.get("outdated"):
         how = (
             "The decisions that looked worst were judged again on new tapes. These are the ones "
             "that still lose, with that second judgement's loss."
         )
     lists = [
         Section(name, [*_worst(variant)] or [Text("No decision was shown to lose.")], folded=True)
-        for name, variant in list(variants.items())[:_MOST_LISTED]
+        for name, variant in listed
     ]
     blocks = lists if len(lists) > 1 else lists[0].blocks
     yield Section("The worst decisions", [Text(f"{how} Columns count from 0.", "note"), *blocks])
@@ -195,8 +293,9 @@ def sections(variants: Named, *, judged_again: bool) -> Iterator[Section]:
 
 def _worst(variant: Summary) -> Iterator[Block]:
     for each in variant["worst"]:
+        place = f"Seed {each['seed']}, move {each['move']}" if each["move"] else each["position"]
         yield Text(
-            f"Seed {each['seed']}, move {each['move']}: column {each['column']} loses "
+            f"{place}: column {each['column']} loses "
             f"{number(each['loss'])} points to column {each['better_column']}. The baseline plays "
             f"column {each['baseline_column']}."
         )
@@ -215,14 +314,14 @@ def _short(name: str) -> str:
     return name.partition(" ")[0] if name.startswith("#") else name
 
 
-def _cost_chart(variants: Named) -> Chart:
+def _cost_chart(variants: Named) -> Chart | None:
     axes = Axis("CPU ms a move", log=True), Axis("gain, in points a move")
     chart = Chart("Gain against cost", *axes, "One-sided 95% bounds.", name="cost")
     chart.rule(y=0)
     for name, variant in variants.items():
-        cost = max(variant["audit"]["ms_per_move"], 1e-6)
-        _whiskered(chart, cost, variant["audit"], "gain", "candidate", name, _short(name))
-    return chart
+        if cost := variant["audit"]["ms_per_move"]:  # which moves on record do not have
+            _whiskered(chart, cost, variant["audit"], "gain", "candidate", name, _short(name))
+    return chart if chart.marks[1:] else None
 
 
 def _calibration_chart(variants: Named) -> Chart | None:

@@ -148,20 +148,31 @@ class _Tuner:
         study = Study(state, measure, self._build, space, config.tune, save)
         if (winner := study.run()) is None:
             raise RunError(_why_no_winner(state))
+        ablations = study.ablate(winner)
         trials = [self._described(trial) | study.figures(trial) for trial in state.trials]
+        best_settings = trials[winner.number - 1]["settings"]
+        gaps = study.effects(winner, [each.trial for each in ablations])
+        effects = [
+            {"setting": key, "level": best_settings[key], "against": other[key]}
+            | gap
+            | {name: getattr(trial, name) for name in ("units", "ms_per_move", "fault", "changes")}
+            for (key, rival, trial), gap in zip(ablations, gaps, strict=True)
+            for other in [trials[rival.number - 1]["settings"]]
+        ]
         # Untuned settings that won, or that could not have, leave only the baseline to beat.
         is_beaten = any(trial.untuned for trial in state.having("raced"))
         score = "mean adjusted score" if config.luck_adjust else "mean score"
         gain = f"gain over {policy_label(self._resolved['baseline'])}"
         summary = {
             "name": self._resolved["name"],
-            "best": trials[winner.number - 1]["settings"],
+            "best": best_settings,
             "tune": _figures(trials[winner.number - 1], state, config),
             "unit": measure.unit,
             "quantity": gain if config.tune.by == "audit" else score,
             "confirm_against": "untuned" if is_beaten else "baseline",
             "search_leader": state.search_leader,
             "trials": trials,
+            "effects": effects,
             "started": started,
             "ended": now(),
             "provenance": code_provenance(),
@@ -231,7 +242,10 @@ def _reproduce(tuning: Tuning, overrides: Sequence[str], observer: Observer) -> 
         return load_request(request, TuneConfig, "tune")
 
     job, valued = loaded({}), [each for each in summary["trials"] if each["units"]]
-    configs = {each["number"]: loaded(each["changes"]).common for each in valued}
+    effects = dict(enumerate(summary.get("effects", ()), len(summary["trials"]) + 1))
+    ablated = [Trial(number, {}, units=each["units"]) for number, each in effects.items()]
+    saved = {each["number"]: each for each in valued} | effects
+    configs = {at: loaded(each["changes"]).common for at, each in saved.items() if each["units"]}
     kept = ("number", "fate", "units", "search_units")
     trials = [Trial(draws={}, **{key: each[key] for key in kept}) for each in summary["trials"]]
     state = State(trials, tuning.winner["number"], search_leader=summary["search_leader"])
@@ -246,7 +260,9 @@ def _reproduce(tuning: Tuning, overrides: Sequence[str], observer: Observer) -> 
                 )
                 standings.value_again({each["number"]: each["strength"] for each in valued})
                 fresh = [{"number": trial.number} | standings.figures(trial) for trial in trials]
-            again = Tuning(tuning.folder, {"trials": fresh})
+                found = standings.effects(trials[tuning.winner["number"] - 1], ablated)
+            remade = [old | new for old, new in zip(effects.values(), found, strict=True)]
+            again = Tuning(tuning.folder, {"trials": fresh, "effects": remade})
         return compared(tuning.folder.name, tuning.figures(), again.figures())
 
     return repeat

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any
 
 from experiments.config.overrides import parse_overrides
-from experiments.kinds.audit.record import BEST, BOUNDS, old_bounds, sound, tracked
+from experiments.kinds.audit.record import BEST, BOUNDS, effect_files, old_bounds, sound, tracked
 from experiments.kinds.audit.view import Summary, with_bounds
 from experiments.reports.chart import Axis, Chart
+from experiments.reports.effects import effects_chart, effects_table
 from experiments.reports.view import Row, Section, Table, Text, Tracked, View
+from experiments.statistics.bounds import Estimate
+from experiments.statistics.effects import Effect
 from experiments.storage.record import Record, Warn, command_on, confirming_command
 from experiments.utils.nested import flatten
 from experiments.utils.text import count, number
@@ -42,7 +46,7 @@ class Tuning(Record):
         return _ranked(self.summary)[0]
 
     def figures(self) -> dict[str, Any]:
-        """Return the strength of every trial that raced, and each finalist's gap."""
+        """Return the strength of every trial that raced, each finalist's gap, and the effects."""
         is_old = self.summary.get("outdated")
         names = [name for name in _ESTIMATES if not (is_old and name.endswith(BOUNDS))]
         return {
@@ -50,6 +54,10 @@ class Tuning(Record):
             for trial in self.summary["trials"]
             for name in names
             if name in trial
+        } | {
+            f"{each['setting']} {name}": each[name]
+            for each in self.summary.get("effects", ())
+            for name in ("effect", "lower", "upper")
         }
 
     def json_lines(self) -> list[Row]:
@@ -65,10 +73,12 @@ class Tuning(Record):
             name=summary["name"],
             about=[_effort(summary)],
             rows=list(map(_row, trials)),
-            tables=[_finalists_table(summary)],
+            effect_rows=[each.row() for each in _effects(summary)],
+            tables=[_finalists_table(summary), *_effects_tables(summary)],
             conclusion=[
                 Text(f"The winner is {_words(summary['best'])}", id="best"),
                 Text(_outcome(summary), id="conclusion"),
+                *_what_mattered(summary),
                 *old_bounds([self]),
                 Text(f"The command below plays it against the {rival}.", "note"),
             ],
@@ -86,7 +96,7 @@ class Tuning(Record):
     def _tracked(self) -> Tracked:
         summary, figures = self.summary, self.summary["tune"]
         whole = tracked(self, self.config, "tuning", (self.folder.name, summary["started"]))
-        tuned = tuple(f"{key}." for key in summary["best"])  # whose values here did not win
+        tuned = tuple(f"{key}." for key in _tuned(summary))  # whose values here did not win
         params = {key: x for key, x in whole.params.items() if not f"{key}.".startswith(tuned)}
         best = flatten(summary["best"], "best.")
         leading = {"answer/strength": figures["strength"]}
@@ -97,6 +107,7 @@ class Tuning(Record):
             params=params | best,
             varied=list(best),
             metrics=leading | flatten(figures, "tune/"),
+            files=partial(effect_files, self),
             leading=[*leading, "tune/trials"],
         )
 
@@ -196,20 +207,64 @@ def _outcome(summary: Summary) -> str:
     return f"{found} The untuned settings are {first['fate']}."
 
 
+def _tuned(summary: Summary) -> dict[str, str]:
+    """Return each tuned setting with its short name. A trial has only those of its choices."""
+    keys = (key for trial in summary["trials"] for key in trial["settings"])
+    return {key: key.removeprefix("candidate.") for key in keys}
+
+
+def _effects(summary: Summary) -> list[Effect]:
+    return [
+        Effect((each["setting"],), (each["level"],), (each["against"],), estimate, each["units"])
+        for each in summary.get("effects", ())
+        if not each["fault"]
+        for estimate in [Estimate(each["effect"], lower=each["lower"], upper=each["upper"])]
+    ]
+
+
+def _effects_tables(summary: Summary) -> Iterator[Table]:
+    if not (effects := _effects(summary)):
+        return
+    table = effects_table(effects, _points(summary), _tuned(summary))
+    costs = (each["ms_per_move"] for each in summary["effects"] if not each["fault"])
+    rows = [
+        [*row[:-1], f"{cost:.3g}", row[-1]] for row, cost in zip(table.rows, costs, strict=True)
+    ]
+    notes = [
+        f"An effect is the {_points(summary)} that the winner would lose if that one setting went "
+        f"from its level to the other value, on {count(effects[0].units, summary['unit'])}. "
+        "The cost is that of the winner so changed.",
+        "The bounds hold together at 95%, whichever finalist had won. An effect is shown if they "
+        f"leave out 0, and has none if too few {summary['unit']}s differ.",
+    ]
+    headers = [*table.headers[:-1], "ms a move", ""]
+    yield table._replace(headers=headers, rows=rows, notes=notes)
+
+
+def _what_mattered(summary: Summary) -> Iterator[Text]:
+    if effects := _effects(summary):
+        shown = ", ".join(each.settings[0] for each in effects if each.is_shown)
+        found = f"Shown to matter to the winner: {shown}." if shown else None
+        yield Text(found or "No single setting was shown to matter to the winner.", id="mattered")
+    for each in (each for each in summary.get("effects", ()) if each["fault"]):
+        change = f"{each['setting']}={each['against']}"
+        yield Text(f"The winner cannot take {change} alone: {each['fault']}.", "note")
+
+
 def _finalists_table(summary: Summary) -> Table:
+    tuned = _tuned(summary)
     rows = [
         [
             str(trial["number"]) + " (untuned)" * trial["untuned"],
             "winner" if trial["fate"] == "winner" else with_bounds(trial, "gap"),
             number(trial["units"]),
             f"{trial['ms_per_move']:.3g}" + " (over)" * (trial["fate"] == "too costly"),
-            *map(str, trial["settings"].values()),
+            *(str(trial["settings"].get(key, "-")) for key in tuned),
         ]
         for trial in _ranked(summary)
         if "gap" in trial
     ]
-    settings = (key.removeprefix("candidate.") for key in summary["best"])
-    headers = ["trial", "gap to winner", f"{summary['unit']}s", "ms a move", *settings]
+    headers = ["trial", "gap to winner", f"{summary['unit']}s", "ms a move", *tuned.values()]
     note = (
         f"The finalists. Gaps are in {_points(summary)}. They are paired, and their one-sided 95% "
         "bounds hold all at once."
@@ -219,9 +274,13 @@ def _finalists_table(summary: Summary) -> Table:
 
 def _sections(summary: Summary) -> Iterator[Section]:
     drawn = [trial for trial in reversed(_ranked(summary)) if "strength" in trial]  # best on top
+    for table in _effects_tables(summary):
+        forest = effects_chart(_effects(summary), _points(summary), _tuned(summary))
+        yield Section("Which settings mattered", [table, forest])
     yield Section("The trials", [_cost_chart(summary, drawn)])
     note = Text("The other settings vary too, and later trials crowd around the best ones.", "note")
-    charts = (_setting_chart(summary, drawn, key) for key in summary["best"])
+    having = {key: [each for each in drawn if key in each["settings"]] for key in _tuned(summary)}
+    charts = (_setting_chart(summary, trials, key) for key, trials in having.items() if trials)
     yield Section("Strength against each setting", [note, *charts])
 
 

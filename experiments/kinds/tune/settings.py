@@ -2,35 +2,45 @@
 
 import random
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from drop7.errors import SettingError, check_choice, check_finite, check_whole
 from experiments.config.load import Job, Request
+from experiments.config.merge import NoSuchSetting
 from experiments.config.models import models_beside
-from experiments.config.notation import brief, with_paths
-from experiments.config.sources import Sources
+from experiments.config.notation import brief, setting_names, with_paths
+from experiments.config.sources import Sources, refuse_unowned, without_lacking
 from experiments.kinds.audit.settings import (
     UNUSED_BY_JUDGE,
     AuditConfig,
     check_unused,
     load_request,
+    models_in,
     with_baseline,
     with_judge,
 )
 from experiments.kinds.tune.space import Dimension, Draws, listing, read_dimension
+from policies import PolicySettings
 
 MAX_BUDGET = 10**9  # seconds
 _DURATION = re.compile(r"(\d+\.?\d*|\.\d+) *([smh]?)")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 _TRIES = 50  # random points, of which one must be a valid policy
+_OWN_GAMES = {
+    f"audit.{name}": "a tuning takes all the moves of its own games"
+    for name in ("run", "arm", "table", "last")
+}
 _UNUSED = {
-    "audit": UNUSED_BY_JUDGE | {"audit.scope": "a tuning judges only the columns that are chosen"},
-    "games": {
+    "audit": _OWN_GAMES
+    | UNUSED_BY_JUDGE
+    | {"audit.scope": "a tuning judges only the columns that are chosen"},
+    "games": _OWN_GAMES
+    | {
         f"audit.{name}": "tune.by=games judges no decisions"
         for name in ("positions", "judge", "scope")
     },
@@ -79,6 +89,7 @@ class TuneSettings:
 class TuneConfig(AuditConfig):
     """Every setting of one trial."""
 
+    candidate: PolicySettings
     tune: TuneSettings
 
 
@@ -93,21 +104,56 @@ class Space:
 
     fixed: Request
     dimensions: dict[str, Dimension]
+    _lacking: dict[object, dict[str, NoSuchSetting]] = field(default_factory=dict, init=False)
 
     def values(self, draws: Draws) -> dict[str, Any]:
-        """Return each tuned setting's value at these `draws`."""
+        """Return each tuned setting's value at these `draws`, unless their choices lack it."""
         if draws:
-            return {key: each.value(draws[key]) for key, each in self.dimensions.items()}
+            own = (key for key in self.dimensions if key not in self.lacking(draws))
+            return {key: self.dimensions[key].value(draws[key]) for key in own if key in draws}
         [untuned] = self.load({}).variants
         settings = with_paths(untuned.config, untuned.resolved)
         return {key: _value_of(key, settings) for key in self.dimensions}
 
     def load(self, draws: Draws) -> Job[TuneConfig]:
-        """Return the job of one variant at these `draws`, or raise `SettingError`."""
-        # As a sweep of one point, which replaces the user's, and whose values may be objects.
-        point = {key: [value] for key, value in self.values(draws).items()} if draws else {}
-        request = replace(self.fixed, settings={**self.fixed.settings, "sweep": point})
-        return load_request(request, TuneConfig, "tune")
+        """Return the job of one variant at these `draws`, or raise `SettingError`.
+
+        A setting without a draw keeps its untuned value.
+        """
+        return self._fit(draws)[0]
+
+    def lacking(self, draws: Draws) -> dict[str, NoSuchSetting]:
+        """Return the settings that the choices at these `draws` lack, each with its error."""
+        names = tuple(f"{'.'.join(setting_names(key))}." for key in self.dimensions)
+        if not any(key.startswith(names) for key in (*self._fixed_keys, *self.dimensions)):
+            return {}
+        if (point := tuple(draws.items())) not in self._lacking:
+            self._lacking[point] = {}
+            with suppress(SettingError):
+                self._lacking[point] = self._fit(draws)[1]
+        return self._lacking[point]
+
+    @cached_property
+    def _fixed_keys(self) -> list[str]:
+        return [read_dimension(word)[0] for word in self.fixed.overrides]
+
+    def _fit(self, draws: Draws) -> tuple[Job[TuneConfig], dict[str, NoSuchSetting]]:
+        def load(left_out: Collection[str]) -> Job[TuneConfig]:
+            words = zip(self._fixed_keys, self.fixed.overrides, strict=True)
+            # As a sweep of one point, which replaces the user's, and whose values may be objects.
+            point = {
+                key: [each.value(draws[key])]
+                for key, each in self.dimensions.items()
+                if key in draws and key not in left_out
+            }
+            request = replace(
+                self.fixed,
+                overrides=[word for key, word in words if key not in left_out],
+                settings={**self.fixed.settings, "sweep": point},
+            )
+            return load_request(request, TuneConfig, "tune")
+
+        return without_lacking(load, [*self._fixed_keys, *draws], self.dimensions)
 
     @cached_property
     def untuned(self) -> Draws | None:
@@ -136,37 +182,41 @@ class Space:
         while a clash of two values only fails that trial.
         """
         points = [
-            self.valid_draws({key: draw})
+            self.valid_draws(key, draw)
             for key, each in self.dimensions.items()
             for draw in ((each.low, each.high) if each.is_ordered else range(len(each.choices)))
         ]
+        refuse_unowned([*map(self.lacking, points)])
         distinct = {tuple(draws.values()): draws for draws in points}
         return [self.load(draws).common for draws in distinct.values()]
 
     def copies(self, key: str) -> list[str]:
         """List what a saved config calls each of the files that the setting `key` may name."""
         choices = self.dimensions[key].choices if key in self.dimensions else ()
-        points = [self.valid_draws({key: at}) for at in range(len(choices))] or [self.valid_draws()]
+        points = [self.valid_draws(key, at) for at in [*range(len(choices))] or [None]]
         return [brief(_value_of(key, self.load(each).variants[0].resolved)) for each in points]
 
-    def valid_draws(self, given: Mapping[str, float] = {}) -> Draws:
-        """Find a valid point that has the `given` draws, or raise the first fault that was met."""
-        chance = random.Random(0)
+    def valid_draws(self, having: str = "", draw: float | None = None) -> Draws:
+        """Find a valid point `having` some setting, at this `draw` if any; or raise a fault."""
+        chance, given = random.Random(0), {} if draw is None else {having: draw}
         faults: dict[tuple[float, ...], SettingError] = {}
         for attempt in range(_TRIES):
             spread = self.dimensions.items()
-            draws = {key: x.at(chance.random() if attempt else 0) for key, x in spread} | {**given}
+            draws = {key: x.at(chance.random() if attempt else 0) for key, x in spread} | given
             if (point := tuple(draws.values())) in faults:
                 continue
             try:
-                self.load(draws)
+                if having in (lacking := self._fit(draws)[1]):
+                    raise lacking[having]
             except SettingError as fault:
                 if not fault.setting.startswith("candidate"):  # then no other point mends it
                     raise
                 faults[point] = fault
             else:
                 return draws
-        raise next(iter(faults.values()))
+        # A choice that has the setting says more of what is wrong than one that lacks it.
+        others = (each for each in faults.values() if not isinstance(each, NoSuchSetting))
+        raise next(others, max(faults.values(), key=lambda fault: len(fault.setting)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -203,7 +253,7 @@ def load_tuning(request: Request) -> TuningJob:
 
     job = space.load(space.valid_draws() if space.untuned is None else {})
     job = check_unused(job, space.fixed, _UNUSED[job.common.tune.by], "tune")
-    variant = with_judge(with_baseline(job.variants[0]), [*job.common.arms.values(), *candidates])
+    variant = with_judge(with_baseline(job.variants[0]), models_in([job.common.arms, candidates]))
     # Naming a policy resets its settings, so those that are fixed beneath a tuned name go along.
     within = tuple(f"{key}." for key in space.dimensions)
     texts = {key: each.text for key, each in listed.items()} | {

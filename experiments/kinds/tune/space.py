@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -110,6 +110,7 @@ class Proposer:
 
     Args:
         dimensions: Where it searches.
+        lacking: Gives the settings that do not apply at a point.
         seed: The seed of its sampler.
         earlier: The trials that it did not propose, each with its score if it has one.
     """
@@ -117,6 +118,7 @@ class Proposer:
     def __init__(
         self,
         dimensions: Mapping[str, Dimension],
+        lacking: Callable[[Draws], Collection[str]],
         seed: int,
         earlier: Iterable[tuple[Draws, float | None]],
     ) -> None:
@@ -124,6 +126,7 @@ class Proposer:
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._dimensions, earlier = dimensions, [each for each in earlier if each[0]]
+        self._lacking = lacking
         self._distributions = {key: _distribution(x) for key, x in dimensions.items()}
         self._random = optuna.samplers.RandomSampler(seed + len(earlier))
         with warnings.catch_warnings():
@@ -135,7 +138,7 @@ class Proposer:
                 seed=seed + len(earlier),
             )
         self._study = optuna.create_study(direction="maximize")
-        self._asked: dict[tuple[float, ...], optuna.Trial | None] = {}  # None if it is another's
+        self._asked: dict[object, optuna.Trial | None] = {}  # by point; None if it is another's
         for draws, score in earlier:
             self._asked[self._point(draws)] = None
             if score is not None:
@@ -166,10 +169,11 @@ class Proposer:
             known = create_trial(params=draws, distributions=self._distributions, value=score)
             self._study.add_trial(known)
 
-    def _point(self, draws: Draws) -> tuple[float, ...]:
-        """Draws that round to the same values are one point."""
-        spread = self._dimensions.items()
-        return tuple(draws[key] if x.choices else x.value(draws[key]) for key, x in spread)
+    def _point(self, draws: Draws) -> tuple[tuple[str, float], ...]:
+        """Draws that give the same values to the settings that apply are one point."""
+        lacking = self._lacking(draws)
+        own = ((key, each) for key, each in self._dimensions.items() if key not in lacking)
+        return tuple((key, draws[key] if x.choices else x.value(draws[key])) for key, x in own)
 
 
 def _distribution(dimension: Dimension) -> Any:

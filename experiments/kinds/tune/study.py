@@ -4,7 +4,7 @@ The *search* has generations. In each, Optuna proposes a few trials, the costly 
 after a few moves, and the others race the leader. In the *final*, the best trials race on other
 units, where their luck so far is no help, and are halved until one is left. The untuned
 settings race from the first generation to the last round, and win unless they are clearly beaten.
-Every comparison is of means.
+The *ablation* then changes each of the winner's settings alone. Every comparison is of means.
 """
 
 import os
@@ -17,10 +17,10 @@ from experiments.kinds.audit.queries import ColumnQuery
 from experiments.kinds.tune.measures import Measure
 from experiments.kinds.tune.settings import Space, TuneSettings
 from experiments.kinds.tune.space import Proposer
-from experiments.kinds.tune.trials import Standings, State, Trial
+from experiments.kinds.tune.trials import Ablation, Standings, State, Trial
 
 GENERATION, FINALISTS, MAX_TRIALS = 8, 8, 2000
-SEARCH_SHARE, GENERATION_SHARE = 0.6, 0.025  # of the budget
+SEARCH_SHARE, GENERATION_SHARE, ABLATION_SHARE = 0.6, 0.025, 0.1  # of the budget
 _ERRORS, _VETERAN_ERRORS = 2, 3  # a trial drops out when it is so many standard errors behind
 _SCREENS = (2, 16)  # positions on which a new trial's cost is tried
 _OVERHEAD_MS = 20  # of a policy's first few batches, however small they are
@@ -41,10 +41,13 @@ class Study(Standings):
     ) -> None:
         super().__init__(state, measure, build)
         self._save, self._budget, self._limit = save, settings.seconds, settings.max_ms_per_move
+        self._space = space
+        # With one setting, the ablation is a trial that the final has already valued, as a rule.
+        self._final_ends = self._budget * (1 - ABLATION_SHARE * (len(space.dimensions) > 1))
         if not state.trials and space.untuned is not None:
             state.trials.append(Trial(1, space.untuned, untuned=True))
         earlier = ((trial.draws, trial.score) for trial in state.trials)
-        self._proposer = Proposer(space.dimensions, settings.seed, earlier)
+        self._proposer = Proposer(space.dimensions, space.lacking, settings.seed, earlier)
         self._began, self._counted = (thread_time(), _own_seconds()), 0.0
 
     def run(self) -> Trial | None:
@@ -64,6 +67,50 @@ class Study(Standings):
         while state.leader and not state.having("winner"):
             self._final()
         return next(iter(state.having("winner")), None)
+
+    def ablate(self, winner: Trial) -> list[Ablation]:
+        """Value the `winner` with each of its settings changed alone, on the final's units."""
+        state, measure = self._state, self._measure
+        found: list[Ablation] = []
+        for key in self._space.values(winner.draws):
+            if other := self._other_for(key, winner):
+                # Untuned settings that lie outside the space have no draws.
+                draws = {name: draw for name, draw in winner.draws.items() if name != key}
+                taken = {key, *self._space.lacking(winner.draws)}  # another choice may have more
+                draws |= {name: draw for name, draw in other.draws.items() if name in taken}
+                found.append(Ablation(key, other, Trial(len(state.trials) + len(found) + 1, draws)))
+        until = min(self._budget, state.spent + ABLATION_SHARE * self._budget)
+        valid, units = self._valid([each.trial for each in found]), 0
+        more = min(measure.first, measure.most)
+        while valid and more > units // 16:
+            units += more
+            [own] = measure.measure([self._policy(winner)], units)
+            self._value(valid, units)
+            rate = sum(self._measured[trial.number].unit_seconds for trial in valid) + 1e-9
+            rate += own.unit_seconds * (2 * units > winner.units)
+            more = min(units, measure.most - units, int((until - state.spent) / rate))
+        return found
+
+    def _other_for(self, key: str, winner: Trial) -> Trial | None:
+        """Pick the trial whose value of a setting is set against the `winner`'s.
+
+        It is the untuned one if that differs. Otherwise it is the one with the furthest number, or
+        the best with another choice, among those that raced within the limit.
+        """
+        own, dimension = self._space.values(winner.draws)[key], self._space.dimensions[key]
+        others = [
+            trial
+            for trial in self._state.trials
+            if trial.fate == "raced" or (trial.untuned and trial.fate == "too costly")
+            if self._space.values(trial.draws).get(key, own) != own
+        ]
+
+        def merit(trial: Trial) -> tuple[bool, float]:
+            if dimension.is_ordered and type(own) in (int, float) and not trial.untuned:
+                return False, abs(dimension.value(trial.draws[key]) - own)
+            return trial.untuned, trial.score or 0
+
+        return max(others, key=merit, default=None)
 
     @property
     def _untuned(self) -> Trial | None:
@@ -110,15 +157,18 @@ class Study(Standings):
         self._depose_if_costly()
         self._step_done()
 
-    def _screen(self, trials: list[Trial]) -> list[Trial]:
-        """Return the valid `trials` that are not plainly too costly."""
-        left = []
+    def _valid(self, trials: list[Trial]) -> list[Trial]:
+        """Return the `trials` whose policies can be built, and mark the others."""
         for trial in trials:
             try:
                 self._policy(trial)
-                left.append(trial)
             except SettingError as fault:
                 trial.fate, trial.fault, trial.score = "invalid", str(fault), _INVALID
+        return [trial for trial in trials if not trial.fault]
+
+    def _screen(self, trials: list[Trial]) -> list[Trial]:
+        """Return the valid `trials` that are not plainly too costly."""
+        left = self._valid(trials)
         # A trial must also be able to race within the budget, unless there is no cheaper one
         # or it is the untuned one.
         fits = 1000 * self._budget / 4 / (self._measure.least * self._measure.moves_a_unit)
@@ -158,7 +208,8 @@ class Study(Standings):
             for trial in filter(None, (self._leader, self._untuned)):
                 trial.enter_final()
         finalists = state.having("finalist")
-        until = state.spent + (self._budget - state.spent) / max(1, ceil(log2(len(finalists))))
+        rounds = max(1, ceil(log2(len(finalists))))
+        until = state.spent + (self._final_ends - state.spent) / rounds
         left = self._race(finalists, min(trial.units for trial in finalists), until)
         left = [*filter(self._is_affordable, left)]
         kept, untuned = left[: ceil(len(finalists) / 2)], self._untuned

@@ -1,8 +1,8 @@
 """The trials of a tuning: what is known of each, and how strong it is estimated to be."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from experiments.kinds.audit.queries import ColumnQuery
 from experiments.kinds.tune.measures import Measure, Measured
@@ -47,6 +47,14 @@ class Trial:
         self.fate = "finalist"
         if self.search_units is None:
             self.search_units, self.units = self.units, 0
+
+
+class Ablation(NamedTuple):
+    """The winner with one `setting` as an `other` trial has it, as a `trial` of its own."""
+
+    setting: str
+    other: Trial
+    trial: Trial
 
 
 @dataclass
@@ -95,13 +103,28 @@ class Standings:
             level = self.figures(state.trials[state.search_leader - 1])["strength"]
             return {"strength": level + trial.score}
         # The winner was picked for looking good, so the bounds allow for every finalist.
-        finalists = sum(each.search_units is not None for each in state.trials)
-        mean = self._measure.mean(self._measured_of(winner).values, finalists)
-        gap = self._gap(trial, winner, comparisons=ordered_pairs(finalists))
+        mean = self._measure.mean(self._measured_of(winner).values, self._finalists)
+        gap = self._gap(trial, winner, comparisons=ordered_pairs(self._finalists))
         bounds = {"gap_lower": gap.lower, "gap_upper": gap.upper}
         if trial is winner:
             bounds = {"strength_lower": mean.lower, "strength_upper": mean.upper}
         return {"strength": mean.mean + gap.mean, "gap": gap.mean, **bounds}
+
+    def effects(self, winner: Trial, ablated: Sequence[Trial]) -> list[dict[str, float | None]]:
+        """Estimate how far the `winner` is ahead of each of its `ablated` forms, with joint bounds.
+
+        It was picked on these very units, so the bounds allow for any finalist's having won.
+        """
+        measure, found = self._measure, []
+        for trial in ablated:
+            figures: Sequence[float | None] = None, None, None
+            if trial.units:
+                [own] = measure.measure([self._policy(winner)], trial.units)
+                gaps = measure.gaps(own, self._measured_of(trial), trial.units)
+                mean, _, *bounds = measure.mean(gaps, 2 * len(ablated) * self._finalists)
+                figures = mean, *bounds
+            found.append(dict(zip(("effect", "lower", "upper"), figures, strict=True)))
+        return found
 
     def value_again(self, saved: Mapping[int, float]) -> None:
         """Value the trials of a finished study on the units that they had, for `figures`.
@@ -130,6 +153,10 @@ class Standings:
     @property
     def _leader(self) -> Trial | None:
         return self._state.trials[self._state.leader - 1] if self._state.leader else None
+
+    @property
+    def _finalists(self) -> int:
+        return sum(each.search_units is not None for each in self._state.trials)
 
     def _turn_round(self) -> None:
         self._measure.turn_round()

@@ -214,7 +214,7 @@ def test_an_override_pins_an_axis_of_a_file():
     ("words", "settings", "message"),
     [
         (["candidate.depth=1,9"], {}, "candidate.depth: must be"),
-        (["candidate=fair,centre", "candidate.depth=1"], {}, "not a setting of policy centre"),
+        (["candidate=random,centre", "candidate.depth=1"], {}, "not a setting of policy random"),
         (["candidate.depth=glob(*)"], {}, "list the values"),
         (["workers=1,2"], {}, "cannot be swept"),
         (["seeds.start=range(0,4000000000)"], {}, "over the limit"),

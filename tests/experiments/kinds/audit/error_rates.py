@@ -11,7 +11,8 @@ from scipy import stats
 
 from experiments.config.load import Request
 from experiments.kinds.audit import figures
-from experiments.kinds.audit.laboratory import Judged, Laboratory, Sample, chosen, columns_of
+from experiments.kinds.audit.laboratory import Judged, Laboratory, chosen, columns_of
+from experiments.kinds.audit.positions import Sample
 from experiments.kinds.audit.queries import ColumnQuery
 from experiments.kinds.audit.settings import load_audit
 from experiments.playing.observer import Observer
@@ -55,7 +56,7 @@ def audits(seeds, gains, positions, trials):
         within = chance.choice(GAMES, positions, p=lengths[games] / lengths[games].sum())
         rows = order[starts[games[within]] + chance.integers(lengths[games[within]])]
         values = np.column_stack([np.zeros(positions), *gains[:, rows]])  # column 0 is the base's
-        sample, judged = Sample(rows, within, rows), Judged(values[:, :, None], 0)
+        sample, judged = Sample(rows, within, *[rows] * 4), Judged(values[:, :, None], 0)
         base = np.zeros(positions, int)
         yield [
             figures.Decisions(sample, np.full((positions, 1), column), base, judged, False, None)

@@ -177,7 +177,7 @@ def test_the_page_is_readable_and_its_commands_explain_the_decisions(audit, comm
     page = open_page(Path(sweep[0]["audit_dir"], "report.html"))
     check_readable(page, 390)
     assert page.inner_text("h1") == "<b>x</b>"
-    assert page.locator("svg").count() == 3
+    assert page.locator("svg").count() == 7
     decisions = [decision for each in sweep for decision in each["worst"]]
     assert decisions
     commands = {each[key] for each in decisions for key in ("command", "candidate_command")}

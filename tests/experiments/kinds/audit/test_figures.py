@@ -9,7 +9,8 @@ from scipy import stats
 from drop7 import Position, Positions
 from experiments.config.load import Request
 from experiments.kinds.audit import figures
-from experiments.kinds.audit.laboratory import Judged, Sample
+from experiments.kinds.audit.laboratory import Judged
+from experiments.kinds.audit.positions import Sample
 from experiments.kinds.audit.queries import JudgeQuery
 from experiments.kinds.audit.settings import load_audit
 from experiments.statistics.bounds import clustered_mean
@@ -95,7 +96,7 @@ def simulated(truth, noise, choices, confidence=None):
     """Decisions over a baseline of column 0, before a judge with this `noise` in each half."""
     count = len(truth)
     halves = truth[:, :, None] + np.random.default_rng(1).normal(0, noise, (count, 7, 2))
-    sample = Sample(np.zeros((count, 4), np.uint64), np.arange(count), np.ones(count))
+    sample = Sample(np.zeros((count, 4), np.uint64), np.arange(count), *np.ones((4, count)))
     base = np.zeros(count, int)
     return figures.figures_of(
         figures.Decisions(sample, choices, base, Judged(halves, 0), True, confidence)

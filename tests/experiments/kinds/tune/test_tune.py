@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from experiments import records, run_tuning
+from experiments import records, run_audit, run_tuning
 from experiments.config.load import Request
 from experiments.kinds.tune import kind, settings
 from experiments.kinds.tune.record import Tuning
@@ -45,7 +45,7 @@ def test_a_tuning_finds_the_better_setting_and_its_command_confirms_it(command, 
 
     page = open_page(Path(found["tune_dir"], "report.html"))
     check_readable(page, 390)
-    assert page.locator("svg").first.locator("circle").count() == 3
+    assert [page.locator("svg").nth(at).locator("circle").count() for at in (0, 1)] == [2, 3]
     best = Path(found["tune_dir"], "best.yaml")
     assert page.inner_text("#confirm") == found["confirm"]
     assert best.read_text().splitlines()[0].endswith(found["confirm"])
@@ -58,6 +58,33 @@ def test_a_tuning_finds_the_better_setting_and_its_command_confirms_it(command, 
     again = command("tune", best.with_name("config.yaml"), *SMALL[4:6], "reuse=false", "--json")
     assert again.summaries[0]["best"] == found["best"]
     assert again.summaries[0]["tune_dir"] != found["tune_dir"] and best.exists()
+
+
+@pytest.mark.slow
+def test_a_setting_may_belong_to_one_choice_and_its_effect_is_an_audits_gain(command):
+    words = *SMALL[:6], "candidate.tapes=14"
+    tuning = run_tuning(*words, "candidate=centre,rollout", "candidate.horizon=1,2")
+    tried = sorted(tuple(each["settings"].values()) for each in tuning.summary["trials"])
+    assert tried == [("centre",), ("rollout", 1), ("rollout", 2)]
+    effects = tuning.effects().set_index("setting")
+    assert list(effects["against"]) == ["centre", 1] and list(effects["level"]) == ["rollout", 2]
+    rival = "baseline=rollout", "baseline.tapes=14", "baseline.horizon=1", "audit.scope=switches"
+    audit = run_audit(*words, "candidate.horizon=2", *rival, "seeds.start=0x23000000")
+    assert effects["effect"]["candidate.horizon"] == pytest.approx(audit.table()["gain"][0])
+    assert "effects" in tuning.view().charts() and reproduces(tuning)
+    saved = settings.load_tuning(Request(tuning.folder / "config.yaml")).space
+    assert {getattr(each.candidate, "tapes", None) for each in saved.landmarks} == {None, 14}
+
+
+@pytest.mark.slow
+def test_the_untuned_value_is_set_against_the_winners_even_outside_the_space(command):
+    Path("start.yaml").write_text("candidate.switch.threshold: 1000000")
+    space = "candidate.switch.threshold=1,2", "candidate.trigger=0,1"  # every board is that high
+    words = *SMALL, "seeds.games=16", "audit.positions=400", "--json"
+    [found] = command("tune", "start.yaml", *space, *words).summaries
+    threshold, trigger = found["effects"]
+    assert threshold["against"] == 10**6 and threshold["effect"] > 500
+    assert trigger["effect"] == 0
 
 
 @pytest.mark.slow
@@ -232,6 +259,10 @@ def test_a_space_is_in_hydras_grammar(text, ends, log):
         (["candidate.band=tag(log,interval(0,9))"], "only above 0"),
         (["candidate.band=interval(0"], "cannot be tuned over"),
         (["candidate.taps=7,14"], "did you mean candidate.tapes"),
+        (["candidate=centre,random", "candidate.horizon=1,2"], "candidate.horizon: is not a"),
+        (["candidate=centre,random", "candidate.horizon=1"], "candidate.horizon: is not a"),
+        (["candidate=centre,rollout", "candidate.horizon=0,1"], "candidate.horizon: must be"),
+        ([*SPACE, "audit.last=5"], "audit.last: would have no effect"),
         (["audit.positions=7,14"], "only the candidate and its settings"),
         ([*SPACE, "tune.budget=soon"], "tune.budget: must be CPU seconds"),
         ([*SPACE, "tune.max_ms_per_move=0"], "must be above 0"),
