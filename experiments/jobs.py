@@ -85,12 +85,13 @@ def execute(
     Every record gets its page, and goes to the `observer`, to MLflow and to `each`.
     """
     whole: list[Record] = []
+    tracker = tracker_for(job.site, observer.warn)  # while relative paths mean what was typed
     with ExitStack() as stack:
         stack.enter_context(observer)
         workspace = stack.enter_context(Workspace(job.site, observer))
         try:
             records = kind.work(job, workspace)
-            tracker = stack.enter_context(tracker_for(job.site, observer.warn))
+            stack.enter_context(tracker)
             for record in records:
                 _write_page(record, observer)
                 view = record.view()

@@ -142,7 +142,8 @@ def load_job(
     name = sources.name or ("sweep" if sources.axes else None)
     found = sources.variants(partial(_variant, schema, sources.resolver, name))
     configs = [variant.config for variant in found.variants]
-    admit(configs, found.saved, () if command == "tune" else overrides)  # whose space makes some
+    typed = () if command == "tune" else overrides  # whose space makes some
+    site = Site.of(configs[0], admit(configs, found.saved, typed))
     names = {variant.resolved["name"] for variant in found.variants}
     name = names.pop() if len(names) == 1 else name
     # One choice for a whole sweep, so that its variants' shared baseline has the same scores.
@@ -154,7 +155,7 @@ def load_job(
         found.warnings,
         found.saved,
         name=name or "sweep",
-        site=Site.of(configs[0]),
+        site=site,
     )
 
 
@@ -174,9 +175,10 @@ def load_settings(request: Request, schema: type[C], command: str) -> Job[C]:
         return Variant(config, kept, swept_values(resolved, point))
 
     found = sources.variants(variant)
-    admit([each.config for each in found.variants], found.saved, request.overrides)
+    folder = admit([each.config for each in found.variants], found.saved, request.overrides)
     first: Any = found.variants[0].config
-    return Job(**vars(found), name=first.name or sources.name or command, site=Site.of(first))
+    name = first.name or sources.name or command
+    return Job(**vars(found), name=name, site=Site.of(first, folder))
 
 
 def policy_label(written: Mapping[str, Any]) -> str:

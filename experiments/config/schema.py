@@ -225,6 +225,7 @@ class Site:
         backend: This machine, or a cluster.
         reuse: Whether what is stored may stand in for new work.
         tracking: Whether and where results are logged to MLflow.
+        working_folder: Where a pack has the files that its code reads, if it has any.
     """
 
     results_dir: Path
@@ -232,9 +233,10 @@ class Site:
     backend: Backend
     reuse: bool
     tracking: Tracking
+    working_folder: Path | None = None
 
     @classmethod
-    def of(cls, config: Any) -> Site:
+    def of(cls, config: Any, working_folder: Path | None = None) -> Site:
         """Return the site that a job's settings name. Some kinds have no `backend` or `reuse`."""
         if config.workers is not None:
             check_whole("workers", config.workers, 1, MAX_WORKERS)
@@ -242,7 +244,8 @@ class Site:
             raise SettingError("results_dir", "must not be empty")
         backend = getattr(config, "backend", Backend("local", None, 1))
         reuse = getattr(config, "reuse", True)
-        return cls(Path(config.results_dir), config.workers, backend, reuse, config.tracking)
+        results_dir = Path(config.results_dir)
+        return cls(results_dir, config.workers, backend, reuse, config.tracking, working_folder)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from functools import cache, cached_property, partial
 from time import thread_time
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
@@ -78,6 +78,8 @@ class Workspace:
         self._luck: dict[tuple[Any, ...], Terms] = {}
 
     def __enter__(self) -> Self:
+        if self.site.working_folder:
+            self._closing.enter_context(chdir(self.site.working_folder))
         self._closing.enter_context(keep_workers())
         return self
 

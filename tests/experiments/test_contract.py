@@ -142,11 +142,36 @@ def test_pythons_figures_are_those_that_are_printed_and_logged(life):
     assert any(f"{first:,.{decimals}f}" in life.printed for decimals in range(4))
 
 
-def test_it_reproduces_although_it_was_killed(copied, command):
-    assert experiments.reproduce(copied, *WHERE).matches
+def test_it_reproduces_although_it_was_killed_and_again_from_a_pack(copied, command):
     _, *words = shlex.split(copied.view().reproduce)
     done = command(*words, *WHERE)
     assert done.status == 0 and "reproduced" in done.out
+    experiments.pack(copied, "sent.zip")
+    shutil.rmtree("results")
+    assert experiments.reproduce("sent.zip", *WHERE).matches
+
+
+def run_id(life):
+    place = f"{life.record.PLACE}/{life.record.folder.name}"
+    [(found,)] = in_mlflow(life, f"SELECT run_uuid FROM tags WHERE value = '{place}'")
+    return found
+
+
+def test_its_run_in_mlflow_names_it_and_has_its_files(life):
+    artifacts = life.home / "results/mlartifacts" / run_id(life) / "artifacts"
+    assert {file.name for file in artifacts.iterdir()} >= set(life.record.file_names())
+
+
+@pytest.mark.parametrize("life", ["run"], indirect=True)  # since MLflow takes seconds to load
+def test_a_colleague_fetches_it_by_that_runs_id(life, command, monkeypatch):
+    word = f"runs:/{run_id(life)}"
+    for wrong, cause in ((word, "there is no"), (word[:-1], "32 digits")):
+        refused = command("compare", wrong)
+        assert refused.status == 2 and cause in refused.err
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{life.home}/results/mlflow.db")
+    fetched = experiments.load_run(word)
+    assert fetched.folder.is_relative_to(Path.cwd() / "results/packs")
+    assert fetched.figures() == life.record.figures() and len(fetched.runs) == 2
 
 
 def test_its_confirming_command_judges_the_winner_on_fresh_seeds(copied, command):
