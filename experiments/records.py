@@ -14,6 +14,7 @@ from experiments import jobs
 from experiments.config.catalogue import names
 from experiments.config.load import Request
 from experiments.config.models import MANIFEST, models_beside, pack_around
+from experiments.config.trust import COPY
 from experiments.kinds import KINDS, kind_named
 from experiments.kinds.run.record import Run, Sweep
 from experiments.playing.observer import Observer
@@ -91,7 +92,8 @@ def locate_all(name: Named, results_dir: AnyPath, uri: str | None = None) -> lis
     path = Path(os.path.expanduser(word))  # noqa: PTH111 (this one never raises)
     if word.startswith(SCHEME):
         return [_fetched(word, results, uri)]
-    if word and is_pack(path) and not _saved_at(path.parent):  # a run's copy of code is no pack
+    is_code = COPY.fullmatch(path.name) and _saved_at(path.parent)  # which names its record
+    if word and is_pack(path) and not is_code:
         return _unpacked(path, results)
     if is_in_pack(path):
         return [locate(path.name, _unpacked(path.parent, results)[0].folder.parents[1])]
