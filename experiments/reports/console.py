@@ -15,6 +15,7 @@ _TONES = {
     "note": "dim",
     "caveat": "yellow",
 }
+_MOST_STYLED = 200  # rows of a table, since Rich takes a millisecond over each
 _PIPE_WIDTH = 200  # a file or a pipe has no edge to wrap at
 
 
@@ -49,7 +50,10 @@ def print_view(view: View, console: Console) -> None:
     is_apart = False  # from what went before, by an empty line
     for block in view.blocks():
         if isinstance(block, Table):
-            console.print(*[""] * (not is_apart), rich_table(block), sep="\n")
+            if len(block.rows) > _MOST_STYLED:
+                console.out(*[""] * (not is_apart), *block.lines(), sep="\n")
+            else:
+                console.print(*[""] * (not is_apart), rich_table(block), sep="\n")
             console.print(*map(printable, block.notes), "", sep="\n", style="dim")
         elif isinstance(block, Code):
             console.print(block.purpose, f"  {printable(block.text)}", sep="\n", soft_wrap=True)

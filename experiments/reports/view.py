@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from drop7.errors import SettingError
 from experiments.reports.chart import Chart
 from experiments.statistics.effects import COLUMNS
-from experiments.utils.text import suggest
+from experiments.utils.text import printable, suggest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +53,14 @@ class Table(NamedTuple):
     def tones(self) -> list[Tone]:
         """Return the tone of each row's last cell, which may be a verdict."""
         return [tone_of(row[-1]) for row in self.rows]
+
+    def lines(self) -> Iterator[str]:
+        """Yield its headers and its rows as plain text, in aligned columns."""
+        rows = [list(map(printable, row)) for row in (self.headers, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        pads = [str.ljust if index < self.labels else str.rjust for index in range(len(widths))]
+        for row in rows:
+            yield "  ".join(pad(cell, n) for pad, cell, n in zip(pads, row, widths, strict=True))
 
 
 class Text(NamedTuple):

@@ -157,12 +157,9 @@ def _fitting_description(view: View, notes: str) -> str:
 
 def _aligned(table: Table, most_rows: int | None) -> Iterator[str]:
     """Lay out a table as plain text. In a description, a Markdown table's cells run together."""
-    rows = [list(map(printable, row)) for row in (table.headers, *table.rows[:most_rows])]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    pads = [str.ljust if index < table.labels else str.rjust for index in range(len(widths))]
-    for row in rows:
-        yield "  ".join(pad(cell, n) for pad, cell, n in zip(pads, row, widths, strict=True))
-    if left_out := len(table.rows) + 1 - len(rows):
+    shown = table._replace(rows=table.rows[:most_rows])
+    yield from shown.lines()
+    if left_out := len(table.rows) - len(shown.rows):
         yield f"... and {left_out:,} more, in report.html"
 
 

@@ -157,9 +157,10 @@ def _of_sweep(view: View, sweep: "Sweep") -> View:
     ]
     if sizes := summary.get("grown_from"):
         about.append(f"It was grown from {' and '.join(f'{size:,}' for size in sizes)} seeds.")
-    if dropped := sum(row["dropped"] for row in view.rows):
-        played, planned = sum(row["games"] for row in view.rows), len(view.rows) * summary["games"]
-        about.append(f"It dropped {dropped:,}, so they played {played:,} of {planned:,} games.")
+    if dropped := sum(bool(row["dropped_at"]) for row in view.rows):
+        games = [row["games"] for row in view.rows]
+        played = f"{sum(games):,} of {len(games) * max(games):,} games"
+        about.append(f"It dropped {dropped:,} of them, so the candidates played {played}.")
     if not summary["finished"]:
         about.append(f"It is unfinished: {len(summary['runs']):,} of them have been played.")
     return replace(

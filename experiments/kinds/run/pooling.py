@@ -122,13 +122,23 @@ def pools_of(runs: Sequence["Run"]) -> list[Pool]:
 
 
 def looks_of(summary: Summary) -> int:
-    """Say into how many shares a run's error was cut, since its games decided where it stopped."""
-    return math.ceil(round((1 - CONFIDENCE) / (1 - summary["bounds"]["confidence"]), 3))
+    """Count the shares into which the error must be cut, if a run's games decided its length."""
+    shares = math.ceil(round((1 - CONFIDENCE) / (1 - summary["bounds"]["confidence"]), 3))
+    return max(shares, len(_elimination(summary).get("looks", ())))
+
+
+def dropped_at(summary: Summary) -> int | None:
+    """Return the games after which a run was dropped from its sweep, if it was."""
+    return _elimination(summary).get("dropped_at")
 
 
 def is_impure(summary: Summary) -> bool:
     """Whether a policy of a run does not repeat its games."""
     return any(each["kind"] == "impure" for each in summary["caveats"])
+
+
+def _elimination(summary: Summary) -> Summary:
+    return summary.get("elimination") or {}
 
 
 def _seeds(run: "Run") -> np.ndarray:

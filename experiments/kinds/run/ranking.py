@@ -12,7 +12,7 @@ from drop7.rules import Rules
 from experiments.gates.condition import Measure, bounded_by, parse_condition
 from experiments.gates.standard import standard_of, too_few_differ
 from experiments.gates.verdict import caveats_of
-from experiments.kinds.run.pooling import Pool, Summary, pools_of
+from experiments.kinds.run.pooling import Pool, Summary, dropped_at, pools_of
 from experiments.reports.view import Row
 from experiments.statistics.bounds import CONFIDENCE, Estimate, student_bounds
 from experiments.utils.nested import flatten
@@ -149,7 +149,7 @@ class Ranking:
             "upper": estimate and estimate.upper,
             "ms_per_move": summary["candidate"]["ms_per_move"],
             "verdict": summary["verdict"],
-            "dropped": "dropped" in summary,
+            "dropped_at": dropped_at(summary),
             "preregistered": summary["preregistered"],
             "caveats": " ".join(dict.fromkeys(each.kind for each in caveats_of(summary))),
         }
@@ -218,7 +218,7 @@ def _in_order(entries: list[RankedRun]) -> list[RankedRun]:
     def merit(entry: RankedRun) -> tuple[Any, ...]:
         if not entry.estimate:
             return (-math.inf,)
-        lasted = len(entry.pool.seeds) if "dropped" in entry.summary else math.inf
+        lasted = dropped_at(entry.summary) or math.inf
         return strength.get(entry.opponent, 0), entry.opponent, lasted, entry.estimate.mean
 
     return sorted(entries, key=merit, reverse=True)
@@ -275,11 +275,11 @@ def bounds_of(summary: Summary, measure: Measure) -> tuple[float | None, float |
     Before version 3 of the rules, a summary had plain bounds even where its gate went by wider
     ones, or by none.
     """
-    figures, judged = flatten(summary), judged_bound(summary)
+    figures, judged = flatten({measure.block: summary[measure.block]}), judged_bound(summary)
     if measure.paired and too_few_differ(figures["paired.games"], figures["paired.ties"]):
         return None, None
-    if sequential_stop(summary) and not standard_of(summary).has_allowances:
-        games, confidence = figures[f"{measure.block}.games"], figures["gate.sequential.confidence"]
+    if (stop := sequential_stop(summary)) and not standard_of(summary).has_allowances:
+        games, confidence = figures[f"{measure.block}.games"], stop["confidence"]
         return student_bounds(figures[measure.mean], figures[measure.sd], games, confidence)
     method = judged[1] if judged and judged[0] == measure else ""
     lower, upper = (figures.get(measure.spread(method + side)) for side in ("lower", "upper"))

@@ -1,10 +1,12 @@
 """Saved runs and sweeps. A run's folder holds config.yaml, games.csv and summary.json."""
 
+import csv
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import UnionType
 from typing import (
@@ -114,7 +116,7 @@ class Run(Record):
 
     def games(self) -> "pd.DataFrame":
         """Read games.csv: a row for each arm and seed. A file that lacks any of them is refused."""
-        return self._table(["columns"], dtype={"seed": str, "columns": str})
+        return self._frame(dtype={"seed": str, "columns": str})
 
     def positions(
         self,
@@ -139,7 +141,7 @@ class Run(Record):
 
     def cells(self) -> "pd.DataFrame":
         """As `games`, with every cell as the text that the file has."""
-        return self._table(["columns"], dtype=str, na_filter=False)
+        return self._frame(dtype=str, na_filter=False)
 
     def rows(self, *, with_columns: bool = False) -> dict[str, Rows]:
         """Read the games by arm, and check them against the summary's seeds and mean scores.
@@ -149,12 +151,11 @@ class Run(Record):
         numbers = [*REQUIRED_COLUMNS, *[ADJUSTED] * ("adjusted" in self.summary["candidate"])]
         kinds: dict[str, Any] = {name: float if name == "seconds" else np.int64 for name in numbers}
         kinds |= dict.fromkeys(["seed", *["columns"] * with_columns], object)
-        wanted = {*kinds, *_FIRST_COLUMNS}
-        table = self._table(kinds, usecols=wanted.__contains__, dtype=kinds, na_filter=False)
+        table = self._table(kinds, partial(_read_columns, kinds=kinds | {"arm": object}))
         games: dict[str, Rows] = {}
         for arm, block in self.arms.items():
-            own = table[table["arm"] == arm]
-            games[arm] = rows = {name: own[name].to_numpy() for name in kinds}
+            own = table["arm"] == arm
+            games[arm] = rows = {name: table[name][own] for name in kinds}
             seeds = int(self.summary["seeds"]["start"], 16) + np.arange(block["games"])
             same_mean = math.isclose(rows["score"].mean(), block["mean_score"], rel_tol=1e-12)
             if not same_mean or rows["seed"].tolist() != list(map(seed_text, seeds.tolist())):
@@ -237,21 +238,26 @@ class Run(Record):
             raise Damaged(self.folder / name, "is not the config of a run")
         return config
 
-    def _table(self, needed: Iterable[str], **options: Any) -> "pd.DataFrame":
+    def _frame(self, **options: Any) -> "pd.DataFrame":
         import pandas as pd
 
+        return self._table(["columns"], partial(pd.read_csv, **options))
+
+    def _table(self, needed: Iterable[str], read: Callable[[Path], Any]) -> Any:
         file = self.checked(GAMES)
         try:
             with file.open("rb") as stream:
+                header = _header(stream.readline().decode())
                 stream.seek(max(0, file.stat().st_size - 1))
                 if stream.read() not in (b"\n", b""):
                     raise ValueError("it is cut short, in the middle of a row")
-            table = pd.read_csv(file, **options)
+            missing = [name for name in (*_FIRST_COLUMNS, *needed) if name not in header]
+            table = {} if missing else read(file)
         except OSError as error:
             raise Damaged(file, f"cannot be read: {error.strerror}") from None
-        except (ValueError, OverflowError) as error:
+        except (ValueError, OverflowError, csv.Error) as error:
             raise Damaged(file, f"is not the games of a run: {str(error).strip()}") from None
-        if missing := [name for name in (*_FIRST_COLUMNS, *needed) if name not in table]:
+        if missing:
             raise Damaged(file, f"lacks the column {missing[0]}")
         for arm, block in self.arms.items():
             if (count := int((table["arm"] == arm).sum())) != block["games"]:
@@ -365,6 +371,22 @@ def _runs_of(sweep: Path) -> list[Path]:
     is_own = re.compile(rf"{re.escape(sweep.name)}(?<=-[0-9a-f]{{10}})-\d+-.+").fullmatch
     folders = (sweep.parent.parent / Run.PLACE).glob("*")
     return sorted(each for each in folders if is_own(each.name) and Run.is_at(each))
+
+
+def _header(line: str) -> list[str]:
+    return next(csv.reader([line.removeprefix("\N{BYTE ORDER MARK}")]))
+
+
+def _read_columns(file: Path, kinds: dict[str, Any]) -> np.ndarray:
+    """Read some columns of a CSV file. pandas would take several times as long over a small one."""
+    with (
+        file.open(encoding="utf-8") as text,
+        warnings.catch_warnings(action="ignore"),
+    ):  # of no rows
+        places = list(map(_header(text.readline()).index, kinds))
+        return np.loadtxt(
+            text, list(kinds.items()), None, ",", usecols=places, ndmin=1, quotechar='"'
+        )
 
 
 def games_text(games: Mapping[str, Rows]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from experiments.gates.standard import standard_of
 from experiments.gates.verdict import caveats_of
 from experiments.kinds.run.contrasts import ALL_PAIRS_UP_TO, Contrast
-from experiments.kinds.run.pooling import Summary, looks_of
+from experiments.kinds.run.pooling import Summary, dropped_at, looks_of
 from experiments.kinds.run.ranking import (
     Ranking,
     allowed_for,
@@ -45,7 +45,7 @@ def ranking_table(ranking: Ranking) -> Table:
             paired = entry.summary["paired"]
             cells["W-T-L"] = "{wins}-{ties}-{losses}".format_map(paired) if paired else "-"
         cells["ms/move"] = number(row["ms_per_move"], 3)
-        verdict = "dropped" if row["dropped"] else row["verdict"]
+        verdict = "dropped" if row["dropped_at"] else row["verdict"]
         numbers.append(cells | {"verdict": verdict + "*" * bool(row["caveats"])})
     words.insert(0, ["", "run", *factors.values()])
     if not any(row[1] for row in words[1:]):
@@ -92,7 +92,7 @@ def _ranking_notes(ranking: Ranking) -> list[str]:
             looks_of(each) > 1 for each in pooled
         ),
         "A dropped variant comes after all that outlasted it, whatever its own figures.": any(
-            "dropped" in each for each in summaries
+            map(dropped_at, summaries)
         ),
         "Some adjustment was added after its games were seen.": ranking.adjusted and afterwards,
         "The runs' rules or tapes differ, so their scores are not alike.": len(rules) > 1,

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 from experiments import compare, run_experiment, run_sweep
+from experiments.kinds.run.contrasts import effects_of
 from experiments.kinds.run.ranking import rank_runs
 from experiments.kinds.run.record import Run, Sweep
 from policies import RandomSettings
@@ -155,9 +157,23 @@ def test_the_cross_table_has_every_pair():
     assert len(view.pairs()) == 21
 
 
-def test_a_dropped_variant_ranks_last_whatever_its_mean():
+def test_a_dropped_variant_ranks_last_and_widens_the_effects():
     runs = sweep("candidate.salt=1,2,3")
     best = rank_runs(runs).entries[0].run
-    best.summary["dropped"] = {"games": 16, "of": 64, "by": "another"}
-    last = rank_runs(runs).rows()[-1]
-    assert (last["run"], last["dropped"]) == (best.folder.name, True)
+    best.summary["elimination"] = {"looks": [16, 32, 64], "dropped_at": 16, "by": "another"}
+    ranking = rank_runs(runs)
+    last = ranking.rows()[-1]
+    assert (last["run"], last["dropped_at"]) == (best.folder.name, 16)
+    bounds = slow_bounds(gains(runs[1]) - gains(runs[0]), 2 * 2 * 3)  # sides, effects and looks
+    assert effects_of(ranking)[0].estimate[2:] == pytest.approx(bounds)
+
+
+def test_a_setting_that_only_one_choice_has_is_shown_for_that_choice(command):
+    words = "name=study", "seeds.games=16", "candidate=random,centre", "candidate.salt=1,2"
+    done = command("run", "-m", *QUICK[:2], "baseline=none", *words)
+    first, second, centre = map(scores, map(Run.open, sorted(Path("results/runs").iterdir())))
+    view = compare("study")
+    expected = [(centre - (first + second) / 2).mean(), (second - first).mean()]
+    assert list(view.effects().effect) == pytest.approx(expected)
+    assert re.search(r"#\d +centre +- +16 ", done.out)
+    assert len(view.charts("salt")) == 1
