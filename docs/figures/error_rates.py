@@ -8,6 +8,7 @@ gives each trial the verdict that a run would get.
 
 import csv
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,8 @@ from experiments.gates import shipped_gate
 from experiments.gates.elimination import beaten, race_looks
 from experiments.gates.standard import ALONE, Standard
 from experiments.kinds.run.plan import planned_games
-from experiments.statistics.bounds import mean_bounds, skewness_of, t_margin
+from experiments.statistics.bounds import mean_bounds, skewness_of, steadier, t_margin
+from experiments.statistics.effects import grid_effects
 
 GAMES = Path(__file__).parents[2] / "results/findings/learned/games.csv"
 FIXED, SEQUENTIAL = shipped_gate("better"), shipped_gate("better_sequential")
@@ -147,6 +149,43 @@ def races_and_growth(trials):
             row(name, variants, *("{:.1%} ({:.1%})".format(*each) for each in rates))
 
 
+def effect_errors(shape, pools, games, trials, rng):
+    """Return how often any bound on any effect of a grid errs. Every true effect is 0.
+
+    The grid has `shape` levels of each setting. Its first setting picks one of the `pools` of
+    scores, so that its contrasts are skewed if the pools are unlike.
+    """
+    cells = list(product(*map(range, shape)))
+    levels = [dict(zip("abc", cell, strict=False)) for cell in cells]
+    drawn = np.stack([rng.choice(pools[cell[0] > 0], (trials, games)) for cell in cells], axis=1)
+    return np.mean([any(x.is_shown for x in grid_effects(values, levels)) for values in drawn])
+
+
+def choice_errors(candidate, baseline, games, trials, rng):
+    """Return how often a pair's lower bound errs: as it is given, and if the choice were free.
+
+    The pair's raw and adjusted differences are equally noisy and independent, the worst case.
+    """
+    both = rng.choice(candidate, (2, trials, games)) - rng.choice(baseline, (2, trials, games))
+    is_second, chances = steadier(*both)
+    chosen = np.where(is_second[:, None], both[1], both[0])
+    sample = chosen.mean(axis=1), chosen.std(axis=1, ddof=1), skewness_of(chosen), games
+    return [np.mean(mean_bounds(*sample, allowed)[0] > 0) for allowed in (chances, 1)]
+
+
+def comparison_tables(trials):
+    learned, steady = real_scores()
+    sizes, rng = (16, 32, 256), np.random.default_rng(0)
+    row("Bounds", "Scores", *(f"{n} games" for n in sizes))
+    for shape in ((2,), (2, 2), (3, 2, 2)):
+        for name, other in (("alike", learned), ("unlike", steady)):
+            rates = (effect_errors(shape, (learned, other), n, trials // 4, rng) for n in sizes)
+            row(f"Effects of {' by '.join(map(str, shape))}", name, *map("{:.1%}".format, rates))
+    for name, other in (("alike", learned), ("unlike", steady)):
+        rates = (choice_errors(other, learned, n, trials, rng) for n in sizes)
+        row("A pair's `lower`", name, *("{:.1%} ({:.1%})".format(*each) for each in rates))
+
+
 def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
@@ -187,3 +226,5 @@ if __name__ == "__main__":
     main(TRIALS)
     print()
     races_and_growth(TRIALS)
+    print()
+    comparison_tables(TRIALS)

@@ -6,7 +6,9 @@ import pytest
 from docs.figures.error_rates import (
     FIXED,
     SEQUENTIAL,
+    choice_errors,
     drop_rate,
+    effect_errors,
     grown_rates,
     judged,
     pass_rates,
@@ -89,3 +91,15 @@ def test_a_sweep_that_grows_until_it_passes_keeps_its_error_rate(variants, trial
     rng = np.random.default_rng(0)
     rate, careless = grown_rates(FIXED, STEADY, LEARNED, (16, 32, 64), trials, rng, variants)
     assert 0.005 < rate <= 0.055 and careless > 1.7 * rate
+
+
+@pytest.mark.parametrize(("shape", "games"), [((2,), 16), ((2, 2), 32)])
+def test_all_the_effects_of_a_skewed_grid_lie_within_their_bounds(shape, games):
+    rate = effect_errors(shape, (LEARNED, STEADY), games, 1_500, np.random.default_rng(0))
+    assert 0.005 < rate <= 0.055
+
+
+@pytest.mark.parametrize("games", [16, 64])
+def test_a_pair_allows_for_choosing_between_raw_and_adjusted_scores(games):
+    rate, free = choice_errors(STEADY, LEARNED, games, 20_000, np.random.default_rng(0))
+    assert 0.03 < rate <= 0.055 < free
