@@ -10,7 +10,7 @@ from drop7 import Positions
 from policies import Evaluator
 
 WEIGHTS = "weights.pt"
-UNIT = 100_000  # points for an output of 1
+MIDDLE, UNIT = 150_000, 30_000  # an output counts units of points above a typical value
 
 torch.set_num_threads(1)  # a run plays on every core already
 
@@ -31,7 +31,7 @@ class Network(Evaluator):
         with torch.inference_mode():
             inputs = torch.from_numpy(features(boards)).to(self.net[0].weight.dtype)
             # Rounded, since a matrix product's last bits depend on the batch, and they break ties.
-            return (UNIT * self.net(inputs)).round().numpy()
+            return (MIDDLE + UNIT * self.net(inputs)).round().numpy()
 
     def learn(self, boards: Positions, targets: np.ndarray, rate: float) -> None:
         """Take one step towards the `targets`."""
@@ -39,7 +39,9 @@ class Network(Evaluator):
         self.optimiser.param_groups[0]["lr"] = rate
         self.optimiser.zero_grad()
         outputs = self.net(torch.from_numpy(features(boards)))
-        torch.nn.functional.mse_loss(outputs, torch.from_numpy(targets / UNIT).float()).backward()
+        torch.nn.functional.mse_loss(
+            outputs, torch.from_numpy((targets - MIDDLE) / UNIT).float()
+        ).backward()
         self.optimiser.step()
 
     def save(self, folder: Path) -> None:

@@ -15,7 +15,7 @@ from network import WEIGHTS, Network
 import experiments
 import policies
 
-GAMES, MOVES, BATCH, RATE = 128, 8, 256, 0.0015
+GAMES, MOVES, BATCH, RATE = 128, 16, 256, 0.002
 
 
 def train(samples: int) -> Network:
@@ -23,7 +23,7 @@ def train(samples: int) -> Network:
     network, games, random = Network(), GAMES, np.random.default_rng(0)
     rounds = -(-samples // (GAMES * MOVES))
     for number in range(rounds):
-        found = policies.td_targets(network, games, random, moves=MOVES)
+        found = policies.td_targets(network, games, random, moves=MOVES, trace=0.7)
         games = found.games
         for rows in random.permutation(GAMES * MOVES).reshape(-1, BATCH):
             network.learn(found.positions[rows], found.targets[rows], RATE * (1 - number / rounds))
@@ -46,14 +46,14 @@ def judge(network: Network, folder: Path, overrides: list[str]) -> experiments.R
         name="td network",
         candidate={"policy": "search", "evaluator": leaf},
         baseline={"policy": "fair", "depth": 2},
-        seeds={"start": "fresh", "games": 1000},
+        seeds={"start": "fresh", "games": 3000},
         gate="better",
     )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=4_000_000)
+    parser.add_argument("--samples", type=int, default=5_000_000)
     parser.add_argument("--out", type=Path, default=Path("results/td"), help="for the network")
     parser.add_argument("overrides", nargs="*")
     given = parser.parse_args()
