@@ -43,9 +43,9 @@ def _count(boards: np.ndarray, countdowns: np.ndarray, counts: np.ndarray) -> No
                 else:  # it pops when its number is its row's run, or its column's height
                     in_row, in_column = min(max(disc - run, -3), 3), min(max(disc - height, -3), 3)
                     for end, side in (left, -1), (right, 1):
-                        if 0 < end < 8 and (row == 7 or cells[row + 1, end]):
-                            if run + abs(_gap(cells, row, end, side) - end) == disc:
-                                in_row = 0  # one drop at that end pops it
+                        is_open = 0 < end < 8 and (row == 7 or cells[row + 1, end] > 0)
+                        if is_open and run + abs(_gap(cells, row, end, side) - end) == disc:
+                            in_row = 0  # one drop at that end pops it
                     found[3 + hits, 7 * in_row + in_column + 24] += 1
                     found[6, 7 * (disc - 1) + row - 1] += 1
                     found[7, 7 * (disc - 1) + height - 1] += 1

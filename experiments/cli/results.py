@@ -232,6 +232,7 @@ settings:
 
 examples:
   drop7 export candidate=rollout seeds.games=32 --out decisions.parquet
+  drop7 export candidate=learned seeds.games=32 --afterstates --out afterstates.parquet
   drop7 export RUN --arm baseline --no-values --out decisions.csv --json"""
 
 
@@ -256,7 +257,9 @@ def export_command(argv: list[str]) -> int:
     from experiments.playing.workspace import Workspace
     from experiments.records import find
 
-    out, wanted = output_path(arguments.out), (arguments.arm, not arguments.no_values)
+    afterstates, wanted = arguments.afterstates, (arguments.arm, not arguments.no_values)
+    rows = "afterstates" if afterstates else "decisions"
+    out = output_path(arguments.out, f"{rows}.parquet")
     try:
         with Terminal() as terminal, Workspace(job.site, terminal) as workspace:
             if not is_saved:
@@ -265,7 +268,9 @@ def export_command(argv: list[str]) -> int:
                 source = saved_games(run, *wanted, workspace)
             else:
                 raise SettingError(named[0], "is not a single run, whose games could be exported")
-            done = export_file(source, out, workspace, replace=bool(arguments.out))
+            done = export_file(
+                source, out, workspace, replace=bool(arguments.out), afterstates=afterstates
+            )
     except KeyboardInterrupt as interrupt:
         interrupt.add_note("No table was written. The same command reuses the stored games.")
         raise
@@ -274,7 +279,7 @@ def export_command(argv: list[str]) -> int:
         return 0
     given = [name for name in ("value", "tapes") if f"{name}_0" in done.columns]
     extras = f", with each column's {' and '.join(given)}" if given else ""
-    print(f"{done.rows:,} decisions of {done.games:,} games from seed {done.first_seed}{extras}.")
+    print(f"{done.rows:,} {rows} of {done.games:,} games from seed {done.first_seed}{extras}.")
     print(f"Saved in {printable(str(out))}")
     return 0
 
@@ -299,7 +304,13 @@ def _export_parser() -> Parser:
     add(
         "--out",
         metavar="FILE",
-        help="a .parquet or .csv file to write or replace; default: a new decisions.parquet",
+        help="a .parquet or .csv file to write or replace; default: a new decisions.parquet, or "
+        "afterstates.parquet",
+    )
+    add(
+        "--afterstates",
+        action="store_true",
+        help="a row for each outcome of every legal column, with its target value for a learner",
     )
     add("--arm", default="candidate", help="whose decisions: candidate, the default, or baseline")
     add("--no-values", action="store_true", help="leave out the values, which take a second pass")

@@ -46,7 +46,7 @@ class Exported(NamedTuple):
     columns: list[str]
 
 
-def output_path(text: str | None, default: str = "decisions.parquet") -> Path:
+def output_path(text: str | None, default: str) -> Path:
     """Return the path that `--out` gives as `text`, if a table can be written there.
 
     Only a file that is named may be replaced, so without a `text` the `default` must not exist.

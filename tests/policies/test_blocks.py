@@ -288,3 +288,11 @@ def test_the_td_example_learns_with_numpy_in_place_of_pytorch(monkeypatch, tmp_p
     done = subprocess.run(script, capture_output=True, text=True, check=False)
     assert done.stdout.endswith(": pass\n"), done.stdout + done.stderr
     assert experiments.load_run("td network").summary["candidate"]["mean_score"] > 100_000
+
+
+@pytest.mark.slow
+def test_td_training_gives_the_weights_that_it_gave_when_released(tmp_path):
+    words = "laps=2 trial_games=20 width=64 workers=1 tracking.enabled=false method.samples=20000"
+    method = {"method": "td", "shards": 2, "games": 64, "discount": 0.99}
+    training = experiments.run_training(*words.split(), method=method, results_dir=tmp_path)
+    assert training.summary["model_hash"].startswith("8f6b2cddd91fc1ab")

@@ -15,8 +15,7 @@ from pyarrow import csv
 
 import experiments
 from drop7 import Positions
-from experiments.exporting import export, sources
-from experiments.exporting.layout import Layout
+from experiments.exporting import export, layout, sources
 from experiments.kinds.run.record import Run
 from experiments.playing.workspace import Workspace
 from tests.formats import SAMPLES
@@ -25,6 +24,18 @@ from tests.reference import engine
 ROLLOUT = ("candidate=rollout", "candidate.tapes=28", "seeds.games=3", "rules.max_moves=25")
 RANDOM = ("candidate=random", "workers=1")
 PLAIN = ["seed", "move", "board", "disc", "countdown", "column", "points", "return"]
+OUTCOMES = [
+    "seed",
+    "move",
+    "column",
+    "chosen",
+    "board",
+    "countdown",
+    "points",
+    "over",
+    "weight",
+    "target",
+]
 VALUES, TAPES = ([f"{name}_{column}" for column in range(7)] for name in ("value", "tapes"))
 
 
@@ -178,7 +189,7 @@ def test_memory_does_not_grow_with_the_games(command, monkeypatch):
     """What Python, NumPy and Arrow hold once all parts are made, and while they are joined."""
     monkeypatch.setattr(sources, "GAMES_AT_ONCE", 200)
     monkeypatch.setattr(export, "ROW_GROUP", 1000)
-    held, as_table = {}, Layout._decisions
+    held, as_table = {}, layout.Layout._decisions
 
     def watched(*arguments, **options):
         gc.collect(0)
@@ -186,7 +197,7 @@ def test_memory_does_not_grow_with_the_games(command, monkeypatch):
         held[games] = max(held.get(games, 0), now)
         return as_table(*arguments, **options)
 
-    monkeypatch.setattr(Layout, "_decisions", watched)
+    monkeypatch.setattr(layout.Layout, "_decisions", watched)
     for games in (1, 600, 3000):  # the first loads the code
         before = pa.total_allocated_bytes()
         tracemalloc.start()
@@ -240,3 +251,46 @@ def test_a_run_that_contradicts_itself_gives_no_table(command, run, file, old, n
     done = command("export", summary["id"], "workers=1")
     assert done.status and message in done.err, done.err
     assert [each.name for each in Path().iterdir()] == ["results"]
+
+
+def test_afterstates_have_a_row_for_each_outcome_and_targets_that_add_up(
+    exported, run, monkeypatch
+):
+    monkeypatch.setattr(layout, "_EXPANDED_AT_ONCE", 16)
+    monkeypatch.setattr(export, "ROW_GROUP", 500)
+    words = *ROLLOUT, "rules.level_bonus=9000", "workers=1"
+    decisions, table = exported(*words), exported(*words, "--afterstates")
+    assert list(table) == [*OUTCOMES, "tapes"]
+    moves = table.assign(worth=table["weight"] * (table["points"] + table["target"]))
+    sums = moves.groupby(["seed", "move", "column"])[["weight", "worth"]].sum()
+    assert sums["weight"].to_numpy() == pytest.approx(1)
+    assert sums["worth"].unstack().to_numpy() == pytest.approx(decisions[VALUES], nan_ok=True)
+
+    # A move that reveals nothing has the reference engine's one outcome.
+    certain = table.query("weight == 1").merge(
+        decisions, on=["seed", "move"], suffixes=("", "_was")
+    )
+    assert len(table) > len(certain) > 100
+    for row in certain.itertuples():
+        move = engine.play(row.board_was, row.disc, row.countdown_was, row.column, iter(()), 9000)
+        assert (row.board, row.countdown, row.points, row.over) == move[:4]
+        assert row.chosen == (row.column == row.column_was)
+        assert row.tapes == getattr(row, f"tapes_{row.column}")
+
+    saved = experiments.load_run(run(*words, "--json").summaries[0]["run_dir"])
+    pd.testing.assert_frame_equal(saved.positions(afterstates=True), table)
+    as_csv = exported(saved.folder, "--afterstates", "workers=1", out="t.csv")
+    pd.testing.assert_frame_equal(as_csv, table)
+
+
+def test_without_values_an_afterstates_target_comes_from_the_return(command, exported):
+    words = *RANDOM, "seeds.games=3"
+    assert "afterstates of 3 games" in command("export", *words, "--afterstates").out
+    table = pd.read_parquet("afterstates.parquet")
+    assert list(table) == OUTCOMES and table["target"].notna().equals(table["chosen"])
+    chosen = table.query("chosen").merge(exported(*words)[["seed", "move", "return"]])
+    assert (chosen["points"] + chosen["target"] == chosen["return"]).all()
+    live = table.query("not over")
+    boards = Positions.from_table(live, discs=False)
+    assert len(live) < len(table) and boards.boards == live["board"].tolist()
+    assert not boards.discs.any()
