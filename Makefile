@@ -1,4 +1,4 @@
-# Each target does its own set-up. Only Python 3.11 to 3.13 and make need to be installed.
+# Each target does its own set-up. Only Python 3.11 to 3.14 and make need to be installed.
 
 PYTHON ?= python3
 UV_VERSION := 0.13.15
