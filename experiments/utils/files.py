@@ -155,7 +155,9 @@ def connect(path: Path, cure: str) -> Iterator[sqlite3.Connection]:
     """
     require_locks(path.parent)
     try:
-        with closing(sqlite3.connect(path, LOCK_WAIT_SECONDS, isolation_level=None)) as database:
+        with closing(
+            sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)
+        ) as database:
             yield database
     except sqlite3.Error as error:
         name = getattr(error, "sqlite_errorname", "")
