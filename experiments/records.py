@@ -204,7 +204,10 @@ def check_packages(records: Iterable[Record], warn: Warn) -> None:
         packs.setdefault(pack_around(record.folder), []).append(record)
     for pack in filter(None, packs):
         manifest = Manifest.parse((pack / MANIFEST).read_bytes(), pack)
-        manifest.check_packages(modules_of(code_in(packs[pack])), _pack_name(pack), warn)
+        code, name = code_in(packs[pack]), f"the pack {re.sub('-[0-9a-f]{12}$', '', pack.name)}"
+        manifest.check_packages(modules_of(code), name, warn)
+        for sentence in manifest.lacking if code else ():
+            warn(f"{name} is not complete: {sentence}")
 
 
 def with_parts(saved: Saved) -> list[Saved]:
@@ -292,10 +295,6 @@ def _fetched(word: str, results: Path, uri: str | None) -> Saved:
         hashes = {name: file_hash(file) for name, file in files.items()}
         (into / MANIFEST).write_text(Manifest([place_of(found.open())], hashes, {}, {}, []).text())
         return _unpacked(into, results)[0]
-
-
-def _pack_name(copy: Path) -> str:
-    return f"the pack {re.sub('-[0-9a-f]{12}$', '', copy.name)}"
 
 
 def _starts(name: str) -> Iterator[str]:

@@ -85,7 +85,7 @@ class Manifest:
         raise _damaged(pack, f"its {MANIFEST} is not valid")
 
     def check_packages(self, modules: Iterable[str], pack: str, warn: Warn) -> None:
-        """Refuse if one of the `modules` is missing here, and `warn` of what else may differ."""
+        """Refuse if one of the `modules` is missing here, and `warn` of versions that differ."""
         # Looking for a top-level module runs none of it.
         needed = {x: self.imports[x] for x in modules if x in self.imports and x.isidentifier()}
         if missing := sorted({name for module, name in needed.items() if not find_spec(module)}):
@@ -95,8 +95,6 @@ class Manifest:
         for name, theirs in self.versions.items():
             if name not in unused and (ours := version_of(name)) and ours != theirs:
                 warn(f"{pack} was made with {name} {theirs}, and you have {ours}")
-        for sentence in self.lacking:
-            warn(f"{pack} is not complete: {sentence}")
 
 
 class _Member(NamedTuple):

@@ -35,8 +35,9 @@ from experiments.utils.files import ProcessLocks, file_lock
 
 _OPENER_TAG = "drop7.open"  # HOST:FOLDER, where the lock of an open run lies
 _CONTENT_TAG = "drop7.content"  # a hash of all that the run holds, written last
-# Hidden files and caches, and the large files that only a job itself reads.
-_NOT_COPIED = re.compile(r"(^|/)(\.|__pycache__/)|^checkpoint\.|\.parquet$")
+# Hidden files and caches, and what only an unfinished job reads.
+_NOT_COPIED = re.compile(r"(^|/)(\.|__pycache__/)|^checkpoint\.")
+_LARGEST_TABLE = 100_000_000  # bytes; a larger one would hold the command up
 _EXPERIMENT_LIMIT = 240  # the column holds 256 characters, and " (2)" may be added
 
 # What logging did, in the words that `drop7 sync` prints.
@@ -331,7 +332,12 @@ def _same_time(ours: int | None, logged: int | None) -> bool:
 def _files_in(folder: Path) -> dict[Path, Path]:
     """Return the files of a `folder` that are worth copying, by their relative paths."""
     files = {x.relative_to(folder): x for x in sorted(folder.rglob("*")) if x.is_file()}
-    return {name: file for name, file in files.items() if not _NOT_COPIED.search(name.as_posix())}
+    return {
+        name: file
+        for name, file in files.items()
+        if not _NOT_COPIED.search(name.as_posix())
+        and (file.suffix != ".parquet" or file.stat().st_size <= _LARGEST_TABLE)
+    }
 
 
 def _file_hash(file: Path) -> str:

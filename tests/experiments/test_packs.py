@@ -205,6 +205,13 @@ def copies_of_own():
     return (run.folder / "config.yaml" for run in experiments.load_runs("study.zip"))
 
 
+@pytest.mark.slow
+def test_an_audit_of_a_sweep_is_done_again_from_the_pack(colleague):
+    again = experiments.run_audit(*WHERE, file="study.zip/judged")
+    assert again.folder.name == experiments.load_run("study.zip/judged").folder.name
+    assert list(again.table()["candidate.horizon"].sort_values()) == [1, 2]
+
+
 def test_a_sweeps_config_makes_the_same_sweep_without_the_files_that_made_it(command):
     Path("conf/policy").mkdir(parents=True)
     Path("conf/policy/quick.yaml").write_text("policy: fair\ndepth: 1\n")

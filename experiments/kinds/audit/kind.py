@@ -29,7 +29,15 @@ from experiments.kinds.audit.view import TABLE, Summary, bounds_caveats, label, 
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
 from experiments.storage.fingerprint import code_provenance
-from experiments.storage.record import CONFIG, Damaged, config_text, now, shell_word, slug
+from experiments.storage.record import (
+    CONFIG,
+    Damaged,
+    config_text,
+    now,
+    shell_word,
+    slug,
+    sweep_text,
+)
 from experiments.utils.nested import digest, flatten, records
 from experiments.utils.text import count
 from policies import PolicySettings
@@ -108,6 +116,8 @@ def _audit(job: Job[AuditConfig], groups: list[_Group], lab: Laboratory) -> Iter
         "ended": now(),
         "provenance": code_provenance(),
     }
+    if job.swept:
+        files[CONFIG] = sweep_text(job.name, [*variants.values()], "audit")
     files[DECISIONS] = decisions_file(judged)
     yield _save(summary, files, replace(job, variants=[*variants.values()]), lab.workspace)
 
