@@ -39,9 +39,8 @@ class Network(Evaluator):
         self.optimiser.param_groups[0]["lr"] = rate
         self.optimiser.zero_grad()
         outputs = self.net(torch.from_numpy(features(boards)))
-        torch.nn.functional.mse_loss(
-            outputs, torch.from_numpy((targets - MIDDLE) / UNIT).float()
-        ).backward()
+        wanted = torch.from_numpy((targets - MIDDLE) / UNIT).float()
+        torch.nn.functional.mse_loss(outputs, wanted).backward()
         self.optimiser.step()
 
     def save(self, folder: Path) -> None:

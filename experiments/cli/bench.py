@@ -41,6 +41,8 @@ Lines = Iterator[tuple[str, ...]]  # of a section's table: its headers, and then
 # Published times are from keshavsaharia/drop7-bench: its Rust engine, on other hardware.
 _KERNELS = {
     "engine": ("engine, random play in batches", "78 ns"),
+    "step": ("drop7.step, on the same moves", ""),
+    "afterstates": ("drop7.afterstates, for each outcome", ""),
     "d1": ("fair D1, in batches", ""),
     "learned": ("learned, in batches", ""),
     "d2": ("fair D2, in batches", ""),

@@ -52,7 +52,11 @@ def kernels(seconds: float) -> dict[str, Timing]:
         "d4s7": (FairSettings(depth=4, strata=7), 6, 1),
         "veto": (load_job(None, ["candidate=veto"]).common.candidate, 6, 1),
     }
-    timings = {"engine": _engine(seconds)}
+    timings = _engine(seconds)
+    outcomes = len(drop7.afterstates(positions).points)
+    timings["afterstates"] = _timed(
+        lambda: [drop7.afterstates(positions).points], outcomes, seconds
+    )
     for name, (settings, count, batch) in cases.items():
         timings[name] = _decisions(settings.build(RULES), positions[:count], batch, seconds)
     return timings
@@ -68,7 +72,7 @@ def _timed(work: Callable[[], list[np.ndarray]], items: int, seconds: float) -> 
     return min(times) / items, zlib.crc32(np.concatenate(results).tobytes())
 
 
-def _engine(seconds: float) -> Timing:
+def _engine(seconds: float) -> dict[str, Timing]:
     games, policy, moves, started = drop7.Games(RULES), RandomSettings().build(RULES), [], 0
     for _ in range(100):
         fresh = BATCH - len(games)
@@ -84,7 +88,14 @@ def _engine(seconds: float) -> Timing:
             for positions, columns, seeds, numbers in moves
         ]
 
-    return _timed(work, len(moves) * BATCH, seconds)
+    cells = np.random.default_rng(0).integers(1, 8, (BATCH, 7, 7), np.uint8)
+    chance: Any = {"discs": cells[:, 0, 0].copy(), "rise": cells[:, 1].copy(), "hidden": cells}
+
+    def on_plain_arrays() -> list[np.ndarray]:
+        return [drop7.step(*move[:2], **chance).points[:64].copy() for move in moves]
+
+    ways = {"engine": work, "step": on_plain_arrays}
+    return {name: _timed(way, len(moves) * BATCH, seconds) for name, way in ways.items()}
 
 
 def _sample_positions(count: int) -> drop7.Positions:

@@ -222,9 +222,10 @@ def _legend(choice: Choice, gains: dict[int, float]) -> list[str]:
     if choice.reason("values"):
         terms["value"] = "what the policy thinks the column is worth, in points"
     if gains:
-        terms["gain"] = f"how much better it looks than column {choice.reference_column}"
+        paired = ", on the tapes that both played" if choice.reason("tapes") else ""
+        terms["gain"] = f"how much better it looks than column {choice.reference_column}{paired}"
     if choice.reason("errors"):
-        terms["error"] = "the standard error of the gain, over the tapes that both columns played"
+        terms["error"] = "the standard error of the gain"
     is_users = getattr(getattr(choice.spec.settings, "switch", None), "in_use", False)
     if choice.base and choice.reason("bounds") and not is_users:
         needed = _amount(choice, _threshold(choice))
