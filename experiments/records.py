@@ -105,6 +105,7 @@ def locate_one(word: Named, results_dir: AnyPath, uri: str | None = None) -> Sav
     first, *others = found = locate_all(word, results_dir, uri)
     if others:
         named = ", ".join(f"{word}/{each.folder.name}" for each in found[:4])
+        named += ", ..." * bool(found[4:])
         raise SettingError(str(word), f"holds {len(found):,} results, and one is needed: {named}")
     return first
 
@@ -143,6 +144,9 @@ def locate(word: str, results_dir: str | Path, cls: type[Record] = Record) -> Sa
         raise SettingError(
             word, f"is no {cls.__name__.lower()} of {results}, which has {ids or 'none'}"
         )
+    for each in (path, path.parent):
+        if each.suffix.lower() == ".zip" and not os.path.exists(each):  # noqa: PTH110
+            raise SettingError(word, f"is no pack, since there is no file {each.absolute()}")
     if inner := next(path.glob(f"*/{MANIFEST}"), None):
         raise SettingError(word, f"is a folder around a pack; did you mean {inner.parent}?")
     if os.path.exists(path):  # noqa: PTH110

@@ -271,6 +271,8 @@ def test_what_is_no_sound_pack_is_refused_with_the_cause(small, command):
     for files, cause in cases:
         assert is_refused(command("reproduce", zipped(files), *WHERE), cause), cause
     assert is_refused(command("compare", zipped(small, method=zipfile.ZIP_BZIP2)), "compression")
+    assert is_refused(command("reproduce", "lost.zip"), "there is no file")
+    assert is_refused(command("report", "small.zip", "luck_adjust=true"), "a pack's run")
     Path("cut.zip").write_bytes(whole[:-40])
     assert is_refused(command("compare", "cut.zip"), "not a whole zip file")
     shutil.unpack_archive("small.zip", "around/small")
