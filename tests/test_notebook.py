@@ -69,6 +69,7 @@ def test_the_notebook_does_the_study_and_shows_each_result(monkeypatch, tmp_path
     assert "<table" in shown("plan")
     assert all(f"{each:+,.0f}" in shown("sweep") for each in ranking["difference"])
     assert shown("pairs").count("<tr>") == 6
+    assert "candidate.trigger x candidate.horizon" in shown("effects")
     assert base64.b64decode(shown("figure", "image/png")).startswith(b"\x89PNG")
     assert f"{confirmed.summary['paired']['adjusted']['lower']:+,.0f}" in shown("confirm")
     assert confirmed.summary["verdict"].upper() in shown("confirm")

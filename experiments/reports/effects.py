@@ -53,7 +53,7 @@ def effects_chart(effects: Sequence[Effect], quantity: str, names: Mapping[str, 
     ]
     title = f"The first {len(rows)} effects" if listed[_MOST_DRAWN:] else "Effects of the settings"
     chart = forest(title, Axis(f"change in {quantity}"), rows, "effects")
-    chart.note = "The bounds hold together at 95%. A ring marks an effect that is not shown."
+    chart.note = "The bounds hold together at 95%. A ring marks those that include 0."
     chart.rule(x=0)
     return chart
 
