@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drop7 import IllegalMove, Rules, SettingError
+from drop7 import IllegalMove, Positions, Rules, SettingError
 from drop7.replaying import replay
 from drop7.rules import DROPS_PER_RISE
 from drop7.tapes import Tapes
@@ -69,12 +69,12 @@ def filling(games: Rows, rules: Rules, tapes: Tapes) -> np.ndarray:
     Returns:
         `[game, moves left - 1]`, with NaN before the start of a short game.
     """
-    discs = np.full((len(games["seed"]), LAST_MOVES), np.nan)
+    packed = np.zeros((len(games["seed"]), LAST_MOVES + 1, 4), np.uint64)  # and any earlier move
     for move in replay(games["seed"], games["columns"], rules, tapes):
-        after = games["moves"][move.games] - move.number
-        if (late := after < LAST_MOVES).any():
-            discs[move.games[late], after[late]] = move.positions[late].heights.sum(axis=1)
-    return discs
+        after = np.minimum(games["moves"][move.games] - move.number, LAST_MOVES)
+        packed[move.games, after] = move.positions.packed
+    discs = Positions(packed.reshape(-1, 4)).heights.sum(axis=1).reshape(packed.shape[:2])
+    return np.where(np.arange(LAST_MOVES) < games["moves"][:, None], discs[:, :-1], np.nan)
 
 
 def endings_section(run: "Run", games: Mapping[str, Rows]) -> Section:
