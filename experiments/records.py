@@ -189,6 +189,8 @@ def with_run(words: Sequence[Named], setting: str, settings: Mapping[str, Any] =
             continue
         if is_there or is_in_pack(path) or word.startswith(SCHEME):
             if not (_saved_at(path) or _saved_at(path.parent) or is_pack(path) or not is_there):
+                if path.suffix.lower() in (".csv", ".parquet"):
+                    raise SettingError(word, f"is a table; did you mean audit.table={word}?")
                 continue
             saved = locate_one(word, results, given.get("tracking.uri"))
         else:

@@ -1,8 +1,8 @@
 """Search for the candidate's best settings, within a budget of CPU time.
 
 Optuna proposes trials, which race the untuned settings on shared positions or seeds until the
-budget is spent. It ends with the command that confirms the winner on fresh seeds. A command that
-was interrupted carries on with what is left of its budget.
+budget is spent. It ends with the effect of each of the winner's settings, and the command that
+confirms it on fresh seeds. A command that was interrupted carries on with the rest of its budget.
 """
 
 EPILOG = """\

@@ -104,6 +104,7 @@ def test_a_changed_table_is_audited_anew_and_the_old_audit_still_reproduces(run)
         (lambda x: x.assign(column=7), "candidate=none", "row 1 (line 2), column column"),
         (lambda x: x[:0], "", "has no rows"),
         (lambda x: x, "seeds.start=3", "seeds.start: would have no effect"),
+        (lambda x: x, "t.csv", "did you mean audit.table=t.csv"),
         (lambda x: x, "mine", "cannot be used with a run"),
     ],
 )
