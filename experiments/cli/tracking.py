@@ -87,14 +87,7 @@ def sync_command(argv: list[str]) -> int:
         problem = f"{store.results_dir} holds no runs/, nor any other results"
         raise SettingError("results_dir", problem)
     check_schema(store)
-    views, damaged = [], []
-    for each in saved:
-        try:
-            views.append(each.open().check().view())
-        except SettingError as error:
-            warn(str(error))
-            damaged.append(each.folder)
-    changes = {view.folder.name: "not logged" for view in views if view.folder and view.tracked}
+    views, damaged, changes = [], {}, dict[str, str]()
 
     def synced(folder: str, change: str) -> None:
         changes[folder] = change
@@ -102,9 +95,16 @@ def sync_command(argv: list[str]) -> int:
             print(f"{change:<10}{printable(folder)}", flush=True)
 
     with Tracker(store, warn, settings["tracking.experiment"], synced=synced) as tracker:
+        for each in saved:  # while MLflow loads
+            try:
+                views.append(each.open().check().view())
+            except SettingError as error:
+                warn(str(error))
+                damaged[each.folder.name] = "damaged"
+        changes |= {x.folder.name: "not logged" for x in views if x.folder and x.tracked}
         tracker.log_all(views)
         link = tracker.finish()
-    counts = Counter((changes | {folder.name: "damaged" for folder in damaged}).values())
+    counts = Counter((changes | damaged).values())
     tally = ", ".join(f"{number:,} {change}" for change, number in counts.items())
     print(f"{printable(store.address)}: {tally or 'nothing to log'}")
     if link:

@@ -86,13 +86,13 @@ class Record(ABC):
         """
         leading = {f"answer/{name}": value for name, value in metrics.items()}
         tracked = Tracked(
-            kind=self.PLACE,
+            kind=(kind := self.PLACE.removesuffix("s")),
             key=(self.PLACE, self.folder.name),
             experiment=self.config["tracking"]["experiment"],
             params={k: v for k, v in self.config.items() if k not in ("name", "tracking")},
             metrics=leading,
             leading=list(leading),
-            tags={self.PLACE: self.folder.name},
+            tags={kind: self.folder.name},
         )
         name, reproduce = self.summary["name"], command_on(self, "reproduce")
         usual = View(name=name, folder=self.folder, tracked=tracked, reproduce=reproduce)

@@ -107,7 +107,10 @@ class Tracker:
         entries: list[Entry] = []
         files = {}
         try:
-            entries += entries_of(view, self._experiment or _default(view.tracked.experiment))
+            for entry in entries_of(view, self._experiment or _default(view.tracked.experiment)):
+                if entries:  # a part, which MLflow logs while the charts of the whole are drawn
+                    self._send(entries.pop())
+                entries.append(entry)
             for name, content in view.tracked.files() if view.status != "running" else ():
                 files[name] = content
         except Exception as error:  # whatever it is, the job's result matters more
