@@ -39,6 +39,7 @@ UNUSED_BY_JUDGE = {
 }
 _UNUSED = UNUSED_BY_JUDGE | {
     "gate": "an audit gives no verdict",
+    "eliminate": "an audit judges every variant on all its positions",
     "baseline_factor": "an audit's baseline plays no games",
     "luck_adjust": "an audit has no scores to adjust",
     "luck": "an audit has no scores to adjust",

@@ -15,7 +15,7 @@ from experiments.config.schema import seed_text
 from experiments.gates import Gate, parse_gate
 from experiments.gates.condition import Measure
 from experiments.gates.power import PILOT_GAMES, games_to_resolve, seen_targets
-from experiments.gates.standard import standard_of, too_few_differ
+from experiments.gates.standard import Standard, standard_of, too_few_differ
 from experiments.gates.verdict import caveats_of
 from experiments.kinds.run import charts
 from experiments.kinds.run.charts import GamesByArm
@@ -174,8 +174,11 @@ def _headline(summary: Summary) -> str:
 
 def _remarks(gate: Gate, summary: Summary) -> Iterator[str]:
     """Say why a run is undecided or where it stopped, and how many games it would need."""
-    variants = standard_of(summary).variants
-    if stop := sequential_stop(summary):
+    standard = standard_of(summary)
+    variants = standard.variants
+    if standard.dropped_at:
+        yield "For its verdict, repeat its sweep with eliminate=false, which reuses the games."
+    elif stop := sequential_stop(summary):
         looks, games = stop["looks"], stop["stopped_at"]
         yield (
             f"Stopped at look {looks.index(games) + 1} of {len(looks)}, after {games:,} of "
@@ -184,12 +187,12 @@ def _remarks(gate: Gate, summary: Summary) -> Iterator[str]:
         )
         if games < looks[-1]:
             yield "A run that stops early tends to overstate its effect."
-    elif standard_of(summary).has_allowances:
+    elif standard.has_allowances:
         for each in summary["gate"]["conditions"]:
             if each["holds"] is None and None not in (each["seen"], each["needed"]):
                 yield (
                     f"{each['condition']} is undecided: it comes out the other way if the bound "
-                    f"does not allow for {_allowances(variants)}."
+                    f"does not allow for {_allowances(standard)}."
                 )
     if summary["underpowered"] and summary["candidate"]["games"] > PILOT_GAMES:
         needed = games_to_resolve(gate, seen_targets(gate, flatten(summary)), variants)
@@ -205,11 +208,13 @@ def _bounds_note(summary: Summary) -> str:
     if paired and too_few_differ(paired["games"], paired["ties"]):
         return "Too few pairs differ for a bound on the difference."
     looks = ", at every look of the gate" if sequential_stop(summary) else ""
-    return f"{note} They allow for {_allowances(standard.variants)}{looks}."
+    looks = ", at every look of the race" if standard.dropped_at else looks
+    return f"{note} They allow for {_allowances(standard)}{looks}."
 
 
-def _allowances(variants: int) -> str:
-    return "skew" + (f" and for a sweep of {variants:,} variants" if variants > 1 else "")
+def _allowances(standard: Standard) -> str:
+    sweep = f" and for a sweep of {standard.variants:,} variants" * (standard.variants > 1)
+    return "skew" + sweep + " and for an earlier look at these seeds" * bool(standard.earlier_games)
 
 
 def _sections(run: "Run") -> Iterator[Section]:
