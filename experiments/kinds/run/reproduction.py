@@ -186,6 +186,9 @@ def prepare_race(
     """
     if not sweep.summary.get("eliminate") or sweep.damaged:
         return []
+    if any("adjusted_afterwards" in run.summary for run in sweep.runs):
+        observer.warn(f"the drops of {sweep.folder.name} are not checked: it raced on other scores")
+        return []
     try:
         jobs = [load_job(run.checked(CONFIG), overrides) for run in sweep.runs]
     except Damaged:

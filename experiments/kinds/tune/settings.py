@@ -34,7 +34,7 @@ _TRIES = 50  # random points, of which one must be a valid policy
 _OWN_GAMES = {
     f"audit.{name}": "a tuning takes all the moves of its own games"
     for name in ("run", "arm", "table", "last")
-}
+} | {"eliminate": "a tuning drops its own losers"}
 _UNUSED = {
     "audit": _OWN_GAMES
     | UNUSED_BY_JUDGE

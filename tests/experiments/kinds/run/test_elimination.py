@@ -86,6 +86,10 @@ def test_losers_stop_without_a_verdict_and_a_survivor_is_judged_as_without_a_rac
         assert loser["elimination"]["dropped_at"] == loser["baseline"]["games"]
         assert "dropped" in {each["kind"] for each in loser["caveats"]}
     assert sum(x["games_played"] for x in done.summaries) < sum(stops(done)) + 41
+    assert experiments.compare("race").table()["run"][0] == learned["id"]
+    assert (
+        "repeat its sweep with eliminate=false" in Path(fair["run_dir"], "report.html").read_text()
+    )
     assert "eliminate" not in command("run", "--cfg", "job").out
 
 
@@ -167,6 +171,12 @@ def test_what_cannot_race_is_refused_by_name(race, command, words, problem):
     for done in (race(*words.split()), command("plan", "race.yaml", *words.split())):
         assert done.status == 2 and "eliminate" in done.err and problem in done.err
     assert not Path("results").exists()
+
+
+@pytest.mark.parametrize("words", ["audit", "tune candidate.horizon=1,2"])
+def test_other_kinds_refuse_it(command, words):
+    done = command(*words.split(), "eliminate=true")
+    assert done.status == 2 and "eliminate: would have no effect" in done.err
 
 
 def test_a_race_that_can_drop_nothing_says_so(race):
