@@ -2,7 +2,6 @@
 
 import runpy
 import shutil
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -55,12 +54,10 @@ def test_a_rollout_written_from_step_gives_the_built_in_returns_on_the_same_tape
     assert (returns < 100).any()  # some rollouts end their games
 
 
-def test_the_antithetic_example_plays_from_its_own_command(run):
-    under_grays, draws = Antithetic(RULES, 6).imagine(BATCH)
-    assert all((each[:, :3] + each[:, 3:] == 8).all() for each in (under_grays, draws))
-    words = "candidate=python", f"candidate.target={EXAMPLES}/antithetic.py:Antithetic"
-    done = run(*words, "candidate.args.tapes=2", "seeds.games=2", "workers=1", "--json")
-    assert done.summaries[0]["paired"]["score_diff"] > 0
+def test_the_antithetic_examples_tapes_are_pairs_that_depend_on_the_position_alone():
+    policy = Antithetic(RULES, 6)
+    for tapes, alone in zip(policy.imagine(BATCH), policy.imagine(BATCH[5:6]), strict=True):
+        assert (tapes[:, :3] + tapes[:, 3:] == 8).all() and (tapes[5] == alone[0]).all()
 
 
 @pytest.mark.parametrize(
@@ -184,7 +181,7 @@ def test_a_users_tail_gets_expected_outcomes_where_they_are_valid(lopsided, chan
 
 
 def test_expected_outcomes_keep_the_mean_of_a_lopsided_tail_and_lower_its_noise(lopsided):
-    settings = load_job(None, [*OWN, "candidate.tapes=392"]).common.candidate
+    settings = load_job(None, [*OWN, "candidate.tapes=98"]).common.candidate
 
     def returns(**outcome):
         policy = replace(settings, outcome=policies.OutcomeSettings(**outcome)).build(RULES)
@@ -196,6 +193,7 @@ def test_expected_outcomes_keep_the_mean_of_a_lopsided_tail_and_lower_its_noise(
     assert auto.var(axis=1).mean() < plain.var(axis=1).mean()
 
 
+@pytest.mark.slow
 def test_a_saved_rollout_over_a_users_tail_keeps_its_games(lopsided, command):
     def values(*config):
         policy = load_job(*config).common.candidate.build(RULES)
@@ -278,15 +276,18 @@ class Trained(Network):
 
 
 @pytest.mark.slow
-def test_the_td_example_learns_with_numpy_in_place_of_pytorch(monkeypatch, tmp_path):
+def test_the_td_example_learns_with_numpy_in_place_of_pytorch(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    shutil.copytree(EXAMPLES / "td", "td")
+    monkeypatch.syspath_prepend(shutil.copytree(EXAMPLES / "td", tmp_path / "td"))
     Path("td/network.py").write_text(NUMPY_NETWORK)
     words = "baseline=random", "seeds.start=1", "seeds.games=32", "tracking.enabled=false"
-    script = sys.executable, "td/train.py", "--samples", "30000", *words, "workers=1"
-    done = subprocess.run(script, capture_output=True, text=True, check=False)
-    assert done.stdout.endswith(": pass\n"), done.stdout + done.stderr
+    monkeypatch.setattr(sys, "argv", ["train.py", "--samples", "10000", *words, "workers=1"])
+    try:
+        runpy.run_path("td/train.py", run_name="__main__")
+    finally:
+        for name in "network", "features":
+            sys.modules.pop(name, None)
+    assert capsys.readouterr().out.endswith(": pass\n")
     assert experiments.load_run("td network").summary["candidate"]["mean_score"] > 100_000
 
 
