@@ -144,9 +144,9 @@ def locate(word: str, results_dir: str | Path, cls: type[Record] = Record) -> Sa
         raise SettingError(
             word, f"is no {cls.__name__.lower()} of {results}, which has {ids or 'none'}"
         )
-    for each in (path, path.parent):
-        if each.suffix.lower() == ".zip" and not os.path.exists(each):  # noqa: PTH110
-            raise SettingError(word, f"is no pack, since there is no file {each.absolute()}")
+    for file in (path, path.parent):
+        if file.suffix.lower() == ".zip" and not os.path.exists(file):  # noqa: PTH110
+            raise SettingError(word, f"is no pack, since there is no file {file.absolute()}")
     if inner := next(path.glob(f"*/{MANIFEST}"), None):
         raise SettingError(word, f"is a folder around a pack; did you mean {inner.parent}?")
     if os.path.exists(path):  # noqa: PTH110
@@ -257,11 +257,7 @@ def compare(records: Sequence[Record], warn: Warn, *, raw: bool = False) -> View
         if _kinds()[type(other)] is not kind:
             problem = f"is of another kind than {records[0].folder.name}, so the two do not compare"
             raise SettingError(other.folder.name, problem)
-    if kind.compare:
-        return kind.compare(records, raw, warn)
-    if len(records) > 1:
-        raise SettingError(records[1].folder.name, "is of a kind that is shown one at a time")
-    return records[0].check().view()
+    return kind.compare(records, raw, warn)
 
 
 def prepare(record: Record, overrides: Sequence[str], observer: Observer) -> jobs.Ready:

@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -78,3 +79,12 @@ def test_the_notebook_does_the_study_and_shows_each_result(monkeypatch, tmp_path
     for name in ("plan", "sweep", "confirm", "reproduce"):
         assert "<progress" in client.displayed[name]
         assert "<progress" not in str(cells[name].outputs)
+
+    assert "5 runs, 1 sweep" in shown("pack")
+    shutil.rmtree(results)
+    (elsewhere := tmp_path / "colleague").mkdir()
+    monkeypatch.chdir(elsewhere)
+    monkeypatch.setenv("XDG_CACHE_HOME", os.getenv("XDG_CACHE_HOME", str(Path.home() / ".cache")))
+    monkeypatch.setenv("HOME", str(elsewhere))
+    again = experiments.reproduce("../study.zip", "workers=1", "tracking.enabled=false")
+    assert again.matches and len(again.children) == 5
