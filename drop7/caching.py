@@ -1,6 +1,6 @@
 """Where numba keeps compiled code, and how a damaged file of that cache is noticed.
 
-numba has no public hook for either, so this module extends two of its private classes. Neither
+numba has no public hook for either, so this module extends some of its private classes. No
 extension touches the cache of any code but drop7's kernels and the folders given to `cache_in`.
 """
 
@@ -18,6 +18,7 @@ import numba
 from llvmlite.binding import get_host_cpu_name
 from numba.core import caching
 from numba.core.codegen import get_host_cpu_features
+from numba.core.runtime import rtsys
 
 _CHECKSUM_BYTES = 4
 
@@ -54,6 +55,19 @@ def cache_in(source: Path, find_folder: Callable[[], Path], key: Callable[[], st
     A function is loaded only if `key()` is what it was when the function was compiled.
     """
     _redirected[source] = find_folder, key
+
+
+class KernelCache(caching.FunctionCache):
+    """Loads a kernel without loading numba's compiler, which is a third of a process's start.
+
+    The machine code needs only numba's runtime, unless it hashes text or uses `parallel=True`.
+    After a miss, numba loads its compiler by itself.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _RedirectingLocator(caching.InTreeCacheLocator):

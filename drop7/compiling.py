@@ -11,7 +11,7 @@ from typing import Any
 import numba
 from numba.core import event
 
-from drop7.caching import cache_folder, cache_in
+from drop7.caching import KernelCache, cache_folder, cache_in
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -23,10 +23,13 @@ def helper(function: Callable[..., Any]) -> Any:
 
 def kernel(function: Callable[..., Any], *, allocates: bool = True) -> Any:
     """Compile on first use. A kernel may use `drop7`, its own folder and the folders above it."""
+    compiled = numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)(function)
     folder = _cache_folder(sys.modules[function.__module__].__package__ or "")
-    if folder:  # not filed by the source's path, so that all copies of drop7 share one cache
+    if folder and not numba.config.DISABLE_JIT:
+        # Not filed by the source's path, so that all copies of drop7 share one cache.
         cache_in(Path(function.__code__.co_filename), lambda: folder / function.__module__)
-    return numba.njit(cache=folder is not None, nogil=True, _nrt=allocates, **_OPTIONS)(function)
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 def lean_kernel(function: Callable[..., Any]) -> Any:

@@ -12,7 +12,6 @@ from functools import cache
 from time import monotonic
 from typing import Any, NamedTuple, Protocol
 
-from drop7.compiling import last_compiled
 from experiments.errors import RunError
 from experiments.storage.watching import Seen, Watcher, record_inputs
 from experiments.workers import keep_workers
@@ -205,6 +204,8 @@ class Pool(ABC):
             del self._waits[token]
 
     def _overdue(self) -> str | None:
+        from drop7.compiling import last_compiled  # a worker loads numba its own, quicker way
+
         began, awaited = min(self._waits.copy().values(), default=(monotonic(), None))
         since = max(began, last_compiled())  # compiling has its own message
         return awaited if monotonic() - since > SILENT_SECONDS else None

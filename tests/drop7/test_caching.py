@@ -72,7 +72,8 @@ def test_a_damaged_cache_compiles_again_and_is_then_whole(process, tmp_path):
     for pattern, kind in zip(("*.nbi", "*.nb?", "*.nbi", "*.nbc"), DAMAGES, strict=True):
         damage(tmp_path, pattern, kind)
         assert process(DOUBLE) == "(4, 3.0) True"
-    assert process(DOUBLE) == "(4, 3.0) False"
+    without_the_compiler = "import sys; assert 'numba.np.arraymath' not in sys.modules"
+    assert process(f"{DOUBLE}; {without_the_compiler}") == "(4, 3.0) False"
 
 
 def test_the_code_of_another_signature_is_never_loaded(process, tmp_path):
