@@ -7,8 +7,10 @@ UV := $(or $(shell command -v uv 2>/dev/null),$(LOCAL_UV))
 
 .PHONY: run test test-quick lint install
 
-run: install
-	.venv/bin/drop7 run experiment=quickstart
+# No tools of development, and only the bytecode of what is imported, which is a small part of all.
+run: $(filter $(LOCAL_UV),$(UV))
+	$(UV) sync --locked --no-dev --all-extras --inexact
+	PYTHONDONTWRITEBYTECODE= .venv/bin/drop7 run experiment=quickstart
 
 test: install
 	.venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile
@@ -22,7 +24,7 @@ lint: install
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-# Bytecode is compiled here, in parallel, or the first run would spend that time on one core.
+# Bytecode is compiled here, once, since many processes of the tests would each compile it.
 install: $(filter $(LOCAL_UV),$(UV))
 	$(UV) sync --locked --compile-bytecode
 
