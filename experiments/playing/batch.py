@@ -98,6 +98,10 @@ class Batch:
         other._keep(np.arange(1))
         return other
 
+    def trim(self) -> None:
+        """Drop the room that finished games took, which would travel with the batch."""
+        self._keep(np.arange(len(self)))
+
     def move(self, policy: Policy) -> Rows | None:
         """Play one move in every game. Gives the games that it ended, if any."""
         began = thread_time()
@@ -215,6 +219,7 @@ class BatchPlayer:
                 done.seconds += playing * batch.seconds_a_move
                 if monotonic() > deadline or self._preempt(batch):
                     break
+            batch.trim()
         except RunError as error:
             done.error = error
         done.ended = join(ended) if ended else None

@@ -221,7 +221,8 @@ class Scheduler:
             self._waiting.append(batch)
         else:
             self._queues[batch.arm].batches -= 1
-        self._changed.notify_all()
+        # One batch is work for one worker, and hundreds may be waiting.
+        self._changed.notify(1 if self._batches else self._idle)
 
     def _choose(self) -> Batch | None:
         limits = self._risk_limits()
@@ -263,7 +264,8 @@ def _is_worth_splitting(batch: Batch) -> bool:
     return len(batch) > 1 and len(batch) * batch.seconds_a_move > SPLIT_SECONDS
 
 
-CHECKPOINT_SECONDS = 4.0  # of a batch's work; a worker has a batch of each arm
+# Of a batch's work; a worker has a batch of each arm. It is less than a cluster's time slice.
+CHECKPOINT_SECONDS = 3.0
 
 # Called with the games that have ended since the last call, by arm, and the moves played so far.
 Report = Callable[[dict[str, Rows], int], None]
@@ -320,7 +322,8 @@ class GamePool(Pool):
                 self._scheduler.record(done)
                 if done.error:
                     raise done.error
-                is_due = len(batch) and batch.unsaved > CHECKPOINT_SECONDS
+                # Short games are stored about as soon as a checkpoint would hold them.
+                is_due = min(batch.unsaved, batch.at_risk) > CHECKPOINT_SECONDS
                 if is_due and batch.arm in self._checkpoints:
                     self._checkpoints[batch.arm].note(batch.so_far())
         except WorkerLost:

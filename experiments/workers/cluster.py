@@ -35,11 +35,12 @@ from experiments.workers.pool import (
 from experiments.workers.process import pack
 from experiments.workers.remote import IMPORTED_SOURCE
 
-SLICE_SECONDS = 2.0  # each request costs the parent a task, and a trip over the network
+SLICE_SECONDS = 4.0  # a request costs the command and the scheduler about 3 ms of CPU each
 CONNECT_SECONDS = 10
 POLL_SECONDS = 1.0
 DEATHS = 3  # for each worker, with no progress in between, before the policy is blamed
 MOST_NEW_THREADS = 256  # asked of an adaptive cluster at a time
+MOST_NEW_PLACEHOLDERS = 100  # at each poll, since thousands at once would hold up the requests
 
 
 class _Connection:
@@ -248,7 +249,7 @@ class _Demand:
         wanted = min(usable, playing + min(playing, MOST_NEW_THREADS))
         count = ceil(wanted * self._tasks_a_thread) if wanted > playing else 0
         del self._placeholders[count:]  # Dask forgets a task with its future
-        if more := range(count - len(self._placeholders)):
+        if more := range(min(count - len(self._placeholders), MOST_NEW_PLACEHOLDERS)):
             keys = [f"drop7_wanted-{uuid4().hex}" for _ in more]
             self._placeholders += self._client.map(int, more, key=keys, resources={"drop7": 1})
 
