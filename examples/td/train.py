@@ -35,7 +35,7 @@ def train(samples: int) -> Network:
 
 
 def judge(network: Network, folder: Path, overrides: list[str]) -> experiments.Run:
-    """Save the `network` with its code, and play it one move deep under the gate `better`."""
+    """Save the `network` with its code, and test it as the leaf of a search as deep as fair D2."""
     folder.mkdir(parents=True, exist_ok=True)
     network.save(folder)
     for name in ("network.py", "features.py"):
@@ -44,9 +44,9 @@ def judge(network: Network, folder: Path, overrides: list[str]) -> experiments.R
     return experiments.run_experiment(
         *overrides,
         name="td network",
-        candidate={"policy": "search", "evaluator": leaf},
+        candidate={"policy": "search", "depth": 2, "evaluator": leaf},
         baseline={"policy": "fair", "depth": 2},
-        seeds={"start": "fresh", "games": 3000},
+        seeds={"start": "fresh", "games": 200},
         gate="better",
     )
 

@@ -280,7 +280,13 @@ def test_the_td_example_learns_with_numpy_in_place_of_pytorch(capsys, monkeypatc
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(shutil.copytree(EXAMPLES / "td", tmp_path / "td"))
     Path("td/network.py").write_text(NUMPY_NETWORK)
-    words = "baseline=random", "seeds.start=1", "seeds.games=32", "tracking.enabled=false"
+    words = (
+        "baseline=random",
+        "seeds.start=1",
+        "seeds.games=32",
+        "tracking.enabled=false",
+        "candidate.depth=1",
+    )
     monkeypatch.setattr(sys, "argv", ["train.py", "--samples", "10000", *words, "workers=1"])
     try:
         runpy.run_path("td/train.py", run_name="__main__")
