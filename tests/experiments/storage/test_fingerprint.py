@@ -130,7 +130,7 @@ def test_the_hash_of_code_is_the_same_in_every_python():
 def test_every_module_that_playing_loads_is_in_the_fingerprint():
     script = """
 import sys, drop7, policies
-from policies import *
+from policies import CentreSettings, FairLeafSettings, FairSettings, RolloutSettings
 before = set(sys.modules)
 fair, leaf = FairSettings(depth=1), FairLeafSettings()
 RolloutSettings(base=CentreSettings(), continuation=fair, tail=leaf).build(drop7.Rules())
