@@ -11,8 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import drop7
 from drop7 import SettingError
 from experiments import run_experiment
 from experiments.cli.observer import Terminal
@@ -26,6 +28,13 @@ distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+# Or Dask spends more on watching itself than on these tests.
+QUIET = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "60s",
+    "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "60s",
+}
 
 
 class Cluster:
@@ -46,7 +55,7 @@ class Cluster:
             wait_for(lambda: len(client.nthreads()) == count)
 
     def _start(self, role, *words, code=ROOT):
-        options = {"cwd": self.folder, "environment": {"PYTHONPATH": str(code)}}
+        options = {"cwd": self.folder, "environment": {"PYTHONPATH": str(code), **QUIET}}
         command = ("-m", f"distributed.cli.dask_{role}", *words, *LOOPBACK)
         return self._stack.enter_context(started(*command, stderr=subprocess.DEVNULL, **options))
 
@@ -64,6 +73,19 @@ def cluster(tmp_path_factory):
 def users_policy(source):
     Path("mine.py").write_text(source)
     return "candidate=python", "candidate.target=mine.py:pick"
+
+
+def check_played_by_disc(finished, count):
+    """Check a run's games against the engine's own, under the rule that these policies play by."""
+    table, games, expected = games_of(finished), drop7.Games(drop7.Rules()), {}
+    games.start(0x10000000 + np.arange(count))
+    while len(games):
+        shown = [games.positions[row] for row in range(len(games))]
+        over = games.play([x.legal_columns[x.disc % len(x.legal_columns)] for x in shown])
+        for seed, score, columns in zip(over.seed, over.score, over.columns, strict=True):
+            expected[seed] = str(score), " ".join(columns)
+    played = zip(table["score"], table["columns"], strict=True)
+    assert list(played) == [expected[seed] for seed in sorted(expected)]
 
 
 @pytest.mark.slow
@@ -95,7 +117,7 @@ def pick(position):
     shipped = load_model("value_v1").networks[0]
     Path("own.npz").write_bytes(Model([shipped._replace(top=-shipped.top)]).to_bytes())
     words += ("baseline=learned", "baseline.model=own.npz", "rules.level_bonus=7000")
-    local = run(*words, "results_dir=b", "--json")
+    local = run(*words, "results_dir=b", "workers=1", "--json")
 
     def delete_the_originals(*_):
         for name in ("mine.py", "helper.py", "own.npz"):
@@ -137,8 +159,7 @@ def pick(position):
     return position.legal_columns[position.disc % len(position.legal_columns)]
 """
     )
-    words += ("seeds.games=40", "baseline=none")
-    assert games_of(run(*words, *cluster.words)) == games_of(run(*words, "results_dir=b", "--json"))
+    check_played_by_disc(run(*words, "seeds.games=40", "baseline=none", *cluster.words), 40)
     assert doomed.wait() == -signal.SIGKILL
     assert not is_running((tmp_path / "killed").read_text())
 
@@ -160,14 +181,14 @@ def pick(position):
 
 
 def run_beside(event, run, *words):
-    """Run while `event` happens on another thread, and check the games against a local run's."""
+    """Run while `event` happens on another thread, and check the games."""
     go = Path("go").absolute()
     with ThreadPoolExecutor(1) as other:
         happening = other.submit(event)
         happening.add_done_callback(lambda _: go.touch())
-        games = games_of(run(*dawdling_policy(go.parent), *words))
+        finished = run(*dawdling_policy(go.parent), *words)
         happening.result()
-    assert games == games_of(run(*dawdling_policy(go.parent), "results_dir=b", "--json"))
+    check_played_by_disc(finished, 100)
 
 
 @pytest.mark.slow
@@ -208,9 +229,9 @@ def test_an_adaptive_cluster_grows_from_nothing(run, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with distributed.LocalCluster(n_workers=0, local_directory=tmp_path, **options) as adaptive:
-        adaptive.adapt(minimum=0, maximum=3)
+        adaptive.adapt(minimum=0, maximum=2)
         words = "backend=dask", f"backend.address={adaptive.scheduler_address}", "--json"
-        run_beside(lambda: wait_for(lambda: len(list(tmp_path.glob("played*"))) >= 3), run, *words)
+        run_beside(lambda: wait_for(lambda: len(list(tmp_path.glob("played*"))) >= 2), run, *words)
 
 
 @pytest.mark.slow

@@ -59,9 +59,9 @@ def pick(position):
     broken = run(*words)
     assert (broken.status, "a worker process died" in broken.err) == (1, True)
     Path("fragile").unlink()
-    resumed = run(*words)
+    resumed = run(*words, "workers=1")
     assert 0 < resumed.summaries[0]["games_reused"] < 64
-    assert games_of(resumed) == games_of(run(*words, "results_dir=unbroken"))
+    assert games_of(resumed) == games_of(run(*words, "results_dir=unbroken", "workers=1"))
 
 
 @on_linux

@@ -34,40 +34,48 @@ def play(run):
     return played
 
 
-CHANGES = {
-    "file": ("", "open('flag').read() == '1'", lambda _: write("flag", "1")),
-    "file at import": ("X = open('flag').read()", "X == '1'", lambda _: write("flag", "1")),
-    "numpy": ("import numpy", "numpy.loadtxt('flag')", lambda _: write("flag", "1")),
-    "new file": ("import pathlib", "pathlib.Path('new').exists()", lambda _: write("new", "")),
-    "listing": ("import glob", "glob.glob('site/*.txt')", lambda _: write("site/a.txt", "")),
-    "variable": ("import os", "os.getenv('FLAG')", lambda patch: patch.setenv("FLAG", "1")),
-    "package": ("import lib", "lib.X", lambda _: write("site/site-packages/lib.py", "X = 11")),
+# Each way to read an input: the first lines, what is read, and the file that changes it.
+READS = {
+    "file": ("", "open('plain').read() == '1'", "plain"),
+    "file at import": ("EARLY = open('early').read()", "EARLY == '1'", "early"),
+    "numpy": ("import numpy", "numpy.loadtxt('array')", "array"),
+    "new file": ("import pathlib", "pathlib.Path('new').exists()", "new"),
+    "listing": ("import glob", "glob.glob('site/*.txt')", "site/a.txt"),
+    "variable": ("import os", "os.getenv('FLAG')", None),
+    "package": ("import lib", "lib.X", "site/site-packages/lib.py"),
     "thread": (
-        "import concurrent.futures as f, pathlib",
-        "f.ThreadPoolExecutor().submit(pathlib.Path('flag').read_text).result() == '1'",
-        lambda _: write("flag", "1"),
+        "import concurrent.futures as f",
+        "f.ThreadPoolExecutor().submit(pathlib.Path('aside').read_text).result() == '1'",
+        "aside",
     ),
     "numba": (
-        "import numba\nX = int(open('flag').read())\n@numba.njit(cache=True)\ndef x(): return X",
+        "import numba\nX = int(open('baked').read())\n@numba.njit(cache=True)\ndef x(): return X",
         "x()",
-        lambda _: write("flag", "1"),
+        "baked",
     ),
 }
 
 
-@pytest.mark.parametrize("name", CHANGES)
-def test_games_are_reused_until_an_input_changes(play, monkeypatch, name):
-    top, reads, change = CHANGES[name]
-    write("flag", "0")
+def test_games_are_reused_until_any_one_input_changes(play, monkeypatch):
+    """One policy reads them all, and the change of each turns its rare move on or off."""
+    for file in ("plain", "early", "array", "aside", "baked"):
+        write(file, "0")
     write("site/site-packages/lib.py", "X = 0")
     monkeypatch.syspath_prepend(Path("site/site-packages").resolve())
     monkeypatch.delitem(sys.modules, "lib", raising=False)
-    write("mine.py", RARELY.format(top=top, reads=reads))
-    first, again = play(), play()
-    change(monkeypatch)
-    changed = play()
-    assert [each["games_reused"] for each in (first, again, changed)] == [0, 24, 0]
-    assert changed["candidate"]["mean_score"] != first["candidate"]["mean_score"]
+    tops, reads, files = zip(*READS.values(), strict=True)
+    is_odd = f"sum(map(bool, [{', '.join(reads)}])) % 2"
+    write("mine.py", RARELY.format(top="\n".join(tops), reads=is_odd))
+    first, last = play(), play()
+    assert (first["games_reused"], last["games_reused"]) == (0, 24)
+    for name, file in zip(READS, files, strict=True):
+        if file:
+            write(file, "X = 11" if name == "package" else "1")
+        else:
+            monkeypatch.setenv("FLAG", "1")
+        before, last = last, play()
+        assert last["games_reused"] == 0, name
+        assert last["candidate"]["mean_score"] != before["candidate"]["mean_score"], name
 
 
 @pytest.mark.parametrize(
