@@ -309,19 +309,27 @@ def _name(folder: Path) -> str:
 
 
 def _named(word: str, saved: list[Saved]) -> list[Saved]:
-    """A reproduction has its original's name, and answers to it only in the original's absence."""
-    short = slug(word)
-    originals: list[Saved] = []
-    reproductions: list[Saved] = []
+    """Find the records of a name.
+
+    A reproduction answers to it only in its original's absence. Of sweeps that differ only in
+    `seeds.games` or `eliminate`, the one with the most games does.
+    """
+    short, found = slug(word), {}
     for each in (each for each in saved if _name(each.folder) == short):
         try:
             summary = each.open().summary
         except Damaged:
-            originals.append(each)
-        else:
-            if word in (short, summary["name"]):
-                (reproductions if summary.get("reproduction_of") else originals).append(each)
-    return originals or reproductions
+            summary = {"name": word}
+        if word in (short, summary["name"]):
+            found[each] = summary
+    found = {each: x for each, x in found.items() if not x.get("reproduction_of")} or found
+    sweeps = sorted(
+        (x["games"] or 0, not x["eliminate"], each.folder, x["family"])
+        for each, x in found.items()
+        if "family" in x
+    )
+    fullest = {family: folder for *_, folder, family in sweeps}.values()
+    return [each for each, x in found.items() if "family" not in x or each.folder in fullest]
 
 
 def _hint(path: Path, results: Path) -> str:

@@ -218,7 +218,11 @@ def _reproductions(
     folders, races, others = [], [], []
     for each in dict.fromkeys(found):
         if each.cls is Sweep:
-            folders += reproduction.folders_of(sweep := Sweep.open(each.folder))
+            if not (sweep := Sweep.open(each.folder)).run_folders:
+                raise SettingError(
+                    each.folder.name, "has no run to reproduce: every variant failed"
+                )
+            folders += sweep.run_folders
             races += [] if games else reproduction.prepare_race(sweep, words, observer)
         elif each.cls is Run:
             folders.append(each.folder)

@@ -219,10 +219,11 @@ def plan_command(argv: list[str]) -> int:
     from experiments.cli.observer import Terminal
     from experiments.kinds.run.record import Run
     from experiments.reports.console import make_console, print_view
+    from experiments.storage.pack import is_pack
 
     run = next(iter(sort_words(arguments.words, passed_on=None).plain), "")
     is_file = os.path.isfile(run) and not Run.is_at(Path(run).parent)  # noqa: PTH113
-    if is_file or run.endswith((".yaml", ".yml")) or not run:
+    if (is_file and not is_pack(Path(run))) or run.endswith((".yaml", ".yml")) or not run:
         saved, (file, overrides) = None, file_and_overrides(arguments.words)
     else:
         saved, file, overrides = run, None, [word for word in arguments.words if word != run]

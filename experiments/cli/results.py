@@ -120,15 +120,12 @@ def report_command(argv: list[str]) -> int:
 
     from experiments.api.results import report
     from experiments.cli.observer import Terminal
-    from experiments.config.models import pack_around
     from experiments.storage.record import REPORT, shell_path
 
     rebuilt = report(names, *overrides, observer=Terminal())
     for record in rebuilt:
         print(f"Wrote {printable(str(record.folder / REPORT))}")
-    own = (x for x in rebuilt if x.folder.parent.name == x.PLACE and not pack_around(x.folder))
-    places = (x.folder.parents[1] for x in own)
-    for results in dict.fromkeys(places):
+    for results in filter(None, dict.fromkeys(record.results_dir for record in rebuilt)):
         say(f"To refresh MLflow's copy: drop7 sync results_dir={shell_path(results)}")
     return 0
 

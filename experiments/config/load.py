@@ -72,6 +72,11 @@ class Variant(Generic[C]):
         """Its config.yaml without `seeds.games`: what stays the same as a sweep grows."""
         return self.resolved | {"seeds": self.resolved["seeds"]["start"]}
 
+    def as_played(self, *, at_any_size: bool) -> Layer:
+        """Return its config.yaml without `eliminate`, which decides only how far it gets."""
+        written = self.at_any_size if at_any_size else self.resolved
+        return {key: value for key, value in written.items() if key != "eliminate"}
+
     @property
     def label(self) -> str:
         """Its swept values, as overrides."""
@@ -111,9 +116,7 @@ class Job(Variants[Variant[C]]):
         if not (wanting := [variant for variant in self.variants if variant.wants_fresh_seeds]):
             return self
         games = max(variant.config.all_seeds.games for variant in wanting)
-        written = [variant.at_any_size if grows else variant.resolved for variant in wanting]
-        # With `eliminate` or without, a sweep plays the same games as far as it goes.
-        mark = digest([{k: x[k] for k in x if k != "eliminate"} for x in written])[:10]
+        mark = digest([variant.as_played(at_any_size=grows) for variant in wanting])[:10]
         # No run plays more than MAX_GAMES seeds, whatever number it was saved with.
         used = {SeedBlock(start, MAX_GAMES) for each in wanting for start in each.replaced_starts}
         note = f"{command} {self.name} ({mark})"

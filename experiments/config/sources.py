@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -182,17 +182,24 @@ class Sources:
         for varied, _ in self._main.variants:
             for key, value in varied.items():
                 axes.setdefault(key, []).append(value)
-        clashes = [x for x in given for key in axes if f"{key}.".startswith(f"{x}.")]
+        paths = {x: setting_names(x.rpartition("@")[2]) for x in (*given, *axes)}
+        clashes = [x for x in given for key in axes if paths[key][: len(paths[x])] == paths[x]]
         for key in (*self._swept, *clashes):
             problem = f"would change the variants that {self._main.path} lists"
             raise SettingError(key, f"{problem}; to sweep anew, give -m and one run's config.yaml")
         return axes
 
     def _saved_variants(self, build: Callable[[list[Layer], Layer], V]) -> Variants[V]:
-        variants = [
-            build(self._plain(self._layers(self._fixed, settings)[0]), varied)
-            for varied, settings in self._main.variants
+        def variant(varied: Layer, settings: Layer, left_out: Collection[str]) -> V:
+            given = [each for each in self._fixed if each.key not in left_out]
+            return build(self._plain(self._layers(given, settings)[0]), varied)
+
+        keys = [each.key for each in self._fixed]
+        built = [
+            without_lacking(partial(variant, *x), keys, self.axes) for x in self._main.variants
         ]
+        refuse_unowned([faults for _, faults in built])
+        variants = [each for each, _ in built]
         _check_variants(variants)
         return Variants(variants, list(self.axes), (), self.saved)
 

@@ -4,7 +4,7 @@ A *caveat* is a reason to trust a verdict less than its word suggests. Caveats a
 summary.json, so the terminal, the report and MLflow show the same ones.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from experiments.gates.condition import (
@@ -174,13 +174,6 @@ def impure(arm: str) -> Caveat:
     return Caveat("impure", f"the {arm}'s {problem}")
 
 
-def grown(earlier_games: Iterable[int], *, allowed_for: bool) -> Caveat:
-    """Make the caveat of a later look at the same seeds, which its bounds may have allowed for."""
-    sizes = " and ".join(f"{games:,}" for games in earlier_games)
-    bounds = "are wider to allow for that" if allowed_for else "allow for that only under a gate"
-    return Caveat("grown", f"the result on {sizes} seeds had been seen; the bounds {bounds}")
-
-
 def caveats_of(summary: Mapping[str, Any]) -> list[Caveat]:
     """Return a saved run's caveats."""
     return [Caveat(each["kind"], each["text"]) for each in summary["caveats"]]
@@ -193,7 +186,8 @@ def statistical_caveats(summary: Mapping[str, Any]) -> Iterator[Caveat]:
         reason = "since another variant was shown to be better; its mean is likely too low"
         yield Caveat("dropped", f"dropped after {games:,} seeds, {reason}")
     if earlier := bounds.get("earlier_games"):
-        yield grown(earlier, allowed_for=True)
+        sizes = " and ".join(f"{games:,}" for games in earlier)
+        yield Caveat("grown", f"the result on {sizes} seeds had been seen, so the bounds are wider")
     if not summary["gate"]:
         return
     figures = flatten(summary)

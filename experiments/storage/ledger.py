@@ -168,13 +168,15 @@ class Ledger:
         stored_chunks: int = 0,
         variants: int = 1,
         study: str | None = None,
+        seen_at: Collection[int] = (),
     ) -> Frozen:
         """Record the gate and plan, before the first game. Freezing them again changes nothing.
 
         Three keywords say what the game store holds: any game of the candidate on these seeds,
         any game of any policy on them, and how many chunks in all. `variants` is the size of the
         run's sweep, and `study` names the runs among which it is an attempt. Neither is hashed, so
-        a variant that is run again alone is the same run.
+        a variant that is run again alone is the same run. `seen_at` has the numbers of games at
+        which its saved record was judged, perhaps under another ledger.
         """
         run_hash, block = plan.hash_under(gate), SeedBlock(plan.first_seed, plan.games)
         with self.locked():
@@ -201,6 +203,7 @@ class Ledger:
                     stored_chunks=stored_chunks,
                     variants=variants,
                     study=study,
+                    seen_at=sorted(seen_at),
                 )
         entry = self._frozen[run_hash]
         return Frozen(
@@ -229,6 +232,7 @@ class Ledger:
         own = self._frozen[frozen.hash]
         alike = self._sizes[_at_any_size(own["gate_hash"], own["plan"])]
         sizes = {x["plan"]["games"] for x in alike if x["hash"] not in sweep and self._judgement(x)}
+        sizes.update(size for each in alike for size in each.get("seen_at", ()))
         return tuple(sorted(sizes - {own["plan"]["games"]}))
 
     def record_verdict(

@@ -135,7 +135,7 @@ def _inputs(
     seen: set[Input] = set()
     for record in records if code else ():
         files |= working_files(pack_around(record.folder))  # if it came in a pack itself
-    for results in {record.folder.parent.parent for record in records}:
+    for results in filter(None, {record.results_dir for record in records}):
         seen.update(each for one in code.values() for each in inputs_of(results, one.hash))
     lacking = []
     for kind, name, state in sorted(seen):

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 
 CONFIG, REPORT = "config.yaml", "report.html"
 FINDINGS = "findings"  # the folder of a clone's results_dir that holds the manual's records
+SUPERSEDED = "superseded"  # the one that keeps sweeps as they were before they grew
+CONFIRMED = "-confirmed"  # ends the name of a run that tests a winner
 _TEXT = (".yaml", ".csv", ".json", ".py")  # whose line ends git or a mail program may change
 _FIRST_CHECKED = 2  # no summary of format 1 has hashes
 _FIRST_FILES = re.compile(r"(config(-\d+)?|best)\.yaml|games\.csv|laps\.json|model\.npz")
@@ -101,6 +103,14 @@ class Record(ABC):
     def json_lines(self) -> Sequence[Row]:
         """Return what `--json` prints of it."""
         return [self.summary | {"folder": str(self.folder)}]
+
+    @property
+    def results_dir(self) -> Path | None:
+        """The results_dir that it was made in. None for a finding, a copy or a pack's record."""
+        place, results = self.folder.absolute().parent, self.folder.absolute().parent.parent
+        if place.name != self.PLACE or results.name == FINDINGS or pack_around(self.folder):
+            return None
+        return results.parents[1] if results.parent.name == SUPERSEDED else results
 
     @cached_property
     def config(self) -> dict[str, Any]:
@@ -328,17 +338,17 @@ def shell_word(word: str) -> str:
 
 def command_on(record: Record, command: str, file: str = "", *settings: str) -> str:
     """Return `drop7 COMMAND` on a `record` or on one `file` of it, in the record's results_dir."""
-    folder = record.folder.absolute()
-    words = ["drop7", command, shell_path(folder / file), *map(shell_word, settings)]
-    is_brought = folder.parent.parent.name == FINDINGS or pack_around(folder)
-    if folder.parent.name == record.PLACE and not is_brought:
-        words.append(f"results_dir={shell_path(folder.parent.parent)}")
+    words = ["drop7", command, shell_path(record.folder / file), *map(shell_word, settings)]
+    if results := record.results_dir:
+        words.append(f"results_dir={shell_path(results)}")
     return " ".join(words)
 
 
 def confirming_command(record: Record, file: str, config: Mapping[str, Any]) -> str:
     """Return the command that tests a winner alone, on fresh seeds. `file` holds its `config`."""
     settings = ["seeds.start=fresh"]
+    if name := config.get("name"):  # which must go on naming one record
+        settings.append(f"name={slug(name)}{CONFIRMED}")
     if config.get("tape", {}).get("rounds"):  # fresh tapes of the same kind
         settings.append("tape.rounds=[]")
     if config["baseline"] and not config["gate"]:

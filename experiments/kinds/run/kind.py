@@ -1,12 +1,8 @@
-"""Runs and sweeps as a kind of job: they are played, reproduced and compared."""
+"""Runs and sweeps as a kind of job. `api.results` reproduces them, as it does findings."""
 
 from dataclasses import replace
-from functools import partial
 
 from experiments.kinds.run.comparison import compare_runs
-from experiments.kinds.run.reproduction import reproduce_record
 from experiments.kinds.run.runner import PLAYING
 
-KIND = replace(
-    PLAYING, reproduce=lambda *given: partial(reproduce_record, *given), compare=compare_runs
-)
+KIND = replace(PLAYING, compare=compare_runs)

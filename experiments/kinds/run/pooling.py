@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Summary = Mapping[str, Any]
 
-_FREE = ("seeds", "name", "notes", "tracking", "format")  # in which the runs of a pool may differ
+_FREE = ("seeds", "eliminate", "name", "notes", "tracking", "format")  # may differ within a pool
 _OF_ONE_RUN = ("underpowered", "few_differences", "dropped")  # caveats that more games outdate
 _MOST_LOOKS = 10**9  # beyond which a confidence would round to 1
 
@@ -124,21 +124,17 @@ def pools_of(runs: Sequence["Run"]) -> list[Pool]:
 def looks_of(summary: Summary) -> int:
     """Count the shares into which the error must be cut, if a run's games decided its length."""
     shares = math.ceil(round((1 - CONFIDENCE) / (1 - summary["bounds"]["confidence"]), 3))
-    return max(shares, len(_elimination(summary).get("looks", ())))
+    return max(shares, len(summary.get("elimination", {}).get("looks", ())))
 
 
 def dropped_at(summary: Summary) -> int | None:
     """Return the games after which a run was dropped from its sweep, if it was."""
-    return _elimination(summary).get("dropped_at")
+    return summary.get("elimination", {}).get("dropped_at")
 
 
 def is_impure(summary: Summary) -> bool:
     """Whether a policy of a run does not repeat its games."""
     return any(each["kind"] == "impure" for each in summary["caveats"])
-
-
-def _elimination(summary: Summary) -> Summary:
-    return summary.get("elimination") or {}
 
 
 def _seeds(run: "Run") -> np.ndarray:

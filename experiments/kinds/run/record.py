@@ -73,7 +73,6 @@ class SweepPlace(TypedDict):
     id: str
     varied: dict[str, Any]
     variants: NotRequired[int]
-    grown_from: NotRequired[list[int]]  # the sweep's earlier `seeds.games`
 
 
 class Elimination(TypedDict):

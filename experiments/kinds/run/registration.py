@@ -3,7 +3,7 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from functools import cache
 from itertools import islice
@@ -13,14 +13,18 @@ import numpy as np
 
 from experiments.config.load import Job, policy_label
 from experiments.config.schema import Config, Seeds
-from experiments.gates.standard import Standard
+from experiments.gates.standard import ALONE, Standard, standard_of
 from experiments.gates.verdict import SEEDS_PLAYED, Caveat, not_preregistered
 from experiments.kinds.run.protocol import check_stage
+from experiments.kinds.run.ranking import settings_label
+from experiments.kinds.run.record import Run, Sweep
 from experiments.playing.workspace import GameSpec, Workspace
 from experiments.seeds import SeedBlock
 from experiments.storage.fingerprint import Fingerprint, code_hash, may_reuse, user_code_parts
 from experiments.storage.game_store import Chunk, GameStore, Rows
 from experiments.storage.ledger import Frozen, Ledger, Preregistration, RunPlan, check_names
+from experiments.storage.record import CONFIRMED, Damaged
+from experiments.utils.nested import digest
 
 SAME_MOVES = "a policy that made the same moves had played these seeds"
 GAMES_LOST = "the store has lost games on these seeds, which may have been this candidate's"
@@ -133,24 +137,27 @@ class Registration:
         """Record each variant's seeds, and freeze its gate if it has one."""
         stored_chunks = store.newest_chunk()
         have_games = cache(lambda seeds: bool(store.chunks_on(seeds)))
-        for config in self._configs:
+        shown = {} if self._reproducing else _shown_before(self.job)
+        for place, config in enumerate(self._configs):
             if not config.gate or self._reproducing:
                 self._record_played(config)
                 yield None
                 continue
             self._check_stage(config)
             # Anyone may have read a scripted round, whose seed is only its place in a list.
-            seen = bool(config.tape.rounds) or (
+            seen = bool(config.tape.rounds or place in shown) or (
                 have_games(config.seeds) and store.has_seen(self._candidate(config), config.seeds)
             )
+            held = shown.get(place, ALONE)
             yield self._ledger.freeze(
                 config.gate,
                 self._plan(config),
                 candidate_has_games=seen,
                 seeds_have_games=have_games(config.seeds),
                 stored_chunks=stored_chunks,
-                variants=len(self._configs),
+                variants=max(len(self._configs), held.variants),
                 study=self._study(),
+                seen_at=held.earlier_games,
             )
             if config.baseline_factor > 1:
                 block = SeedBlock(config.seeds.stop, config.all_seeds.games - config.seeds.games)
@@ -158,8 +165,8 @@ class Registration:
 
     def _study(self) -> str:
         """A study goes by its name. All unnamed sweeps have one name, so they go by their arms."""
-        if self.job.name != "sweep":
-            return self.job.name
+        if (name := self.job.name.removesuffix(CONFIRMED)) != "sweep":
+            return name
         first = self.job.variants[0]
         return " vs ".join(policy_label(first.resolved[arm]) for arm in first.config.arms)
 
@@ -208,6 +215,30 @@ class Registration:
             return None
         retired = sum(map(self._workspace.store.retired_chunks, own))
         return f"{retired} retired" if retired else None
+
+
+def _shown_before(job: Job[Config]) -> dict[int, Standard]:
+    """Find the variants whose candidates and first seeds are in the record that `job` was given.
+
+    That record may come from elsewhere, so the ledger may know nothing of it. Gives, by their
+    places, the sweep's size and the looks that the same gate has had there.
+    """
+    found: dict[int, Standard] = {}
+    if not job.saved:
+        return found
+    with suppress(Damaged, IndexError):  # it is of another kind, or has no run
+        folder = job.saved.parent
+        runs = Sweep.open(folder).runs if Sweep.is_at(folder) else [Run.open(folder)]
+        by_label = {run.label: run for run in runs}
+        for place, variant in enumerate(job.variants):
+            run, own = by_label.get(settings_label(variant.varied), runs[0]), variant.resolved
+            same = {key for key, x in run.config.items() if digest(x) == digest(own.get(key))}
+            if "candidate" in same and run.config["seeds"]["start"] == own["seeds"]["start"]:
+                held = standard_of(run.summary)
+                looks = *held.earlier_games, run.config["seeds"]["games"]
+                is_same_test = same >= {"baseline", "gate", "rules"}
+                found[place] = held._replace(earlier_games=looks) if is_same_test else ALONE
+    return found
 
 
 class _EarlierGames:

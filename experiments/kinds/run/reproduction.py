@@ -128,7 +128,10 @@ def prepare(original: Run | str, overrides: Sequence[str], games: int | None = N
         for (arm, seed), cells in expected.games.items()
         if seed in first
     }
-    return Repeat(job, replace(expected, figures={}, games=kept, note="", first=games))
+    # It stops after these games, wherever its race did.
+    standard = expected.standard._replace(dropped_at=None)
+    part = replace(expected, figures={}, games=kept, standard=standard, note="", first=games)
+    return Repeat(job, part)
 
 
 def prepare_saved(
@@ -139,13 +142,6 @@ def prepare_saved(
         return prepare(Run.open(folder), overrides, games)
     except Damaged as error:
         return error
-
-
-def folders_of(sweep: Sweep) -> list[Path]:
-    """Return the folders of a sweep's runs, or refuse one that has none to reproduce."""
-    if not sweep.run_folders:
-        raise SettingError(sweep.folder.name, "has no run to reproduce: every variant failed")
-    return sweep.run_folders
 
 
 def play(repeat: Repeat | Damaged, observer: Observer, save: Path | None = None) -> Reproduction:
@@ -162,18 +158,6 @@ def play(repeat: Repeat | Damaged, observer: Observer, save: Path | None = None)
     if save and reproduction.matches:
         shutil.copytree(fresh.folder, save / name)
     return reproduction
-
-
-def reproduce_record(
-    record: Run | Sweep, overrides: Sequence[str], observer: Observer
-) -> Reproduction:
-    """Reproduce a run, or every run of a sweep."""
-    if isinstance(record, Run):
-        return play(prepare(record, overrides), observer)
-    repeats = [prepare_saved(folder, overrides) for folder in folders_of(record)]
-    parts = [play(repeat, observer) for repeat in repeats]
-    parts += [check() for check in prepare_race(record, overrides, observer)]
-    return joined(parts, record.folder.name)
 
 
 def prepare_race(

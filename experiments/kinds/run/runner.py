@@ -13,7 +13,7 @@ from experiments.config.schema import Config, Seeds
 from experiments.errors import RunError
 from experiments.gates import judge
 from experiments.gates.standard import Standard
-from experiments.gates.verdict import grown, impure, statistical_caveats
+from experiments.gates.verdict import impure, statistical_caveats
 from experiments.jobs import Kind
 from experiments.kinds.run.forecast import power_forecast, power_warning
 from experiments.kinds.run.playthrough import Playthrough, ProgressLine
@@ -110,6 +110,7 @@ class Runner:
         folders.supersede(stale)
         summary = {
             "id": folders.id,
+            "family": folders.family,
             "name": self._job.name,
             "swept": self._job.swept,
             "variants": len(variants),
@@ -126,7 +127,10 @@ class Runner:
         files = {name: [data] for name, data in copies.items()}
         files[CONFIG] = [sweep_text(self._job.name, variants, "run").encode()]
         if earlier := Sweep.reopen(folders.sweep, self._observer.warn):
-            yield earlier.update(summary | {"started": earlier.summary["started"]}, files)
+            kept = {
+                key: earlier.summary.get(key, summary[key]) for key in ("started", "grown_from")
+            }
+            yield earlier.update(summary | kept, files)
         else:
             yield Sweep.save(folders.sweep, summary, files)
 
@@ -147,6 +151,8 @@ class Runner:
         """Play and judge a variant, and return the summary and the files of its run."""
         variant = self._job.variants[index]
         config, standard = variant.config, self._standard or self._registration.standard(index)
+        if self._folders and not config.gate:  # the ledger knows only a gate's looks
+            standard = standard._replace(earlier_games=tuple(self._folders.grown_from))
         if raced:
             standard = standard._replace(dropped_at=raced["dropped_at"])
         self._warn_if_underpowered(config)
@@ -183,9 +189,6 @@ class Runner:
         if self._folders:
             count = len(self._job.variants)
             sweep = SweepPlace(id=self._folders.id, varied=variant.varied, variants=count)
-            if sizes := self._folders.grown_from:
-                sweep["grown_from"] = sizes
-                caveats += [] if gate else [grown(sizes, allowed_for=False)]
         fingerprints = fingerprints_of(config, self._workspace)
         return {
             "id": run_id,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from experiments.gates.standard import standard_of
 from experiments.gates.verdict import caveats_of
 from experiments.kinds.run.contrasts import ALL_PAIRS_UP_TO, Contrast
-from experiments.kinds.run.pooling import Summary, dropped_at, looks_of
+from experiments.kinds.run.pooling import Summary, dropped_at
 from experiments.kinds.run.ranking import (
     Ranking,
     allowed_for,
@@ -46,7 +46,7 @@ def ranking_table(ranking: Ranking) -> Table:
             cells["W-T-L"] = "{wins}-{ties}-{losses}".format_map(paired) if paired else "-"
         cells["ms/move"] = number(row["ms_per_move"], 3)
         verdict = "dropped" if row["dropped_at"] else row["verdict"]
-        numbers.append(cells | {"verdict": verdict + "*" * bool(row["caveats"])})
+        numbers.append(cells | {"verdict": verdict + "*" * bool(_starred(entry.summary))})
     words.insert(0, ["", "run", *factors.values()])
     if not any(row[1] for row in words[1:]):
         words = [[place, *values] for place, _, *values in words]
@@ -58,7 +58,6 @@ def _ranking_notes(ranking: Ranking) -> list[str]:
     """List what a reader must know to read a ranking, the caveats of its verdicts included."""
     summaries = [entry.summary for entry in ranking.entries]
     played = [run.summary for entry in ranking.entries for run in entry.pool.parts]
-    pooled = [entry.summary for entry in ranking.entries if entry.pool.parts[1:]]
     rules = {entry.rules for entry in ranking.entries}
     censored = any(each["candidate"]["censored"] for each in summaries)
     afterwards = any(each.get("adjusted_afterwards") for each in summaries)
@@ -66,18 +65,15 @@ def _ranking_notes(ranking: Ranking) -> list[str]:
     stopped = any(stop["stopped_at"] < stop["looks"][-1] for stop in stops)
     earlier = [each for each in summaries if not standard_of(each).has_allowances]
     variants = min(map(allowed_for, summaries))
-    is_one_sweep = ranking.sweep is not None
-    purpose = (
-        f"{variants:,} variants" if ranking.by_opponent else f"picking the best of {variants:,}"
-    )
+    bounds = f"Lower and upper are one-sided 95% bounds on the {ranking.quantity()}."
+    scope = "Each allows for its own sweep, if any, but not for picking the best of these runs."
+    if ranking.sweep or len(summaries) == 1:
+        scope = f"They hold for all {variants:,} variants at once." * (variants > 1)
     notes = {
-        f"Lower and upper are one-sided 95% bounds on the {ranking.quantity()}.": True,
-        f"They allow for {purpose}.": is_one_sweep and variants > 1,
-        "Each allows for its own sweep, if any, but not for picking the best of these runs.": (
-            not is_one_sweep and len(summaries) > 1
-        ),
+        f"{bounds} {scope}".strip(): True,
         "A run with too few games, or too few pairs that differ, has no bounds.": any(
-            estimate.lower is None for _, estimate in ranking.estimates
+            estimate.lower is None and "few_differences" not in _starred(entry.summary)
+            for entry, estimate in ranking.estimates
         ),
         "The strongest opponent comes first, so a place ranks only against one opponent.": (
             ranking.by_opponent
@@ -85,13 +81,7 @@ def _ranking_notes(ranking: Ranking) -> list[str]:
         "Runs that differ only in their seeds are one row, with each seed counted once.": any(
             entry.pool.runs[1:] for entry in ranking.entries
         ),
-        "A pooled row has no verdict, since no gate judged its games together.": any(
-            each["verdict"] == "pooled" for each in pooled
-        ),
-        "A pooled row's bounds allow for a look at the result before more games were played.": any(
-            looks_of(each) > 1 for each in pooled
-        ),
-        "A dropped variant comes after all that outlasted it, whatever its own figures.": any(
+        "A dropped variant ranks below all that outlasted it, and its mean is likely too low.": any(
             map(dropped_at, summaries)
         ),
         "Some adjustment was added after its games were seen.": ranking.adjusted and afterwards,
@@ -105,11 +95,16 @@ def _ranking_notes(ranking: Ranking) -> list[str]:
     return [note for note, due in notes.items() if due] + _caveat_notes(summaries)
 
 
+def _starred(summary: Summary) -> dict[str, str]:
+    """Return the text of each caveat behind a run's star, by kind. A drop shows as its verdict."""
+    return {kind: text for kind, text in caveats_of(summary) if kind != "dropped"}
+
+
 def _caveat_notes(summaries: Sequence[Summary]) -> list[str]:
     """Write the footnotes of a table of runs: one for each kind of caveat behind a star."""
     texts: dict[str, list[str]] = {}
     for summary in summaries:
-        for kind, text in caveats_of(summary):
+        for kind, text in _starred(summary).items():
             texts.setdefault(kind, []).append(text)
     return [
         f"* In {len(each):,} of {len(summaries):,}{', such as' * (len(set(each)) > 1)}: {each[0]}."

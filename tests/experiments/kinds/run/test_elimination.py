@@ -126,6 +126,7 @@ def test_a_race_of_rollouts_reproduces_whole_and_by_variant_and_notices_a_wrong_
     loser, winner = experiments.run_sweep(*words, *quiet, eliminate=True)
     assert [x.summary["baseline"]["games"] for x in (loser, winner)] == [32, 40]
     assert command("reproduce", loser.folder, *quiet, "results_dir=other").status == 0
+    assert command("reproduce", loser.folder, *quiet, "--games", 2).status == 0
     done = command("reproduce", "race", *quiet)
     assert done.status == 0 and "the drops of race-" in done.out
 

@@ -1,6 +1,7 @@
 """A sweep that is given more games stays one sweep, and its second look is judged as one."""
 
 import random
+import shlex
 from pathlib import Path
 
 import pytest
@@ -68,12 +69,56 @@ def test_sizes_that_one_sweep_varies_are_no_second_look(run):
         assert [each["bounds"]["confidence"] for each in done.summaries] == [0.95, 0.95]
 
 
-def test_fewer_games_replace_nothing_and_a_sweep_without_a_gate_says_that_it_grew(run):
-    run(*SALTS)
-    grown, smaller = run(*SALTS, "seeds.games=12").summaries[0], run(*SALTS).summaries[0]
+def test_a_sweep_without_a_gate_pays_for_growing_and_its_name_means_its_most_games(run):
+    def look(*words):
+        return run(*SALTS, *words).summaries[0]
+
+    look()
+    grown, smaller = look("seeds.games=12"), look()
     assert (said(grown), said(smaller)) == ({"grown"}, set())
+    assert 1 - grown["bounds"]["confidence"] == pytest.approx(0.00375)
     assert (smaller["games_played"], smaller["seeds"]["games"]) == (0, 8)
-    assert experiments.load_run(grown["run_dir"]).summary["seeds"]["games"] == 12
+    assert experiments.load_run("salts").runs[0].summary["paired"] == grown["paired"]
+    raced, whole = look("seeds.games=20", "eliminate=true"), look("seeds.games=20")
+    assert raced["bounds"]["earlier_games"] == whole["bounds"]["earlier_games"] == [8, 12]
+    assert experiments.load_run("salts").summary["id"] == whole["sweep"]["id"]
+    assert experiments.compare(Sweep.saved_in(RESULTS)).table()["games"].tolist() == [20, 20]
+
+
+def test_a_winner_is_confirmed_in_its_results_dir_under_a_name_of_its_own(run, command):
+    for games in (8, 12):
+        run(*SALTS, "gate=better", f"seeds.games={games}")
+    [kept] = RESULTS.glob("superseded/*/sweeps/*")
+    words = shlex.split(experiments.compare(kept).confirm)[1:]
+    [confirmed] = command(*words, "tracking.enabled=false", "--json").summaries
+    assert (confirmed["attempt"], confirmed["preregistered"]) == (5, True)
+    assert experiments.load_run("salts-confirmed").summary["id"] == confirmed["id"]
+    assert isinstance(experiments.load_run("salts"), Sweep)
+
+
+@pytest.mark.parametrize("gate", ["better", "none"])
+def test_a_sweep_that_grows_elsewhere_is_a_second_look_there_too(run, command, gate):
+    first = run(*SALTS, f"gate={gate}").summaries[0]
+    experiments.pack("salts", "sent.zip")
+
+    def elsewhere(what, *words):
+        where = f"results_dir={len(words)}", "tracking.enabled=false", "workers=1", "--json"
+        return command("run", what, *words, *where).summaries[0]
+
+    grown, alone = elsewhere("sent.zip", "seeds.games=12"), elsewhere(f"sent.zip/{first['id']}")
+    assert (grown["bounds"]["earlier_games"], grown["preregistered"]) == ([8], False)
+    if first["gate"]:
+        assert (alone["bounds"], alone["preregistered"]) == (first["bounds"], False)
+
+
+def test_a_saved_sweep_takes_a_setting_of_some_choices_but_no_other_choice(run, command):
+    run("-m", "name=two", "candidate=centre,random")
+    words = "run", experiments.load_run("two").folder / "config.yaml", "tracking.enabled=false"
+    salted = command(*words, "candidate.salt=3", "--json").summaries
+    configs = [experiments.load_run(each["run_dir"]).config for each in salted]
+    assert [each["candidate"].get("salt") for each in configs] == [None, 3]
+    for word in ("candidate.policy=random", "policy@candidate=random", "candidate.sallt=3"):
+        assert command(*words, word).status == 2
 
 
 @pytest.mark.parametrize("saved", [0, 1])
@@ -93,7 +138,7 @@ def test_growth_that_is_interrupted_loses_nothing_and_carries_on(run, monkeypatc
     assert len(list(RESULTS.glob("superseded/*/runs/*"))) == 2
     resumed = run(*SALTS, "gate=better", "seeds.games=12").summaries
     assert [each["bounds"]["earlier_games"] for each in resumed] == [[8], [8]]
-    assert [each["sweep"]["grown_from"] for each in resumed] == [[8], [8]]
+    assert experiments.load_run("salts").summary["grown_from"] == [8]
 
 
 def test_a_sweep_never_grows_into_seeds_that_are_taken(run, monkeypatch):
