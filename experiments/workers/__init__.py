@@ -3,7 +3,7 @@
 A `Pool` holds the work. A backend starts workers and gives each one a thread, on which the pool
 sends it requests. A worker answers them with the pool's handler, and knows nothing else.
 
-A worker takes a second or two to start, so a command keeps its workers from one pool to the next.
+A worker takes about a second to start, so a command keeps its workers from one pool to the next.
 """
 
 from collections.abc import Callable, Iterator
