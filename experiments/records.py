@@ -104,8 +104,7 @@ def locate_one(word: Named, results_dir: AnyPath, uri: str | None = None) -> Sav
     """As `locate_all`, where a single record is needed."""
     first, *others = found = locate_all(word, results_dir, uri)
     if others:
-        named = ", ".join(f"{word}/{each.folder.name}" for each in found[:4])
-        named += ", ..." * bool(found[4:])
+        named = _some(found, f"{word}/")
         raise SettingError(str(word), f"holds {len(found):,} results, and one is needed: {named}")
     return first
 
@@ -136,14 +135,10 @@ def locate(word: str, results_dir: str | Path, cls: type[Record] = Record) -> Sa
         return wholes[0]
     if wholes:
         fit = "name of {:,} results" if named else "start of {:,} results' ids"
-        listed = [each.folder.name for each in wholes]
-        shown = ", ".join(listed[:4]) + (", ..." if listed[4:] else "")
-        raise SettingError(word, f"is the {fit.format(len(wholes))}: {shown}")
+        raise SettingError(word, f"is the {fit.format(len(wholes))}: {_some(wholes)}")
     if cls is not Record:
-        ids = ", ".join(each.folder.name for each in own[:4]) + ", ..." * bool(own[4:])
-        raise SettingError(
-            word, f"is no {cls.__name__.lower()} of {results}, which has {ids or 'none'}"
-        )
+        kind, ids = cls.__name__.lower(), _some(own) or "none"
+        raise SettingError(word, f"is no {kind} of {results}, which has {ids}")
     for file in (path, path.parent):
         if file.suffix.lower() == ".zip" and not os.path.exists(file):  # noqa: PTH110
             raise SettingError(word, f"is no pack, since there is no file {file.absolute()}")
@@ -297,6 +292,10 @@ def _fetched(word: str, results: Path, uri: str | None) -> Saved:
         hashes = {name: file_hash(file) for name, file in files.items()}
         (into / MANIFEST).write_text(Manifest([place_of(found.open())], hashes, {}, {}, []).text())
         return _unpacked(into, results)[0]
+
+
+def _some(saved: Sequence[Saved], prefix: str = "") -> str:
+    return ", ".join(prefix + each.folder.name for each in saved[:4]) + ", ..." * bool(saved[4:])
 
 
 def _starts(name: str) -> Iterator[str]:

@@ -188,7 +188,7 @@ class View:
         """Yield the conclusion, the variants that failed, and the confirming command."""
         yield from self.conclusion
         for label, error in self.failed.items():
-            yield Text(f"{label} failed: {error}", "fail")
+            yield Text(f"{label} failed: {' '.join(error.splitlines())}", "fail")
         if self.confirm:
             yield Code("To confirm it on fresh seeds:", self.confirm, "confirm")
 

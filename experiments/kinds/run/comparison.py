@@ -1,6 +1,5 @@
 """Describes several runs side by side: a sweep, or whatever `drop7 compare` is given."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,7 +12,7 @@ from experiments.gates.verdict import caveats_of
 from experiments.kinds.run import charts
 from experiments.kinds.run.contrasts import Contrast, contrasts, effects_of
 from experiments.kinds.run.pooling import Summary, is_impure
-from experiments.kinds.run.ranking import RankedRun, Ranking, allowed_for, rank_runs, short_names
+from experiments.kinds.run.ranking import RankedRun, Ranking, allowed_for, rank_runs
 from experiments.kinds.run.tables import (
     cross_table,
     factors_of,
@@ -115,7 +114,7 @@ def compare_runs(records: Sequence[Any], raw: bool, warn: Warn) -> Comparison:
     failed = {
         f"{sweep.summary['name']} {label}": error
         for sweep in sweeps
-        for label, error in _failures(sweep).items()
+        for label, error in sweep.summary["failed"].items()
     }
     return Comparison(**vars(replace(view, failed=view.failed or failed)), contrasts=pairs)
 
@@ -167,18 +166,9 @@ def _of_sweep(view: View, sweep: "Sweep") -> View:
         view,
         name=summary["name"],
         about=about,
-        failed=_failures(sweep),
+        failed=summary["failed"],
         reproduce=command_on(sweep, "reproduce") if view.rows else None,
     )
-
-
-def _failures(sweep: "Sweep") -> dict[str, str]:
-    """Return the error of each variant that failed, by a label like those of the others."""
-    failed = sweep.summary["failed"]
-    for key, name in short_names(sweep.summary["swept"]).items():
-        word = re.compile(rf"(?<!\S){re.escape(key)}=")
-        failed = {word.sub(f"{name}=", label, 1): error for label, error in failed.items()}
-    return failed
 
 
 def _tracked(summary: Summary, view: View, variants: list[Tracked]) -> Tracked:

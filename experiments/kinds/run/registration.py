@@ -93,6 +93,7 @@ class Registration:
         for config in self._configs:
             self._check_stage(config)
         self._check_user_code()
+        self._shown = {} if reproducing else _shown_before(self.job)
         self._earlier = _EarlierGames(workspace.store, self._ledger)
         # One lock for all, since another command could open a stage between a check and a freeze.
         with nullcontext() if reproducing else self._ledger.locked():
@@ -102,7 +103,9 @@ class Registration:
     def standard(self, index: int) -> Standard:
         """Return what a new variant is held to. Running it in a smaller sweep loosens nothing."""
         if not (frozen := self._frozen[index]):
-            return Standard(variants=len(self._configs))
+            looks = self._shown.get(index, ALONE).earlier_games if self.job.swept else ()
+            earlier = tuple(size for size in looks if size < self._configs[index].seeds.games)
+            return Standard(variants=len(self._configs), earlier_games=earlier)
         earlier = self._ledger.earlier_games(frozen, self._hashes)
         return Standard(variants=max(len(self._configs), frozen.variants), earlier_games=earlier)
 
@@ -137,7 +140,6 @@ class Registration:
         """Record each variant's seeds, and freeze its gate if it has one."""
         stored_chunks = store.newest_chunk()
         have_games = cache(lambda seeds: bool(store.chunks_on(seeds)))
-        shown = {} if self._reproducing else _shown_before(self.job)
         for place, config in enumerate(self._configs):
             if not config.gate or self._reproducing:
                 self._record_played(config)
@@ -145,10 +147,10 @@ class Registration:
                 continue
             self._check_stage(config)
             # Anyone may have read a scripted round, whose seed is only its place in a list.
-            seen = bool(config.tape.rounds or place in shown) or (
+            seen = bool(config.tape.rounds or place in self._shown) or (
                 have_games(config.seeds) and store.has_seen(self._candidate(config), config.seeds)
             )
-            held = shown.get(place, ALONE)
+            held = self._shown.get(place, ALONE)
             yield self._ledger.freeze(
                 config.gate,
                 self._plan(config),

@@ -17,10 +17,11 @@ from experiments.config.schema import Config, seed_text
 from experiments.errors import RunError
 from experiments.gates.standard import Standard, standard_of
 from experiments.jobs import MOST_DIFFERENCES_SHOWN, Reproduction, compared, execute, is_same
+from experiments.kinds.run.kind import KIND
 from experiments.kinds.run.playthrough import ProgressLine
 from experiments.kinds.run.race import Race
 from experiments.kinds.run.record import Run, Sweep
-from experiments.kinds.run.runner import PLAYING, Runner
+from experiments.kinds.run.runner import Runner
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
 from experiments.reports.view import Row, Table, Text
@@ -149,7 +150,7 @@ def play(repeat: Repeat | Damaged, observer: Observer, save: Path | None = None)
     if isinstance(repeat, Damaged):
         return _unfinished(Path(repeat.setting).parent.name, repeat)
     name, standard = repeat.expected.name, repeat.expected.standard
-    kind = replace(PLAYING, work=lambda job, space: Runner(job, space, name, standard).records())
+    kind = replace(KIND, work=lambda job, space: Runner(job, space, name, standard).records())
     try:
         (fresh,) = execute(kind, repeat.job, observer)
     except RunError as error:

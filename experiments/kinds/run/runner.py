@@ -7,14 +7,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from experiments.config.load import Job, Request, load_job
+from experiments.config.load import Job
 from experiments.config.models import model_copies, model_hashes
 from experiments.config.schema import Config, Seeds
 from experiments.errors import RunError
 from experiments.gates import judge
 from experiments.gates.standard import Standard
 from experiments.gates.verdict import impure, statistical_caveats
-from experiments.jobs import Kind
 from experiments.kinds.run.forecast import power_forecast, power_warning
 from experiments.kinds.run.playthrough import Playthrough, ProgressLine
 from experiments.kinds.run.race import Race, idle_warning, is_race
@@ -152,7 +151,8 @@ class Runner:
         variant = self._job.variants[index]
         config, standard = variant.config, self._standard or self._registration.standard(index)
         if self._folders and not config.gate:  # the ledger knows only a gate's looks
-            standard = standard._replace(earlier_games=tuple(self._folders.grown_from))
+            sizes = {*standard.earlier_games, *self._folders.grown_from}
+            standard = standard._replace(earlier_games=tuple(sorted(sizes)))
         if raced:
             standard = standard._replace(dropped_at=raced["dropped_at"])
         self._warn_if_underpowered(config)
@@ -242,14 +242,3 @@ def _plain_figures(
 ) -> dict[str, Any]:
     blocks = summarise(games["candidate"], games.get("baseline"), bootstrap)
     return {**blocks, "rules": asdict(config.rules)}
-
-
-def _load(request: Request) -> Job[Config]:
-    return load_job(
-        request.file, request.overrides, multirun=request.multirun, settings=request.settings
-    )
-
-
-PLAYING = Kind[Config](
-    records=(Run, Sweep), load=_load, work=lambda job, space: Runner(job, space).records()
-)

@@ -56,14 +56,13 @@ class SweepFolders:
         self._workspace.observer.note(f"The sweep as it was before is kept in {aside}")
 
     def _sizes(self) -> Iterator[int]:
-        """Yield each `seeds.games` of its family, here or in the record that the job was given."""
+        """Yield each `seeds.games` that a sweep of its family has had."""
         yield from map(_games, self.earlier.values())
         for kept in (self._workspace.results_dir / SUPERSEDED).glob(f"{self.id}-*"):
             with suppress(ValueError):
                 yield int(kept.name.removeprefix(f"{self.id}-").partition("-")[0])
-        given = [self._job.saved.parent] if self._job.saved else []
-        for folder in (*self.sweep.parent.glob(f"{slug(self._job.name)}-*"), *given):
-            with suppress(SettingError):  # it is no sweep, or is damaged
+        for folder in self.sweep.parent.glob(f"{slug(self._job.name)}-*"):
+            with suppress(SettingError):
                 if (summary := Sweep.open(folder).summary).get("family") == self.family:
                     yield from filter(None, [summary["games"], *summary["grown_from"]])
 

@@ -68,7 +68,7 @@ def _ranking_notes(ranking: Ranking) -> list[str]:
     bounds = f"Lower and upper are one-sided 95% bounds on the {ranking.quantity()}."
     scope = "Each allows for its own sweep, if any, but not for picking the best of these runs."
     if ranking.sweep or len(summaries) == 1:
-        scope = f"They hold for all {variants:,} variants at once." * (variants > 1)
+        scope = f"They allow for {variants:,} variants." * (variants > 1)
     notes = {
         f"{bounds} {scope}".strip(): True,
         "A run with too few games, or too few pairs that differ, has no bounds.": any(
