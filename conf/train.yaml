@@ -14,5 +14,6 @@ seed: 0  # of training's own stream
 
 name: null  # default: the method's
 workers: null  # default: every core
+backend: {kind: local, address: null, timeout: 60}  # or dask; see docs/cluster.md
 results_dir: results
 tracking: {enabled: true, uri: null, experiment: drop7 training}

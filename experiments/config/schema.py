@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -184,6 +185,13 @@ class Backend:
                 "dask is not installed; run pip install 'drop7[dask]' or uv sync --extra dask",
             )
 
+    def refuse_objects(self, settings: Mapping[str, Any]) -> None:
+        """Raise `SettingError`, by its name, if one of the `settings` cannot reach the workers."""
+        for name, each in settings.items() if self.kind == "dask" else ():
+            if any(isinstance(part, UserCode) and part.in_memory for part in records(each)):
+                problem = "an object cannot be sent to a cluster; give its target as FILE.py:NAME"
+                raise SettingError(name, problem)
+
 
 @dataclass(kw_only=True)
 class Luck(UsesModel):
@@ -276,10 +284,7 @@ class Config:
         for key in self.tags:
             if key in RESERVED_TAGS:
                 raise SettingError(f"tags.{key}", "is a tag that drop7 sets; choose another name")
-        for arm, settings in self.arms.items() if self.backend.kind == "dask" else ():
-            if any(isinstance(part, UserCode) and part.in_memory for part in records(settings)):
-                problem = "an object cannot be sent to a cluster; give its target as FILE.py:NAME"
-                raise SettingError(arm, problem)
+        self.backend.refuse_objects(self.arms)
 
     def _check_baseline_factor(self) -> None:
         check_whole("baseline_factor", self.baseline_factor, 1, MAX_BASELINE_FACTOR)
@@ -313,8 +318,13 @@ class TrainConfig(TrainingSettings):
 
     name: str | None
     workers: int | None
+    backend: Backend
     results_dir: str
     tracking: Tracking
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.backend.refuse_objects({"method": self.method})
 
 
 # How and where a command runs. None of it changes a game, so a sweep cannot vary it.

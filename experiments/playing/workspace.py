@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, chdir
+from contextlib import AbstractContextManager, ExitStack, chdir
 from functools import cache, cached_property, partial
 from time import thread_time
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
@@ -27,6 +27,7 @@ from experiments.storage.watching import Revision
 from experiments.utils.nested import records
 from experiments.workers import keep_workers
 from experiments.workers.backends import Keep, backend_of, run_tasks
+from experiments.workers.feed import Feed
 from policies import PolicySettings
 from policies.user.settings import UserCode
 
@@ -243,6 +244,10 @@ class Workspace:
         options = {"activity": activity, "keep": keep, "warm_up": warm_up}
         warn = self.observer.warn
         return run_tasks(work, tasks, self.site, warn, has_user_code=has_user_code, **options)  # type: ignore[arg-type]
+
+    def running(self, feed: Feed) -> AbstractContextManager[Feed]:
+        """Put the site's workers to a `feed` of tasks, for as long as a `with` block lasts."""
+        return feed.running(backend_of(self.site, self.observer.warn), self.observer.warn)
 
     def _know(
         self, policy: PolicySettings, rules: Rules, tapes: Tapes

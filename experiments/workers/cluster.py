@@ -56,10 +56,12 @@ class _Connection:
                 f"no Dask scheduler answers at {address} ({error}); "
                 "start one with `dask scheduler`, or correct backend.address"
             ) from error
+        # Handlers and requests may hold models, which are large and have no other way to travel.
+        self._quiet = dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
 
     def close(self) -> None:
         """Hang up, whereupon the workers drop this command's slots."""
-        with suppress(OSError):
+        with self._quiet, suppress(OSError):
             self.client.close(timeout=2)
 
 
@@ -103,8 +105,7 @@ class DaskBackend:
         """Once, and as a task: scattered data would be lost with the workers that hold it."""
         # Settings hold their models and a user's files, as they were when the command read them.
         payload = pack(pool.handler(SLICE_SECONDS))
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-            return client.submit(bytes, payload, key=_key("payload"))
+        return client.submit(bytes, payload, key=_key("payload"))
 
     def _poll(self, client: Client) -> dict[str, int]:
         """Each worker's threads, by its address."""

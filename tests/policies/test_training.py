@@ -1,5 +1,6 @@
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
+from threading import Barrier, Event, get_ident
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from policies.learned.evaluator import LearnedValue, search_over
 from policies.learned.model import Model, load_model
 from policies.learned.settings import UsesModel
 from policies.learned.training import learner as learning
+from policies.learned.training.cores import Cores
 from policies.learned.training.learner import Learner, Samples
 from policies.learned.training.loop import Trainer
 from policies.learned.training.ranking import ranking_scores
@@ -66,8 +68,8 @@ def loss(weights):
 
 def trained(settings, workers=1):
     trainer = Trainer(settings)
-    with ThreadPoolExecutor(workers) as pool:
-        list(trainer.run(pool))
+    with closing(Cores(workers)) as cores:
+        list(trainer.run(cores))
     return trainer.state
 
 
@@ -96,6 +98,39 @@ def test_a_step_is_adamw():
         learner.learn(samples, 0.001, 0.5)
         assert np.abs(learner.weights - weights).max() < 1e-6
     assert np.array_equal(learner.network().table, Learner(learner.weights).network().table)
+
+
+@pytest.mark.parametrize("count", [2, 3, 7, 40])
+def test_a_step_is_the_same_on_any_number_of_cores(count, monkeypatch):
+    alone, helped, samples = random_learner(), random_learner(), Samples(BATCH.packed, TARGETS)
+    errors = [alone.learn(samples, 0.01, 0.5) for _ in range(2)]
+    monkeypatch.setattr(learning, "_LEAST_PART", 1)
+    monkeypatch.setattr(learning, "_SAMPLES_AT_ONCE", len(TARGETS) - 2)
+    with closing(Cores(count)) as cores:
+        steps = (cores.submit(helped.learn, samples, 0.01, 0.5, cores) for _ in range(2))
+        assert [step.result() for step in steps] == errors
+    assert np.array_equal(helped.weights, alone.weights)
+    assert np.array_equal(helped.moments, alone.moments)
+
+
+def test_work_is_shared_among_the_cores_that_are_idle():
+    def threads_of_parts(expected):
+        together, threads = Barrier(expected, timeout=60), {}
+
+        def work(part, parts):
+            threads[part, parts] = get_ident()
+            together.wait()
+
+        cores.submit(cores.share, work, 3).result()
+        return sorted(threads), len(set(threads.values()))
+
+    with closing(Cores(4)) as cores:
+        assert threads_of_parts(3) == ([(0, 3), (1, 3), (2, 3)], 3)
+        released = Event()
+        for _ in range(2):
+            cores.submit(released.wait, 60)
+        assert threads_of_parts(2) == ([(0, 2), (1, 2)], 2)
+        released.set()
 
 
 def test_training_on_from_a_model_starts_with_its_very_weights():
@@ -139,9 +174,9 @@ def test_a_lap_that_is_not_better_leaves_the_incumbent():
 
 def test_weights_depend_on_neither_workers_nor_interruptions(tmp_path):
     whole, trainer = trained(TRAINING, workers=3), Trainer(TRAINING)
-    with ThreadPoolExecutor(1) as pool:
+    with closing(Cores(1)) as cores:
         while len(trainer.state.counts.laps) < TRAINING.laps:
-            list(zip(range(5), trainer.run(pool), strict=False))
+            list(zip(range(5), trainer.run(cores), strict=False))
             with (tmp_path / "checkpoint").open("wb") as file:
                 trainer.state.write(file)
             trainer = Trainer(TRAINING, State.read(tmp_path / "checkpoint"))
@@ -168,8 +203,8 @@ def test_every_method_learns_that_a_low_board_is_worth_more_than_a_high_one(meth
 
 def test_a_training_that_keeps_some_rate_is_the_start_of_a_longer_one():
     longer = Trainer(replace(TRAINING, laps=4, method=replace(TD, samples=4 * TD.samples)))
-    with ThreadPoolExecutor(1) as pool:
-        next(filter(None, longer.run(pool)))
+    with closing(Cores(1)) as cores:
+        next(filter(None, longer.run(cores)))
     short = trained(replace(TRAINING, laps=1, rate_left=0.75))
     assert np.array_equal(short.learners[0].weights, longer.state.learners[0].weights)
 

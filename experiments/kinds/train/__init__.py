@@ -14,7 +14,7 @@ settings:
   laps=4  width=128  rate=0.001  weight_decay=0.01  trial_games=1500  confidence=0.95  seed=0
   method=fit method.data=FILE    learn from a table that `drop7 export` wrote
   start.model=PATH      train on from a model
-  name=  workers=  results_dir=  rules.*  tracking.*   as for `drop7 run`
+  name=  workers=  backend=  results_dir=  rules.*  tracking.*   as for `drop7 run`
 
 examples:
   drop7 train

@@ -8,13 +8,14 @@ import io
 import re
 import secrets
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
 from dataclasses import fields, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 import yaml
 from filelock import Timeout
@@ -36,15 +37,19 @@ from experiments.storage.record import CONFIG, Damaged, config_text, now, slug
 from experiments.utils.files import file_lock, replace_file
 from experiments.utils.nested import digest
 from experiments.utils.text import clock
+from experiments.workers.feed import Feed
 from experiments.workers.pool import THREAD_NAME
 from policies import PolicySettings
 from policies.later import without_unhashed
 from policies.learned.model import Model
-from policies.learned.training.loop import Trainer
+from policies.learned.training.cores import Cores
+from policies.learned.training.loop import Send, Trainer, perform
 from policies.learned.training.settings import SupervisedSettings, TrainingSettings
 from policies.learned.training.state import State
 
 CHECKPOINT_SECONDS = 20
+
+Workers = tuple[Cores, Send | None]
 
 
 def load(request: Request) -> Job[TrainConfig]:
@@ -107,35 +112,58 @@ def _train(variant: Variant[TrainConfig], folder: Path, workspace: Workspace) ->
             observer.warn(f"{folder.name} lacks its last {CHECKPOINT}, so it repeats some laps")
         if about_data := trainer.method.describe():
             observer.note(about_data)
+        if workspace.site.backend.kind != "local" and not trainer.method.travels:
+            observer.note(
+                "This method has no self-play to share out, so it leaves the cluster idle."
+            )
         if _runs_users_code(variant.config):
             observer.note("This training runs your code, so if it is interrupted it starts afresh.")
-        for _ in _laps(trainer, folder, variant.label, workspace):
-            if len(laps) > saved_laps:
-                yield save()
+        with workers_of(trainer, workspace, _runs_users_code(variant.config)) as workers:
+            for _ in _laps(trainer, workers, folder, variant.label, observer):
+                if len(laps) > saved_laps:
+                    yield save()
 
 
-def _laps(trainer: Trainer, folder: Path, label: str, workspace: Workspace) -> Iterator[None]:
+@contextmanager
+def workers_of(trainer: Trainer, workspace: Workspace, has_user_code: bool) -> Iterator[Workers]:
+    """Give the arguments of `trainer.run`: cores for its learners, and workers for its games."""
+    site = workspace.site
+    is_local = site.backend.kind == "local"
+    with closing(Cores((is_local and site.workers) or cpu_count(), THREAD_NAME)) as cores:
+        if not trainer.method.travels:
+            yield cores, None
+            return
+        work, activity = partial(perform, trainer.method), "played training games"
+        feed = Feed(work, trainer.most_tasks, activity, trainer.warm_up, has_user_code)
+
+        def on_a_core(*task: Any) -> Future[Any]:
+            """Hold a core while a worker plays, since it is one that the learners share."""
+            return cores.submit(lambda: feed.submit(*task).result())
+
+        with workspace.running(feed):
+            yield cores, on_a_core if is_local else feed.submit
+
+
+def _laps(
+    trainer: Trainer, workers: Workers, folder: Path, label: str, observer: Observer
+) -> Iterator[None]:
     """Train to the end, keeping the checkpoint up to date, and pause after each lap."""
-    pool = ThreadPoolExecutor(workspace.site.workers or cpu_count(), THREAD_NAME)
     saved_at, first = monotonic(), None
-    try:
-        for lap in trainer.run(pool):
-            if lap or monotonic() - saved_at >= CHECKPOINT_SECONDS:
-                trainer.state.write(archive := io.BytesIO())
-                replace_file(folder / CHECKPOINT, [archive.getvalue()])
-                saved_at = monotonic()
-            share, samples = trainer.progress, trainer.state.counts.samples
-            status = f"{share:.0%}, {samples:,} samples"
-            if samples:  # compiling says nothing of the time left
-                began, done = first = first or (monotonic(), share)
-                if share > done:
-                    pace = (monotonic() - began) / (share - done)
-                    status += f", {clock(pace * (1 - share))} left"
-            workspace.observer.progress(share, status, label)
-            if lap:
-                yield
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    for lap in trainer.run(*workers):
+        if lap or monotonic() - saved_at >= CHECKPOINT_SECONDS:
+            trainer.state.write(archive := io.BytesIO())
+            replace_file(folder / CHECKPOINT, [archive.getvalue()])
+            saved_at = monotonic()
+        share, samples = trainer.progress, trainer.state.counts.samples
+        status = f"{share:.0%}, {samples:,} samples"
+        if samples:  # compiling says nothing of the time left
+            began, done = first = first or (monotonic(), share)
+            if share > done:
+                pace = (monotonic() - began) / (share - done)
+                status += f", {clock(pace * (1 - share))} left"
+        observer.progress(share, status, label)
+        if lap:
+            yield
 
 
 @contextmanager

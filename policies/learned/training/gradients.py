@@ -3,9 +3,13 @@
 Weights are one flat vector: the table, then rows of `width` (E, O, skips), then rows of HIDDEN
 (bias, heads, offsets). There are eight skips, heads and offsets. The first of each always counts.
 The others add what is special to one next disc, which takes the luck of that disc out of the error.
+
+A step has two halves, and cores can share each. `find_slopes` is split by samples, which do not
+affect one another. `add_gradient` and `adam_step` are split by *blocks* of weights. So each weight
+has one owner, which adds its terms in the samples' order, and no rounding depends on the split.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +19,7 @@ from drop7.rules import SIZE
 from drop7.tracing import program
 from policies.learned.features import WORDS, write_codes
 from policies.learned.first_layer import BLANK, LIST, add_rows, list_changes, rows_of
+from policies.learned.network import aligned
 from policies.learned.shape import CLIP, HIDDEN, ROWS, TABLE_SCALE
 
 HEADS = SIZE + 1
@@ -22,6 +27,36 @@ WIDE_ROWS = ROWS + 2 * HIDDEN + HEADS
 NARROW_ROWS = HEADS + 2
 _RUN = 32  # floats at a time
 _HIGHEST = 32767.0
+# Rows of `width` in a block. The narrow rows are the last block, and part p of n owns every nth.
+_BLOCK = 8
+_BLOCKS = WIDE_ROWS // _BLOCK + 1
+# A sample's `upper`: the slopes by the rows of E and of O, the slopes by a head, and its error.
+_HEAD_SLOPES, _ERROR = 2 * HIDDEN, 3 * HIDDEN
+
+
+class Slopes(NamedTuple):
+    """What the first half of a step leaves for the second, in a row for each sample.
+
+    Attributes:
+        lists: uint32[sample, 2 * LIST]: the table's rows that it reads, as `list_changes` has them.
+        lengths: int64[sample]: how many entries that list has.
+        mixed: float32[sample, 2 * width]: a + b, and a - b.
+        sums: float32[sample, 2 * width]: the slopes by the sums that are clipped to a and to b.
+        upper: float32[sample, 3 * HIDDEN + 1]: the slopes above the first layer, and the error.
+    """
+
+    lists: np.ndarray
+    lengths: np.ndarray
+    mixed: np.ndarray
+    sums: np.ndarray
+    upper: np.ndarray
+
+    @classmethod
+    def empty(cls, samples: int, width: int) -> "Slopes":
+        """Make room for this many `samples`, in a network of this `width`."""
+        lists, lengths = np.empty((samples, 2 * LIST), np.uint32), np.empty(samples, np.int64)
+        sizes = 2 * width, 2 * width, _ERROR + 1
+        return cls(lists, lengths, *(aligned(np.empty((samples, n), np.float32)) for n in sizes))
 
 
 @program()
@@ -54,43 +89,34 @@ def _activate(sums: Any, width: Any, mixed: Any) -> None:
 
 
 @program()
-def _back_to_table(
-    sums: Any, width: Any, slopes: Any, lists: Any, length: Any, gradient: Any
-) -> None:
-    """From the slopes by a + b and a - b to the listed rows. It leaves `slopes` at 0."""
+def _back_to_sums(sums: Any, width: Any, slopes: Any, passed: Any) -> None:
+    """From the `slopes` by a + b and a - b to those by the sums. It leaves `slopes` at 0."""
 
     def some_units(first: Any) -> None:
         even, odd = (load(slopes, side * width + first, _RUN) for side in (0, 1))
-        passed = []
         for side, slope in enumerate((even + odd, even - odd)):
-            total = load(sums, side * width + first, _RUN)
-            passed.append(np.where((total > 0) & (total < CLIP), slope, 0))
-            store(slopes, side * width + first, np.zeros_like(slope))
-
-        def add(index: Any) -> None:
-            for row, slope in zip(rows_of(load(lists, index)), passed, strict=True):
-                offset = row * width + first
-                store(gradient, offset, load(gradient, offset, _RUN) + slope)
-
-        for_range(length, 1, add)
+            at = side * width + first
+            total = load(sums, at, _RUN)
+            store(passed, at, np.where((total > 0) & (total < CLIP), slope, 0))
+            store(slopes, at, np.zeros_like(slope))
 
     for_range(width, _RUN, some_units)
 
 
 @helper
-def _upper_layers(
+def _upper_slopes(
     weights: np.ndarray,
-    gradient: np.ndarray,
     width: int,
     disc: int,
     target: np.float32,
     mixed: np.ndarray,
     slopes: np.ndarray,
-    dots: np.ndarray,
-) -> np.float32:
-    """Forward and back for one sample. Gives its error, and adds its slopes by `mixed`."""
+    upper: np.ndarray,
+) -> None:
+    """Forward and back for one sample. It fills `upper`, and adds the `slopes` by `mixed`."""
     dense, skips, bias = ROWS * width, (ROWS + 2 * HIDDEN) * width, WIDE_ROWS * width
     heads, offsets, zero = bias + HIDDEN, bias + (HEADS + 1) * HIDDEN, np.float32(0)
+    dots = upper  # each is used before a slope takes its place
     for row in range(2 * HIDDEN):
         _dot(weights, dense + row * width, mixed, row // HIDDEN * width, width, dots, row)
     error = -target
@@ -103,55 +129,121 @@ def _upper_layers(
         weight = weights[heads + unit] + weights[heads + disc * HIDDEN + unit]
         error += weight * (dots[unit] + dots[HIDDEN + unit])
 
+    upper[_ERROR] = error
     for head in (0, disc):
-        gradient[offsets + head] += error
-        _add_scaled(gradient, skips + head * width, mixed, 0, width, error)
         _add_scaled(slopes, 0, weights, skips + head * width, width, error)
     for unit in range(HIDDEN):
         slope = error * (weights[heads + unit] + weights[heads + disc * HIDDEN + unit])
         plus, minus = dots[unit], dots[HIDDEN + unit]
-        gradient[heads + unit] += error * (plus + minus)
-        gradient[heads + disc * HIDDEN + unit] += error * (plus + minus)
+        upper[_HEAD_SLOPES + unit] = error * (plus + minus)
         plus, minus = slope if plus > 0 else zero, slope if minus > 0 else zero
-        gradient[bias + unit] += plus + minus
         for side, passed in enumerate((plus + minus, plus - minus)):
+            row = side * HIDDEN + unit
+            upper[row] = passed
             if passed != 0:
-                row = dense + (side * HIDDEN + unit) * width
-                _add_scaled(gradient, row, mixed, side * width, width, passed)
-                _add_scaled(slopes, side * width, weights, row, width, passed)
-    return error
+                _add_scaled(slopes, side * width, weights, dense + row * width, width, passed)
 
 
 @kernel
-def add_gradient(
+def find_slopes(
     packed: np.ndarray,
     discs: np.ndarray,
     targets: np.ndarray,
     table: np.ndarray,
     weights: np.ndarray,
-    gradient: np.ndarray,
-) -> float:
-    """Add the gradient of half the summed squared error, and give that sum of squares.
+    found: Slopes,
+    part: int,
+    parts: int,
+) -> None:
+    """Fill in `found` for one `part` of the samples, for half of each one's squared error.
 
     The first layer is read from `table`, the rounded weights, as in play. Discs are 1 to 7.
     """
     total, width = len(packed), table.shape[1]
     codes = np.zeros((1 + LANES) * WORDS, np.uint64)
-    octets, lists = codes.view(np.uint8), np.empty(2 * LIST, np.uint32)
-    slots = np.zeros((2, 2 * width), np.int16)
-    sums, dots = slots[BLANK + 1], np.empty(2 * HIDDEN + 1, np.float32)
-    mixed, slopes = np.empty(2 * width, np.float32), np.zeros(2 * width, np.float32)
-    squares, blank, start = 0.0, np.int64(BLANK), np.int64(0)
-    for row in range(total):
-        if row % LANES == 0:
+    octets, slots = codes.view(np.uint8), np.zeros((2, 2 * width), np.int16)
+    sums, slopes = slots[BLANK + 1], np.zeros(2 * width, np.float32)
+    first, blank, start = total * part // parts, np.int64(BLANK), np.int64(0)
+    for row in range(first, total * (part + 1) // parts):
+        lane = (row - first) % LANES
+        if lane == 0:
             write_codes(packed, row, total - 1, codes, BLANK + 1)
-        length = list_changes(octets, BLANK + 1 + row % LANES, blank, lists, start)
-        add_rows(table, width, lists, start, length, slots, blank, blank + 1)
+        lists, mixed, disc = found.lists[row], found.mixed[row], np.int64(discs[row])
+        found.lengths[row] = list_changes(octets, BLANK + 1 + lane, blank, lists, start)
+        add_rows(table, width, lists, start, found.lengths[row], slots, blank, blank + 1)
         _activate(sums, width, mixed)
-        disc = np.int64(discs[row])
-        error = _upper_layers(weights, gradient, width, disc, targets[row], mixed, slopes, dots)
-        _back_to_table(sums, width, slopes, lists, length, gradient)
-        squares += error * error
+        _upper_slopes(weights, width, disc, targets[row], mixed, slopes, found.upper[row])
+        _back_to_sums(sums, width, slopes, found.sums[row])
+
+
+@program()
+def _add_to_table(
+    gradient: Any, width: Any, owned: Any, lists: Any, length: Any, slopes: Any, kept: Any
+) -> None:
+    """Add a sample's `slopes` by its sums to those of its listed rows whose blocks are `owned`."""
+
+    def keep(index: Any, count: Any) -> list[Any]:
+        for side, row in enumerate(rows_of(load(lists, index))):
+            store(kept, count, 2 * row + side)  # and overwritten unless owned: a branch is slower
+            count = count + load(owned, row >> _BLOCK.bit_length() - 1)
+        return [count]
+
+    def add(index: Any) -> None:
+        item = load(kept, index)
+        row, side = (item >> 1) * width, (item & 1) * width
+
+        def some_units(at: Any) -> None:
+            store(
+                gradient, row + at, load(gradient, row + at, _RUN) + load(slopes, side + at, _RUN)
+            )
+
+        for_range(width, _RUN, some_units)
+
+    for_range(*for_range(length, 1, keep, np.int64(0)), 1, add)
+
+
+@helper
+def _add_above(
+    gradient: np.ndarray,
+    width: int,
+    owned: np.ndarray,
+    disc: int,
+    mixed: np.ndarray,
+    upper: np.ndarray,
+) -> None:
+    """Add a sample's terms to the `owned` blocks above the first layer."""
+    skips, bias = ROWS + 2 * HIDDEN, WIDE_ROWS * width
+    heads, offsets = bias + HIDDEN, bias + (HEADS + 1) * HIDDEN
+    for row in range(2 * HIDDEN):
+        if owned[(ROWS + row) // _BLOCK] and upper[row] != 0:
+            side = row // HIDDEN * width
+            _add_scaled(gradient, (ROWS + row) * width, mixed, side, width, upper[row])
+    for head in (0, disc):
+        if owned[(skips + head) // _BLOCK]:
+            _add_scaled(gradient, (skips + head) * width, mixed, 0, width, upper[_ERROR])
+    if owned[_BLOCKS - 1]:
+        for unit in range(HIDDEN):
+            gradient[bias + unit] += upper[unit]
+        for head in (0, disc):
+            gradient[offsets + head] += upper[_ERROR]
+            for unit in range(HIDDEN):
+                gradient[heads + head * HIDDEN + unit] += upper[_HEAD_SLOPES + unit]
+
+
+@kernel
+def add_gradient(
+    discs: np.ndarray, found: Slopes, gradient: np.ndarray, squares: float, part: int, parts: int
+) -> float:
+    """Add what was `found` to one `part` of the `gradient`. Give `squares` plus the errors' own."""
+    width, kept = found.sums.shape[1] // 2, np.empty(2 * LIST, np.int64)
+    owned = np.zeros(_BLOCKS, np.int64)
+    for block in range(part, _BLOCKS, parts):
+        owned[block] = 1
+    for row in range(len(discs)):
+        lists, upper = found.lists[row], found.upper[row]
+        _add_to_table(gradient, width, owned, lists, found.lengths[row], found.sums[row], kept)
+        _add_above(gradient, width, owned, np.int64(discs[row]), found.mixed[row], upper)
+        squares += upper[_ERROR] * upper[_ERROR]
     return squares
 
 
@@ -184,7 +276,12 @@ def adam_step(
     moments: np.ndarray,
     factors: np.ndarray,
     rounded: np.ndarray,
+    part: int,
+    parts: int,
 ) -> None:
-    """Move the weights, round them into `rounded`, and set `gradient` to 0."""
-    for at in range(0, len(weights), HIDDEN):
-        _adam(weights, gradient, moments, len(weights), at, factors, rounded)
+    """Move one `part` of the weights, round it into `rounded`, and set its `gradient` to 0."""
+    size = len(weights)
+    block = size // WIDE_ROWS * _BLOCK
+    for first in range(part * block, size, parts * block):
+        for at in range(first, min(first + block, size), HIDDEN):
+            _adam(weights, gradient, moments, size, at, factors, rounded)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from drop7.engine import Step
 from drop7.positions import Positions
 from drop7.rules import DROPS_PER_RISE
-from policies.learned.network import Network
+from policies.learned.network import Network, aligned
 from policies.learned.shape import (
     DENSE_SCALE,
     HIDDEN,
@@ -19,16 +20,23 @@ from policies.learned.shape import (
     ROWS,
     TABLE_SCALE,
 )
+from policies.learned.training.cores import Cores
 from policies.learned.training.gradients import (
     HEADS,
     NARROW_ROWS,
     WIDE_ROWS,
+    Slopes,
     adam_step,
     add_gradient,
+    find_slopes,
 )
 
 _FIRST_DECAY, _SECOND_DECAY, _EPSILON = 0.9, 0.999, 1e-5
 _TABLE_SPREAD = 0.02  # of the first layer's random weights
+_SAMPLES_AT_ONCE = 4096  # of a batch, whose slopes take up to 18 kB each
+_LEAST_PART = 128 * 128  # samples times units: a third of a millisecond, which repays a thread
+_MOST_PARTS = 16  # each reads every sample's list of rows
+_ONE_CORE = Cores(1)
 
 
 class Samples(NamedTuple):
@@ -67,11 +75,13 @@ class Learner:
     """
 
     def __init__(self, weights: np.ndarray, moments: np.ndarray | None = None) -> None:
-        self.weights = weights  # float32, laid out as `gradients` says
-        self.moments = np.zeros((2, len(weights)), np.float32) if moments is None else moments
+        self.weights = aligned(weights)  # float32, laid out as `gradients` says
+        moments = np.zeros((2, len(weights)), np.float32) if moments is None else moments
+        self.moments = aligned(moments)
         self.width = (len(weights) - NARROW_ROWS * HIDDEN) // WIDE_ROWS
-        self._gradient = np.zeros_like(weights)
-        self._rounded = _fixed_point(weights, TABLE_SCALE)
+        self._gradient = aligned(np.zeros_like(weights))
+        self._slopes = Slopes.empty(0, self.width)
+        self._rounded = aligned(_fixed_point(weights, TABLE_SCALE))
         self._table = self._rounded[: ROWS * self.width].reshape(ROWS, self.width)
 
     @classmethod
@@ -118,29 +128,56 @@ class Learner:
             np.concatenate([bias, head, [offset]], dtype=np.float32),
         )
 
-    def gradient(self, samples: Samples) -> float:
-        """Add `samples` to the pending gradient, and return their squared error in outputs."""
+    def gradient(
+        self,
+        samples: Samples,
+        cores: Cores = _ONE_CORE,
+        then: Callable[[int, int], None] = lambda part, parts: None,
+    ) -> float:
+        """Add `samples` to the pending gradient, and return their squared error in outputs.
+
+        Each of the `cores` that takes a part of the gradient passes it on to `then`.
+        """
         positions = Positions(samples.positions)
         moves = samples.targets / MOVE_POINTS - (DROPS_PER_RISE - positions.countdowns)
         outputs = (moves / OUTPUT_MOVES).astype(np.float32)
-        discs = np.ascontiguousarray(positions.discs)
-        arrays = self._table, self.weights, self._gradient
-        return add_gradient(samples.positions, discs, outputs, *arrays)
+        discs, squares = np.ascontiguousarray(positions.discs), 0.0
+        count = min(len(discs), _SAMPLES_AT_ONCE)
+        most = min(count * self.width // _LEAST_PART, _MOST_PARTS)
+        if len(self._slopes.lists) < count:
+            self._slopes = Slopes.empty(count, self.width)
 
-    def learn(self, samples: Samples, rate: float, weight_decay: float) -> float:
+        def add(rows: slice, before: float, part: int, parts: int) -> float:
+            after = add_gradient(discs[rows], self._slopes, self._gradient, before, part, parts)
+            if rows.stop >= len(discs):
+                then(part, parts)
+            return after
+
+        for first in range(0, len(discs), _SAMPLES_AT_ONCE):
+            rows = slice(first, first + _SAMPLES_AT_ONCE)
+            given = samples.positions[rows], discs[rows], outputs[rows], self._table, self.weights
+            cores.share(partial(find_slopes, *given, self._slopes), most)
+            squares = cores.share(partial(add, rows, squares), most)
+        return squares
+
+    def learn(
+        self, samples: Samples, rate: float, weight_decay: float, cores: Cores = _ONE_CORE
+    ) -> float:
         """Take one step of AdamW, and return the summed squared error before it, in points.
 
         Args:
             samples: One batch.
             rate: The learning rate.
             weight_decay: The share of each weight that is lost, for each unit of the rate.
+            cores: Those that are idle help, which changes no weight.
         """
-        squares = self.gradient(samples)
         kept = 1 - rate * weight_decay
         factors = 1 / len(samples.targets), rate, kept, _FIRST_DECAY, _SECOND_DECAY, _EPSILON
         scalars = np.array(factors, np.float32)
-        adam_step(self.weights, self._gradient, self.moments, scalars, self._rounded)
-        return squares * (OUTPUT_MOVES * MOVE_POINTS) ** 2
+        step = partial(
+            adam_step, self.weights, self._gradient, self.moments, scalars, self._rounded
+        )
+        return self.gradient(samples, cores, step) * (OUTPUT_MOVES * MOVE_POINTS) ** 2
 
 
 def _parts(weights: np.ndarray, width: int) -> list[np.ndarray]:

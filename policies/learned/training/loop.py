@@ -5,20 +5,27 @@ start, while each learner learns from the round before. A *lap*, one iteration, 
 rounds and then a trial against the *incumbent*: the best networks so far. Every task has a random
 generator of its own, so the weights do not depend on the number of workers, or on where training
 was interrupted.
+
+Whatever plays games is a `Task`, which any worker may do. The learners stay in this process.
 """
 
-from collections.abc import Iterator
-from concurrent.futures import Executor
-from time import process_time
-from typing import Any
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from functools import partial
+from time import process_time, thread_time
+from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 
 from drop7.errors import SettingError
 from drop7.positions import Positions
+from drop7.rules import Rules
 from policies.bounds import lower_bound
+from policies.learned.evaluator import search_over
+from policies.learned.training.cores import Cores
 from policies.learned.training.learner import Learner, Samples
-from policies.learned.training.method import Networks
+from policies.learned.training.method import Method, Networks
 from policies.learned.training.self_play import SelfPlay, openings, trial_scores
 from policies.learned.training.settings import TrainingSettings
 from policies.learned.training.state import NO_SAMPLES, State
@@ -26,6 +33,26 @@ from policies.learned.training.state import NO_SAMPLES, State
 _START, _COLLECT, _SHUFFLE, _TRIAL, _EVALUATE = range(5)  # what a generator is for
 _WARM_UP_BATCHES = 100  # Adam's first steps are too long
 _TRIAL_GAMES_AT_ONCE = 500
+_THIS_PROCESS = uuid4().hex
+
+Task = Callable[[Method[Any], Networks], Any]  # it pickles, and gives the same if it is done twice
+
+
+class Done(NamedTuple):
+    """The `result` of a task, with the CPU `seconds` that it took in some `process`."""
+
+    result: Any
+    seconds: float
+    process: str
+
+
+Send = Callable[[Networks, Task], Future[Done]]  # has a worker call `perform`
+
+
+def perform(method: Method[Any], networks: Networks, task: Task) -> Done:
+    """Do a `task` of the `method` with these `networks`. It is all that a worker is asked."""
+    began = thread_time()
+    return Done(task(method, networks), thread_time() - began, _THIS_PROCESS)
 
 
 class Trainer:
@@ -50,19 +77,30 @@ class Trainer:
         counts = self.state.counts
         return (len(counts.laps) + min(1, counts.learned / self._lap_samples)) / self._settings.laps
 
-    def run(self, pool: Executor) -> Iterator[dict[str, Any] | None]:
-        """Train on the threads of a `pool`, pausing wherever `state` may be saved.
+    @property
+    def most_tasks(self) -> int:
+        """How many tasks may be out at once: those of a round, or of a trial."""
+        return max(len(self.state.games), 2 * len(self._trial_firsts))
 
+    def warm_up(self) -> None:
+        """Load the kernels of self-play, so that workers find them compiled."""
+        rules = Rules(max_moves=1)
+        trial_scores(search_over(self.state.incumbent, rules), 1, rules, self._random(_TRIAL))
+
+    def run(self, cores: Cores, send: Send | None = None) -> Iterator[dict[str, Any] | None]:
+        """Train, pausing wherever `state` may be saved.
+
+        The learners use the `cores`. Games are played there too, unless `send` takes them away.
         It yields None after each round, and a report after each lap.
         """
-        counts = self.state.counts
+        counts, send = self.state.counts, send or partial(cores.submit, perform, self.method)
         while len(counts.laps) < self._settings.laps:
             began = process_time()
             report = None
             if counts.harvested < self._lap_samples or len(self.state.pending.targets):
-                self._collect_and_learn(pool)
+                self._collect_and_learn(cores, send)
             else:
-                report = self._end_lap(pool)
+                report = self._end_lap(send)
             counts.cpu_seconds += process_time() - began
             if report:
                 counts.laps.append(report | {"cpu_seconds": round(counts.cpu_seconds, 1)})
@@ -71,6 +109,16 @@ class Trainer:
     @property
     def _lap_samples(self) -> int:
         return self.method.lap_samples(len(self.state.counts.laps), self._settings.laps)
+
+    @property
+    def _trial_firsts(self) -> range:
+        return range(0, self._settings.trial_games, _TRIAL_GAMES_AT_ONCE)
+
+    def _result(self, task: Future[Done]) -> Any:
+        done = task.result()
+        if done.process != _THIS_PROCESS:  # whose time `run` counts
+            self.state.counts.cpu_seconds += done.seconds
+        return done.result
 
     def _random(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._settings.seed, *purpose])
@@ -90,31 +138,32 @@ class Trainer:
         incumbent = [learner.network() for learner in learners]
         return State(learners, incumbent, games.reshape(method.shards, method.games, -1))
 
-    def _collect_and_learn(self, pool: Executor) -> None:
+    def _collect_and_learn(self, cores: Cores, send: Send) -> None:
         state, counts = self.state, self.state.counts
         networks = [learner.network() for learner in state.learners]
         members = range(len(networks))
         shards = range(len(state.games) if counts.harvested < self._lap_samples else 0)
         # The longest tasks go first.
-        learning = [pool.submit(self._learn, member, self.progress) for member in members]
-        collecting = [pool.submit(self._collect, shard, networks) for shard in shards]
+        learning = [cores.submit(self._learn, member, self.progress, cores) for member in members]
+        collecting = [send(networks, self._collecting(shard)) for shard in shards]
         counts.squared_error += sum(task.result() for task in learning) / len(members)
-        collected = Samples.joined([NO_SAMPLES, *(task.result() for task in collecting)])
+        parts = [NO_SAMPLES]
+        for shard, task in enumerate(collecting):
+            samples, state.games[shard] = self._result(task)
+            parts.append(samples)
+        collected = Samples.joined(parts)
         counts.learned += len(state.pending.targets)
         counts.samples += len(state.pending.targets)
         counts.harvested += len(collected.targets)
         counts.rounds += 1
         state.pending = collected
 
-    def _collect(self, shard: int, networks: Networks) -> Samples:
+    def _collecting(self, shard: int) -> Task:
         counts = self.state.counts
-        games = SelfPlay(Positions(self.state.games[shard].copy()), self._settings.rules)
-        random = self._random(_COLLECT, counts.rounds, shard)
-        samples = self.method.collect_samples(games, networks, len(counts.laps), random)
-        self.state.games[shard] = games.positions.packed
-        return samples
+        seed = [self._settings.seed, _COLLECT, counts.rounds, shard]
+        return partial(_collect, self.state.games[shard], len(counts.laps), seed)
 
-    def _learn(self, member: int, progress: float) -> float:
+    def _learn(self, member: int, progress: float, cores: Cores) -> float:
         """Train one member on the pending samples. Return its squared error, scaled to them all."""
         settings, state, batch = self._settings, self.state, self._settings.method.batch
         total, members = len(state.pending.targets), len(state.learners)
@@ -127,22 +176,19 @@ class Trainer:
             seen += len(rows)
             rate = settings.rate * min(seen / (_WARM_UP_BATCHES * batch), cooled)
             samples = state.pending.select(rows)
-            squares += state.learners[member].learn(samples, rate, settings.weight_decay)
+            squares += state.learners[member].learn(samples, rate, settings.weight_decay, cores)
         return squares * total / max(len(order), 1)
 
-    def _end_lap(self, pool: Executor) -> dict[str, Any]:
+    def _end_lap(self, send: Send) -> dict[str, Any]:
         settings, state, counts = self._settings, self.state, self.state.counts
         lap, latest = len(counts.laps), [learner.network() for learner in state.learners]
-
-        def trial(networks: Networks, first: int) -> np.ndarray:
+        evaluated = send(latest, partial(_evaluate, [settings.seed, _EVALUATE, lap]))
+        trials = []
+        for first in self._trial_firsts:
             games = min(_TRIAL_GAMES_AT_ONCE, settings.trial_games - first)
-            random = self._random(_TRIAL, lap, first)
-            return trial_scores(self.method.policy(networks), games, settings.rules, random)
-
-        evaluated = pool.submit(self.method.evaluate, latest, self._random(_EVALUATE, lap))
-        firsts = range(0, settings.trial_games, _TRIAL_GAMES_AT_ONCE)
-        arms = [[pool.submit(trial, arm, at) for at in firsts] for arm in (latest, state.incumbent)]
-        new, old = (np.concatenate([task.result() for task in arm]) for arm in arms)
+            trials.append(partial(_trial, games, [settings.seed, _TRIAL, lap, first]))
+        arms = [[send(arm, trial) for trial in trials] for arm in (latest, state.incumbent)]
+        new, old = (np.concatenate([self._result(task) for task in arm]) for arm in arms)
         lower = float(lower_bound((new - old).astype(np.float64), settings.confidence))
         report = {
             "lap": lap + 1,
@@ -152,9 +198,26 @@ class Trainer:
             "incumbent_score": float(old.mean()),
             "lower": lower,
             "replaced": lower > 0,
-            **evaluated.result(),
+            **self._result(evaluated),
         }
         if report["replaced"]:
             state.incumbent = latest
         counts.harvested, counts.learned, counts.squared_error = 0, 0, 0.0
         return report
+
+
+def _collect(
+    packed: np.ndarray, lap: int, seed: list[int], method: Method[Any], networks: Networks
+) -> tuple[Samples, np.ndarray]:
+    """Return a shard's samples, and the positions that its games have reached."""
+    games = SelfPlay(Positions(packed.copy()), method.rules)
+    samples = method.collect_samples(games, networks, lap, np.random.default_rng(seed))
+    return samples, games.positions.packed
+
+
+def _trial(games: int, seed: list[int], method: Method[Any], networks: Networks) -> np.ndarray:
+    return trial_scores(method.policy(networks), games, method.rules, np.random.default_rng(seed))
+
+
+def _evaluate(seed: list[int], method: Method[Any], networks: Networks) -> dict[str, float]:
+    return method.evaluate(networks, np.random.default_rng(seed))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
@@ -21,12 +21,18 @@ Settings = TypeVar("Settings", bound=MethodSettings)
 class Method(ABC, Generic[Settings]):
     """Makes the samples that a network learns from.
 
-    It is called on several threads at once, so each call builds its own policies.
+    It is copied to each worker, and may be called on several threads at once. So it keeps nothing
+    from one call to the next, and each call builds its own policies.
 
     Args:
         rules: The rules of the training games.
         settings: The method's own settings.
+
+    Attributes:
+        travels: Whether it is worth sending to workers. If not, it works beside the learners.
     """
+
+    travels: ClassVar[bool] = True
 
     def __init__(self, rules: Rules, settings: Settings) -> None:
         self.rules, self.settings = rules, settings

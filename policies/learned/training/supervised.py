@@ -24,6 +24,8 @@ class Supervised(Method[SupervisedSettings]):
         held_out_rows: Those of the held-out games.
     """
 
+    travels = False  # its table may be large, and a sample costs less to draw than to send
+
     def __init__(self, rules: Rules, settings: SupervisedSettings) -> None:
         super().__init__(rules, settings)
         self._table, self._by_values = settings.table, settings.target_in_use == "values"
