@@ -146,7 +146,8 @@ def test_rows_that_disagree_on_the_target_are_refused_until_it_is_named(table):
 
 @pytest.mark.slow
 def test_a_mix_of_learned_and_fair_values_is_refused(command, saved):
-    assert command("export", "candidate=fair", "seeds.games=8", "workers=1").status == 0
+    words = "candidate=fair", "candidate.depth=3", "seeds.games=8", "workers=1"
+    assert command("export", *words).status == 0
     learned, fair = pd.read_parquet(saved), pd.read_parquet("decisions.parquet")
     assert method("method.data=decisions.parquet").target_in_use == "return"
     one_game = fair[fair["seed"] == fair.loc[fair["return"].idxmax(), "seed"]].assign(seed="x")
@@ -277,7 +278,8 @@ def test_rows_of_any_kind_of_table_become_a_batch():
 @pytest.mark.slow
 def test_the_worked_loop_judges_each_lap_on_fresh_seeds_and_draws_its_curve(tmp_path):
     words = EXAMPLES / "policy_iteration.py", "--laps=2", "--games=12", "--gate-games=60"
-    environment = {"PYTHONPATH": str(EXAMPLES.parent), "PATH": ""}
+    # Each further worker would load scikit-learn again, for every run of the loop.
+    environment = {"PYTHONPATH": str(EXAMPLES.parent), "PATH": "", "LOKY_MAX_CPU_COUNT": "1"}
     printed = subprocess.check_output(
         [sys.executable, *words], cwd=tmp_path, env=environment, text=True
     )

@@ -20,7 +20,7 @@ from experiments.kinds.train.kind import KIND
 from experiments.kinds.train.record import Training
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
-from experiments.records import compare, find, reproduce
+from experiments.records import compare, find, prepare
 from experiments.storage.record import Damaged
 from experiments.utils.files import file_lock
 from policies.learned.model import load_model
@@ -32,16 +32,10 @@ pytestmark = pytest.mark.slow
 TINY = (
     *("train", "width=64", "laps=2", "trial_games=40", "rules.max_moves=60"),
     *("method.samples=30000", "method.games=32", "method.shards=2", "method.batch=256"),
-)
-QUIET = (*TINY, "tracking.enabled=false")
-LEAST = (
-    *QUIET,
-    "trial_games=2",
-    "rules.max_moves=9",
-    "method.samples=64",
-    "method.games=4",
     "workers=1",
 )
+QUIET = (*TINY, "tracking.enabled=false")
+LEAST = (*QUIET, "trial_games=2", "rules.max_moves=9", "method.samples=64", "method.games=4")
 FINDINGS = SAMPLES.parents[1] / "results/findings"
 
 
@@ -78,7 +72,7 @@ def test_the_printed_command_finds_the_model_of_a_conservative_base(command, rel
 
 
 def test_a_killed_training_carries_on_to_the_same_weights(command, tmp_path):
-    longer = (*QUIET, "laps=6", "method.samples=60000")
+    longer = (*QUIET, "laps=6", "trial_games=8", "workers=2")
     process = subprocess.Popen([sys.executable, "-m", "experiments", *longer], cwd=tmp_path)
     while not list(tmp_path.glob("results/models/*/laps.json")):
         assert process.poll() is None
@@ -87,13 +81,28 @@ def test_a_killed_training_carries_on_to_the_same_weights(command, tmp_path):
     assert process.wait() == -signal.SIGKILL
     folder = only_folder(tmp_path / "results")
     assert len(json.loads((folder / "laps.json").read_text())) < 6
-    assert command(*longer).status == 0
-    again = command("train", folder / "config.yaml", "results_dir=again", "tracking.enabled=false")
+    assert command(*longer, "workers=1").status == 0
+    again = command("train", folder / "config.yaml", "results_dir=again", *QUIET[-2:])
     assert again.status == 0
     resumed, unbroken = (
         load_model(str(each / "model.npz")) for each in (folder, only_folder(tmp_path / "again"))
     )
     assert resumed.hash == unbroken.hash and len(resumed.recipe["laps"]) == 6
+
+
+def test_a_cluster_plays_the_games_and_changes_no_weight(command, monkeypatch, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    words = *LEAST, "--json"
+    (here,) = command(*words, "results_dir=here").summaries
+    monkeypatch.setattr("policies.learned.training.loop.SelfPlay", None)  # only in this process
+    places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
+    # Its worker needs no process of its own, since it plays in another.
+    options = {"protocol": "tcp", "processes": False, "n_workers": 1, "threads_per_worker": 1}
+    with distributed.LocalCluster(**places, **options) as cluster:
+        done = command(*words, "backend=dask", f"backend.address={cluster.scheduler_address}")
+    assert done.status == 0, done.err
+    there, here = (Training.open(Path(each["folder"])) for each in (*done.summaries, here))
+    assert (there.folder.name, there.figures()) == (here.folder.name, here.figures())
 
 
 def test_a_flipped_bit_never_changes_what_a_checkpoint_gives(tmp_path):
@@ -199,10 +208,10 @@ def test_an_unfinished_training_reproduces_as_far_as_it_came(tmp_path, released)
     job = KIND.load(request)
     with Workspace(job.site, Observer()) as workspace, closing(KIND.work(job, workspace)) as laps:
         first = next(laps)
-    again = reproduce(first, [], Observer())
+    again = prepare(first, [], Observer())()
     assert again.matches and len(first.laps) == 1
     assert {"model_hash", "lap 1.mean_score"} <= set(again.table()["figure"])
-    thinned = reproduce(Training.open(released), [], Observer())  # its weights were edited
+    thinned = prepare(Training.open(released), [], Observer())()  # its weights were edited
     assert thinned.table().query("not same")["figure"].tolist() == ["model_hash"]
 
 
@@ -250,7 +259,7 @@ def test_a_training_with_a_users_teacher_is_never_served_again(command, monkeypa
 
 
 def test_learning_curves_reach_mlflow_once(command, tmp_path):
-    assert all("/#/experiments/" in command(*TINY).out for _ in range(2))
+    assert all("/#/experiments/" in command(*LEAST, "tracking.enabled=true").out for _ in range(2))
     laps = json.loads((only_folder(tmp_path / "results") / "laps.json").read_text())
     database = sqlite3.connect(tmp_path / "results/mlflow.db")
     curve = database.execute("SELECT step, value FROM metrics WHERE key = 'mean_score'").fetchall()
