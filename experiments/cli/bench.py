@@ -53,6 +53,7 @@ _KERNELS = {
 }
 _PUBLISHED = "published (other hardware)"
 _KERNEL_SECONDS, _WORKERS_SECONDS, _GROWTH_SECONDS = 2, 30, 20  # for each row
+_TRAINING_SECONDS = 25
 _EVIDENCE_GAMES, _EVIDENCE_POSITIONS = 192, 6000
 _D1, _D3, _D4 = (("candidate=fair", f"candidate.depth={depth}") for depth in (1, 3, 4))
 _ROLLOUT = (
@@ -115,6 +116,14 @@ def workers() -> Lines:
         gain = median(one["wall"] / two["wall"] for one, two in rounds)
         busy = median(two["cpu"] / two["wall"] for _, two in rounds)
         yield label, *times, f"{gain:.2f}", f"{busy:.2f}", str(len(rounds))
+
+
+def training() -> Lines:
+    """Samples a second in `drop7 train`, by the clock, less start-up and trials. Medians."""
+    yield "work", "1 worker", "all workers", "times as fast", "rounds"
+    for label, rounds in probe("training", _TRAINING_SECONDS).items():
+        speeds = (f"{median(each):,.0f}" for each in zip(*rounds, strict=True))
+        yield label, *speeds, f"{median(many / one for one, many in rounds):.2f}", str(len(rounds))
 
 
 def growth() -> Lines:
@@ -182,7 +191,7 @@ def retest() -> Lines:
 
 SECTIONS: dict[str, Callable[[], Lines]] = {
     section.__name__: section
-    for section in (evidence, kernels, workers, growth, memory, startup, retest)
+    for section in (evidence, kernels, workers, training, growth, memory, startup, retest)
 }
 
 

@@ -7,8 +7,9 @@ import resource
 import sys
 import tempfile
 import zlib
-from collections.abc import Callable
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, redirect_stdout
+from itertools import islice
 from time import monotonic, process_time, thread_time
 from typing import Any
 
@@ -22,14 +23,18 @@ from experiments.cli.bench import FIRST_SEED, PLAIN_RUN, peak_megabytes
 from experiments.config.load import Request, load_job
 from experiments.gates.power import games_needed
 from experiments.kinds import kind_named
+from experiments.kinds.train.kind import workers_of
 from experiments.playing.observer import Observer
 from experiments.playing.workspace import Workspace
 from experiments.statistics.summary import ADJUSTED, differences
 from policies import FairSettings, LearnedSettings, Policy, RandomSettings
+from policies.learned.training.learner import Learner
+from policies.learned.training.loop import Trainer
 
 RULES = drop7.Rules()
 BATCH = 4096
 MOST_ROUNDS = 9
+TRAINING_ROUNDS = 4  # in one timing
 SHARE = 0.05  # of the baseline's mean score
 _SHARE_APART = "candidate=rollout", "baseline=rollout", "baseline.tapes=14"  # roughly
 
@@ -154,6 +159,46 @@ def _work(name: str, *overrides: str) -> tuple[Any, float]:
     with Workspace(job.site, Observer()) as workspace:
         *_, record = kind.work(job, workspace)
     return record, workspace.seconds
+
+
+def training(seconds: float, *overrides: str) -> dict[str, list[list[float]]]:
+    """Time the same rounds of a training on one worker and on all in turn, for about `seconds`.
+
+    Returns pairs of samples a second: for the whole, and for its learner with no games to wait for.
+    """
+    found: dict[str, list[list[float]]] = {"self-play and learning": [], "learning alone": []}
+    with ExitStack() as stack:
+        ways = [_training_speeds(stack, *overrides, f"workers={count}") for count in (1, "null")]
+        for way in ways:
+            next(way)  # loads the kernels, and starts the workers
+        began = monotonic()
+        for speeds in zip(*ways, strict=True):
+            for pairs, pair in zip(found.values(), zip(*speeds, strict=True), strict=True):
+                pairs.append(list(pair))
+            if monotonic() - began >= seconds:
+                break
+    return found
+
+
+def _training_speeds(stack: ExitStack, *overrides: str) -> Iterator[tuple[float, float]]:
+    endless = "start.model=value_v1", f"method.samples={10**12}"
+    job = kind_named("train").load(Request(overrides=(*endless, *overrides)))
+    trainer, workspace = Trainer(job.common), stack.enter_context(Workspace(job.site, Observer()))
+    cores, send = stack.enter_context(workers_of(trainer, workspace, has_user_code=False))
+    state, rounds, batch = trainer.state, trainer.run(cores, send), job.common.method.batch
+    spare = Learner.of(state.incumbent[0])
+
+    def learn() -> None:
+        for rows in np.array_split(order, -(-len(order) // batch)):
+            spare.learn(state.pending.select(rows), job.common.rate / 10, 0, cores)
+
+    while True:
+        before, began = state.counts.samples, monotonic()
+        list(islice(rounds, TRAINING_ROUNDS))
+        whole = (state.counts.samples - before) / (monotonic() - began)
+        order, began = np.random.default_rng(0).permutation(len(state.pending.targets)), monotonic()
+        cores.submit(learn).result()
+        yield whole, len(order) / (monotonic() - began)
 
 
 def alternate(common: list[str], first: str, second: str, seconds: float) -> list[list[RunCost]]:

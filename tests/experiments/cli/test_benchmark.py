@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from experiments.cli import bench, probes
@@ -49,3 +51,10 @@ def test_adjusting_needs_fewer_games_than_raw_scores():
     assert each["adjusted games"] > each["raw games"] > 0
     assert list(needed) == ["raw games", "adjusted games", "audit"]
     assert needed["raw games"] > needed["adjusted games"] > 10 and needed["audit"] > 100
+
+
+def test_training_is_timed_on_one_worker_and_on_all(command, monkeypatch):
+    small = "method.games=2", "method.moves=1", "method.shards=1"
+    monkeypatch.setattr(bench, "probe", lambda name, _: getattr(probes, name)(0, *small))
+    out = " ".join(command("bench", "training").out.split())
+    assert re.search(r"self-play and learning( [1-9][\d,]*){2} [\d.]+ 1 learning alone [1-9]", out)
