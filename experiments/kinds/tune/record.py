@@ -234,7 +234,7 @@ def _effects_tables(summary: Summary) -> Iterator[Table]:
         f"An effect is the {_points(summary)} that the winner would lose if that one setting went "
         f"from its level to the other value, on {count(effects[0].units, summary['unit'])}. "
         "The cost is that of the winner so changed.",
-        "The bounds hold together at 95%, whichever finalist had won. An effect is shown if they "
+        "The bounds hold together at 95%, whichever trial had won. An effect is shown if they "
         f"leave out 0, and has none if too few {summary['unit']}s differ.",
     ]
     headers = [*table.headers[:-1], "ms a move", ""]

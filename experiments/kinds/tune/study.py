@@ -42,8 +42,6 @@ class Study(Standings):
         super().__init__(state, measure, build)
         self._save, self._budget, self._limit = save, settings.seconds, settings.max_ms_per_move
         self._space = space
-        # With one setting, the ablation is a trial that the final has already valued, as a rule.
-        self._final_ends = self._budget * (1 - ABLATION_SHARE * (len(space.dimensions) > 1))
         if not state.trials and space.untuned is not None:
             state.trials.append(Trial(1, space.untuned, untuned=True))
         earlier = ((trial.draws, trial.score) for trial in state.trials)
@@ -209,7 +207,7 @@ class Study(Standings):
                 trial.enter_final()
         finalists = state.having("finalist")
         rounds = max(1, ceil(log2(len(finalists))))
-        until = state.spent + (self._final_ends - state.spent) / rounds
+        until = state.spent + ((1 - ABLATION_SHARE) * self._budget - state.spent) / rounds
         left = self._race(finalists, min(trial.units for trial in finalists), until)
         left = [*filter(self._is_affordable, left)]
         kept, untuned = left[: ceil(len(finalists) / 2)], self._untuned

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import ceil, log2
 from typing import Any, Literal, NamedTuple
 
 from experiments.kinds.audit.queries import ColumnQuery
@@ -102,9 +103,11 @@ class Standings:
         if trial.search_units is None and state.search_leader:
             level = self.figures(state.trials[state.search_leader - 1])["strength"]
             return {"strength": level + trial.score}
-        # The winner was picked for looking good, so the bounds allow for every finalist.
-        mean = self._measure.mean(self._measured_of(winner).values, self._finalists)
-        gap = self._gap(trial, winner, comparisons=ordered_pairs(self._finalists))
+        # The winner was picked for looking good, and a race stops at the look where it does.
+        measure, finalists = self._measure, sum(x.search_units is not None for x in state.trials)
+        looks = 1 + max(0, ceil(log2(measure.most / measure.least)))
+        mean = measure.mean(self._measured_of(winner).values, looks * self._rivals(winner.units))
+        gap = self._gap(trial, winner, comparisons=looks * ordered_pairs(finalists))
         bounds = {"gap_lower": gap.lower, "gap_upper": gap.upper}
         if trial is winner:
             bounds = {"strength_lower": mean.lower, "strength_upper": mean.upper}
@@ -113,7 +116,7 @@ class Standings:
     def effects(self, winner: Trial, ablated: Sequence[Trial]) -> list[dict[str, float | None]]:
         """Estimate how far the `winner` is ahead of each of its `ablated` forms, with joint bounds.
 
-        It was picked on these very units, so the bounds allow for any finalist's having won.
+        It was picked on these very units, so the bounds allow for any rival's having won.
         """
         measure, found = self._measure, []
         for trial in ablated:
@@ -121,7 +124,7 @@ class Standings:
             if trial.units:
                 [own] = measure.measure([self._policy(winner)], trial.units)
                 gaps = measure.gaps(own, self._measured_of(trial), trial.units)
-                mean, _, *bounds = measure.mean(gaps, 2 * len(ablated) * self._finalists)
+                mean, _, *bounds = measure.mean(gaps, 2 * len(ablated) * self._rivals(trial.units))
                 figures = mean, *bounds
             found.append(dict(zip(("effect", "lower", "upper"), figures, strict=True)))
         return found
@@ -154,9 +157,15 @@ class Standings:
     def _leader(self) -> Trial | None:
         return self._state.trials[self._state.leader - 1] if self._state.leader else None
 
-    @property
-    def _finalists(self) -> int:
-        return sum(each.search_units is not None for each in self._state.trials)
+    def _rivals(self, units: int) -> int:
+        """Count the trials that the winner was picked from, on so many `units` of the final.
+
+        They are the finalists, or all that raced if the search has used some of those units too.
+        """
+        raced = [each for each in self._state.trials if each.units or each.search_units]
+        if units + max(each.search_units or each.units for each in raced) > self._measure.most:
+            return len(raced)
+        return sum(each.search_units is not None for each in raced)
 
     def _turn_round(self) -> None:
         self._measure.turn_round()

@@ -14,6 +14,7 @@ from experiments.kinds.tune import study
 from experiments.kinds.tune.measures import Measure, Measured
 from experiments.kinds.tune.settings import load_tuning
 from experiments.statistics.bounds import clustered_mean
+from tests.experiments.kinds.tune import error_rates
 
 pytestmark = pytest.mark.slow
 
@@ -156,3 +157,25 @@ def test_a_study_carries_on_from_any_step_within_the_one_budget(tune, fate):
     assert tune(measure, *WIDE, state=state)[0] == 10
     assert state.spent == pytest.approx(first.spent + measure.seconds) and state.spent <= 150
     assert len({trial.draws["candidate.tapes"] for trial in state.trials}) == len(state.trials)
+
+
+def test_a_race_that_stops_when_it_looks_decided_seldom_shows_a_gap_between_equals():
+    assert error_rates.error_rates(error_rates.CASES["2 trials"], 150).max() <= 0.055
+
+
+def test_the_effect_of_a_single_setting_rests_on_all_the_units_of_the_final():
+    *_, [ablated], winner = error_rates.tuning((2,), 8192, 10_000, np.random.default_rng(1))
+    assert ablated.units >= winner.units > 4000
+
+
+@pytest.mark.parametrize(("most", "rivals"), [(256, 12), (20_000, study.FINALISTS)])
+def test_an_effect_allows_for_all_trials_if_the_search_used_its_units(monkeypatch, most, rivals):
+    asked = []
+
+    def mean(values, games, comparisons, fewest):
+        asked.append(comparisons)
+        return clustered_mean(values, games, comparisons, fewest)
+
+    monkeypatch.setattr(error_rates, "clustered_mean", mean)
+    error_rates.tuning((12,), most, 20_000, np.random.default_rng(0))
+    assert asked[-1] == 2 * rivals
