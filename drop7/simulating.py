@@ -87,7 +87,7 @@ def step(
         columns: [position]: where to drop each visible disc, from 0 to 6.
         discs: [position]: the visible disc after the move.
         hidden: [position, row, column], as `Positions.cells` is: the value under each gray disc.
-            Values in other cells are ignored.
+            Other cells may hold 0 to 7, which is ignored.
         rise: [position, column]: the values under the new row, for a position whose countdown is 1.
         rules: Gives the level bonus. The caller counts the moves.
 
@@ -138,8 +138,7 @@ def afterstates(
         IllegalMove: A game is over.
         SettingError: An argument has a wrong type or value.
     """
-    _check_types(positions, rules)
-    check_playable(positions)
+    check_playable(positions, rules)
     check_whole("reveal_samples", reveal_samples, 1, MAX_REVEAL_SAMPLES)
     check_whole("salt", salt, 0, 2**32 - 1)
     parents, columns = (each.copy() for each in np.nonzero(positions.legal))
@@ -198,8 +197,11 @@ def _check_types(positions: object, rules: object) -> None:
         raise SettingError("rules", f"must be a drop7.Rules, not a {type(rules).__name__}")
 
 
-def check_playable(positions: Positions, setting: str = "positions") -> None:
-    """Refuse, as this `setting`, `positions` of which one is over or has no disc to drop."""
+def check_playable(
+    positions: Positions, rules: Rules = _STANDARD, setting: str = "positions"
+) -> None:
+    """Refuse wrong types and, as this `setting`, a position that is over or has no disc to drop."""
+    _check_types(positions, rules)
     discs, countdowns = positions.discs, positions.countdowns
     if (over := np.flatnonzero((countdowns == 0) | (positions.legal_bits == 0))).size:
         raise IllegalMove(f"the game of position {over[0]} is over; leave it out", int(over[0]))

@@ -7,6 +7,7 @@ import numpy as np
 from drop7.merging import to_canonical
 from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
+from drop7.simulating import check_playable
 from policies.columns import best_few, first_best
 from policies.policy import Decision, ReasoningPolicy
 from policies.rollout.candidates import (
@@ -109,7 +110,12 @@ class Rollout(ReasoningPolicy):
 
         Returns:
             float64[position, column, tape], in points. A full column has NaN.
+
+        Raises:
+            IllegalMove: A game is over.
+            SettingError: The `positions` are no batch, or one has no disc to drop.
         """
+        check_playable(positions)
         table = np.empty((len(positions), SIZE, self._settings.tapes))
         for start in range(0, len(positions), self._at_once):
             rows = slice(start, start + self._at_once)

@@ -303,3 +303,14 @@ def test_td_training_gives_the_weights_that_it_gave_when_released(tmp_path):
     method = {"method": "td", "shards": 2, "games": 64, "discount": 0.99}
     training = experiments.run_training(*words.split(), method=method, results_dir=tmp_path)
     assert training.summary["model_hash"].startswith("8f6b2cddd91fc1ab")
+
+
+def test_returns_and_td_targets_refuse_what_step_does():
+    live = Positions.of([drop7.Position("/".join(["8000000"] * 7), disc=6, countdown=1)])
+    with pytest.raises(drop7.IllegalMove, match="is over"):
+        rollout().returns(drop7.step(live, [3], discs=1, hidden=1, rise=1).positions)
+    with pytest.raises(SettingError, match="must be a batch"):
+        rollout().returns(live[0])
+    evaluator = policies.LearnedValueSettings().build(RULES)
+    with pytest.raises(SettingError, match="rules"):
+        policies.td_targets(evaluator, live, np.random.default_rng(0), rules=None)

@@ -126,7 +126,7 @@ def td_targets(
     if not isinstance(games, Positions):
         check_whole("games", games, 1, _MOST)
         games = openings(games, random)
-    check_playable(games, "games")
+    check_playable(games, rules, "games")
     search, playing = Expectimax(rules, evaluator, depth=1, strata=strata), SelfPlay(games, rules)
     visited, targets, expected, went_on = [], [], [], []
     for _ in range(moves):
