@@ -70,6 +70,9 @@ def main():
     weight = death_rates(load_run(FINDINGS / "champion_v2"))
     whole, late, longer = map(rows_of, ("champion_moves", "champion_last", "champion_last_12"))
     late_share(whole, late, weight, "ceiling")
+    for rows in late, longer:
+        cost = clustered_mean(LAST * rows["ceiling"].to_numpy(), rows["seed"].to_numpy())
+        print(f"at the ceiling they cost {cost.mean:,.0f} a game, at most {cost.upper:,.0f}")
     for name, rows in ("any move", whole), ("16 to 20 moves left", late.query("moves_left > 15")):
         print(f"judged value at {name}: {rows['value'].mean():,.0f}")
     both = late.merge(longer, on=["seed", "move"], suffixes=("", "_12"))
