@@ -7,17 +7,14 @@ import numpy as np
 
 from drop7 import Rules, SettingError
 from drop7.tapes import Tapes
-from experiments.config.files import read_main
-from experiments.config.library import defaults
 from experiments.config.load import Job
-from experiments.config.resolve import resolve
-from experiments.config.schema import Config, Seeds, Tape, seed_text
-from experiments.config.trust import admit
+from experiments.config.schema import Config, Seeds, seed_text
+from experiments.kinds.run.endings import played_under, saved_settings
 from experiments.kinds.run.record import GAMES, Run
 from experiments.playing.workspace import GameSpec, Workspace
 from experiments.seeds import refuse_reserved
 from experiments.storage.game_store import Rows
-from experiments.storage.record import CONFIG, Damaged
+from experiments.storage.record import Damaged
 from experiments.utils.nested import flatten
 from policies import PolicySettings
 from policies.user.settings import IN_MEMORY
@@ -75,16 +72,9 @@ def saved_games(run: Run, arm: str, values: bool, workspace: Workspace) -> Sourc
     if values and any(str(each).startswith(f"{IN_MEMORY}:") for each in own):
         workspace.observer.warn(f"the {arm}'s code was never in a file, so its values are left out")
         values = False
-    file = run.checked(CONFIG)
-    layers = defaults(), read_main(file, CONFIG, in_config_folder=False).settings
-
-    def setting(annotation: type, key: str) -> Any:
-        found = resolve(annotation, [layer[key] for layer in layers if key in layer], key).value
-        admit([found], file)
-        return found
-
-    rules, tapes = setting(Rules, "rules"), setting(Tape, "tape").source
-    if policy := setting(PolicySettings, arm) if values else None:
+    policy, (rules, tapes) = None, played_under(run)
+    if values:
+        [policy] = saved_settings(run, **{arm: PolicySettings})
         workspace.fingerprint(policy, rules)  # refuses one that cannot be built
     seeds = Seeds(int(run.summary["seeds"]["start"], 16), run.arms[arm]["games"])
     return Source(policy, rules, tapes, seeds, _read_games(run, arm, seeds))

@@ -139,8 +139,10 @@ def effects_of(variants: Sequence[Decisions], levels: Sequence[Mapping[str, Any]
         return []
     # A baseline that merely follows the candidate's base must not take a share of its effect.
     is_swept = any(key.partition(".")[0] == "baseline" for each in levels for key in each)
-    is_shared = not is_swept and all(each.judged is first.judged for each in variants)
-    values = [x.judged.gains(x.columns, first.base if is_shared else x.base) for x in variants]
+    shared = {id(each.judged): each.base for each in reversed(variants)}  # by judge
+    values = [
+        x.judged.gains(x.columns, x.base if is_swept else shared[id(x.judged)]) for x in variants
+    ]
     gains, games = np.array([each.mean(axis=1) for each in values]), first.sample.seeds
     return grid_effects(gains, levels, games=games, fewest=FEWEST_SWITCHES)
 

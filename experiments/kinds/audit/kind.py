@@ -182,8 +182,7 @@ def _judge(
         )
         for number, (own, base) in choices.items()
         for config in [variants[number].config]
-        for is_own_play in [not config.candidate and (sample.played == columns_of(base)).all()]
-        for is_baseline in [config.candidate == config.baseline or bool(is_own_play)]
+        for is_baseline in [config.candidate == config.baseline]
     ]
     recheck = lab.query(RecheckQuery, "judge", shared.audit.second_judge, shared.rules)
     worst = figures.worst_decisions(rivals, partial(lab.judge, recheck))

@@ -2,10 +2,10 @@
 
 import hashlib
 import io
-import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from drop7 import IllegalMove, Positions, Rules, SettingError
 from drop7.replaying import replay
 from drop7.rules import SIZE
 from drop7.streams import mix32
-from drop7.tables import TableError, check_cells, column_of, is_blank, numbers, whole_numbers
+from drop7.tables import check_cells, numbers, whole_numbers
 from drop7.tapes import Tapes
 from experiments.config.schema import SEED_LIMIT, seed_text
 from experiments.kinds.run.endings import played_under
@@ -136,18 +136,12 @@ def of_run(run: Run, arm: str, most: int) -> Sample:
 
 def of_table(file: str, rules: Rules, *, with_played: bool) -> Sample:
     """Read a Parquet or CSV `file`, or a folder of them; `with_played`, its `column` too."""
-    path = Path(os.path.expanduser(file))  # noqa: PTH111 (this one never raises)
-    try:
-        if _COPY.fullmatch(path.name) and path.name != _copy_name(path.read_bytes()):
-            raise ValueError("is damaged: it does not match the hash in its name")
-        if not (parts := list(_parts(path, with_played))):
-            raise ValueError("has no rows")
-    except OSError as error:
-        problem = f"cannot read {file}: {error.strerror or error}"
-        raise SettingError("audit.table", problem) from None
-    except ValueError as error:
-        raise SettingError("audit.table", f"{file}: {error}") from None
-    rows = join(parts)
+    from policies.learned.training.table_file import read_table  # which loads Arrow
+
+    check, name = partial(_checked, with_played=with_played), Path(file).name
+    rows = join(read_table(file, "audit.table", ("board", "seed"), _NUMBERS, check))
+    if _COPY.fullmatch(name) and name != _copy_name(Path(file).expanduser().read_bytes()):
+        raise SettingError("audit.table", f"{file} is damaged: it does not match its name's hash")
     seeds, moves, left = _seeds(rows["seed"]), rows["move"], rows["moves_left"]
     if (left < 0).any():
         left = np.where(left < 0, _moves_left(seeds, moves, rows["to_come"]), left)
@@ -157,33 +151,13 @@ def of_table(file: str, rules: Rules, *, with_played: bool) -> Sample:
     return sample.shuffled()
 
 
-def _parts(path: Path, with_played: bool) -> Iterator[Rows]:
-    from policies.learned.training.table_file import read_pieces, table_parts
-
-    for part, given in table_parts(path).items():
-        try:
-            for piece in read_pieces(part, ("board", "seed"), _NUMBERS):
-                rows = max(map(len, piece.columns.values()), default=0)
-                table = {name: [cell] * rows for name, cell in given.items()} | piece.columns
-                try:
-                    yield _checked(table, with_played)
-                except TableError as error:
-                    raise ValueError(piece.explain(error)) from None
-        except ValueError as error:
-            place = "" if part == path else f"{part.relative_to(path)}: "
-            raise ValueError(f"{place}{error}") from None
-
-
 def _checked(table: dict[str, Any], with_played: bool) -> Rows:
     """Check some rows of a table, and fill in the columns that it may lack."""
-    positions = Positions.from_table(table)
-    check_cells(table, "board", positions.legal_bits > 0, "a board with room for a disc")
-    count = len(positions)
-    rows = {"packed": positions.packed, "seed": np.full(count, "", object)}
-    if "seed" in table:
-        rows["seed"][:] = [str(x).strip().lower() for x in column_of(table, "seed").tolist()]
-        is_given = ~np.array(list(map(is_blank, rows["seed"])))
-        check_cells(table, "seed", is_given, "the seed of the row's game")
+    from policies.learned.training.decisions import playable_in, seeds_in
+
+    count = len(positions := playable_in(table))
+    seeds = seeds_in(table) if "seed" in table else [""] * count
+    rows = {"packed": positions.packed, "seed": np.array(seeds, object)}
     found = {
         name: numbers(table, name) if name in table else np.full(count, np.nan)
         for name in (*_COUNTS, "censored", "points", "return")

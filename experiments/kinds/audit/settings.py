@@ -153,7 +153,7 @@ def load_audit(request: Request) -> Job[AuditConfig]:
     if not any(each.run for each in audits):
         unused["audit.arm"] = "no saved run is audited"
     elif all(each.run for each in audits):
-        unused["rules.level_bonus"] = "a run is judged under its own rules"
+        unused["rules"] = "a run is judged under its own rules"
     job = check_unused(job, request, unused, "audit")
     models = models_in([each.config.arms for each in job.variants])
     for each in (each for each in audits if each.saved_run):

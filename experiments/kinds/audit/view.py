@@ -220,8 +220,8 @@ def _breakdown_table(variant: Summary, id_: str = "breakdown") -> Table:
     notes = [
         "Height is that of the tallest column. Moves left are counted to the game's end, the last "
         "as 1. Each bound holds alone.",
-        "The true regret lies between the regret, which noise lowers, and the ceiling, which noise "
-        "raises. Shares are given if the whole regret is shown to be above 0.",
+        "Noise lowers the regret and raises the ceiling, so on average the truth lies between. "
+        "Shares have no bounds, and are given if the whole regret is shown to be above 0.",
     ]
     headers = ["by", "", "positions", "gain", "regret", "ceiling", "share of regret"]
     return Table(headers, rows, 2, notes, id_)

@@ -29,16 +29,22 @@ REPLAYED_GAMES = 256  # of each arm, which put a mean within a cell or so
 _AGES, _FEWEST_LOSSES = 12, 20  # the most spans of age, and the losses that each should have
 
 
-def played_under(run: "Run") -> tuple[Rules, Tapes]:
-    """Return the rules and the tapes of a `run`'s games. None of a user's code is loaded."""
+def saved_settings(run: "Run", **annotations: type) -> list[Any]:
+    """Build these top-level settings of a `run`, and so load none of the code of the others."""
     file = run.checked(CONFIG)
     layers = defaults(), read_main(file, CONFIG, in_config_folder=False).settings
+    found = [
+        resolve(annotation, [layer[key] for layer in layers if key in layer], key).value
+        for key, annotation in annotations.items()
+    ]
+    admit(found, file)
+    return found
 
-    def setting(annotation: type, key: str) -> Any:
-        return resolve(annotation, [layer[key] for layer in layers if key in layer], key).value
 
-    admit([tape := setting(Tape, "tape")], file)
-    return setting(Rules, "rules"), tape.source
+def played_under(run: "Run") -> tuple[Rules, Tapes]:
+    """Return the rules and the tapes of a `run`'s games."""
+    rules, tape = saved_settings(run, rules=Rules, tape=Tape)
+    return rules, tape.source
 
 
 def hazard(moves: np.ndarray, censored: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import hashlib
 import io
-import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,8 +14,8 @@ from pyarrow import parquet
 from drop7.errors import SettingError
 from drop7.positions import Positions
 from drop7.rules import SIZE
-from drop7.tables import TableError, check_cells, column_of, is_blank, numbers
-from policies.learned.training.table_file import read_pieces, table_parts
+from drop7.tables import check_cells, column_of, is_blank, numbers
+from policies.learned.training.table_file import read_table
 
 _VALUES = tuple(f"value_{column}" for column in range(SIZE))
 _TEXTS, _NUMBERS = ("board", "seed"), ("disc", "countdown", "column", "return", "tapes_0", *_VALUES)
@@ -99,38 +99,31 @@ class Decisions(NamedTuple):
 
 def read_decisions(file: str) -> Decisions:
     """Read a Parquet or CSV `file`, or a folder of them. A fault is a `SettingError` of `data`."""
-    path, place = Path(os.path.expanduser(file)), file  # noqa: PTH111 (this one never raises)
-    parts: list[Decisions] = []
-    games: dict[str, int] = {}
-    try:
-        for part, given in table_parts(path).items():
-            place = file if part == path else str(Path(file, part.relative_to(path)))
-            for piece in read_pieces(part, _TEXTS, _NUMBERS):
-                rows = max(map(len, piece.columns.values()), default=0)
-                columns = {name: [cell] * rows for name, cell in given.items()} | piece.columns
-                try:
-                    parts.append(_checked(columns, games))
-                except TableError as error:
-                    raise ValueError(piece.explain(error)) from None
-    except OSError as error:
-        raise SettingError("data", f"cannot read {place}: {error.strerror or error}") from None
-    except ValueError as error:
-        raise SettingError("data", f"{place}: {error}") from None
-    if not parts:
-        raise SettingError("data", f"{file}: has no rows")
+    parts = read_table(file, "data", _TEXTS, _NUMBERS, partial(_checked, games={}))
     table = Decisions(*map(np.concatenate, zip(*parts, strict=True)))
-    if _COPY.fullmatch(path.name) and path.name != table.copy_name:
+    if _COPY.fullmatch(name := Path(file).name) and name != table.copy_name:
         raise SettingError("data", f"{file} is damaged: its rows do not match the hash in its name")
     return table
 
 
-def _checked(table: dict[str, Any], games: dict[str, int]) -> Decisions:
-    """Check some rows. `games` numbers the seeds that were met so far, and gains the new ones."""
+def seeds_in(table: dict[str, Any]) -> list[str]:
+    """Return a `table`'s column `seed`, as texts that are equal for the rows of one game."""
     seeds = [str(seed).strip().lower() for seed in column_of(table, "seed").tolist()]
     check_cells(table, "seed", ~np.array(list(map(is_blank, seeds))), "the seed of the row's game")
+    return seeds
+
+
+def playable_in(table: dict[str, Any]) -> Positions:
+    """Return a `table`'s positions, each of which must have a legal move."""
     positions = Positions.from_table(table)
-    legal, rows = positions.legal, np.arange(len(positions))
     check_cells(table, "board", positions.legal_bits > 0, "a board with room for a disc")
+    return positions
+
+
+def _checked(table: dict[str, Any], games: dict[str, int]) -> Decisions:
+    """Check some rows. `games` numbers the seeds that were met so far, and gains the new ones."""
+    seeds, positions = seeds_in(table), playable_in(table)
+    legal, rows = positions.legal, np.arange(len(positions))
     columns, returns = np.full((2, len(rows)), np.nan)
     values = np.full(legal.shape, np.nan)
     if "column" in table:

@@ -2,17 +2,22 @@
 
 import csv
 import io
+import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import parquet
 
+from drop7.errors import SettingError
 from drop7.tables import TableError
+
+T = TypeVar("T")
+Check = Callable[[dict[str, Any]], T]
 
 ROWS_AT_ONCE = 1 << 15
 _DELIMITERS = ",;\t|"
@@ -43,7 +48,40 @@ class Piece(NamedTuple):
         return f"row {self.first + error.row + 1}{line}, column {error.column}: {error.problem}"
 
 
-def table_parts(path: Path) -> dict[Path, dict[str, str]]:
+def read_table(
+    file: str, setting: str, texts: Sequence[str], numbers: Sequence[str], check: Check[T]
+) -> list[T]:
+    """Read a Parquet or CSV `file`, or a folder of them, and return what `check` makes of it.
+
+    Args:
+        file: Its path, as the user gave it.
+        setting: What gave it, which the `SettingError` of any fault names.
+        texts: The wanted columns of text. A CSV's header is the line that names the first.
+        numbers: The wanted columns of numbers.
+        check: Is given the cells of some rows at a time, by column. It may raise `TableError`.
+    """
+    path, place = Path(os.path.expanduser(file)), file  # noqa: PTH111 (this one never raises)
+    found = []
+    try:
+        for part, given in _parts(path).items():
+            place = file if part == path else str(Path(file, part.relative_to(path)))
+            for piece in _pieces(part, texts, numbers):
+                rows = max(map(len, piece.columns.values()), default=0)
+                columns = {name: [cell] * rows for name, cell in given.items()} | piece.columns
+                try:
+                    found.append(check(columns))
+                except TableError as error:
+                    raise ValueError(piece.explain(error)) from None
+    except OSError as error:
+        raise SettingError(setting, f"cannot read {place}: {error.strerror or error}") from None
+    except ValueError as error:
+        raise SettingError(setting, f"{place}: {error}") from None
+    if not found:
+        raise SettingError(setting, f"{file}: has no rows")
+    return found
+
+
+def _parts(path: Path) -> dict[Path, dict[str, str]]:
     """List the files of a table, in order: a folder's parts, or else the one file at `path`.
 
     Each comes with the columns that its place gives it, as the subfolder `disc=3` does.
@@ -59,13 +97,8 @@ def table_parts(path: Path) -> dict[Path, dict[str, str]]:
     }
 
 
-def read_pieces(path: Path, texts: Sequence[str], numbers: Sequence[str]) -> Iterator[Piece]:
-    """Yield the wanted columns of a file. A CSV's header is the line that names `texts[0]`.
-
-    Raises:
-        ValueError: The file is not such a table.
-        OSError: It cannot be read.
-    """
+def _pieces(path: Path, texts: Sequence[str], numbers: Sequence[str]) -> Iterator[Piece]:
+    """Yield the wanted columns of one file, or raise `ValueError` if it is no such table."""
     with path.open("rb") as file:
         is_parquet = file.read(4) == b"PAR1" or path.suffix.lower() == ".parquet"
     if is_parquet:

@@ -58,6 +58,12 @@ def test_the_rows_are_the_last_moves_and_add_up_to_the_breakdown(run):
     assert {"countdown", "height", "moves_left"} <= audit.view().charts().keys()
 
 
+def test_moves_that_happen_to_be_the_baselines_are_not_shown_to_gain_nothing(command):
+    run = run_experiment("candidate=learned", "baseline=none", *SEEDS, *QUIET)
+    [found] = run_audit(run, *JUDGE, "audit.last=1").summary["variants"]
+    assert found["audit"]["switches"] == 0 and found["audit"]["gain_upper"] is None
+
+
 def test_a_run_is_judged_under_its_own_rules_without_its_code(command):
     rules = "rules.level_bonus=7000", "rules.max_moves=12", "tape.kind=hidden"
     run = run_experiment(*rules, *SEEDS, *QUIET, candidate=lambda x: x.legal_columns[x.disc % 2])
@@ -131,3 +137,10 @@ def test_a_grids_effects_are_those_of_least_squares_with_errors_by_game(command)
     assert (effects["upper"] - effects["effect"] >= student - 1e-6).all()
     assert audit.json_lines()[0]["effects"] == effects.to_dict("records")
     assert compare(audit).effects().equals(effects) and "effects" in audit.view().charts()
+
+
+def test_a_baseline_that_follows_the_candidate_takes_no_share_of_an_effect(command):
+    words = "candidate.base=centre,learned", "audit.judge.salt=1,2", "audit.scope=switches"
+    words += "candidate.tapes=2", "candidate.horizon=1", *SEEDS, *JUDGE, "audit.positions=60"
+    following, fixed = (run_audit(*words, *more) for more in ([], ["baseline=centre"]))
+    assert following.effects().equals(fixed.effects()) and len(fixed.effects()) == 3
