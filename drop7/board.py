@@ -75,9 +75,11 @@ def _height_bits(filled: Lanes) -> list[Lanes]:
     return [odd, (two ^ four) | six, four]
 
 
-def due_discs(planes: Planes) -> Lanes:
-    """Flag the discs of `planes` that pop: their value equals their row run or column height."""
-    filled = occupied(planes)
+def due_discs(planes: Planes, filled: Lanes) -> Lanes:
+    """Flag the discs of `planes` that pop: their value equals their row run or column height.
+
+    Most of the work reads only the `filled` cells, so a loop that keeps those does it once.
+    """
     row_differs, column_differs = (
         (planes[0] ^ bits[0]) | (planes[1] ^ bits[1]) | (planes[2] ^ bits[2])
         for bits in (_run_length_bits(filled), _height_bits(filled))

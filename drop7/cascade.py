@@ -38,7 +38,7 @@ def drop(words: Sequence[Lanes], column: Lanes) -> list[Lanes]:
     filled = occupied(planes)
     cell = ~filled & (filled >> 8 | BOTTOM_ROW) & LEFT_COLUMN << column
     landed = [*write_value(planes[:3], cell, disc), planes[3]]
-    return next_due(landed, (countdown - 1) << COUNTDOWN)[0]
+    return next_due(landed, filled | cell, (countdown - 1) << COUNTDOWN)[0]
 
 
 def result(planes: Planes, tally: Lanes, level_bonus: Lanes) -> tuple[Lanes, Lanes, Lanes]:
@@ -60,13 +60,13 @@ def write_value(value_planes: Planes, cell: Lanes, value: Lanes) -> list[Lanes]:
     return [plane | cell & -(value >> bit & 1) for bit, plane in enumerate(value_planes)]
 
 
-def next_due(planes: Planes, tally: Lanes) -> tuple[list[Lanes], Lanes]:
+def next_due(planes: Planes, filled: Lanes, tally: Lanes) -> tuple[list[Lanes], Lanes]:
     """Find the discs of `planes` that pop next. A board at rest first takes a rise that is owed.
 
     Returns:
         Record words 0 to 5, with `tally` brought up to date, and flags of the boards that rose.
     """
-    filled, due = occupied(planes), due_discs(planes)
+    due = due_discs(planes, filled)
     tally = tally + np.where(filled == 0, np.uint64(1 << BOARD_CLEARS), 0)
     rises = (due | filled & TOP_ROW | tally & 0xFF << COUNTDOWN) == 0
 
@@ -75,7 +75,8 @@ def next_due(planes: Planes, tally: Lanes) -> tuple[list[Lanes], Lanes]:
         raised[3] = raised[3] | BOTTOM_ROW
         moved = [np.where(rises, new, old) for new, old in zip(raised, planes, strict=True)]
         refill = np.where(rises, np.uint64(DROPS_PER_RISE << COUNTDOWN), 0)
-        return [*moved, due_discs(moved), tally + refill]
+        due_after = due_discs(raised, filled >> 8 | BOTTOM_ROW)
+        return [*moved, np.where(rises, due_after, due), tally + refill]
 
     return when(rises.any(), rise, *planes, due, tally), rises
 

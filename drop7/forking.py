@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from drop7.board import occupied
 from drop7.cascade import DUE, KEY, RECORD, any_left, fall, hits, next_due, score, write_value
 from drop7.lanes import LANES, Lanes, bitmask, load, store, while_loop
 from drop7.rules import SIZE
@@ -42,7 +43,8 @@ def fork(
     hit, revealed = hits(planes, popping)
     tally = score(tally, popping, revealed)
     blanked = (planes[0] | hit) & ~revealed, planes[1], planes[2], planes[3] & ~revealed
-    *values, gray = fall(blanked, popping)
+    *values, gray, shown = fall([*blanked, revealed], popping)
+    filled = occupied([*values, gray]) | shown  # in every scenario
     strata = scenarios.astype(np.uint32)
     inverse = inverse_of(strata)
 
@@ -65,7 +67,7 @@ def fork(
             return [index + 1, *write_value(values, cell, value.astype(np.uint64))]
 
         _, *written = while_loop(lambda index, *_: index < reveals, write, np.int64(0), *values)
-        record, _ = next_due([*written, gray], tally)
+        record, _ = next_due([*written, gray], filled, tally)
         slots = [first_slot + (start + lane) * stride + scenario for lane in range(LANES)]
         context = [key, np.zeros_like(key) + scenario.astype(np.uint64)]
         store_rows(records, [slot * RECORD for slot in slots], record + context)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from drop7 import streams
-from drop7.board import PLANES, Planes
+from drop7.board import PLANES, Planes, occupied
 from drop7.cascade import DUE, KEY, RECORD, TALLY, fall, hits, next_due, raise_hidden, reveal, score
 from drop7.lanes import LANES, Lanes, bitmask, load, store, while_loop
 from drop7.tracing import program
@@ -42,7 +42,7 @@ def _wave(
         context = load_rows(records, [offset + KEY for offset in offsets], 2)
         values = reveal(values, revealed, tally, _draw(source, context, strata, inverse))
     fallen = fall([*values, planes[3] & ~revealed, *under], popping)
-    record, rose = next_due(fallen[:PLANES], score(tally, popping, revealed))
+    record, rose = next_due(fallen[:PLANES], occupied(fallen), score(tally, popping, revealed))
     store_rows(records, offsets, record)
     if source == HIDDEN:
         under = raise_hidden(fallen[PLANES:], next_row, rose)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drop7.lanes import Lanes
+from drop7.lanes import Lanes, when
 from drop7.rules import SIZE
 
 MOVE_FACTOR = 0x9E3779B9
@@ -80,9 +80,14 @@ def stratified_value(
     word: Lanes, first: Lanes, scenario: Lanes, strata: Lanes, inverse: Lanes
 ) -> Lanes:
     """Finish `stratified` for one `scenario`, from the `word` and `first` of its event."""
-    offset = mix32(word ^ (scenario + 1) * MOVE_FACTOR)
+
+    def draw_offset(_: Lanes) -> list[Lanes]:
+        return [face(mix32(word ^ (scenario + 1) * MOVE_FACTOR))]
+
+    # If the strata are a multiple of 7, each lies within one value, so any offset gives the same.
+    [offset] = when(strata // SIZE * SIZE != strata, draw_offset, np.zeros_like(word) + 1)
     # (n + 1) * inverse / 2**32 lies in [n / strata, (n + 1) / strata), so its floor is n // strata.
-    return _high_word(_wrapped(first + scenario, strata) * SIZE + face(offset), inverse) + 1
+    return _high_word(_wrapped(first + scenario, strata) * SIZE + offset, inverse) + 1
 
 
 def _wrapped(number: Lanes, strata: Lanes) -> Lanes:
