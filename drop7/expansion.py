@@ -13,7 +13,7 @@ from drop7.board import PLANES, canonical, join, occupied
 from drop7.cascade import DUE, KEY, RECORD, TALLY, drop, result
 from drop7.compiling import helper, kernel
 from drop7.forking import NOTES, fork
-from drop7.lanes import LANES, bitmask, load, store
+from drop7.lanes import LANES, bitmask, load, store, when
 from drop7.merging import DROPPED, merge
 from drop7.rules import SIZE
 from drop7.settling import pad, settle_stratified, settle_until_reveal
@@ -67,7 +67,7 @@ def expand(
     """
     moves = empty_expansion(len(packed), scenarios)
     moves.columns[:] = wanted
-    outcomes, boards = fill_expansion(packed, reveal_keys, scenarios, 1, level_bonus, *moves)
+    outcomes, boards = fill_expansion(packed, reveal_keys, scenarios, 1, level_bonus, True, *moves)
     points, links = moves.points[:outcomes], moves.links[:outcomes]
     return Expansion(*moves[:3], points, links, moves.boards[:boards])
 
@@ -105,6 +105,7 @@ def _finish(
     slots: Any,
     start: Any,
     bonus: Any,
+    merges: Any,
     outcome: Any,
     points: Any,
     links: Any,
@@ -113,7 +114,10 @@ def _finish(
     offsets = [load(slots, start + lane).astype(np.int64) * RECORD for lane in range(LANES)]
     *planes, _, tally = load_rows(records, offsets, TALLY + 1)
     scored, countdown, over = result(planes, tally, bonus.astype(np.uint64))
-    board = join(canonical(planes)[0], np.zeros_like(tally), countdown)
+    no_disc = np.zeros_like(tally)
+    # Unmerged, a lost game's board goes to an evaluator with the rest, so it needs a countdown.
+    as_it_lies = join(planes, no_disc, np.where(over, 1, countdown))
+    board = when(merges, lambda *_: join(canonical(planes)[0], no_disc, countdown), *as_it_lies)
     store_rows(boards, [(outcome + lane) * PLANES for lane in range(LANES)], board)
     store(points, outcome, scored.astype(np.int32).astype(np.float64))
     store(links, outcome, np.where(over, np.int32(GAME_OVER), 0))
@@ -126,6 +130,7 @@ def fill_expansion(
     scenarios: int,
     blocks: int,
     level_bonus: int,
+    merges: bool,
     columns: np.ndarray,
     first: np.ndarray,
     forked: np.ndarray,
@@ -136,7 +141,8 @@ def fill_expansion(
     """Do the work of `expand` in the arrays of an `Expansion`, and count outcomes and boards.
 
     On entry, `columns` holds the wanted columns. A move's `scenarios` are made in this many equal
-    `blocks`, which are independent, and each stratified by itself.
+    `blocks`, which are independent, and each stratified by itself. Unless it `merges`, each outcome
+    keeps the board of its own number, as it lies, and its link only says whether the game is over.
     """
     strata = scenarios // blocks
     forks_from = (min(len(packed), _CHUNK) + LANES) * SIZE  # each move has a record before them
@@ -178,9 +184,10 @@ def fill_expansion(
         listed += forks * scenarios
         pad(active, listed)
         for start in range(0, listed, LANES):
-            _finish(records, active, start, level_bonus, outcomes + start, points, links, boards)
+            at = outcomes + start
+            _finish(records, active, start, level_bonus, merges, at, points, links, boards)
         outcomes += listed
-    return outcomes, merge(boards, links[:outcomes])
+    return outcomes, merge(boards, links[:outcomes]) if merges else outcomes
 
 
 @helper

@@ -23,10 +23,13 @@ class Evaluator(ABC):
     Attributes:
         death_value: What a finished game is worth, on the scale of `values`.
         tolerance: The most that `estimates` may differ from `values`.
+        has_ceilings: Whether `ceilings` is so much cheaper than `estimates` that search should
+            start with it. It needs a `tolerance`.
     """
 
     death_value: float
     tolerance: float = 0.0
+    has_ceilings: bool = False
 
     @abstractmethod
     def values(self, boards: Positions) -> np.ndarray:
@@ -43,6 +46,13 @@ class Evaluator(ABC):
         It may be float32, and may have spare columns at the end.
         """
         return self.values(boards)
+
+    def ceilings(self, boards: Positions) -> np.ndarray:
+        """Return [board]: values that `boards` cannot exceed, mirrored or not, with any next disc.
+
+        The boards' memory is reused, and the boards of lost games are among them.
+        """
+        raise NotImplementedError
 
 
 def by_next_disc(values: np.ndarray, boards: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from drop7.board import PLANES, TOP_ROW, cell_codes, occupied
+from drop7.compiling import helper
 from drop7.lanes import VECTOR_BYTES, Lanes, bitmask, forget, load, lookup, store, when, while_loop
 from drop7.rules import SIZE, SOLID
 from drop7.tracing import program
@@ -44,7 +45,26 @@ def offset(grid: int, row: Any, column: Any, lanes: int) -> Any:
     return (row * DOWN + column) * lanes + (grid * GRID + CORNER) * lanes
 
 
-class _Grids:
+def aligned_zeros(size: int) -> np.ndarray:
+    """Allocate `size` bytes of scratch memory, at the start of a cache line."""
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size]
+
+
+@helper
+def whole_vector(packed: np.ndarray, start: int, spare: np.ndarray) -> tuple[np.ndarray, int]:
+    """Say where to read BOARDS boards from `start` on. Too few are padded, in `spare`."""
+    if start + BOARDS <= len(packed):
+        return packed, start
+    for lane in range(BOARDS):
+        for word in range(PLANES):
+            spare[lane, word] = packed[min(start + lane, len(packed) - 1), word]
+    return spare, 0
+
+
+class Grids:
+    """Reads and writes the scratch `memory` by grid, row and column."""
+
     def __init__(self, memory: Any) -> None:
         self.memory = memory
 
@@ -54,19 +74,29 @@ class _Grids:
     def __setitem__(self, key: tuple[int, Any, Any], values: Lanes) -> None:
         store(self.memory, offset(*key, BOARDS), values)
 
+    def planes(self, row: Any) -> list[Lanes]:
+        """Return the four planes of a `row`, once `count_discs` has spread them."""
+        return [self[_NOTES, row, plane] for plane in range(PLANES)]
+
+    def columns_by_height(self) -> list[Lanes]:
+        """Count the columns of each height from 0 to 6, once `count_discs` has run."""
+        reaching = [self[_NOTES, row, _DISCS] for row in reversed(range(SIZE))]
+        return list(map(np.subtract, [np.full(BOARDS, SIZE, np.uint8), *reaching], reaching))
+
 
 def as_float(counts: Lanes) -> Lanes:
     """Convert the whole numbers `counts` to float32."""
     return counts.astype(np.int32).astype(np.float32)
 
 
-def _widened(octets: Lanes) -> Lanes:
-    """Widen bytes to uint16, and put them in the boards' order."""
+def widened(octets: Lanes) -> Lanes:
+    """Widen `octets` to uint16, and put them in the boards' order."""
     with_zeros = np.concatenate([octets, np.zeros_like(octets)])
     return with_zeros[np.stack([LANE_OF, LANE_OF + BOARDS], axis=1).ravel()].view(np.uint16)
 
 
-def _excess(a: Lanes, b: Lanes) -> Lanes:
+def excess(a: Lanes, b: Lanes) -> Lanes:
+    """Return how far `a` is above `b`, or 0."""
     return np.maximum(a, b) - b
 
 
@@ -77,7 +107,7 @@ def count_discs(packed: Any, start: Any, octets: Any, totals: Any) -> Any:
     Returns three bytes with a bit for each row, set if on some board that row has: an empty cell;
     the first of two 1s in line; the first of three 2s in line.
     """
-    grids = _Grids(octets)
+    grids = Grids(octets)
     boards = [start * PLANES + int(board) * PLANES for board in np.argsort(LANE_OF)]
     for plane in range(0, PLANES, 2):
         for index, row in enumerate(load_rows(packed, [at + plane for at in boards], 2, np.uint8)):
@@ -87,13 +117,10 @@ def count_discs(packed: Any, start: Any, octets: Any, totals: Any) -> Any:
     for index in range(SIZE):
         grids[_NOTES, _HEIGHTS, index] = grids[_NOTES, index, _DISCS] = zero
 
-    def planes_of(row: Any) -> list[Lanes]:
-        return [grids[_NOTES, row, plane] for plane in range(PLANES)]
-
     def count_row(row: Any, found: Any, *carried: Lanes) -> list[Lanes]:
         # From the row below come the columns that are topped by a 1, and by one to three 2s.
         one_below, two_below, pair_below, triple_below, *sums = carried
-        planes = planes_of(row)
+        planes = grids.planes(row)
         code_at = cell_codes(planes)
         for column in COLUMNS:
             grids[CODE, row, column] = code = code_at(column)
@@ -111,19 +138,19 @@ def count_discs(packed: Any, start: Any, octets: Any, totals: Any) -> Any:
         return [row - 1, found, ones, twos, twos & two_below, down, *map(np.add, sums, counted)]
 
     def has_discs(row: Any, *_: Lanes) -> Any:
-        return (row >= 0) & occupied(planes_of(row)).any()
+        return (row >= 0) & occupied(grids.planes(row)).any()
 
     sums = [*[zero] * 3, *[np.zeros(BOARDS, np.uint16)] * 5]
     state = np.int64(SIZE - 1), np.int64(0), *[zero] * 4, *sums
     _, found, _, _, _, _, *sums = while_loop(has_discs, count_row, *state)
-    discs, gray, cracked = map(_widened, sums[:3])
+    discs, gray, cracked = map(widened, sums[:3])
     by_kind = sums[3] + (discs - gray) * _PENALTY["numbered_discs"]
     by_kind = (
         by_kind + (gray - cracked) * _PENALTY["solid_discs"] + cracked * _PENALTY["cracked_discs"]
     )
     by_height, cubes, altitude, at_edges = map(as_float, sums[4:])
     total = SIZE * WEIGHTS["open_columns"] - as_float(by_kind) - by_height
-    total = total + cubes * WEIGHTS["rise_pressure"] / as_float(_widened(grids[_COUNTDOWN]))
+    total = total + cubes * WEIGHTS["rise_pressure"] / as_float(widened(grids[_COUNTDOWN]))
     altitude = altitude + at_edges * (EDGE_FACTOR - 1)
     store(totals, 0, total + altitude * (WEIGHTS["gray_altitude"] / _PARTS))
     return found
@@ -137,16 +164,16 @@ def _row_sums(elevation: Any, planes: Sequence[Lanes], discs: Lanes) -> list[Lan
     gray_ends, cracked_ends = (
         np.bitwise_count(cells & 0x41) for cells in (gray_cells, cracked_cells)
     )
-    squared, above_two, wide = elevation * elevation, _excess(elevation, 2), _widened(discs)
+    squared, above_two, wide = elevation * elevation, excess(elevation, 2), widened(discs)
     per_low = above_two * above_two * _PENALTY["low_number_altitude"]
     per_low = per_low + (elevation >= 5).astype(np.uint16) * _PENALTY["high_low_numbers"]
     # A power of a height is the sum of its increments over the rows that the column reaches.
     per_disc = squared * _PENALTY["squared_elevations"]
     per_disc = per_disc + (elevation == SIZE).astype(np.uint16) * int(WEIGHTS["open_columns"])
-    peak = _excess(elevation * 2, 9) * _PENALTY["peak"]
+    peak = excess(elevation * 2, 9) * _PENALTY["peak"]
     return [
         *(discs, gray, cracked),
-        _widened(low) * per_low,
+        widened(low) * per_low,
         wide * per_disc + np.where(wide != 0, peak, 0),
         wide * ((squared - elevation) * 3 + 1),
         _gray_parts(gray, cracked) * squared,
@@ -157,16 +184,16 @@ def _row_sums(elevation: Any, planes: Sequence[Lanes], discs: Lanes) -> list[Lan
 def _gray_parts(gray: Lanes, cracked: Lanes) -> Lanes:
     lost = round(_PARTS * (1 - CRACKED_FACTOR))
     whole, less = ([each * (count % 8) for count in range(16)] for each in (_PARTS, lost))
-    return _widened(lookup(whole, gray) - lookup(less, cracked))
+    return widened(lookup(whole, gray) - lookup(less, cracked))
 
 
 @program()
 def measure_row(octets: Any, row: Any, has_gaps: Any) -> None:
     """For each cell: how often its growths are halved, and how many discs its lines must lose."""
-    grids = _Grids(octets)
+    grids = Grids(octets)
     for column in COLUMNS:
         code, height = grids[CODE, row, column], grids[_NOTES, _HEIGHTS, column]
-        grids[COLUMN_SURPLUS, row, column] = np.where(code == 0, 0, _excess(height, code))
+        grids[COLUMN_SURPLUS, row, column] = np.where(code == 0, 0, excess(height, code))
         needed = np.where(code.view(np.int8) < SOLID, code, 0) + ~height
         grids[COLUMN_HALVINGS, row, column] = np.minimum(needed, FAR)
     forget()
@@ -174,15 +201,15 @@ def measure_row(octets: Any, row: Any, has_gaps: Any) -> None:
     when(has_gaps != 0, partial(_measure_runs, grids, row))
 
 
-def _measure_full_row(grids: _Grids, row: Any) -> list[Lanes]:
+def _measure_full_row(grids: Grids, row: Any) -> list[Lanes]:
     for column in COLUMNS:
         grids[CENTRAL, row, column] = np.full(BOARDS, 0xFF, np.uint8)
-        grids[ROW_SURPLUS, row, column] = _excess(np.uint8(SIZE), grids[CODE, row, column])
+        grids[ROW_SURPLUS, row, column] = excess(np.uint8(SIZE), grids[CODE, row, column])
         grids[ROW_HALVINGS, row, column] = np.full(BOARDS, FAR, np.uint8)
     return []
 
 
-def _measure_runs(grids: _Grids, row: Any) -> list[Lanes]:
+def _measure_runs(grids: Grids, row: Any) -> list[Lanes]:
     filled = [-(grids[CODE, row, c] != 0).astype(np.uint8) for c in COLUMNS]  # all ones, or 0
     for column in COLUMNS:
         between = filled[min(column, 3) : max(column, 3) + 1]
@@ -195,7 +222,7 @@ def _measure_runs(grids: _Grids, row: Any) -> list[Lanes]:
         forget()
         code = grids[CODE, row, column]
         run = np.where(code == 0, 0, np.maximum(run, run_so_far[column]))
-        grids[ROW_SURPLUS, row, column] = _excess(run, code)
+        grids[ROW_SURPLUS, row, column] = excess(run, code)
 
     # A window's cost is a difference of running totals, plus 64 for each disc that closes an end.
     # Windows are ranked by minus that, modulo 256. An open one that holds a cell holds its whole
@@ -203,7 +230,7 @@ def _measure_runs(grids: _Grids, row: Any) -> list[Lanes]:
     forget()
     elevation, before = (SIZE - row).astype(np.uint8), [np.zeros(BOARDS, np.uint8)]
     for column in COLUMNS:
-        before.append(before[-1] + _excess(elevation, grids[_NOTES, _HEIGHTS, column]))
+        before.append(before[-1] + excess(elevation, grids[_NOTES, _HEIGHTS, column]))
     closes = [np.where(grids[CODE, row, c] == 0, 0, np.uint8(64)) for c in COLUMNS]
     starts = [before[0], *map(np.subtract, before[1:], closes)]
     ends = [*map(np.add, before, closes), before[SIZE]]
@@ -213,7 +240,7 @@ def _measure_runs(grids: _Grids, row: Any) -> list[Lanes]:
         windows = [starts[left] - ends[left + value] for left in range(SIZE + 1 - value)]
         for column in COLUMNS:
             rank = reduce(np.maximum, windows[max(0, column + 1 - value) : column + 1])
-            best[column] = best[column] | np.where(grids[CODE, row, column] == value, rank, 0)
+            best[column] = np.where(grids[CODE, row, column] == value, rank, best[column])
     for column in COLUMNS:
         grids[ROW_HALVINGS, row, column] = np.minimum(~best[column], FAR)
     return []
@@ -222,11 +249,8 @@ def _measure_runs(grids: _Grids, row: Any) -> list[Lanes]:
 @program(returns=np.int64)
 def write_values(octets: Any, totals: Any, values: Any, start: Any, stride: Any) -> Any:
     """Add the one feature that reads the next disc. Returns the boards with four 2s in line."""
-    grids, total = _Grids(octets), load(totals, 0, BOARDS)
-    reaching = np.full(BOARDS, SIZE, np.uint8)
-    for height in range(SIZE):
-        higher = grids[_NOTES, SIZE - 1 - height, _DISCS]
-        fitting = as_float(_widened(reaching - higher)) * WEIGHTS["fitting_columns"]
+    grids, total = Grids(octets), load(totals, 0, BOARDS)
+    for height, columns in enumerate(grids.columns_by_height()):
+        fitting = as_float(widened(columns)) * WEIGHTS["fitting_columns"]
         store(values, stride * height + start, total + fitting)
-        reaching = higher
-    return bitmask(_widened(grids[_LONG_LINES]) != 0)
+    return bitmask(widened(grids[_LONG_LINES]) != 0)

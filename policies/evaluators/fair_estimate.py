@@ -18,8 +18,10 @@ from drop7.tracing import program
 from policies.evaluators.fair_counts import (
     BOARDS,
     BYTE_GRIDS,
+    aligned_zeros,
     count_discs,
     measure_row,
+    whole_vector,
     write_values,
 )
 from policies.evaluators.fair_features import DOWN, GRID
@@ -50,11 +52,11 @@ class Estimator:
     """Estimates the fair leaf when called. It owns scratch memory, so each thread needs its own."""
 
     def __init__(self) -> None:
-        octets = _aligned_zeros(BYTE_GRIDS * GRID * BOARDS)
-        fractions = _aligned_zeros(FRACTION_GRIDS * GRID * BOARDS).view(np.int16)
+        octets = aligned_zeros(BYTE_GRIDS * GRID * BOARDS)
+        fractions = aligned_zeros(FRACTION_GRIDS * GRID * BOARDS).view(np.int16)
         fractions[INACTIVITY * GRID * HALF :][: GRID * HALF] = INACTIVE
-        sums = _aligned_zeros(len(SUM_WEIGHTS) * BOARDS).view(np.uint16)
-        totals = _aligned_zeros(4 * BOARDS).view(np.float32)
+        sums = aligned_zeros(len(SUM_WEIGHTS) * BOARDS).view(np.uint16)
+        totals = aligned_zeros(4 * BOARDS).view(np.float32)
         self._scratch = octets, fractions, sums, totals, np.empty((BOARDS, PLANES), np.uint64)
 
     def __call__(self, packed: np.ndarray) -> tuple[np.ndarray, int]:
@@ -64,11 +66,6 @@ class Estimator:
         """
         values = np.empty((SIZE, len(packed) + BOARDS), np.float32)
         return values, estimate_boards(packed, values, *self._scratch)
-
-
-def _aligned_zeros(size: int) -> np.ndarray:
-    memory = np.zeros(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size]
 
 
 @program(returns=np.int64)
@@ -93,12 +90,8 @@ def estimate_boards(
     """
     doubts = 0
     for start in range(0, len(packed), BOARDS):
-        count, boards, first = min(BOARDS, len(packed) - start), packed, start
-        if count < BOARDS:
-            boards, first = last_boards, 0
-            for lane in range(BOARDS):
-                for word in range(PLANES):
-                    boards[lane, word] = packed[start + min(lane, count - 1), word]
+        count = min(BOARDS, len(packed) - start)
+        boards, first = whole_vector(packed, start, last_boards)
         found = count_discs(boards, first, octets, totals)
         gaps, ones, twos = found, found >> 8, found >> 16
         measured = 0  # a bit for each row

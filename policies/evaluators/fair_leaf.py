@@ -6,6 +6,7 @@ from drop7.lanes import SCALAR
 from drop7.positions import Positions
 from drop7.rules import SIZE
 from policies.evaluators.evaluator import Evaluator
+from policies.evaluators.fair_ceiling import Ceiling
 from policies.evaluators.fair_estimate import TOLERANCE, Estimator
 from policies.evaluators.fair_features import new_scratch, value_boards
 
@@ -22,6 +23,8 @@ class FairLeaf(Evaluator):
 
     def __init__(self, *, fused: bool = False) -> None:
         self._fused, self._scratch, self._estimate = fused, new_scratch(), Estimator()
+        # A subclass may have other values, for which these ceilings do not hold.
+        self.has_ceilings, self._ceiling = type(self) is FairLeaf, Ceiling()
 
     def values(self, boards: Positions) -> np.ndarray:
         """Return the exact values of `boards`, as float64[next disc - 1, board]."""
@@ -38,3 +41,7 @@ class FairLeaf(Evaluator):
             doubtful = np.flatnonzero(np.isnan(estimates[0, : len(boards)]))
             estimates[:, doubtful] = self.values(boards[doubtful])
         return estimates
+
+    def ceilings(self, boards: Positions) -> np.ndarray:
+        """Return float32[board]: values that `boards` cannot exceed, whatever the next disc."""
+        return self._ceiling(boards.packed)

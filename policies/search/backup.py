@@ -8,7 +8,7 @@ from numba import int64, uint64
 from drop7.bits import first_bit
 from drop7.compiling import helper, lean_kernel
 from drop7.expansion import GAME_OVER
-from drop7.lanes import bitmask, load, store, when, while_loop
+from drop7.lanes import Lanes, bitmask, load, store, when, while_loop
 from drop7.rules import SIZE
 from drop7.tracing import program
 from policies.policy import CENTRE_FIRST
@@ -17,12 +17,13 @@ ALL_COLUMNS = (1 << SIZE) - 1
 _CENTRE_FIRST = np.array(CENTRE_FIRST)
 
 
-@program(returns=np.uint8)
-def _element(array: Any, place: Any) -> Any:
+@program(returns=np.int64)
+def element(array: Any, place: Any) -> Any:
+    """Read a whole number from `array` at a flat `place`."""
     return load(array, place)
 
 
-_set_element = program()(store)
+set_element = program()(store)
 
 
 @lean_kernel
@@ -50,7 +51,7 @@ def pass_down(
             wanted_below[disc, board] = 0
     count, strata = 0, len(next_discs)
     for node in range(branches):
-        columns = int64(_element(wanted, owners[node]) & played[node])
+        columns = element(wanted, owners[node]) & played[node]
         while columns:
             column, columns = first_bit(columns), columns & columns - 1
             outcome, stride, stratum = int64(first[node, column]), forked[node, column], 0
@@ -93,13 +94,13 @@ def back_up(
     row_length = values.shape[1] if len(values) > 1 else 0  # a single row serves every disc
     for node in range(branches):
         owner = owners[node]
-        if not _element(wanted, owner):
+        if not element(wanted, owner):
             continue
         for stratum in range(strata):
             rows[stratum] = (int64(next_discs[stratum, node]) - 1) * row_length
         for scenario in range(strata, scenarios):
             rows[scenario] = rows[scenario - strata]
-        columns = _element(wanted, owner) & played[node]
+        columns = element(wanted, owner) & played[node]
         others = int64(columns)
         if columns and values.size:
             others &= _add_unforked(
@@ -113,8 +114,8 @@ def back_up(
             )
         close = _rank(node, columns, scenarios, margin, worth, best, owner)
         if close & close - 1:
-            close = _without_repeats(first, forked, points, links, node, close)
-        _set_element(contenders, owner, np.uint8(close))
+            close = without_repeats(first, forked, points, links, node, close)
+        set_element(contenders, owner, np.uint8(close))
 
 
 @program(returns=np.int64)
@@ -177,16 +178,22 @@ def _rank(
     eight = np.array([*range(SIZE), SIZE - 1])  # a whole vector, with the last column twice
     sums = np.concatenate([load(worth, node * SIZE + int(column), 1) for column in eight])
     played = (1 << eight) & columns.astype(np.int64) != 0
-    means = highest = np.where(played, sums / scenarios.astype(np.float64), -np.inf)
-    for distance in (4, 2, 1):
-        highest = np.maximum(highest, highest[np.arange(8) ^ distance])
+    means = np.where(played, sums / scenarios.astype(np.float64), -np.inf)
+    highest = highest_of(means)
     store(worth, node * SIZE, means[range(SIZE)])
     store(best, owner, highest[[0]])
     return bitmask(means >= highest - margin) & columns.astype(np.int64)
 
 
+def highest_of(values: Lanes) -> Lanes:
+    """Return the highest of eight `values`, in every lane."""
+    for distance in (4, 2, 1):
+        values = np.maximum(values, values[np.arange(8) ^ distance])
+    return values
+
+
 @helper
-def _without_repeats(
+def without_repeats(
     first: np.ndarray,
     forked: np.ndarray,
     points: np.ndarray,
@@ -194,6 +201,7 @@ def _without_repeats(
     node: int,
     columns: int,
 ) -> int:
+    """Drop from a node's `columns` any with the same one outcome as a more central one."""
     for rank in range(1, SIZE):
         later = _CENTRE_FIRST[rank]
         if columns >> later & 1 and not forked[node, later]:

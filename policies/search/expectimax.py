@@ -3,9 +3,11 @@
 The tree is first valued with the evaluator's estimates. Means and maxima never widen an error, so
 a column that trails by more than twice the tolerance cannot be the best. Only the *contenders*,
 and below them only theirs, are then valued exactly; the result is that of an exact search.
+In a large tree, `pruning` finds the contenders while estimating few of the leaves.
 """
 
 from functools import cached_property
+from math import inf
 
 import numpy as np
 
@@ -14,13 +16,18 @@ from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 from policies.evaluators.evaluator import Evaluator, by_next_disc
 from policies.policy import Decision, Policy
+from policies.search.backup import ALL_COLUMNS
 from policies.search.level import Level
+from policies.search.pruning import Pruning
 from policies.search.roots import pick_columns, plant
 from policies.search.settings import check_search
 
 # Sizes, in outcomes at worst: of one call of the evaluator, of the trees grown together, and of
 # the largest tree that is kept whole.
 _CHUNK, _FOREST, _TREE = 1 << 16, 1 << 20, 1 << 29
+# `pruning` repays its rounds only in a forest this large. And since it leaves repeated leaves
+# unmerged, it pays only up to this many scenarios.
+_PRUNED, _SCENARIOS = 1 << 17, 21
 
 
 class Expectimax(Policy):
@@ -53,6 +60,10 @@ class Expectimax(Policy):
         self._chunk = max(SIZE, _CHUNK // width)  # nodes of the last level
         self._at_once = max(1, _FOREST // width**depth) if depth > 1 else self._chunk
         self._kept_whole = depth == 1 or width**depth <= _TREE
+        self._pruning = Pruning(evaluator, self._chunk)
+        can_prune = depth > 1 and evaluator.has_ceilings and evaluator.tolerance > 0
+        prunes = can_prune and strata * reveal_samples <= _SCENARIOS
+        self._pruned_from = _PRUNED / width**depth if prunes else inf  # roots
         blocks = reveal_samples if independent_reveals else 1
         self._roots = Level(depth, strata, strata * reveal_samples, blocks, rules.level_bonus)
         self._roots.hold(np.empty((self._at_once, PLANES), np.uint64), 1)
@@ -100,7 +111,8 @@ class Expectimax(Policy):
         roots, count = self._roots, len(positions)
         if not count:
             return np.empty(0, np.int8), np.empty((0, SIZE))
-        if not self._estimate(positions.packed):
+        if not self._estimate(positions.packed, every_column=True):
+            roots.wanted[0, :count] = ALL_COLUMNS
             self._value(roots, True)
         columns, worth = np.empty(count, np.int8), roots.worth[:count]
         pick_columns(roots.contenders, self._mirrored, roots.wanted, columns)
@@ -113,14 +125,20 @@ class Expectimax(Policy):
             self._value(roots, True)
         return roots.best[0, :count].copy()
 
-    def _estimate(self, packed: np.ndarray) -> bool:
-        """Grow a tree from up to `_at_once` roots, and value it. Says whether that was exact."""
+    def _estimate(self, packed: np.ndarray, *, every_column: bool = False) -> bool:
+        """Grow a tree from up to `_at_once` roots, and value it. Says whether that was exact.
+
+        Columns that cannot be the best may be left with a mere ceiling, unless `every_column`.
+        """
         roots = self._roots
         plant(packed, roots.boards, self._mirrored, roots.wanted)
         roots.size = roots.count = len(packed)
         if not self._kept_whole:
             self._search_children_apart()
             return True
+        if len(packed) >= self._pruned_from:
+            self._pruning.estimate(roots, every_column)
+            return False
         self._value(roots, False)
         return not self._evaluator.tolerance
 
@@ -134,7 +152,7 @@ class Expectimax(Policy):
         death, margin = float(evaluator.death_value), 0.0 if exactly else 2.0 * evaluator.tolerance
         if level.depth > 1:
             if exactly:
-                level.want_contenders_below()
+                level.want_below(below.contenders)
             else:
                 level.branch(0, SIZE * level.size)
             self._value(below, exactly)

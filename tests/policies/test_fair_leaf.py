@@ -33,16 +33,32 @@ def test_the_two_arithmetics_differ():
     assert not np.array_equal(FairLeaf().values(batch), FairLeaf(fused=True).values(batch))
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(SCALAR, reason="the scalar path makes no estimates")
-def test_estimates_are_within_the_tolerance_that_search_relies_on():
+@pytest.fixture(scope="module")
+def batch():
     extremes = [
         Position(stacked([[code] * h] * 7), 1, 1) for code in range(1, 10) for h in range(8)
     ]
-    batch = Positions.of(wild_positions(20_000, 13) + played_positions(500, 14) + extremes)
+    return Positions.of(wild_positions(20_000, 13) + played_positions(500, 14) + extremes)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(SCALAR, reason="the scalar path makes no estimates")
+def test_estimates_are_within_the_tolerance_that_search_relies_on(batch):
     evaluator = FairLeaf()
     errors = np.abs(evaluator.estimates(batch)[:, : len(batch)] - evaluator.values(batch))
     assert 0 < errors.max() < evaluator.tolerance / 4
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(SCALAR, reason="the scalar path makes no estimates")
+def test_no_board_exceeds_its_ceiling_in_any_company(batch):
+    evaluator = FairLeaf()
+    slack = evaluator.ceilings(batch) - evaluator.values(batch).max(axis=0)
+    assert slack.min() > 0
+    assert np.median(slack) < 1500  # a looser one would be right, but would rule out little
+    sample = batch[::50]
+    alone = [evaluator.ceilings(sample[row : row + 1])[0] for row in range(len(sample))]
+    assert np.array_equal(alone, evaluator.ceilings(sample))
 
 
 def test_an_estimate_does_not_depend_on_the_boards_before_it():

@@ -126,11 +126,68 @@ def test_even_wild_estimates_change_nothing_within_their_tolerance(depth, count)
     assert np.array_equal(*values, equal_nan=True)
 
 
+class Roofed(Evaluator):
+    """The fair leaf with wild estimates and wilder ceilings. It counts the boards given to each."""
+
+    death_value, tolerance, has_ceilings = FairLeaf.death_value, 200.0, True
+
+    def __init__(self):
+        self.leaf, self.rng = FairLeaf(), np.random.default_rng(0)
+        self.estimated = self.bounded = 0
+
+    def values(self, boards):
+        return self.leaf.values(boards)
+
+    def estimates(self, boards):
+        self.estimated += len(boards)
+        return self.values(boards) + self.rng.choice([-199, 199], (7, len(boards)))
+
+    def ceilings(self, boards):
+        self.bounded += len(boards)
+        return self.values(boards).max(axis=0) + self.rng.choice([0, 0, 4000], len(boards))
+
+
+@pytest.mark.parametrize("kind", [FairLeaf, Roofed])
+@pytest.mark.parametrize(
+    ("depth", "strata", "samples", "bonus", "count"),
+    [(2, 7, 2, 17_000, 40), (3, 3, 1, 1_000_000_000, 10), (4, 2, 1, 0, 3)],
+)
+def test_pruning_changes_no_column_and_no_value(
+    monkeypatch, kind, depth, strata, samples, bonus, count
+):
+    batch = Positions.of(played_positions(count, 24) + wild_positions(count, 25))
+    search = partial(Expectimax, Rules(bonus), depth=depth, strata=strata, reveal_samples=samples)
+    monkeypatch.setattr(expectimax, "_PRUNED", np.inf)
+    expected = search(FairLeaf()).decide(batch, reasons=True)
+    monkeypatch.setattr(expectimax, "_PRUNED", 0)
+    monkeypatch.setattr(expectimax, "_CHUNK", 5000)
+    pruned = search(kind())
+    assert np.array_equal(pruned.choose(batch[:1]), expected.columns[:1])
+    assert np.array_equal(pruned.choose(batch), expected.columns)
+    found = pruned.decide(batch, reasons=True).reasons["values"]
+    assert np.array_equal(found, expected.reasons["values"], equal_nan=True)
+
+
+def test_a_large_search_estimates_few_of_its_leaves():
+    evaluator = Roofed()
+    Expectimax(RULES, evaluator, depth=4, strata=3).choose(Positions.of(played_positions(3, 26)))
+    assert 0 < evaluator.estimated < evaluator.bounded / 3
+
+
+def test_a_subclass_of_the_fair_leaf_does_not_inherit_its_ceilings():
+    class Contrary(FairLeaf):
+        def values(self, boards):
+            return -super().values(boards)
+
+    assert FairLeaf().has_ceilings
+    assert not Contrary().has_ceilings
+
+
 def test_the_limits_on_memory_change_nothing(monkeypatch):
     batch = Positions.of(played_positions(5, 19) + wild_positions(5, 20))
     policy = FairSettings(depth=3, strata=2).build(RULES)
     expected = policy.decide(batch, reasons=True)
-    for name, size in (("_CHUNK", 100), ("_FOREST", 500), ("_TREE", 300)):
+    for name, size in (("_CHUNK", 100), ("_FOREST", 500), ("_TREE", 300), ("_PRUNED", 0)):
         monkeypatch.setattr(expectimax, name, size)
     policy = FairSettings(depth=3, strata=2).build(RULES)
     found = policy.decide(batch, reasons=True)
