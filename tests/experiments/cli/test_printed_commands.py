@@ -61,14 +61,15 @@ def test_the_commands_of_a_sweep_and_of_its_mlflow_runs(paste, capfd):
 
     paste([each for each in printed if kinds([each]) != {"ui"}])
     alone = [run for run in load_runs(RESULTS) if not run.summary["sweep"]]
-    (confirmation,) = (run for run in alone if not run.summary["reproduction_of"])
-    assert confirmation.summary["preregistered"]
+    # MLflow's description and the terminal give the same command.
+    confirmation, again = (run for run in alone if not run.summary["reproduction_of"])
+    assert confirmation.summary["preregistered"] and confirmation.config == again.config
 
     assert cli.main(["report", str(confirmation.folder)]) == 0
     syncing = commands_in(capfd.readouterr().err)
     assert kinds(syncing) == {"sync"}
     printed += commands_in(paste(syncing))
-    assert len(stored_runs(Path(RESULTS))) == len(notes) + 1
+    assert len(stored_runs(Path(RESULTS))) == len(notes) + len(alone)
 
     (ui,) = {each for each in printed if kinds([each]) == {"ui"}}
     words = ("-m", "experiments", *shlex.split(ui)[1:], "--port", 0)
