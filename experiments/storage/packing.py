@@ -25,7 +25,7 @@ from experiments.config.models import (
 )
 from experiments.config.trust import COPY, remember_files
 from experiments.reports.view import Code, Row, Table, Text, View
-from experiments.storage.pack import Manifest, check_size, is_inside, version_of
+from experiments.storage.pack import PLACE, Manifest, check_size, is_inside, version_of
 from experiments.storage.record import Record, file_hash, shell_word
 from experiments.storage.watching import Input, inputs_of, is_library, state_of
 from experiments.utils.nested import flatten
@@ -133,14 +133,17 @@ def _inputs(
     """Return the files that `code` read from the working folder, and sentences on all else."""
     files: dict[str, Path] = {}
     seen: set[Input] = set()
+    brought: list[Path] = []  # the working folders of packs, where their code is run
     for record in records if code else ():
         files |= working_files(pack_around(record.folder))  # if it came in a pack itself
     for results in filter(None, {record.results_dir for record in records}):
         seen.update(each for one in code.values() for each in inputs_of(results, one.hash))
+        brought += (results / PLACE).glob(f"*/{WORKING_FOLDER}")
     lacking = []
     for kind, name, state in sorted(seen):
         is_same = kind in ("file", "variable") and state == state_of(kind, name)
         path = Path(name)
+        copies = (path, *(folder / path for folder in brought))
         if kind == "variable" and (name in os.environ or not is_same):
             lacking.append(f"the code reads the environment variable {name}")
         elif kind != "file" or _is_installed(path) or (is_same and not path.is_file()):
@@ -150,8 +153,8 @@ def _inputs(
                 f"the code reads {path.name}, which is left out as hidden, or as not named by a "
                 "path within the working folder"
             )
-        elif is_same:
-            files[path.as_posix()] = path
+        elif same := [x for x in copies if x.is_file() and state_of(kind, str(x)) == state]:
+            files[path.as_posix()] = same[0]
         else:
             lacking.append(f"{name} is not as the code once read it, so a result may differ")
     return files, lacking

@@ -161,6 +161,7 @@ def test_a_pack_of_every_kind_reproduces_for_a_colleague_who_trusts_its_code(col
     assert [x["sweep"]["varied"] for x in grown] == [{"candidate.args.shift": x} for x in (0, 1)]
     assert [x["candidate"]["games"] for x in grown] == [6, 6]
     assert sum(x["games_played"] for x in grown) == 3 * 2  # the reproduction played the others
+    assert "files/tables/weights.txt" in experiments.pack("own", "back.zip").manifest.files
 
 
 @pytest.mark.slow
