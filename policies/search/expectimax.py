@@ -25,9 +25,9 @@ from policies.search.settings import check_search
 # Sizes, in outcomes at worst: of one call of the evaluator, of the trees grown together, and of
 # the largest tree that is kept whole.
 _CHUNK, _FOREST, _TREE = 1 << 16, 1 << 20, 1 << 29
-# `pruning` repays its rounds only in a forest this large. And since it leaves repeated leaves
-# unmerged, it pays only up to this many scenarios.
-_PRUNED, _SCENARIOS = 1 << 17, 21
+# The limits of `pruning`: the least forest that repays its rounds, the largest tree whose ledger
+# keeps a worker well under 1 GB, and the most scenarios at which it pays not to merge leaves.
+_PRUNED, _LEDGER, _SCENARIOS = 1 << 17, 1 << 26, 21
 
 
 class Expectimax(Policy):
@@ -62,7 +62,7 @@ class Expectimax(Policy):
         self._kept_whole = depth == 1 or width**depth <= _TREE
         self._pruning = Pruning(evaluator, self._chunk)
         can_prune = depth > 1 and evaluator.has_ceilings and evaluator.tolerance > 0
-        prunes = can_prune and strata * reveal_samples <= _SCENARIOS
+        prunes = can_prune and width**depth <= _LEDGER and strata * reveal_samples <= _SCENARIOS
         self._pruned_from = _PRUNED / width**depth if prunes else inf  # roots
         blocks = reveal_samples if independent_reveals else 1
         self._roots = Level(depth, strata, strata * reveal_samples, blocks, rules.level_bonus)
