@@ -8,8 +8,9 @@ import numpy as np
 from drop7.positions import Positions
 from drop7.rules import SIZE, Rules
 from policies.evaluators.evaluator import Evaluator
+from policies.learned.bands import in_bands
 from policies.learned.inference import network_values
-from policies.learned.network import Network, aligned
+from policies.learned.network import Network
 from policies.search.expectimax import Expectimax
 
 
@@ -23,7 +24,7 @@ class LearnedValue(Evaluator):
     death_value = 0.0
 
     def __init__(self, networks: Sequence[Network]) -> None:
-        self._networks = [Network(*map(aligned, network)) for network in networks]
+        self._networks = [in_bands(network) for network in networks]
 
     def values(self, boards: Positions) -> np.ndarray:
         """Return the values of `boards`, as float64[board]."""

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from drop7.board import PLANES, canonical, rearranged_rows, split
+from drop7.board import PLANES, Planes, canonical, rearranged_rows, split
 from drop7.lanes import LANES, Lanes
 from drop7.rules import SIZE
 from drop7.tracing import program
@@ -48,16 +48,15 @@ def _neighbours(columns: list[Lanes], index: int) -> list[Lanes]:
     return [_beneath(columns[index]), _over(columns[index]), *beside]
 
 
-def _columns(planes: Sequence[Lanes]) -> list[Lanes]:
-    """Cell codes by column, bottom first.
+def _upside_down(planes: Planes) -> Planes:
+    return [rearranged_rows(plane, [6, 5, 4, 3, 2, 1, 0, 7]) for plane in planes]
 
-    The orientation is settled from the bottom up, so that the outcomes of one position mostly
-    share it, and with it most of their codes.
-    """
-    oriented, _ = canonical([rearranged_rows(plane, [6, 5, 4, 3, 2, 1, 0, 7]) for plane in planes])
+
+def _columns(planes: Planes) -> list[Lanes]:
+    """Cell codes by column, of boards that are upside down: the bottom cell comes first."""
     columns = []
     for column in range(SIZE):
-        bits = [(plane >> column & _EVERY_ROW) << bit for bit, plane in enumerate(oriented)]
+        bits = [(plane >> column & _EVERY_ROW) << bit for bit, plane in enumerate(planes)]
         columns.append((bits[0] | bits[1] | bits[2] | bits[3]).view(np.uint8))
     return columns
 
@@ -81,7 +80,7 @@ def _thrice(octets: Lanes) -> Lanes:
     return octets + octets + octets
 
 
-def _codes(planes: Sequence[Lanes], countdown: Lanes) -> list[Lanes]:
+def _codes(planes: Planes, countdown: Lanes) -> list[Lanes]:
     cells = _columns(planes)
     nothing = np.zeros_like(cells[0])
     countdown = _within_boards(countdown, [0] * 8)
@@ -129,9 +128,18 @@ def _codes(planes: Sequence[Lanes], countdown: Lanes) -> list[Lanes]:
     return [column.view(np.uint64) for group in groups for column in (*group, nothing)]
 
 
+def store_codes(planes: Planes, countdown: Lanes, codes: Any, slot: Any) -> None:
+    """Fill `codes[slot:]`, uint64[board, WORDS], for `LANES` boards as they lie."""
+    offsets = [(slot + lane) * WORDS for lane in range(LANES)]
+    store_rows(codes, offsets, _codes(_upside_down(planes), countdown))
+
+
 @program()
 def write_codes(packed: Any, start: Any, last: Any, codes: Any, slot: Any) -> None:
-    """Fill `codes[slot:]`, uint64[board, WORDS], for `LANES` boards from `start` on."""
+    """Store the codes of `LANES` boards from `start` on, as training reads them.
+
+    Of a board and its mirror image, that is the one which reads smaller from the bottom up.
+    """
     rows = [row * PLANES for row in lane_rows(start, last)]
     planes, _, countdown = split(load_rows(packed, rows, PLANES))
-    store_rows(codes, [(slot + lane) * WORDS for lane in range(LANES)], _codes(planes, countdown))
+    store_codes(_upside_down(canonical(_upside_down(planes))[0]), countdown, codes, slot)

@@ -1,71 +1,86 @@
 """The network's first layer, which sums a row of weights for each code on the board.
 
-Where it is less work, a board's sums are made by updating those of a similar recent board. Integer
-sums are exact in any order, so the result is the same.
+Neighbours in a batch share most of their codes. The *trunk* holds the codes that a board shares
+with the trunk so far or with the next board, and its sums are carried from board to board. The
+board's own codes are added to a copy, and so never have to be taken away. Integer sums are exact in
+any order, and an overflow wraps back, so the result is that of adding up every code afresh.
+
+A *set* of codes is `BOARD_BYTES` bytes, laid out as `features` writes a board's. Its *list* has a
+uint32 entry for each code, and then a 0. An entry holds a row of the table in its low 16 bits, and
+the mirror image's row in its high ones.
 """
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba import uint64
 
-from drop7.lanes import (
-    COMPRESSES,
-    VECTOR_BYTES,
-    Lanes,
-    bitmask,
-    compress,
-    for_each_bit,
-    for_range,
-    load,
-    store,
-)
+from drop7.compiling import helper
+from drop7.lanes import Lanes, bitmask, load, store, while_loop
 from drop7.tracing import program
 from policies.learned.features import GROUPS
-from policies.learned.shape import CELLS, UNITS_AT_ONCE
+from policies.learned.shape import CELLS
 
 BOARD_BYTES = 64 * GROUPS
-RECENT = 3  # earlier boards that a board may start from
-BLANK = 0  # the slot of `codes`, and of `sums`, that is kept empty
-# A board's *changes* are uint32[2, LIST]: the entries to add, and those to take away. An entry
-# holds a row of the table in its low 16 bits, and the mirror image's row in its high ones.
-_ENTRIES_AT_ONCE = 16
-LIST = GROUPS * CELLS + _ENTRIES_AT_ONCE
-_WIDE = 2 * UNITS_AT_ONCE if VECTOR_BYTES == 64 else UNITS_AT_ONCE  # units that registers can hold
+LIST = BOARD_BYTES  # room for one set's list
+CHANGES = 3  # sets for each board: the codes that join the trunk, those that leave it, and its own
+
+_PER_CODE = CELLS * 0x10001  # what a code adds to an entry
+# What each cell adds. The last is in the empty eighth column: a code of 1 there makes a list's 0.
+_PER_CELL = np.array([*(c | c + 48 - 2 * (c & 56) << 16 for c in range(CELLS)), -_PER_CODE])
+_END = BOARD_BYTES - 64 + CELLS
+# For each byte: the numbers of the bits that are set, and then of the others.
+_SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype("u2")
 
 
-def _groups(codes: Any, slot: Any) -> list[Lanes]:
-    return [load(codes, slot * BOARD_BYTES + 64 * group, 64) for group in range(GROUPS)]
+@program()
+def follow_trunk(codes: Any, board: Any, following: Any, trunk: Any, changes: Any) -> None:
+    """Move the `trunk` on to a `board` of `codes`, and write that board's sets of `changes`."""
+    for start in range(0, BOARD_BYTES, 64):
+        now, after = (load(codes, each * BOARD_BYTES + start, 64) for each in (board, following))
+        before = load(trunk, start, 64)
+        stays, shared = now == before, (now == before) | (now == after)
+        store(trunk, start, np.where(shared, now, 0))
+        joining, leaving = np.where(shared & ~stays, now, 0), np.where(stays, 0, before)
+        for kind, changed in enumerate((joining, leaving, np.where(shared, 0, now))):
+            store(changes, (board * CHANGES + kind) * BOARD_BYTES + start, changed)
 
 
-def _count(flags: Lanes) -> Any:
-    return np.bitwise_count(_bits(flags)).astype(np.int64)
+def _finder(part: type[np.unsignedinteger]) -> Any:
+    size = np.dtype(part).itemsize
+
+    @program(returns=np.int64)
+    def find(codes: Any, first: Any, set_bits: Any, places: Any, count: Any) -> Any:
+        """Of eight parts of `codes` from `first`, append those with a code to `places[:count]`."""
+        flags = np.int64(0) + bitmask(load(codes, first.astype(np.int64), 8 * size).view(part) != 0)
+        store(places, count, load(set_bits, 8 * flags, 8) * size + first.astype(np.uint16))
+        return count + np.bitwise_count(flags).astype(np.int64)
+
+    return find
 
 
-def _bits(flags: Lanes) -> Any:
-    return np.int64(0) + bitmask(flags)  # the eighth column is empty, so the sign bit is clear
+_find_columns, _find_cells = _finder(np.uint64), _finder(np.uint8)
 
 
-@program(returns=np.int64)
-def nearest(codes: Any, slot: Any) -> Any:
-    """Return the slot of the recent board that is most like the one in `slot`, or else BLANK.
+@helper
+def list_entries(codes: np.ndarray, sets: int, scratch: np.ndarray, entries: np.ndarray) -> int:
+    """Write the lists of the first `sets` sets of `codes` to `entries`, and count the elements.
 
-    `codes` is in bytes. A changed code mostly takes two rows: one to take away, one to add.
+    `scratch` is uint16[2, sets * LIST], so all the sets must lie within 64 KiB. Each loop runs over
+    all of them at once, since the end of a loop for each set would be mispredicted.
     """
-    now = _groups(codes, slot)
-    chosen: Any = np.int64(BLANK)
-    fewest = sum(_count(group != 0) for group in now)
-    for back in range(1, RECENT + 1):
-        pairs = zip(now, _groups(codes, slot - back), strict=True)
-        rows = 2 * sum(_count(group != before) for group, before in pairs)
-        chosen, fewest = np.where(rows < fewest, slot - back, chosen), np.minimum(rows, fewest)
-    return chosen
-
-
-def _entry(code: Any, cell: Any) -> Any:
-    row = code.astype(np.uint16) * CELLS
-    image = (cell + 48 - 2 * (cell & 56)).astype(np.uint16)
-    return (row + cell.astype(np.uint16)).astype(np.uint32) | (row + image).astype(np.uint32) << 16
+    columns, cells, found, count = scratch[0], scratch[1], 0, 0
+    for index in range(sets):
+        codes[index * BOARD_BYTES + _END] = 1
+    for group in range(sets * GROUPS):
+        found = _find_columns(codes, 64 * group, _SET_BITS, columns, found)
+    for index in range(found):
+        count = _find_cells(codes, columns[index], _SET_BITS, cells, count)
+    for index in range(count):
+        place = uint64(cells[index])
+        entries[index] = np.int64(codes[place]) * _PER_CODE + _PER_CELL[place & uint64(63)]
+    return count
 
 
 def rows_of(entry: Any) -> tuple[Any, Any]:
@@ -73,63 +88,17 @@ def rows_of(entry: Any) -> tuple[Any, Any]:
     return entry.astype(np.int64) & 0xFFFF, entry.astype(np.int64) >> 16
 
 
-@program(returns=np.int64)
-def list_changes(codes: Any, slot: Any, origin: Any, changes: Any, first: Any) -> Any:
-    """Write the changes from board `origin` to board `slot`, at `changes[first:]`.
+def apply_list(
+    operation: np.ufunc, weights: Callable[[Any], Lanes], entries: Any, first: Any, *sums: Lanes
+) -> list[Lanes]:
+    """Add or subtract the list at `entries[first:]`, and return where the next starts and the sums.
 
-    Returns the lengths of the two lists, in 32 bits each.
+    `sums` are those of some units, for a board and for its mirror image. `weights` loads those
+    units of a row. The loop has no count, which keeps the compiler from splitting it in two.
     """
 
-    def note_many(start: int, cells: Lanes, *ends: Any) -> list[Any]:
-        pair = [load(codes, board * BOARD_BYTES + start, len(cells)) for board in (slot, origin)]
-        moved = []
-        for code, end in zip(pair, ends, strict=True):
-            wanted = (pair[0] != pair[1]) & (code != 0)
-            store(changes, end, compress(_entry(code, cells), wanted))
-            moved.append(end + _count(wanted))
-        return moved
+    def apply(index: Any, *sums: Lanes) -> list[Lanes]:
+        return [index + 1, *map(operation, sums, map(weights, rows_of(load(entries, index))))]
 
-    def note_one(start: int, cell: Any, *ends: Any) -> list[Any]:
-        moved = []
-        for board, end in zip((slot, origin), ends, strict=True):
-            code = load(codes, board * BOARD_BYTES + start + cell)
-            store(changes, end, _entry(code, cell))
-            moved.append(end + np.minimum(code.astype(np.int64), 1))
-        return moved
-
-    ends = [first, first + LIST]
-    pairs = zip(_groups(codes, slot), _groups(codes, origin), strict=True)
-    for group, (now, before) in enumerate(pairs):
-        if COMPRESSES:
-            for cells in np.arange(64).reshape(-1, _ENTRIES_AT_ONCE):
-                ends = note_many(64 * group + int(cells[0]), cells, *ends)
-        else:
-            ends = for_each_bit(_bits(now != before), partial(note_one, 64 * group), *ends)
-    return ends[0] - first | ends[1] - first - LIST << 32
-
-
-@program()
-def add_rows(
-    table: Any, width: Any, changes: Any, first: Any, counts: Any, sums: Any, origin: Any, slot: Any
-) -> None:
-    """Make one slot of `sums`, int16[slot, 2, width], from another. An overflow wraps back.
-
-    `changes`, `first` and `counts` are as `list_changes` left them.
-    """
-
-    def some_units(units: int, start: Any) -> None:
-        def apply(operation: Any, at: Any, index: Any, *totals: Lanes) -> list[Lanes]:
-            rows = rows_of(load(changes, at + index))
-            weights = (load(table, row * width + start, units) for row in rows)
-            return [operation(*pair) for pair in zip(totals, weights, strict=True)]
-
-        totals = [load(sums, (2 * origin + side) * width + start, units) for side in (0, 1)]
-        totals = for_range(counts & 0xFFFFFFFF, 1, partial(apply, np.add, first), *totals)
-        totals = for_range(counts >> 32, 1, partial(apply, np.subtract, first + LIST), *totals)
-        for side, total in enumerate(totals):
-            store(sums, (2 * slot + side) * width + start, total)
-
-    whole = width & -_WIDE
-    for_range(whole, _WIDE, partial(some_units, _WIDE))
-    if _WIDE > UNITS_AT_ONCE:
-        for_range(width - whole, UNITS_AT_ONCE, lambda _: some_units(UNITS_AT_ONCE, whole))
+    end, *totals = while_loop(lambda index, *_: load(entries, index) != 0, apply, first, *sums)
+    return [end + 1, *totals]

@@ -23,9 +23,19 @@ from drop7.lanes import (
 )
 from drop7.rules import DROPS_PER_RISE
 from drop7.tracing import program
-from policies.learned.features import WORDS, write_codes
-from policies.learned.first_layer import BLANK, LIST, RECENT, add_rows, list_changes, nearest
+from drop7.transposing import lane_rows
+from policies.learned.bands import BAND
+from policies.learned.features import WORDS, store_codes
+from policies.learned.first_layer import (
+    BOARD_BYTES,
+    CHANGES,
+    LIST,
+    apply_list,
+    follow_trunk,
+    list_entries,
+)
 from policies.learned.network import CACHE_LINE
+from policies.learned.ordering import load_facing_alike, similar_together
 from policies.learned.shape import (
     CLIP,
     DENSE_SCALE,
@@ -33,35 +43,65 @@ from policies.learned.shape import (
     MAX_WIDTH,
     MOVE_POINTS,
     OUTPUT_MOVES,
+    ROWS,
     TABLE_SCALE,
     UNITS_AT_ONCE,
 )
 
-_CHUNK = 32  # boards in progress at once: their sums stay in the first-level cache
-_FIRST_SLOT = BLANK + 1 + RECENT  # the slots before it hold the last boards of the chunk before
+_CHUNK = 32  # boards in progress at once
 _UNSCALE = 1 / (TABLE_SCALE * DENSE_SCALE)
 _FLAG_WORDS = MAX_WIDTH // 128  # int64 for each board: a bit for each pair of units
 _TOTALS = 3 * HIDDEN  # int32 for each board: E (a + b), O (a - b), and the parts of the skip's sum
 
 
 @program()
-def _mix(
-    sums: Any, slot: Any, width: Any, skip: Any, mixed: Any, active: Any, totals: Any, row: Any
-) -> None:
-    """Clip a board's sums. `mixed` gets a + b, then a - b, with a pair of units in each int32."""
+def _write_codes(packed: Any, order: Any, start: Any, last: Any, codes: Any, slot: Any) -> None:
+    rows = [load(order, index).astype(np.int64) for index in lane_rows(start, last)]
+    store_codes(*load_facing_alike(packed, rows), codes, slot)
 
-    def some_units(first: Any, skipped: Lanes) -> list[Lanes]:
-        sides = (load(sums, (2 * slot + side) * width + first, UNITS_AT_ONCE) for side in (0, 1))
-        a, b = (np.minimum(np.maximum(side, 0), CLIP) for side in sides)
+
+@program(returns=np.int64)
+def _first_layer(
+    table: Any,
+    skip: Any,
+    width: Any,
+    band: Any,
+    entries: Any,
+    index: Any,
+    trunk: Any,
+    mixed: Any,
+    active: Any,
+    totals: Any,
+    row: Any,
+) -> Any:
+    """Sum and clip one band of a board's units, from unit `band` on, and update the `trunk` sums.
+
+    The board's lists start at `entries[index]`, and the next board's at the index returned. `mixed`
+    gets a + b, then a - b, with a pair of units in each int32.
+    """
+
+    def weights(table_row: Any) -> Lanes:
+        return load(table, band * ROWS + table_row * BAND, BAND)
+
+    sums = [load(trunk, side * width + band, BAND) for side in (0, 1)]
+    index, *sums = apply_list(np.add, weights, entries, index, *sums)
+    index, *sums = apply_list(np.subtract, weights, entries, index, *sums)
+    for side, total in enumerate(sums):
+        store(trunk, side * width + band, total)
+    index, *sums = apply_list(np.add, weights, entries, index, *sums)
+
+    skipped = load(totals, row * _TOTALS + 2 * HIDDEN, HIDDEN)
+    for units in np.arange(BAND).reshape(-1, UNITS_AT_ONCE):
+        first = band + int(units[0])
+        a, b = (np.minimum(np.maximum(side[units], 0), CLIP) for side in sums)
         store(mixed, row * width + (first >> 1), (a + b).view(np.int32))
         store(mixed, row * width + (width + first >> 1), (a - b).view(np.int32))
-        flags = np.int64(0) + bitmask((a + b).view(np.int32) != 0)
+        flags = np.int64(0) + bitmask((a + b).view(np.int32) > 0)
         store(active, 2 * row * _FLAG_WORDS + (first >> 6), flags.astype(np.uint32))
         products = pair_products(a + b, load(skip, first, UNITS_AT_ONCE))
-        return [skipped + products[np.arange(HIDDEN)] + products[np.arange(HIDDEN, 2 * HIDDEN)]]
-
-    [skipped] = for_range(width, UNITS_AT_ONCE, some_units, np.zeros(HIDDEN, np.int32))
+        skipped = skipped + products[np.arange(HIDDEN)] + products[np.arange(HIDDEN, 2 * HIDDEN)]
     store(totals, row * _TOTALS + 2 * HIDDEN, skipped)
+    return index
 
 
 @program()
@@ -92,17 +132,8 @@ def _write_output(totals: Any, row: Any, top: Any, outputs: Any, place: Any) -> 
     hidden = np.maximum(even + odd, 0) + np.maximum(even - odd, 0)
     output = lane_sum(hidden * load(top, HIDDEN, HIDDEN)) + load(top, 2 * HIDDEN, 1)
     output = output + lane_sum(skipped).astype(np.float32) * _UNSCALE
-    store(outputs, place, output.astype(np.float64))
-
-
-@program()
-def _carry_over(slots: Any, size: Any) -> None:
-    """Copy the last boards of a chunk, `size` elements each, to the slots before the next."""
-
-    def copy(at: Any) -> None:
-        store(slots, (BLANK + 1) * size + at, load(slots, (BLANK + 1 + _CHUNK) * size + at, 64))
-
-    for_range(RECENT * size, 64, copy)
+    store(outputs, place.astype(np.int64), output.astype(np.float64))
+    store(totals, row * _TOTALS + 2 * HIDDEN, np.zeros_like(skipped))  # for the next chunk
 
 
 @kernel
@@ -115,36 +146,35 @@ def _aligned(room: np.ndarray) -> np.ndarray:
 def network_values(
     packed: np.ndarray, table: np.ndarray, dense: np.ndarray, skip: np.ndarray, top: np.ndarray
 ) -> Any:
-    """Value the `packed` boards in points, as float64[board], by the arrays of a `Network`."""
-    total, width, slots = len(packed), len(skip), _FIRST_SLOT + _CHUNK
-    codes = _aligned(np.zeros(slots * WORDS + CACHE_LINE, np.uint64))
-    sums = _aligned(np.zeros(slots * 2 * width + CACHE_LINE, np.int16))
+    """Value the `packed` boards in points, as float64[board], by the arrays from `in_bands`."""
+    total, width, sets = len(packed), len(skip), _CHUNK * CHANGES
+    order, values = similar_together(packed), np.empty(total)
+    codes = _aligned(np.empty(_CHUNK * WORDS + CACHE_LINE, np.uint64))
+    trunk = _aligned(np.zeros(BOARD_BYTES + CACHE_LINE, np.uint8))
+    changes = _aligned(np.empty(sets * BOARD_BYTES + CACHE_LINE, np.uint8))
+    scratch, entries = np.empty((2, sets * LIST), np.uint16), np.empty(sets * LIST, np.uint32)
+    sums = _aligned(np.zeros(2 * width + CACHE_LINE, np.int16))
     mixed = _aligned(np.empty(_CHUNK * width + CACHE_LINE, np.int32))
-    totals = _aligned(np.empty(_CHUNK * _TOTALS + CACHE_LINE, np.int32))
-    origins, counts = np.empty(_CHUNK, np.int64), np.empty(_CHUNK, np.int64)
-    changes, values = np.empty(_CHUNK * 2 * LIST, np.uint32), np.empty(total)
+    totals = _aligned(np.zeros(_CHUNK * _TOTALS + CACHE_LINE, np.int32))
     active = np.zeros(_CHUNK * _FLAG_WORDS, np.int64)
     octets, halves = codes.view(np.uint8), active.view(np.uint32)
     for base in range(0, total, _CHUNK):
         count = min(_CHUNK, total - base)
         for start in range(0, count, LANES):
-            write_codes(packed, base + start, total - 1, codes, _FIRST_SLOT + start)
+            _write_codes(packed, order, base + start, total - 1, codes, start)
         for row in range(count):
-            origins[row] = nearest(octets, _FIRST_SLOT + row)
-        for row in range(count):
-            slot = _FIRST_SLOT + row
-            counts[row] = list_changes(octets, slot, origins[row], changes, row * 2 * LIST)
-        for row in range(count):
-            slot = _FIRST_SLOT + row
-            add_rows(table, width, changes, row * 2 * LIST, counts[row], sums, origins[row], slot)
-            _mix(sums, slot, width, skip, mixed, halves, totals, row)
+            follow_trunk(octets, row, min(row + 1, count - 1), trunk, changes)
+        list_entries(changes, count * CHANGES, scratch, entries)
+        for band in range(0, width, BAND):
+            index = 0
+            for row in range(count):
+                index = _first_layer(
+                    table, skip, width, band, entries, index, sums, mixed, halves, totals, row
+                )
         for row in range(count):
             _second_layer(mixed, active, width, dense, totals, row)
         for row in range(count):
-            _write_output(totals, row, top, values, base + row)
-        if count == _CHUNK:
-            _carry_over(octets, np.int64(8 * WORDS))
-            _carry_over(sums, 2 * width)
+            _write_output(totals, row, top, values, order[base + row])
     for row in range(total):
         # The network is spared learning that the next level bonus draws nearer with each move.
         earned = DROPS_PER_RISE - np.int64(packed[row, 1] >> np.uint64(SPARE_BYTE))
