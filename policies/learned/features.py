@@ -10,6 +10,8 @@
 
 *Grays* says what a pop there would hit: nothing, only solid discs, or a cracked one. A *twin* is
 a neighbour of the same value. A *landing cell* is where a column's next disc would come to rest.
+
+Play *fuses* a landing cell's two codes into one, whose row of weights is the sum of their two rows.
 """
 
 from collections.abc import Sequence
@@ -19,9 +21,10 @@ import numpy as np
 
 from drop7.board import PLANES, Planes, canonical, rearranged_rows, split
 from drop7.lanes import LANES, Lanes
-from drop7.rules import SIZE
+from drop7.rules import DROPS_PER_RISE, SIZE
 from drop7.tracing import program
 from drop7.transposing import lane_rows, load_rows, store_rows
+from policies.learned.shape import CODES
 
 GROUPS = 3
 WORDS = 8 * GROUPS  # uint64 a board: in each group a word for each column, and one of zeros
@@ -29,6 +32,14 @@ _EVERY_ROW = 0x0101010101010101
 # The first code of each kind.
 _NUMBERED, _GRAY, _COUNTDOWN, _ROW_GAP, _LANDING_RUN, _COLUMN_GAP = 1, 29, 35, 40, 67, 88
 _MOST_GAP = 4
+_LANDING_RUNS = _COLUMN_GAP - _LANDING_RUN
+FUSED_CODES = CODES + DROPS_PER_RISE * _LANDING_RUNS  # the usual ones included
+
+
+def with_fused_rows(table: np.ndarray) -> np.ndarray:
+    """Extend a `table`, int16[code, cell, unit], to the fused codes. An overflow wraps back."""
+    countdowns, runs = table[_COUNTDOWN:][:DROPS_PER_RISE], table[_LANDING_RUN:_COLUMN_GAP]
+    return np.concatenate([table, *(countdown + runs for countdown in countdowns)])
 
 
 def _within_boards(octets: Lanes, order: Sequence[int]) -> Lanes:
@@ -80,10 +91,20 @@ def _thrice(octets: Lanes) -> Lanes:
     return octets + octets + octets
 
 
-def _codes(planes: Planes, countdown: Lanes) -> list[Lanes]:
+def _codes(planes: Planes, countdown: Lanes, fused: bool) -> list[Lanes]:
     cells = _columns(planes)
     nothing = np.zeros_like(cells[0])
-    countdown = _within_boards(countdown, [0] * 8)
+    if fused:
+        countdown_code, first_run = (
+            np.zeros_like(countdown),
+            (countdown - 1) * _LANDING_RUNS + CODES,
+        )
+    else:
+        countdown_code, first_run = (
+            countdown - 1 + _COUNTDOWN,
+            np.zeros_like(countdown) + _LANDING_RUN,
+        )
+    countdown_code, first_run = (_within_boards(x, [0] * 8) for x in (countdown_code, first_run))
     floor = (nothing.view(np.uint64) + 1).view(np.uint8)
     landing = [(column == 0) & ((_beneath(column) | floor) != 0) for column in cells]
     grays = [np.maximum(column, SIZE) - SIZE for column in cells]
@@ -117,7 +138,7 @@ def _codes(planes: Planes, countdown: Lanes) -> list[Lanes]:
             _thrice(_gap(value, height)) + hits + _COLUMN_GAP,
         )
         of_gray = _thrice(grays[index] - 1) + np.minimum(touching, 2) + _GRAY
-        of_landing = countdown + (_COUNTDOWN - 1), _thrice(run - 1) + hits + _LANDING_RUN
+        of_landing = countdown_code, _thrice(run - 1) + hits + first_run
         of_others = (
             np.where(value != 0, of_gray, np.where(landing[index], of_landing[0], 0)),
             np.where(landing[index], of_landing[1], 0),
@@ -128,10 +149,10 @@ def _codes(planes: Planes, countdown: Lanes) -> list[Lanes]:
     return [column.view(np.uint64) for group in groups for column in (*group, nothing)]
 
 
-def store_codes(planes: Planes, countdown: Lanes, codes: Any, slot: Any) -> None:
+def store_codes(planes: Planes, countdown: Lanes, codes: Any, slot: Any, *, fused: bool) -> None:
     """Fill `codes[slot:]`, uint64[board, WORDS], for `LANES` boards as they lie."""
     offsets = [(slot + lane) * WORDS for lane in range(LANES)]
-    store_rows(codes, offsets, _codes(_upside_down(planes), countdown))
+    store_rows(codes, offsets, _codes(_upside_down(planes), countdown, fused))
 
 
 @program()
@@ -142,4 +163,5 @@ def write_codes(packed: Any, start: Any, last: Any, codes: Any, slot: Any) -> No
     """
     rows = [row * PLANES for row in lane_rows(start, last)]
     planes, _, countdown = split(load_rows(packed, rows, PLANES))
-    store_codes(_upside_down(canonical(_upside_down(planes))[0]), countdown, codes, slot)
+    oriented, _ = canonical(_upside_down(planes))
+    store_codes(_upside_down(oriented), countdown, codes, slot, fused=False)

@@ -24,7 +24,7 @@ from drop7.lanes import (
 from drop7.rules import DROPS_PER_RISE
 from drop7.tracing import program
 from drop7.transposing import lane_rows
-from policies.learned.bands import BAND
+from policies.learned.bands import BAND, BAND_ROWS
 from policies.learned.features import WORDS, store_codes
 from policies.learned.first_layer import (
     BOARD_BYTES,
@@ -43,12 +43,11 @@ from policies.learned.shape import (
     MAX_WIDTH,
     MOVE_POINTS,
     OUTPUT_MOVES,
-    ROWS,
     TABLE_SCALE,
     UNITS_AT_ONCE,
 )
 
-_CHUNK = 32  # boards in progress at once
+_CHUNK = 64  # boards in progress at once
 _UNSCALE = 1 / (TABLE_SCALE * DENSE_SCALE)
 _FLAG_WORDS = MAX_WIDTH // 128  # int64 for each board: a bit for each pair of units
 _TOTALS = 3 * HIDDEN  # int32 for each board: E (a + b), O (a - b), and the parts of the skip's sum
@@ -57,7 +56,7 @@ _TOTALS = 3 * HIDDEN  # int32 for each board: E (a + b), O (a - b), and the part
 @program()
 def _write_codes(packed: Any, order: Any, start: Any, last: Any, codes: Any, slot: Any) -> None:
     rows = [load(order, index).astype(np.int64) for index in lane_rows(start, last)]
-    store_codes(*load_facing_alike(packed, rows), codes, slot)
+    store_codes(*load_facing_alike(packed, rows), codes, slot, fused=True)
 
 
 @program(returns=np.int64)
@@ -81,7 +80,7 @@ def _first_layer(
     """
 
     def weights(table_row: Any) -> Lanes:
-        return load(table, band * ROWS + table_row * BAND, BAND)
+        return load(table, band * BAND_ROWS + table_row * BAND, BAND)
 
     sums = [load(trunk, side * width + band, BAND) for side in (0, 1)]
     index, *sums = apply_list(np.add, weights, entries, index, *sums)
