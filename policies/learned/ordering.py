@@ -32,12 +32,16 @@ def load_facing_alike(packed: Any, rows: Sequence[Any]) -> tuple[Planes, Lanes]:
     return [np.where(own > other, *pair) for pair in zip(image, planes, strict=True)], countdown
 
 
+def _scattered(word: Lanes) -> Lanes:
+    return (word ^ word >> 32) * _SCATTER
+
+
 @program()
 def _hash(packed: Any, start: Any, last: Any, shift: Any, families: Any, outlines: Any) -> None:
     """Hash where some boards' gray discs are; and also which are cracked, and what is filled."""
     planes, countdown = load_facing_alike(packed, lane_rows(start, last))
-    family = (planes[3] | countdown << SPARE_BYTE) * _SCATTER
-    outline = ((family ^ planes[3] & planes[0]) * _SCATTER ^ occupied(planes)) * _SCATTER
+    family = _scattered(planes[3] | countdown << SPARE_BYTE)
+    outline = _scattered(_scattered(family ^ planes[3] & planes[0]) ^ occupied(planes))
     for hashes, word in ((families, family), (outlines, outline)):
         store(hashes, start, (word >> shift.astype(np.uint64)).astype(np.uint32))
 
@@ -63,7 +67,7 @@ def similar_together(packed: np.ndarray) -> Any:
     Groups keep the order in which they first appear, since those from one position are alike too.
     """
     total, bits = len(packed), 4
-    while 1 << bits < 2 * total:
+    while 1 << bits < 4 * total:
         bits += 1
     families, outlines = np.empty(total + LANES, np.uint32), np.empty(total + LANES, np.uint32)
     for start in range(0, total, LANES):
