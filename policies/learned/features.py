@@ -59,10 +59,6 @@ def _neighbours(columns: list[Lanes], index: int) -> list[Lanes]:
     return [_beneath(columns[index]), _over(columns[index]), *beside]
 
 
-def _upside_down(planes: Planes) -> Planes:
-    return [rearranged_rows(plane, [6, 5, 4, 3, 2, 1, 0, 7]) for plane in planes]
-
-
 def _columns(planes: Planes) -> list[Lanes]:
     """Cell codes by column, of boards that are upside down: the bottom cell comes first."""
     columns = []
@@ -91,7 +87,7 @@ def _thrice(octets: Lanes) -> Lanes:
     return octets + octets + octets
 
 
-def _codes(planes: Planes, countdown: Lanes, fused: bool) -> list[Lanes]:
+def _codes(planes: Planes, countdown: Lanes, *, fused: bool) -> list[Lanes]:
     cells = _columns(planes)
     nothing = np.zeros_like(cells[0])
     if fused:
@@ -149,19 +145,21 @@ def _codes(planes: Planes, countdown: Lanes, fused: bool) -> list[Lanes]:
     return [column.view(np.uint64) for group in groups for column in (*group, nothing)]
 
 
-def store_codes(planes: Planes, countdown: Lanes, codes: Any, slot: Any, *, fused: bool) -> None:
-    """Fill `codes[slot:]`, uint64[board, WORDS], for `LANES` boards as they lie."""
-    offsets = [(slot + lane) * WORDS for lane in range(LANES)]
-    store_rows(codes, offsets, _codes(_upside_down(planes), countdown, fused))
+def _writer(*, for_play: bool) -> Any:
+    @program()
+    def write(packed: Any, start: Any, last: Any, codes: Any, slot: Any) -> None:
+        """Fill `codes[slot:]`, uint64[board, WORDS], for `LANES` boards from `start` on.
+
+        For play, codes are fused, and boards are read as they lie. For training, a board is
+        mirrored if it then reads smaller from the bottom up.
+        """
+        rows = [row * PLANES for row in lane_rows(start, last)]
+        planes, _, countdown = split(load_rows(packed, rows, PLANES))
+        planes = [rearranged_rows(plane, [6, 5, 4, 3, 2, 1, 0, 7]) for plane in planes]
+        words = _codes(planes if for_play else canonical(planes)[0], countdown, fused=for_play)
+        store_rows(codes, [(slot + lane) * WORDS for lane in range(LANES)], words)
+
+    return write
 
 
-@program()
-def write_codes(packed: Any, start: Any, last: Any, codes: Any, slot: Any) -> None:
-    """Store the codes of `LANES` boards from `start` on, as training reads them.
-
-    Of a board and its mirror image, that is the one which reads smaller from the bottom up.
-    """
-    rows = [row * PLANES for row in lane_rows(start, last)]
-    planes, _, countdown = split(load_rows(packed, rows, PLANES))
-    oriented, _ = canonical(_upside_down(planes))
-    store_codes(_upside_down(oriented), countdown, codes, slot, fused=False)
+write_codes, write_fused_codes = _writer(for_play=False), _writer(for_play=True)

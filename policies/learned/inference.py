@@ -23,9 +23,8 @@ from drop7.lanes import (
 )
 from drop7.rules import DROPS_PER_RISE
 from drop7.tracing import program
-from drop7.transposing import lane_rows
 from policies.learned.bands import BAND, BAND_ROWS
-from policies.learned.features import WORDS, store_codes
+from policies.learned.features import WORDS, write_fused_codes
 from policies.learned.first_layer import (
     BOARD_BYTES,
     CHANGES,
@@ -35,7 +34,7 @@ from policies.learned.first_layer import (
     list_entries,
 )
 from policies.learned.network import CACHE_LINE
-from policies.learned.ordering import load_facing_alike, similar_together
+from policies.learned.ordering import similar_together
 from policies.learned.shape import (
     CLIP,
     DENSE_SCALE,
@@ -51,12 +50,6 @@ _CHUNK = 64  # boards in progress at once
 _UNSCALE = 1 / (TABLE_SCALE * DENSE_SCALE)
 _FLAG_WORDS = MAX_WIDTH // 128  # int64 for each board: a bit for each pair of units
 _TOTALS = 3 * HIDDEN  # int32 for each board: E (a + b), O (a - b), and the parts of the skip's sum
-
-
-@program()
-def _write_codes(packed: Any, order: Any, start: Any, last: Any, codes: Any, slot: Any) -> None:
-    rows = [load(order, index).astype(np.int64) for index in lane_rows(start, last)]
-    store_codes(*load_facing_alike(packed, rows), codes, slot, fused=True)
 
 
 @program(returns=np.int64)
@@ -147,7 +140,7 @@ def network_values(
 ) -> Any:
     """Value the `packed` boards in points, as float64[board], by the arrays from `in_bands`."""
     total, width, sets = len(packed), len(skip), _CHUNK * CHANGES
-    order, values = similar_together(packed), np.empty(total)
+    (boards, order), values = similar_together(packed), np.empty(total)
     codes = _aligned(np.empty(_CHUNK * WORDS + CACHE_LINE, np.uint64))
     trunk = _aligned(np.zeros(BOARD_BYTES + CACHE_LINE, np.uint8))
     changes = _aligned(np.empty(sets * BOARD_BYTES + CACHE_LINE, np.uint8))
@@ -160,7 +153,7 @@ def network_values(
     for base in range(0, total, _CHUNK):
         count = min(_CHUNK, total - base)
         for start in range(0, count, LANES):
-            _write_codes(packed, order, base + start, total - 1, codes, start)
+            write_fused_codes(boards, base + start, total - 1, codes, start)
         for row in range(count):
             follow_trunk(octets, row, min(row + 1, count - 1), trunk, changes)
         list_entries(changes, count * CHANGES, scratch, entries)

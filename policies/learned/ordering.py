@@ -5,31 +5,29 @@ wherever it stands in a batch, and whichever way it faces. So nothing here, not 
 two hashes, changes more than the time taken.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numba import uint64
 
-from drop7.board import PLANES, SPARE_BYTE, Planes, occupied, split
+from drop7.board import PLANES, SPARE_BYTE, Planes, join, occupied, split
 from drop7.compiling import helper, kernel
-from drop7.lanes import LANES, Lanes, reverse_bits, store
+from drop7.lanes import LANES, Lanes, load, reverse_bits, store
 from drop7.tracing import program
-from drop7.transposing import lane_rows, load_rows
+from drop7.transposing import lane_rows, load_rows, store_rows
 
 _SCATTER = 0x9E3779B97F4A7C15
 
 
-def load_facing_alike(packed: Any, rows: Sequence[Any]) -> tuple[Planes, Lanes]:
-    """Load the planes and countdowns of some `rows`, mirrored so that similar boards face one way.
+def _facing_alike(planes: Planes) -> Planes:
+    """Mirror some boards, so that similar ones face the same way.
 
     The lowest gray discs decide, since a move seldom changes them; or else the filled cells.
     """
-    planes, _, countdown = split(load_rows(packed, [row * PLANES for row in rows], PLANES))
     image = [reverse_bits(plane.view(np.uint8)).view(np.uint64) >> 1 for plane in planes]
     by_grays = planes[3] != image[3]
     own, other = (np.where(by_grays, each[3], occupied(each)) for each in (planes, image))
-    return [np.where(own > other, *pair) for pair in zip(image, planes, strict=True)], countdown
+    return [np.where(own > other, *pair) for pair in zip(image, planes, strict=True)]
 
 
 def _scattered(word: Lanes) -> Lanes:
@@ -37,13 +35,23 @@ def _scattered(word: Lanes) -> Lanes:
 
 
 @program()
-def _hash(packed: Any, start: Any, last: Any, shift: Any, families: Any, outlines: Any) -> None:
+def _turn_and_hash(
+    packed: Any, start: Any, last: Any, shift: Any, turned: Any, families: Any, outlines: Any
+) -> None:
     """Hash where some boards' gray discs are; and also which are cracked, and what is filled."""
-    planes, countdown = load_facing_alike(packed, lane_rows(start, last))
+    offsets = [row * PLANES for row in lane_rows(start, last)]
+    planes, disc, countdown = split(load_rows(packed, offsets, PLANES))
+    planes = _facing_alike(planes)
+    store_rows(turned, offsets, join(planes, disc, countdown))
     family = _scattered(planes[3] | countdown << SPARE_BYTE)
     outline = _scattered(_scattered(family ^ planes[3] & planes[0]) ^ occupied(planes))
     for hashes, word in ((families, family), (outlines, outline)):
-        store(hashes, start, (word >> shift.astype(np.uint64)).astype(np.uint32))
+        store(hashes, start, (_scattered(word) >> shift.astype(np.uint64)).astype(np.uint32))
+
+
+@program()
+def _copy_board(source: Any, row: Any, target: Any, place: Any) -> None:
+    store(target, place * PLANES, load(source, row.astype(np.int64) * PLANES, PLANES))
 
 
 @helper
@@ -62,20 +70,26 @@ def _group(order: Any, hashes: Any, places: Any, grouped: Any) -> None:
 
 @kernel
 def similar_together(packed: np.ndarray) -> Any:
-    """Order the rows of `packed` by their gray discs, and then by outline, as uint32[board].
+    """Group the `packed` boards by their gray discs, and then by outline.
 
     Groups keep the order in which they first appear, since those from one position are alike too.
+
+    Returns:
+        The boards in that order, some of them mirrored; and the row that each came from.
     """
     total, bits = len(packed), 4
     while 1 << bits < 4 * total:
         bits += 1
     families, outlines = np.empty(total + LANES, np.uint32), np.empty(total + LANES, np.uint32)
+    turned, boards = np.empty_like(packed), np.empty_like(packed)
     for start in range(0, total, LANES):
-        _hash(packed, start, total - 1, 64 - bits, families, outlines)
+        _turn_and_hash(packed, start, total - 1, 64 - bits, turned, families, outlines)
     order, by_outline = np.empty(total, np.uint32), np.empty(total, np.uint32)
     for row in range(total):
         order[row] = row
     places = np.empty(1 << bits, np.int32)
     _group(order, outlines, places, by_outline)
     _group(by_outline, families, places, order)
-    return order
+    for place in range(total):
+        _copy_board(turned, order[place], boards, place)
+    return boards, order

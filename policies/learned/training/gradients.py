@@ -18,9 +18,9 @@ from drop7.lanes import LANES, Lanes, for_range, lane_sum, load, store
 from drop7.rules import SIZE
 from drop7.tracing import program
 from policies.learned.features import WORDS, write_codes
-from policies.learned.first_layer import BLANK, LIST, add_rows, list_changes, rows_of
+from policies.learned.first_layer import BOARD_BYTES, LIST, apply_list, list_entries, rows_of
 from policies.learned.network import aligned
-from policies.learned.shape import CLIP, HIDDEN, ROWS, TABLE_SCALE
+from policies.learned.shape import CLIP, HIDDEN, ROWS, TABLE_SCALE, UNITS_AT_ONCE
 
 HEADS = SIZE + 1
 WIDE_ROWS = ROWS + 2 * HIDDEN + HEADS
@@ -38,7 +38,7 @@ class Slopes(NamedTuple):
     """What the first half of a step leaves for the second, in a row for each sample.
 
     Attributes:
-        lists: uint32[sample, 2 * LIST]: the table's rows that it reads, as `list_changes` has them.
+        lists: uint32[sample, LIST]: the table's rows that it reads, as `list_entries` has them.
         lengths: int64[sample]: how many entries that list has.
         mixed: float32[sample, 2 * width]: a + b, and a - b.
         sums: float32[sample, 2 * width]: the slopes by the sums that are clipped to a and to b.
@@ -54,7 +54,7 @@ class Slopes(NamedTuple):
     @classmethod
     def empty(cls, samples: int, width: int) -> "Slopes":
         """Make room for this many `samples`, in a network of this `width`."""
-        lists, lengths = np.empty((samples, 2 * LIST), np.uint32), np.empty(samples, np.int64)
+        lists, lengths = np.empty((samples, LIST), np.uint32), np.empty(samples, np.int64)
         sizes = 2 * width, 2 * width, _ERROR + 1
         return cls(lists, lengths, *(aligned(np.empty((samples, n), np.float32)) for n in sizes))
 
@@ -144,6 +144,22 @@ def _upper_slopes(
                 _add_scaled(slopes, side * width, weights, dense + row * width, width, passed)
 
 
+@program()
+def _sum_rows(table: Any, width: Any, entries: Any, sums: Any) -> None:
+    """Fill `sums`, int16[2 * width], for one board and for its mirror image."""
+
+    def some_units(start: Any) -> None:
+        def weights(row: Any) -> Lanes:
+            return load(table, row * width + start, UNITS_AT_ONCE)
+
+        zeros = np.zeros((2, UNITS_AT_ONCE), np.int16)
+        _, *totals = apply_list(np.add, weights, entries, np.int64(0), *zeros)
+        for side, total in enumerate(totals):
+            store(sums, side * width + start, total)
+
+    for_range(width, UNITS_AT_ONCE, some_units)
+
+
 @kernel
 def find_slopes(
     packed: np.ndarray,
@@ -160,17 +176,16 @@ def find_slopes(
     The first layer is read from `table`, the rounded weights, as in play. Discs are 1 to 7.
     """
     total, width = len(packed), table.shape[1]
-    codes = np.zeros((1 + LANES) * WORDS, np.uint64)
-    octets, slots = codes.view(np.uint8), np.zeros((2, 2 * width), np.int16)
-    sums, slopes = slots[BLANK + 1], np.zeros(2 * width, np.float32)
-    first, blank, start = total * part // parts, np.int64(BLANK), np.int64(0)
+    codes, scratch = np.empty(LANES * WORDS, np.uint64), np.empty((2, LIST), np.uint16)
+    sums, slopes = np.empty(2 * width, np.int16), np.zeros(2 * width, np.float32)
+    octets, first = codes.view(np.uint8), total * part // parts
     for row in range(first, total * (part + 1) // parts):
         lane = (row - first) % LANES
         if lane == 0:
-            write_codes(packed, row, total - 1, codes, BLANK + 1)
+            write_codes(packed, row, total - 1, codes, np.int64(0))
         lists, mixed, disc = found.lists[row], found.mixed[row], np.int64(discs[row])
-        found.lengths[row] = list_changes(octets, BLANK + 1 + lane, blank, lists, start)
-        add_rows(table, width, lists, start, found.lengths[row], slots, blank, blank + 1)
+        found.lengths[row] = list_entries(octets[lane * BOARD_BYTES :], 1, scratch, lists) - 1
+        _sum_rows(table, width, lists, sums)
         _activate(sums, width, mixed)
         _upper_slopes(weights, width, disc, targets[row], mixed, slopes, found.upper[row])
         _back_to_sums(sums, width, slopes, found.sums[row])
