@@ -38,7 +38,6 @@ if VECTOR_BYTES not in (8, 16, 32, 64):
     raise SettingError("DROP7_VECTOR_BYTES", f"must be 8, 16, 32 or 64, not {VECTOR_BYTES}")
 LANES = VECTOR_BYTES // 8  # boards at a time, where each takes a uint64
 SCALAR = LANES == 1
-COMPRESSES = VECTOR_BYTES == 64 and _cpu_has("avx512f")  # whether `compress` can be compiled
 
 
 def _x86(instruction: int, a: Traced, b: Traced, gives: Any = None) -> Traced | None:
@@ -82,15 +81,6 @@ def bitmask(flags: Lanes) -> Any:
         return sum(int(flag) << lane for lane, flag in enumerate(flags))
     bits = Code.builder.bitcast(flags.value, ir.IntType(flags.lanes))
     return Traced(Code.builder.zext(bits, ir.IntType(64)), np.int64)
-
-
-def compress(values: Lanes, flags: Lanes) -> Lanes:
-    """Move the flagged ones of 16 32-bit `values` to the front, and fill up with zeros."""
-    if not isinstance(values, Traced):
-        return np.concatenate([values[flags], np.zeros_like(values[~flags])])
-    zeros: Any = np.zeros_like(values)
-    operands = values.value, zeros.value, flags.value
-    return Traced(call_llvm("llvm.x86.avx512.mask.compress.v16i32", *operands), values.dtype)
 
 
 def reverse_bits(octets: Lanes) -> Lanes:

@@ -23,12 +23,6 @@ def intrinsics(octets, out):
     return lanes.bitmask((a.view(np.int8) > b.view(np.int8))[range(16)])
 
 
-def compresses(octets, out):
-    values = load(octets, 0, 64).view(np.uint32)
-    store(out, 0, lanes.compress(values, values & 1 != 0).view(np.uint8))
-    return load(octets, 0)
-
-
 def sums(octets, out):
     def add(first, total):
         words = (load(octets, first + part * N, N).view(np.int16) for part in (0, 1))
@@ -62,8 +56,7 @@ def transposes(octets, out):
 
 @pytest.mark.parametrize(
     ("function", "dtype"),
-    [(intrinsics, np.uint8), (sums, np.uint8), (control_flow, np.uint8), (transposes, np.uint64)]
-    + [(compresses, np.uint8)] * lanes.COMPRESSES,
+    [(intrinsics, np.uint8), (sums, np.uint8), (control_flow, np.uint8), (transposes, np.uint64)],
 )
 def test_a_compiled_program_equals_its_plain_twin(function, dtype):
     traced = program(returns=np.int64)(function)

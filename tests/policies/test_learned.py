@@ -1,5 +1,6 @@
 import io
 import json
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from scipy import stats
 
 from drop7 import Positions, SettingError
 from drop7.expansion import expand
+from drop7.positions import pack_cells
 from policies import (
     CentreSettings,
     ConservativeSettings,
@@ -17,6 +19,7 @@ from policies import (
     LearnedValueSettings,
     learned,
 )
+from policies.learned.bands import in_bands
 from policies.learned.evaluator import LearnedValue, search_over
 from policies.learned.model import Model, load_model, shipped_models
 from policies.learned.training.learner import Learner
@@ -55,6 +58,28 @@ def test_a_value_is_exactly_the_same_alone_among_siblings_and_mirrored():
     images = Positions.of(replace(each, board=engine.mirror(each.board)) for each in boards)
     alone = [value.values(boards[row : row + 1])[0] for row in range(len(boards))]
     assert value.values(boards).tolist() == alone == value.values(images).tolist()
+
+
+@pytest.mark.exact
+def test_the_fullest_boards_and_overflowing_sums_are_valued_alike_in_any_order():
+    random, network = np.random.default_rng(3), untrained()
+    wild = random.integers(-(2**15), 2**15, network.table.shape, np.int16)
+    value = LearnedValue([network._replace(table=wild, dense=network.dense // 64)])
+    boards = Positions(pack_cells(random.integers(1, 8, (150, 7, 7))))  # every cell has three codes
+    boards.countdowns[:] = random.integers(1, 6, len(boards))
+    alone = np.array([value.values(boards[row : row + 1])[0] for row in range(len(boards))])
+    rows = random.integers(0, len(boards), 400)
+    assert len(set(alone)) > 20
+    assert value.values(boards[rows]).tolist() == alone[rows].tolist()
+    assert value.values(boards[:0]).shape == (0,)
+
+
+def test_evaluators_of_one_network_share_a_table_that_goes_with_it():
+    network = untrained()
+    table = weakref.ref(in_bands(network)[0])
+    assert in_bands(network)[0] is table()
+    del network
+    assert table() is None
 
 
 def test_the_shipped_model_beats_fair_d2_one_move_deep():
