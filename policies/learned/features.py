@@ -37,7 +37,7 @@ FUSED_CODES = CODES + DROPS_PER_RISE * _LANDING_RUNS  # the usual ones included
 
 
 def with_fused_rows(table: np.ndarray) -> np.ndarray:
-    """Extend a `table`, int16[code, cell, unit], to the fused codes. An overflow wraps back."""
+    """Extend a `table`, int16[code, cell, unit], to the fused codes. Integer sums are exact."""
     countdowns, runs = table[_COUNTDOWN:][:DROPS_PER_RISE], table[_LANDING_RUN:_COLUMN_GAP]
     return np.concatenate([table, *(countdown + runs for countdown in countdowns)])
 
@@ -91,16 +91,11 @@ def _codes(planes: Planes, countdown: Lanes, *, fused: bool) -> list[Lanes]:
     cells = _columns(planes)
     nothing = np.zeros_like(cells[0])
     if fused:
-        countdown_code, first_run = (
-            np.zeros_like(countdown),
-            (countdown - 1) * _LANDING_RUNS + CODES,
-        )
+        countdown_code = nothing
+        first_run = _within_boards((countdown - 1) * _LANDING_RUNS + CODES, [0] * 8)
     else:
-        countdown_code, first_run = (
-            countdown - 1 + _COUNTDOWN,
-            np.zeros_like(countdown) + _LANDING_RUN,
-        )
-    countdown_code, first_run = (_within_boards(x, [0] * 8) for x in (countdown_code, first_run))
+        countdown_code = _within_boards(countdown - 1 + _COUNTDOWN, [0] * 8)
+        first_run = nothing + _LANDING_RUN
     floor = (nothing.view(np.uint64) + 1).view(np.uint8)
     landing = [(column == 0) & ((_beneath(column) | floor) != 0) for column in cells]
     grays = [np.maximum(column, SIZE) - SIZE for column in cells]

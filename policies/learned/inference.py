@@ -1,7 +1,8 @@
 """Values of a batch of boards under one network.
 
-Each step of the work runs over a whole chunk of boards before the next begins. The length of every
-loop is then known long before it ends, so a mispredicted branch costs little.
+The boards are put in an order in which neighbours are alike. Each step of the work then runs over a
+whole chunk of them before the next begins, so that the end of every loop is known early, and a
+mispredicted branch costs little.
 """
 
 from typing import Any
@@ -46,7 +47,7 @@ from policies.learned.shape import (
     UNITS_AT_ONCE,
 )
 
-_CHUNK = 64  # boards in progress at once
+_CHUNK = 64  # boards in progress at once; `list_entries` has room for 113
 _UNSCALE = 1 / (TABLE_SCALE * DENSE_SCALE)
 _FLAG_WORDS = MAX_WIDTH // 128  # int64 for each board: a bit for each pair of units
 _TOTALS = 3 * HIDDEN  # int32 for each board: E (a + b), O (a - b), and the parts of the skip's sum
@@ -80,7 +81,7 @@ def _first_layer(
     index, *sums = apply_list(np.subtract, weights, entries, index, *sums)
     for side, total in enumerate(sums):
         store(trunk, side * width + band, total)
-    index, *sums = apply_list(np.add, weights, entries, index, *sums)
+    index, *sums = apply_list(np.add, weights, entries, index, *sums)  # the board's own codes
 
     skipped = load(totals, row * _TOTALS + 2 * HIDDEN, HIDDEN)
     for units in np.arange(BAND).reshape(-1, UNITS_AT_ONCE):
