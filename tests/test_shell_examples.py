@@ -49,7 +49,7 @@ NOT_RUN = {
 }
 # Added to each command that the pattern is found in. Of two values for a setting, the last counts.
 SCALED_DOWN = {
-    r"^(run|plan|train|play|audit|tune)\b(?!.*--effect \d+$)": "rules.max_moves=10",
+    r"^(run|plan|train|play|audit|tune)\b(?!.*--effect \d+$| RUN audit\.)": "rules.max_moves=10",
     r"^(run|plan|train|reproduce|audit|tune)\b": "workers=1 tracking.enabled=false",
     r"^(audit|tune)\b": "seeds.games=4",
     r"^(audit|tune)\b(?!.*by=games)": "audit.positions=4 audit.judge.tapes=4 audit.judge.horizon=3",

@@ -22,7 +22,7 @@ def test_a_description_has_all_that_the_terminal_shows_as_plain_text(tmp_path):
         "    tapes=7   +1,111",
         "    tapes=21  -2,222",
         "",
-        "    tapes=0 failed: no\\ntapes",
+        "    tapes=0 failed: no tapes",
         "    To confirm it on fresh seeds:",
         "      drop7 run best.yaml",
         "    ![](x)",

@@ -227,7 +227,7 @@ def test_an_adjustment_that_a_gate_was_judged_on_is_never_replaced(made, command
         (["luck_adjust=true", "luck.depth=9"], {}, "luck.depth"),
         (["seeds.games=3"], {}, "not a setting of this command"),
         ([], {"games.csv": lambda text: text.rsplit("\n", 2)[0]}, "cut short"),
-        ([], {"games.csv": lambda text: ""}, "not the games of a run"),
+        ([], {"games.csv": lambda text: ""}, "lacks the column arm"),
         ([], {"config.yaml": lambda text: "["}, "not a config"),
         ([], {"summary.json": lambda text: json.dumps({"format": 1})}, "damaged"),
         (["luck_adjust=true"], {"games.csv": lambda t: t.replace(" 3", " 9")}, "be replayed"),
