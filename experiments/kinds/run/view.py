@@ -208,7 +208,7 @@ def _bounds_note(summary: Summary) -> str:
     if paired and too_few_differ(paired["games"], paired["ties"]):
         return "Too few pairs differ for a bound on the difference."
     looks = ", at every look of the gate" if sequential_stop(summary) else ""
-    looks = ", at every look of the race" if standard.dropped_at else looks
+    looks = ", at every look for a loser" if standard.dropped_at else looks
     return f"{note} They allow for {_allowances(standard)}{looks}."
 
 

@@ -81,6 +81,7 @@ def drag(page, *fingers):
         touches = [{"id": at, "x": x, "y": y} for at, (x, y) in enumerate(points)]
         kind = "touchMove" if share else "touchStart"
         session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touches})
+    page.wait_for_timeout(200)  # or it is a fling, and the next tap only stops that
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
@@ -137,6 +138,7 @@ def test_the_tree_can_be_dragged_pinched_and_tapped_on_a_phone(explained, browse
         assert (page.evaluate("scrollY"), page.inner_text("#path")) == (0, "root")
 
         page.tap("#fit")
+        assert centre(page, ROOT) == pytest.approx(root, abs=1)
         reach, apart = centre(page, ".node.best") - root, np.array([30, 0])
         drag(page, (root - apart, root - 2 * apart), (root + apart, root + 2 * apart))
         assert centre(page, ".node.best") - root == pytest.approx(2 * reach, abs=2)

@@ -266,8 +266,8 @@ def test_an_unpaired_variant_hides_no_difference_in_the_ranking(run):
     _, against_centre, _ = run(*sweep, "--json").summaries
     lines = [line.split() for line in run(*sweep).out.splitlines() if line.startswith("#")]
     rows = {cells[1]: cells[2:] for cells in lines}
-    assert rows["centre"][2] == f"{against_centre['paired']['score_diff']:+,.0f}"
-    assert rows["none"][2:6] == ["-"] * 4
+    assert rows["centre"][3] == f"{against_centre['paired']['score_diff']:+,.0f}"
+    assert rows["none"][2:7] == ["-"] * 5
     assert list(rows)[-1] == "none"
 
 
