@@ -66,6 +66,7 @@ class Recorder:
         self._held: dict[str, ExitStack] = {}  # by run id
         self._new: set[str] = set()  # the ids of the runs that were created and not yet reported
         self._parents: dict[str, str] = {}  # by key: the id of the run that our parts lie under
+        self._opened: dict[str, Run] = {}  # and that run, as it last was
         self._parts: dict[str, dict[str, Entry]] = defaultdict(dict)  # by the two runs' ids
         with self._turn:
             database.make_current(store)
@@ -128,11 +129,13 @@ class Recorder:
 
     def _open_parent(self, part: Entry, whole: Entry) -> Run:
         """Find or create the run of the `whole`. After a move, only a `part` tells which it is."""
+        if self._syncing and whole.key in self._opened:  # a job, which lasts, looks again
+            return self._opened[whole.key]
         if whole.key not in self._parents and (earlier := self._find(part, None)):
             self._parents[whole.key] = earlier.data.tags.get(ui.PARENT_TAG, "")
         whole = replace(whole, started=whole.started or part.started)
         run = self._find(whole, None) or self._create(whole, None)
-        self._parents[whole.key] = run.info.run_id
+        self._parents[whole.key], self._opened[whole.key] = run.info.run_id, run
         if not _is_deleted(run):
             self._set_status(run, whole)
         return run
