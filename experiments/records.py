@@ -33,7 +33,7 @@ from experiments.storage.record import (
 )
 from experiments.tracking.fetch import SCHEME, fetch
 from experiments.tracking.store import locate_store
-from experiments.utils.text import suggest
+from experiments.utils.text import assignments, suggest
 
 # A damaged record is still known by its folder's name, which holds its own.
 _ID = re.compile(r"\d{8}-\d{6}-(.+)-[0-9a-f]{6}|(.+)-(?:[0-9a-f]{8}|[0-9a-f]{10})")
@@ -161,7 +161,7 @@ def with_config(request: Request, warn: Warn) -> Request:
     if not (is_pack(file) or is_in_pack(file) or str(file).startswith(SCHEME)):
         # Its job may work in another folder.
         return replace(request, file=file.absolute()) if pack_around(file.parent) else request
-    given = {**request.settings, **dict(word.partition("=")[::2] for word in request.overrides)}
+    given = {**request.settings, **assignments(request.overrides)}
     record = locate_one(file, given.get("results_dir", "results"), given.get("tracking.uri")).open()
     check_packages([record], warn)
     if CONFIG not in record.file_names():
@@ -175,7 +175,7 @@ def with_run(words: Sequence[Named], setting: str, settings: Mapping[str, Any] =
     The other words and the `settings` say where it is looked for.
     """
     texts = [os.fspath(each.folder if isinstance(each, Record) else each) for each in words]
-    given = {**settings, **dict(word.partition("=")[::2] for word in texts)}
+    given = {**settings, **assignments(texts)}
     results, runs = given.get("results_dir", "results"), 0
     for at, word in enumerate(texts):
         path = Path(os.path.expanduser(word))  # noqa: PTH111 (this one never raises)
@@ -246,7 +246,7 @@ def of_one_kind(word: str, found: Sequence[Saved], warn: Warn) -> list[Saved]:
 
 
 def compare(records: Sequence[Record], warn: Warn, *, raw: bool = False) -> View:
-    """Set `records` of one kind side by side. A single audit or tuning gives its own view."""
+    """Set `records` side by side, as their kind does, or refuse records of several kinds."""
     kind = _kinds()[type(records[0])]
     for other in records:
         if _kinds()[type(other)] is not kind:

@@ -26,7 +26,7 @@ from experiments.records import AnyPath, Named
 from experiments.statistics.bounds import POWER
 from experiments.storage.record import CONFIG, Damaged, Record
 from experiments.utils.nested import flatten
-from experiments.utils.text import suggest
+from experiments.utils.text import assignments, suggest
 from experiments.workers import keep_workers
 
 DEFAULT_PILOT, MAX_PILOT = 32, 100_000
@@ -171,7 +171,7 @@ def report(
         settings: The same as `overrides`, as keywords: `luck_adjust=True`.
     """
     words = _words(overrides, settings, ("results_dir", "luck_adjust", "luck", "workers"))
-    adjust = read_value(bool, _value(words, "luck_adjust", "false"), "luck_adjust")
+    adjust = read_value(bool, assignments(words).get("luck_adjust", "false"), "luck_adjust")
     passed_on = [word for word in words if _section(word) in ("luck", "workers")]
     if not adjust and (stray := [word for word in words if _section(word) == "luck"]):
         raise SettingError(stray[0].partition("=")[0], "has no effect without luck_adjust=true")
@@ -269,8 +269,8 @@ def _originals(name: Named, words: Sequence[str], findings: Iterable[str]) -> li
 
 def _places(words: Sequence[str]) -> tuple[str, str | None]:
     """Return where names are looked for: the results_dir, and MLflow's store if one is named."""
-    uri = _value(words, "tracking.uri", "")
-    return _value(words, "results_dir", "results"), None if means_none(uri) else uri
+    uri = assignments(words).get("tracking.uri", "")
+    return assignments(words).get("results_dir", "results"), None if means_none(uri) else uri
 
 
 def _name(name: Named) -> str:
@@ -297,10 +297,6 @@ def _words(
 
 def _section(word: str) -> str:
     return word.lstrip("+~").partition("=")[0].partition(".")[0]
-
-
-def _value(words: Iterable[str], setting: str, default: str) -> str:
-    return dict(word.partition("=")[::2] for word in words).get(setting, default)
 
 
 def _positive(setting: str, given: float | str, example: str) -> float:

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from experiments.kinds.audit import RUN_SETTING
 from experiments.kinds.run.ranking import rank_runs
 from experiments.kinds.run.record import Run, Sweep
 from experiments.playing.observer import Observer, default_observer
+from experiments.records import AnyPath
 from experiments.storage.pack import is_pack
 from experiments.storage.packing import Packed, write_pack
 from experiments.storage.record import Damaged, Record, results_folder
@@ -34,8 +35,6 @@ if TYPE_CHECKING:
     from experiments.kinds.audit.record import Audit
     from experiments.kinds.train.record import Training
     from experiments.kinds.tune.record import Tuning
-
-AnyPath = str | PathLike[str]
 
 
 class Runs(list[Run]):

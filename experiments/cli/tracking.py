@@ -87,7 +87,8 @@ def sync_command(argv: list[str]) -> int:
         problem = f"{store.results_dir} holds no runs/, nor any other results"
         raise SettingError("results_dir", problem)
     check_schema(store)
-    views, damaged, changes = [], {}, dict[str, str]()
+    views, damaged = [], []
+    changes: dict[str, str] = {}  # by a folder's name
 
     def synced(folder: str, change: str) -> None:
         changes[folder] = change
@@ -100,11 +101,11 @@ def sync_command(argv: list[str]) -> int:
                 views.append(each.open().check().view())
             except SettingError as error:
                 warn(str(error))
-                damaged[each.folder.name] = "damaged"
+                damaged.append(each.folder.name)
         changes |= {x.folder.name: "not logged" for x in views if x.folder and x.tracked}
         tracker.log_all(views)
         link = tracker.finish()
-    counts = Counter((changes | damaged).values())
+    counts = Counter((changes | dict.fromkeys(damaged, "damaged")).values())
     tally = ", ".join(f"{number:,} {change}" for change, number in counts.items())
     print(f"{printable(store.address)}: {tally or 'nothing to log'}")
     if link:

@@ -43,6 +43,11 @@ def score_kind(adjusted: bool) -> str:
 _FEW = 8  # names that are worth listing even beside a suggestion
 
 
+def assignments(words: Iterable[str]) -> dict[str, str]:
+    """Return the text that words such as "seeds.games=8" give each setting. The last word wins."""
+    return dict(word.partition("=")[::2] for word in words)
+
+
 def suggest(
     word: str,
     names: Iterable[str],
