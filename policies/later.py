@@ -9,11 +9,16 @@ from dataclasses import field, fields, is_dataclass
 from typing import Any
 
 
-def added_later(default: Any) -> Any:
-    """Declare a dataclass field that is left out of hashes while it has this `default`."""
+def added_later(default: Any, *, saved: bool = True) -> Any:
+    """Declare a dataclass field that is left out of hashes while it has this `default`.
+
+    Unless it is `saved`, a config.yaml then leaves it out too. A new setting needs that, since
+    sweeps and blocks of fresh seeds are known by their whole configs.
+    """
+    metadata = {"unhashed": default, "saved": saved}
     if isinstance(default, list | dict):
-        return field(default_factory=lambda: copy(default), metadata={"unhashed": default})
-    return field(default=default, metadata={"unhashed": default})
+        return field(default_factory=lambda: copy(default), metadata=metadata)
+    return field(default=default, metadata=metadata)
 
 
 def unhashed(settings: Any) -> set[str]:
@@ -22,6 +27,12 @@ def unhashed(settings: Any) -> set[str]:
     return {
         each.name for each in later if getattr(settings, each.name) == each.metadata["unhashed"]
     }
+
+
+def unsaved(settings: Any) -> set[str]:
+    """Name the fields of a `settings` record that its config.yaml leaves out."""
+    optional = {each.name for each in fields(settings) if not each.metadata.get("saved", True)}
+    return optional and optional & unhashed(settings)
 
 
 def without_unhashed(written: Any, settings: Any) -> Any:

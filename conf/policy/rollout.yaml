@@ -3,6 +3,7 @@ defaults: [/policy_kind@_here_: rollout, _self_]
 
 base: learned_v1  # proposes the column to beat; none needs switch.rule=mean
 continuation: learned_v1  # the rollout policy: plays on after the candidate move
+second_move: none  # a slower policy for the second move alone, where tapes share positions
 tail: learned_v1  # values the position at the horizon; none: points alone
 tapes: 49  # imagined futures, shared by all candidates
 common_random_numbers: true  # false: each candidate gets tapes of its own

@@ -36,12 +36,15 @@ def _imagined_moves(settings: PolicySettings) -> int:
     costs: dict[int, int] = {}  # by the id of a rollout
     for part in reversed(list(records(settings))):  # the innermost first
         if isinstance(part, RolloutSettings):
-            later = max(costs.get(id(inner), 1) for inner in records(part.continuation))
+            second, later = (
+                max(costs.get(id(inner), 1) for inner in records(policy))
+                for policy in (part.second_move or part.continuation, part.continuation)
+            )
             passes = [
                 (each.tapes or part.tapes, each.horizon or part.horizon) for each in part.stages
             ]
             costs[id(part)] = max(
-                part.candidates * tapes * (1 + (horizon - 1) * later)
+                part.candidates * tapes * (1 + (horizon > 1) * (second + (horizon - 2) * later))
                 for tapes, horizon in [*passes, (part.tapes, part.horizon)]
             )
     return max(costs.values(), default=1)

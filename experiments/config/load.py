@@ -219,8 +219,6 @@ def _variant(
         varied["seeds.start"] = FRESH
     for setting in COMMAND_SETTINGS:
         del written[setting]
-    if not config.eliminate:  # saved configs are hashed, and were so before there was this key
-        del written["eliminate"]
     written["tracking"] = {"experiment": config.tracking.experiment}
     return Variant(replace(config, name=name), written, varied, fresh, starts)
 

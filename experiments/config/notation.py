@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, get_type_hints
 
 from omegaconf import ListConfig
@@ -12,6 +12,7 @@ from experiments.config.catalogue import GROUP_NAMES
 from experiments.config.schema import GROUPS, KINDS, Config, TrainConfig
 from experiments.config.values import listed_record, without_none
 from experiments.gates import Gate
+from policies.later import unsaved
 
 _KIND_OF = {
     settings: {group: name} for group, kinds in KINDS.items() for name, settings in kinds.items()
@@ -32,23 +33,26 @@ def as_written(value: Any) -> Any:
     return kind | {member.name: as_written(getattr(value, member.name)) for member in fields(value)}
 
 
-def with_paths(value: Any, written: Any) -> Any:
+def with_paths(value: Any, written: Any, *, as_saved: bool = False) -> Any:
     """Return every setting of `value`, with the user's files named by their paths.
 
     `written` is the form of `value` that a run records, which names the run's copies of the files.
+    `as_saved` leaves out the settings that such a record has only once they are changed.
     """
+    within = partial(with_paths, as_saved=as_saved)
     if isinstance(value, Gate) or value is None:
         return written
     if is_dataclass(value) and not callable(value):
-        own = {member.name: getattr(value, member.name) for member in fields(value)}
+        left_out = unsaved(value) if as_saved else ()
+        own = {x.name: getattr(value, x.name) for x in fields(value) if x.name not in left_out}
         return written | {
-            name: with_paths(part, written[name]) if name in written else as_written(part)
+            name: within(part, written[name]) if name in written else as_written(part)
             for name, part in own.items()
         }
     if isinstance(value, dict):
-        return {key: with_paths(part, written[key]) for key, part in value.items()}
+        return {key: within(part, written[key]) for key, part in value.items()}
     if isinstance(value, list) and all(map(is_dataclass, value)):
-        return list(map(with_paths, value, written))
+        return list(map(within, value, written))
     return value if isinstance(value, str | list) or callable(value) else written
 
 

@@ -23,9 +23,7 @@ def preview(job: Variants, *, as_json: bool = False) -> str:
     """Return every setting of each variant, as YAML that can be run or as a line of JSON."""
     documents = []
     for variant in job.variants:
-        settings = with_paths(variant.config, variant.resolved)
-        if "eliminate" not in variant.resolved:  # as in a saved config, it is there only if true
-            settings.pop("eliminate", None)
+        settings = with_paths(variant.config, variant.resolved, as_saved=True)
         if getattr(variant, "wants_fresh_seeds", False):
             settings["seeds"] = settings["seeds"] | {"start": FRESH}
         if as_json:

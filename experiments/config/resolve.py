@@ -6,6 +6,7 @@ global registry, to which an application may have added one that runs code, is n
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import is_dataclass
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple, get_args, get_origin
@@ -34,6 +35,7 @@ from experiments.config.values import (
 )
 from experiments.gates.gate import GateSettings
 from experiments.utils.text import suggest
+from policies.later import unsaved
 from policies.learned.settings import UsesModel
 from policies.rollout.setting_groups import Expected
 from policies.rollout.settings import RolloutSettings
@@ -170,6 +172,8 @@ class Resolver:
             raise SettingError(".".join([*node.path, error.setting]), error.problem) from None
         if isinstance(record, GateSettings):
             return Resolved(gate := record.build(), gate.to_config())
+        for name in unsaved(record) if is_dataclass(record) else ():
+            written.pop(name, None)
         if isinstance(record, UsesModel):
             written["model"] = recorded_name(record)
         if isinstance(record, UserCode):

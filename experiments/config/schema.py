@@ -19,7 +19,8 @@ from drop7.rules import Rules
 from experiments.gates import Gate
 from experiments.seeds import SeedBlock
 from experiments.utils.nested import records
-from policies.learned.settings import UsesModel
+from policies.later import added_later
+from policies.learned.settings import ConservativeSettings, UsesModel
 from policies.learned.training.settings import METHOD_KINDS, MethodSettings, TrainingSettings
 from policies.user.settings import UserCode
 
@@ -256,7 +257,7 @@ class Site:
         return cls(results_dir, config.workers, backend, reuse, config.tracking, working_folder)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config:
     """Every setting of one run, checked. `conf/config.yaml` explains each and gives its default."""
 
@@ -270,7 +271,7 @@ class Config:
     tape: Tape
     rules: Rules
     gate: Gate | None
-    eliminate: bool
+    eliminate: bool = added_later(False, saved=False)
     luck_adjust: bool
     luck: Luck
     workers: int | None
@@ -324,7 +325,12 @@ class TrainConfig(TrainingSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.backend.refuse_objects({"method": self.method})
+        self.backend.refuse_objects({"method": self.method, "trial_policy": self.trial_policy})
+        models = [part for part in records(self.trial_policy) if isinstance(part, UsesModel)]
+        if self.trial_policy and not models:
+            raise SettingError("trial_policy", "must play a model, as rollout and learned do")
+        if self.method.members < 2 and any(isinstance(x, ConservativeSettings) for x in models):
+            raise SettingError("trial_policy", "plays an ensemble, which needs method.members=2")
 
 
 # How and where a command runs. None of it changes a game, so a sweep cannot vary it.

@@ -32,7 +32,7 @@ from policies import PolicySettings
 from policies.user.settings import UserCode
 
 if TYPE_CHECKING:
-    from experiments.playing.luck import Terms
+    from policies.learned.luck import Terms
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -196,7 +196,7 @@ class Workspace:
 
     def luck(self, games: Rows, luck: Luck, rules: Rules, tapes: Tapes) -> "Terms":
         """Measure the luck of each of some `games`, which depends on that game alone."""
-        from experiments.playing.luck import Terms
+        from policies.learned.luck import Terms
 
         seeds, columns = games["seed"], games["columns"]
         method = luck.loaded.hash, luck.depth, luck.fixed_weights is None

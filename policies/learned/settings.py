@@ -1,7 +1,9 @@
 """Settings of the learned evaluator, and of the policies that play a model."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
+from typing import Any
 
 from drop7.errors import SettingError, check_confidence, check_finite
 from drop7.rules import Rules
@@ -10,6 +12,8 @@ from policies.later import added_later
 from policies.learned.model import Model, load_model
 from policies.policy import Policy, PolicySettings
 from policies.search.settings import check_search
+
+_USERS_OWN = {"target", "args"}  # settings that may hold any object
 
 
 @dataclass(kw_only=True)
@@ -35,6 +39,22 @@ class UsesModel:
 
     def __post_init__(self) -> None:
         _ = self.loaded
+
+
+def with_model(settings: Any, model: Model) -> Any:
+    """Return a copy of `settings` in which every part that names a model plays this one."""
+    if isinstance(settings, list):
+        return [with_model(each, model) for each in settings]
+    if isinstance(settings, dict):
+        return {name: with_model(each, model) for name, each in settings.items()}
+    if not is_dataclass(settings):
+        return settings
+    changed = copy(settings)
+    for name in {member.name for member in fields(settings)} - _USERS_OWN:
+        setattr(changed, name, with_model(getattr(settings, name), model))
+    if isinstance(changed, UsesModel):
+        changed._models = {changed.model: model}
+    return changed
 
 
 @dataclass(kw_only=True, eq=False)

@@ -3,6 +3,10 @@
 All rollouts of a batch move in lockstep, so the continuation is asked once for each step.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from drop7.engine import Step, step
@@ -13,11 +17,19 @@ from policies.evaluators.evaluator import Evaluator
 from policies.evaluators.given_disc import values_given_disc
 from policies.policy import Policy
 from policies.rollout.setting_groups import OutcomeSettings
+from policies.rollout.settings import RolloutSettings
 from policies.rollout.tapes import RolloutTapes
 
 _REMEMBERED_STEPS = 3  # later positions seldom come up twice
 
 Outcomes = dict[str, np.ndarray]  # for each of `setting_groups.Measure`, an element a rollout
+
+
+def simulators(rules: Rules, settings: RolloutSettings) -> Callable[..., "Simulator"]:
+    """Build the parts of `settings` once. The result makes a simulator of a horizon and outcome."""
+    parts: Any = settings.continuation, settings.tail, settings.second_move
+    continuation, tail, second_move = (part and part.build(rules) for part in parts)
+    return partial(Simulator, rules, continuation, tail, second_move=second_move)
 
 
 class Simulator:
@@ -29,6 +41,7 @@ class Simulator:
         tail: Values the position at the horizon. None counts points alone.
         horizon: Moves in a rollout, the first included.
         outcome: How a rollout's return is made up. It must be the settings' `outcome_in_use`.
+        second_move: Chooses the second move, in the continuation's place.
     """
 
     def __init__(
@@ -38,9 +51,12 @@ class Simulator:
         tail: Evaluator | None,
         horizon: int,
         outcome: OutcomeSettings,
+        second_move: Policy | None = None,
     ) -> None:
         self._rules, self._horizon, self.outcome = rules, horizon, outcome
         self._continuation, self._tail = continuation, tail
+        self._second_move = second_move or continuation
+        self._expects = bool(outcome.expected) and outcome.played < horizon
         default_death = tail.death_value if tail else 0.0
         self._death = default_death if outcome.death is None else outcome.death
         self._answers: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -81,6 +97,8 @@ class Simulator:
                     weight *= outcome.fade
                     if only_returns and number == self._horizon - 1:
                         break  # its expected value is counted, and fatal or not it is one move
+                else:
+                    returns[live] -= tails
             transition = step(positions, columns, tapes.draws(number), self._rules)
             if not number:
                 first_move = transition
@@ -112,8 +130,8 @@ class Simulator:
         """Ask the continuation about step `number`. Rollouts that have met ask only once.
 
         Returns:
-            Its columns; its values, if this move counts as expected; and the tail's values, if the
-            move before did too and so has counted them already.
+            Its columns; its values, if this move counts as expected; and what to take off. That is
+            the tail's values if the move before has counted them already, or else the disc's luck.
         """
         asked, answered = self._answers.get(number, (positions.packed[:0], np.empty((3, 0))))
         different = np.concatenate([asked, positions.packed])
@@ -125,11 +143,13 @@ class Simulator:
         answers[:, slice(known) if known == len(asked) else rows[: len(asked)]] = answered
         if known < len(different):
             fresh = Positions(different[new])
+            policy = self._second_move if number == 1 else self._continuation
             if expected_moves >= 0:
-                answers[0, new], answers[1, new] = self._continuation._best_moves(fresh)
-                answers[2, new] = self._tail_values(fresh) if expected_moves else 0
+                answers[0, new], answers[1, new] = policy._best_moves(fresh)
             else:
-                answers[0, new] = self._continuation.choose(fresh)
+                answers[0, new] = policy.choose(fresh)
+            is_counted = expected_moves > 0
+            answers[2, new] = self._tail_values(fresh) if is_counted else self._disc_luck(fresh)
         if number <= _REMEMBERED_STEPS:
             self._answers[number] = different, answers
         columns, values, tails = answers.take(rows[len(asked) :], axis=1)
@@ -139,5 +159,17 @@ class Simulator:
         if not self._tail:
             return np.zeros(len(positions))
         # What is taken off must be what the search had counted, even if mirror images differ.
-        turned = self.outcome.expected == "auto" and self.outcome.played < self._horizon
-        return values_given_disc(self._tail, positions, turned=turned)
+        turned = self._expects and self.outcome.expected == "auto"
+        evaluate = self._tail._values_by_disc if self._expects else self._tail.values
+        return values_given_disc(evaluate, positions, turned=turned)
+
+    def _disc_luck(self, positions: Positions) -> np.ndarray | float:
+        """What each visible disc is worth above the mean, if the tail has disc outputs to say."""
+        if not (self._expects and self._tail and self._tail._has_disc_outputs):
+            return 0.0
+
+        def luck(boards: Positions, tail: Evaluator = self._tail) -> np.ndarray:
+            values = tail._values_by_disc(boards)
+            return values - sum(values) / len(values)
+
+        return values_given_disc(luck, positions)

@@ -18,7 +18,7 @@ from policies.rollout.candidates import (
     trigger,
 )
 from policies.rollout.gains import paired_gains
-from policies.rollout.outcomes import Simulator
+from policies.rollout.outcomes import simulators
 from policies.rollout.setting_groups import GUARDS
 from policies.rollout.settings import RolloutSettings
 from policies.rollout.stage import StageResult, build_stage, unfailed
@@ -45,8 +45,7 @@ class Rollout(ReasoningPolicy):
         self._base = settings.base.build(rules) if settings.base else None
         self._shortlist = settings.shortlist.build(rules) if settings.shortlist else None
         self._check_column_values()
-        tail = settings.tail.build(rules) if settings.tail else None
-        simulator = partial(Simulator, rules, settings.continuation.build(rules), tail)
+        simulator = simulators(rules, settings)
         by_stage = [*map(settings.in_stage, settings.stages), settings]
         names = *(f"stages.{number}.switch" for number in range(len(settings.stages))), "switch"
         self._stages = [

@@ -40,6 +40,8 @@ class RolloutSettings(PolicySettings):
         base: The policy that proposes the column to beat. With None, all columns are equals, and
             `switch.rule` cannot be "bound".
         continuation: The rollout policy, which plays on after the candidate move.
+        second_move: A policy that chooses each rollout's second move, in the continuation's place.
+            Tapes share the positions there, so it can afford to be slower.
         tail: The evaluator that gives the terminal value at the horizon. None counts points alone.
         tapes: How many imagined futures there are.
         common_random_numbers: Whether all candidates share the same tapes. If not, each column gets
@@ -65,6 +67,7 @@ class RolloutSettings(PolicySettings):
 
     base: PolicySettings | None
     continuation: PolicySettings
+    second_move: PolicySettings | None = added_later(None, saved=False)
     tail: EvaluatorSettings | None
     tapes: int = 49
     common_random_numbers: bool = added_later(True)
@@ -201,11 +204,15 @@ class RolloutSettings(PolicySettings):
 
     @property
     def outcome_in_use(self) -> OutcomeSettings:
-        """The `outcome`, with an `expected` of None settled as True or False."""
-        if self.outcome.expected is not None:
-            return self.outcome
-        pays = self.tail is not None and self.tail.estimates_score
-        return replace(self.outcome, expected=pays and self._can_expect)
+        """The `outcome`, with `expected` settled, and a planned second move among the `played`."""
+        outcome = self.outcome
+        if outcome.expected is None:
+            pays = self.tail is not None and self.tail.estimates_score
+            outcome = replace(outcome, expected=pays and self._can_expect)
+        # A plan's own value is a maximum over noisy means, and so too high.
+        if self.second_move and not _values_alike(self.second_move, self.continuation):
+            outcome = replace(outcome, played=max(outcome.played, 2))
+        return outcome
 
     @property
     def block_size(self) -> int:
@@ -239,6 +246,15 @@ class RolloutSettings(PolicySettings):
 def may_value_columns(policy: PolicySettings | None) -> bool:
     """Whether a `policy` may give column values. A user's is not known until its code runs."""
     return policy is not None and (policy.values_columns or isinstance(policy, PythonSettings))
+
+
+def _values_alike(search: PolicySettings, other: PolicySettings) -> bool:
+    """Whether a `search` is as the `other` one-move search is, but for its samples of reveals."""
+    own, others = (
+        (each.greedy_on, getattr(each, "strata", None), getattr(each, "turn_leaves", True))
+        for each in (search, other)
+    )
+    return search.greedy_on is not None and own == others
 
 
 def _refuse_any(at_fault: dict[str, bool], problem: str) -> None:

@@ -1,6 +1,7 @@
 """Rollouts over the learned value: expected outcomes, races and the allowance for choice."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -20,7 +21,10 @@ from policies import (
     RolloutSettings,
     SwitchSettings,
 )
+from policies.learned.model import Model
+from policies.learned.settings import with_model
 from policies.rollout.tapes import TapeSpec, make_tapes
+from tests.reference.network import disc_luck
 from tests.samples import RULES, played_positions
 
 GREEDY, VALUE = LearnedSettings(), LearnedValueSettings()
@@ -35,6 +39,7 @@ PLAIN = RolloutSettings(
     outcome=OutcomeSettings(expected=True, fade=0.5),
     switch=SwitchSettings(rule="mean"),
 )
+PLAN, FAIR = replace(PLAIN, tapes=7, horizon=2), FairSettings(depth=1)
 BATCH = Positions(to_canonical(Positions.of(played_positions(24, 8)).packed)[0])
 ROWS = np.arange(len(BATCH))
 
@@ -43,26 +48,32 @@ def decide(settings, batch=BATCH):
     return settings.build(RULES).decide(batch, reasons=True)
 
 
-def expected_returns(root, column):
-    """PLAIN's return on each tape, with no merging and nothing remembered."""
+def expected_returns(root, column, settings=PLAIN, played=1, luck=lambda position: 0):
+    """The return on each of PLAIN's tapes, with no merging and nothing remembered."""
     greedy, value = GREEDY.build(RULES), VALUE.build(RULES)
+    second = (settings.second_move or GREEDY).build(RULES)
     tapes, positions = (
         make_tapes(root, np.array([column]), range(28), TapeSpec(28, 7, 0, True)),
         root[np.zeros(28, int)],
     )
     transition = step(positions, np.full(28, column), tapes.draws(0), RULES)
     returns, live = transition.points.astype(float), np.arange(28)
-    for number in (1, 2):
+    for number in range(1, settings.horizon):
         kept = np.flatnonzero(~transition.over)
         live, positions, tapes = (
             live[kept],
             transition.positions[kept],
             tapes.after(transition, kept),
         )
-        decision = greedy.decide(positions, reasons=True)
-        best = np.fmax.reduce(decision.reasons["values"], axis=1)
-        returns[live] += best if number == 1 else 0.5 * (best - value.values(positions))
+        decision = (second if number == 1 else greedy).decide(positions, reasons=True)
         transition = step(positions, decision.columns, tapes.draws(number), RULES)
+        worth = transition.points
+        if number >= played:
+            worth = np.fmax.reduce(decision.reasons["values"], axis=1)
+        if number > played:
+            worth -= value.values(positions)
+        lucks = np.array([luck(each) for each in positions])
+        returns[live] += 0.5 ** max(number - played, 0) * (worth - lucks)
     return returns
 
 
@@ -78,6 +89,33 @@ def test_an_expected_outcome_adds_the_faded_errors_of_the_value(returns):
     values = decide(PLAIN).reasons["values"]
     rolled = BATCH.legal.sum(axis=1) > 1
     assert values[rolled] == pytest.approx(returns.mean(axis=2)[rolled], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("second_move", "played"),
+    [(replace(GREEDY, reveal_samples=4, independent_reveals=True), 1), (PLAN, 2), (FAIR, 2)],
+    ids=["more reveal samples", "a plan", "another evaluator"],
+)
+def test_another_policy_makes_the_second_move_and_only_a_like_search_values_it(second_move, played):
+    settings, roots = replace(PLAIN, second_move=second_move, horizon=4), BATCH[:3]
+    found = settings.build(RULES).returns(roots)
+    for row, column in zip(*np.nonzero(roots.legal), strict=True):
+        expected = expected_returns(roots[row : row + 1], column, settings, played)
+        assert found[row, column] == pytest.approx(expected)
+    assert not np.allclose(found, replace(PLAIN, horizon=4).build(RULES).returns(roots))
+
+
+@pytest.mark.parametrize("played", [1, 2])
+def test_disc_outputs_take_off_the_luck_of_each_disc_before_the_horizon(played):
+    [network] = VALUE.loaded.networks
+    discs = np.random.default_rng(0).normal(0, 0.01, (7, 128 + 17))
+    network = network._replace(discs=(discs - discs.mean(axis=0)).astype(np.float32))
+    outcome = replace(PLAIN.outcome, played=played)
+    settings = with_model(replace(PLAIN, horizon=4, outcome=outcome), Model([network]))
+    root = BATCH[1:2]
+    expected = expected_returns(root, 0, settings, played, partial(disc_luck, network=network))
+    assert settings.build(RULES).returns(root)[0, 0] == pytest.approx(expected, abs=1)
+    assert not np.allclose(expected, expected_returns(root, 0, settings, played), atol=100)
 
 
 def test_an_expected_last_move_is_the_mean_of_a_played_one():

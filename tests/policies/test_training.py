@@ -4,10 +4,18 @@ from threading import Barrier, Event, get_ident
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from drop7 import Positions, Rules
-from policies import CentreSettings, FairSettings
+from policies import (
+    CentreSettings,
+    FairSettings,
+    LearnedSettings,
+    LearnedValueSettings,
+    RolloutSettings,
+)
 from policies.learned.evaluator import LearnedValue, search_over
+from policies.learned.luck import LuckMeter
 from policies.learned.model import Model, load_model
 from policies.learned.settings import UsesModel
 from policies.learned.training import learner as learning
@@ -138,6 +146,24 @@ def test_training_on_from_a_model_starts_with_its_very_weights():
     assert Model([Learner.of(model.networks[0]).network()]).hash == model.hash
 
 
+def test_disc_outputs_are_what_the_learner_fits_and_are_trained_on_from():
+    learner = random_learner()
+    network = learner.network(disc_outputs=True)
+    _, dense, skips, bias, heads, offsets = learning._parts(learner.weights, 64)
+    table, means = network.table / 1024, LearnedValue([network]).values(BATCH)
+    for position, luck in zip(
+        SAMPLE, LearnedValue([network])._values_by_disc(BATCH).T - means[:, None], strict=True
+    ):
+        layers = [
+            (table, dense[:16], dense[16:], skips[d], bias, heads[d], offsets[d])
+            for d in range(1, 8)
+        ]
+        outputs = [reference.output(position.board, position.countdown, *each) for each in layers]
+        assert luck == pytest.approx(3400 * 32 * (outputs - np.mean(outputs)), abs=20)
+    again = Learner.of(network).network(disc_outputs=True)
+    assert again.discs == pytest.approx(network.discs, abs=1e-6) and network.discs.any()
+
+
 def test_a_temporal_target_is_the_discounted_best_value_plus_the_traced_errors():
     networks, settings = load_model("value_v1").networks, replace(TD, moves=3, discount=0.9)
     games, random = SelfPlay(BATCH, RULES), np.random.default_rng(0)
@@ -158,6 +184,26 @@ def test_trials_deal_both_policies_the_same_games():
         trial_scores(centre, 20, RULES, np.random.default_rng(s)) for s in (1, 1, 2)
     )
     assert first.tolist() == again.tolist() != other.tolist()
+
+
+def test_a_trial_policy_plays_the_networks_on_trial_and_its_luck_is_taken_off():
+    def lap(**changes):
+        return trained(replace(TRAINING, start=UsesModel(), width=128, laps=1, rate=0.3, **changes))
+
+    # The policy names value_v2, which neither arm may play: the lap ruins value_v1.
+    greedy, tail = LearnedSettings(model="value_v2"), LearnedValueSettings(model="value_v2")
+    rollouts = RolloutSettings(base=greedy, continuation=greedy, tail=tail, tapes=7, horizon=2)
+    [found] = lap(trial_policy=rollouts, trial_games=12).counts.laps
+    assert found["mean_score"] < 0.8 * found["incumbent_score"] and not found["replaced"]
+    assert greedy.loaded.hash == load_model("value_v2").hash
+
+
+def test_a_trials_luck_has_no_bias_and_explains_most_of_the_variance():
+    networks, games, random = load_model("value_v1").networks, 200, np.random.default_rng(0)
+    luck = LuckMeter(np.arange(games, dtype=np.uint32), networks, RULES, depth=1)
+    scores = trial_scores(search_over(networks, RULES), games, RULES, random, luck)
+    assert all(stats.ttest_1samp(term, 0).pvalue > 0.01 for term in luck.terms)
+    assert np.corrcoef(scores, sum(luck.terms))[0, 1] > 0.8
 
 
 def test_a_little_training_replaces_random_weights():

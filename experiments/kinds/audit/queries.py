@@ -27,7 +27,7 @@ from policies import PolicySettings, RolloutSettings
 from policies.bounds import tape_mean
 from policies.columns import mirror_columns
 from policies.keys import panel_keys
-from policies.rollout.outcomes import Simulator
+from policies.rollout.outcomes import simulators
 from policies.rollout.tapes import RolloutTapes, TapeSpec, block_tapes, make_tapes
 
 COLUMN, VALUES, BOUNDS = 0, slice(1, 1 + SIZE), slice(1 + SIZE, 1 + 2 * SIZE)  # of a choice
@@ -108,10 +108,8 @@ class JudgeQuery(Query):
     width = len(_HALF_TAGS)
 
     def build(self) -> Function:
-        settings, rules = self.settings, self.rules
-        continuation = settings.continuation.build(rules)
-        tail = settings.tail.build(rules) if settings.tail else None
-        simulator = Simulator(rules, continuation, tail, settings.horizon, settings.outcome_in_use)
+        settings = self.settings
+        simulator = simulators(self.rules, settings)(settings.horizon, settings.outcome_in_use)
         count = self._tapes_in_part
 
         def mean_returns(inputs: np.ndarray, part: int) -> np.ndarray:

@@ -6,11 +6,12 @@ from time import monotonic
 from experiments.config.schema import Config, Seeds
 from experiments.gates.standard import RULES_VERSION
 from experiments.kinds.run.registration import game_specs
-from experiments.playing.luck import Terms, adjust_arms
+from experiments.playing.luck import adjust_arms
 from experiments.playing.observer import Observer, Progress
 from experiments.playing.workspace import Played, Workspace
 from experiments.storage.game_store import Rows, join, select
 from experiments.utils.text import clock, number, score_kind
+from policies.learned.luck import Terms
 
 LONG_RUN_SECONDS = 120  # with this much left, a user may want to stop and plan the run again
 

@@ -1,7 +1,7 @@
 """Train a value network in laps.
 
-After each lap its one-move policy plays the incumbent on the same futures, and replaces it only if
-a paired bound says that it is better.
+After each lap the network plays the incumbent on the same futures, and replaces it only if a paired
+bound says that it is better.
 A command that was interrupted carries on from its checkpoint, and ends with the same weights.
 """
 
@@ -14,6 +14,8 @@ settings:
   laps=4  width=128  rate=0.001  weight_decay=0.01  trial_games=1500  confidence=0.95  seed=0
   method=fit method.data=FILE    learn from a table that `drop7 export` wrote
   start.model=PATH      train on from a model
+  trial_policy=NAME     hold the trials under this policy, such as rollout
+  disc_outputs=true     keep a value for each next disc, which steadies rollouts
   name=  workers=  backend=  results_dir=  rules.*  tracking.*   as for `drop7 run`
 
 examples:

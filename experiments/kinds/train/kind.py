@@ -22,6 +22,7 @@ from filelock import Timeout
 from joblib import cpu_count
 
 from drop7 import SettingError
+from experiments.config.costs import check_work
 from experiments.config.load import Job, Request, Variant, load_settings
 from experiments.config.models import model_copies, model_hashes
 from experiments.config.schema import TrainConfig
@@ -55,6 +56,8 @@ Workers = tuple[Cores, Send | None]
 def load(request: Request) -> Job[TrainConfig]:
     """Return the trainings that were asked for: one, or those of a sweep."""
     job = load_settings(request, TrainConfig, "train")
+    for policy in filter(None, (variant.config.trial_policy for variant in job.variants)):
+        check_work(policy, "trial_policy")
     variants = [_named(variant) for variant in job.variants]
     if request.file:
         for variant in variants:
@@ -219,7 +222,7 @@ def _named(variant: Variant[TrainConfig]) -> Variant[TrainConfig]:
             varied[key] = Path(path.parent.name, path.name)
     name = config.name or method.get("label", method["method"])
     name = f"{name} {label_of(varied)}" if varied else name
-    settings = {member.name: resolved[member.name] for member in fields(TrainingSettings)}
+    settings = {x.name: resolved[x.name] for x in fields(TrainingSettings) if x.name in resolved}
     kept = {"format": resolved["format"], "name": name} | settings | {"method": method}
     return replace(variant, config=replace(config, name=name), resolved=kept)
 
@@ -244,11 +247,11 @@ def _folder_name(variant: Variant[TrainConfig]) -> str:
 
 
 def _runs_users_code(config: TrainConfig) -> bool:
-    """Whether a teacher or base is a user's. Nothing watches what it reads during a training.
+    """Whether a policy of the training is a user's. Nothing watches what it reads meanwhile.
 
     A shipped policy never changes, so its settings say all.
     """
-    parts = vars(config.method).values()
+    parts = *vars(config.method).values(), config.trial_policy
     return any(isinstance(part, PolicySettings) and user_code_parts(part) for part in parts)
 
 

@@ -15,6 +15,7 @@ from typing import Any, Self
 
 from drop7 import Rules, SettingError
 from drop7.errors import refuse_newer
+from experiments.config.load import policy_label
 from experiments.config.models import models_beside
 from experiments.config.sources import FORMAT
 from experiments.reports.chart import Axis, Chart
@@ -143,12 +144,14 @@ class Training(Record):
         tables = [_laps_table(self.laps), *_method_tables(self.laps)]
         _, samples, score, incumbent, lower, outcome = tables[0].rows[-1]
         own = "".join(f"; {key} {figure(value)}" for key, value in last.items() if "/" in key)
+        policy = config.get("trial_policy")
+        under = f", under {policy_label(policy)}, with luck-adjusted scores" if policy else ""
         return View(
             name=name,
             about=[
                 f"{len(self.laps):,} of {count(config['laps'], 'lap')}, in "
                 f"{number(last['cpu_seconds'])} s of CPU. Each ended with a trial of "
-                f"{count(config['trial_games'], 'paired game')} against the incumbent."
+                f"{count(config['trial_games'], 'paired game')} against the incumbent{under}."
             ],
             rows=self.laps,
             tables=tables,
@@ -174,7 +177,7 @@ class Training(Record):
             yield Code("To play it:", self._play_command(), "play")
 
     def _play_command(self) -> str:
-        """Return the command that plays the model as its trials did."""
+        """Return the command that plays the model with its method's own policy."""
         method, rules = self.config["method"], self.config["rules"]
         policy, candidate = "learned", {}
         if method["method"] == "conservative":
@@ -230,7 +233,10 @@ def compare(trainings: Sequence[Training], _raw: bool, warn: Warn) -> View:
     keys = {k: None for own in settings for k, x in own.items() if k != "name" and x is not None}
     varied = [key for key in keys if any(x.get(key) != settings[0].get(key) for x in settings)]
     shown = varied if len(varied) <= _MOST_SETTINGS else []
-    if unlike := [key for key in varied if key.startswith("rules.")]:
+    unlike = [key for key in varied if key.startswith("rules.")]
+    if len({repr(each.config.get("trial_policy")) for each in trainings}) > 1:
+        unlike.append("trial_policy")
+    if unlike:
         warn(f"these trainings differ in {' and '.join(unlike)}, so their scores do too")
     chart = _chart("score", "The score of each lap's network", "mean score")
     rows, cells = [], []

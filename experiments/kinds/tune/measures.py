@@ -10,10 +10,11 @@ from experiments.config.schema import Seeds
 from experiments.kinds.audit.laboratory import Laboratory, chosen, columns_of
 from experiments.kinds.audit.queries import ColumnQuery, QueryRunner
 from experiments.kinds.tune.settings import TuneConfig
-from experiments.playing.luck import Terms, adjust_arms
+from experiments.playing.luck import adjust_arms
 from experiments.statistics.bounds import FEWEST_SWITCHES, Estimate, clustered_mean
 from experiments.statistics.summary import ADJUSTED, differences
 from experiments.storage.game_store import Rows
+from policies.learned.luck import Terms
 
 
 class Measured(NamedTuple):

@@ -23,16 +23,21 @@ from drop7.positions import Positions
 from drop7.rules import Rules
 from policies.bounds import lower_bound
 from policies.learned.evaluator import search_over
+from policies.learned.luck import LuckMeter, Terms, fitted_weights, less_luck
+from policies.learned.model import Model
+from policies.learned.network import Network
+from policies.learned.settings import with_model
 from policies.learned.training.cores import Cores
 from policies.learned.training.learner import Learner, Samples
 from policies.learned.training.method import Method, Networks
 from policies.learned.training.self_play import SelfPlay, openings, trial_scores
 from policies.learned.training.settings import TrainingSettings
 from policies.learned.training.state import NO_SAMPLES, State
+from policies.policy import PolicySettings
 
 _START, _COLLECT, _SHUFFLE, _TRIAL, _EVALUATE = range(5)  # what a generator is for
 _WARM_UP_BATCHES = 100  # Adam's first steps are too long
-_TRIAL_GAMES_AT_ONCE = 500
+_TRIAL_GAMES_AT_ONCE, _SLOW_GAMES_AT_ONCE = 500, 32  # the second under a `trial_policy`
 _THIS_PROCESS = uuid4().hex
 
 Task = Callable[[Method[Any], Networks], Any]  # it pickles, and gives the same if it is done twice
@@ -112,7 +117,8 @@ class Trainer:
 
     @property
     def _trial_firsts(self) -> range:
-        return range(0, self._settings.trial_games, _TRIAL_GAMES_AT_ONCE)
+        at_once = _SLOW_GAMES_AT_ONCE if self._settings.trial_policy else _TRIAL_GAMES_AT_ONCE
+        return range(0, self._settings.trial_games, at_once)
 
     def _result(self, task: Future[Done]) -> Any:
         done = task.result()
@@ -122,6 +128,9 @@ class Trainer:
 
     def _random(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._settings.seed, *purpose])
+
+    def _networks(self, learners: list[Learner]) -> list[Network]:
+        return [learner.network(self._settings.disc_outputs) for learner in learners]
 
     def _first_state(self) -> State:
         settings, method, random = self._settings, self._settings.method, self._random(_START)
@@ -135,12 +144,12 @@ class Trainer:
             if learners[0].width < settings.width:
                 learners = [learner.widened(settings.width, random) for learner in learners]
         games = openings(method.shards * method.games, random).packed
-        incumbent = [learner.network() for learner in learners]
+        incumbent = self._networks(learners)
         return State(learners, incumbent, games.reshape(method.shards, method.games, -1))
 
     def _collect_and_learn(self, cores: Cores, send: Send) -> None:
         state, counts = self.state, self.state.counts
-        networks = [learner.network() for learner in state.learners]
+        networks = self._networks(state.learners)
         members = range(len(networks))
         shards = range(len(state.games) if counts.harvested < self._lap_samples else 0)
         # The longest tasks go first.
@@ -181,14 +190,14 @@ class Trainer:
 
     def _end_lap(self, send: Send) -> dict[str, Any]:
         settings, state, counts = self._settings, self.state, self.state.counts
-        lap, latest = len(counts.laps), [learner.network() for learner in state.learners]
+        lap, latest = len(counts.laps), self._networks(state.learners)
         evaluated = send(latest, partial(_evaluate, [settings.seed, _EVALUATE, lap]))
-        trials = []
+        trials, policy = [], settings.trial_policy
         for first in self._trial_firsts:
-            games = min(_TRIAL_GAMES_AT_ONCE, settings.trial_games - first)
-            trials.append(partial(_trial, games, [settings.seed, _TRIAL, lap, first]))
+            games = min(self._trial_firsts.step, settings.trial_games - first)
+            trials.append(partial(_trial, policy, games, [settings.seed, _TRIAL, lap, first]))
         arms = [[send(arm, trial) for trial in trials] for arm in (latest, state.incumbent)]
-        new, old = (np.concatenate([self._result(task) for task in arm]) for arm in arms)
+        new, old = (_scores([self._result(task) for task in arm]) for arm in arms)
         lower = float(lower_bound((new - old).astype(np.float64), settings.confidence))
         report = {
             "lap": lap + 1,
@@ -215,8 +224,30 @@ def _collect(
     return samples, games.positions.packed
 
 
-def _trial(games: int, seed: list[int], method: Method[Any], networks: Networks) -> np.ndarray:
-    return trial_scores(method.policy(networks), games, method.rules, np.random.default_rng(seed))
+def _trial(
+    policy: PolicySettings | None,
+    games: int,
+    seed: list[int],
+    method: Method[Any],
+    networks: Networks,
+) -> tuple[np.ndarray, Terms | None]:
+    """Return the scores of some trial games, and their luck if they are under a chosen `policy`."""
+    rules, random = method.rules, np.random.default_rng(seed)
+    if policy is None:
+        return trial_scores(method.policy(networks), games, rules, random), None
+    luck = LuckMeter(random.integers(2**32, size=games, dtype=np.uint32), networks, rules)
+    player = with_model(policy, Model(networks)).build(rules)
+    return trial_scores(player, games, rules, random, luck), luck.terms
+
+
+def _scores(trials: list[tuple[np.ndarray, Any]]) -> np.ndarray:
+    """Join the scores of one arm's `trials`, less their luck if it was measured."""
+    parts, lucks = zip(*trials, strict=True)
+    scores = np.concatenate(parts)
+    if lucks[0] is None:
+        return scores
+    terms = Terms.join(list(lucks))
+    return less_luck(scores, terms, fitted_weights(scores, terms))
 
 
 def _evaluate(seed: list[int], method: Method[Any], networks: Networks) -> dict[str, float]:

@@ -13,6 +13,7 @@ from drop7.simulating import check_playable
 from drop7.tapes import opening_positions
 from policies.evaluators.evaluator import Evaluator
 from policies.evaluators.given_disc import values_given_disc
+from policies.learned.luck import LuckMeter
 from policies.policy import Policy
 from policies.search.expectimax import Expectimax
 
@@ -129,6 +130,7 @@ def td_targets(
     check_playable(games, rules, "games")
     search, playing = Expectimax(rules, evaluator, depth=1, strata=strata), SelfPlay(games, rules)
     visited, targets, expected, went_on = [], [], [], []
+    by_disc = evaluator._values_by_disc
     for _ in range(moves):
         decision = search.decide(playing.positions, reasons=True)
         values = decision.reasons["values"]
@@ -137,7 +139,7 @@ def td_targets(
         visited.append(playing.positions.packed)
         targets.append(discount * np.nanmax(values, axis=1))
         went_on.append(~playing.play(decision.columns, random).over)
-        expected.append(values_given_disc(evaluator, playing.positions, turned=True))
+        expected.append(values_given_disc(by_disc, playing.positions, turned=True))
     for move in reversed(range(moves - 1)):
         surprise = went_on[move] * (targets[move + 1] - expected[move])
         targets[move] += trace * discount * surprise
@@ -145,17 +147,25 @@ def td_targets(
 
 
 def trial_scores(
-    policy: Policy, games: int, rules: Rules, random: np.random.Generator
+    policy: Policy,
+    games: int,
+    rules: Rules,
+    random: np.random.Generator,
+    luck: LuckMeter | None = None,
 ) -> np.ndarray:
     """Play this many whole `games` with a `policy` under the `rules`, and return their scores.
 
     `random` generators in the same state deal the same games to any policy, so trials are paired.
+    `luck` is told of every move.
     """
     positions = openings(games, random)
     keys = _keys(games, random)
     scores, live = np.zeros(games, np.int64), np.arange(games)
     for move in range(rules.max_moves):
-        transition = step(positions, policy.choose(positions), _draws(keys[:, live], move), rules)
+        columns = policy.choose(positions)
+        transition = step(positions, columns, _draws(keys[:, live], move), rules)
+        if luck:
+            luck.add(move, live, positions, columns.astype(np.uint8), transition)
         scores[live] += transition.points
         live, positions = live[~transition.over], transition.positions[~transition.over]
         if not len(live):

@@ -15,6 +15,7 @@ from drop7.errors import (
     check_whole,
 )
 from drop7.rules import SIZE, Rules
+from policies.later import added_later
 from policies.learned.settings import UsesModel
 from policies.learned.shape import MAX_MEMBERS, MAX_WIDTH, UNITS_AT_ONCE
 from policies.policy import PolicySettings
@@ -276,11 +277,15 @@ class TrainingSettings:
         rules: The rules of the training games.
         start: The model to train on from. None starts from random weights.
         width: Units in the network's first layer, a multiple of 64.
+        disc_outputs: Whether the network keeps an output for each next disc. Those take the discs'
+            luck out of `td`'s trace, and out of the expected outcomes of rollouts.
         laps: Iterations. Each ends with a trial against the incumbent, the best model so far.
         rate: Adam's learning rate.
         rate_left: The share of the rate that is left at the end. It falls linearly.
         weight_decay: AdamW's weight decay.
         trial_games: The paired games of each trial.
+        trial_policy: Plays the trials, with the networks on trial in place of each model that it
+            names. Its scores are luck-adjusted. None takes the method's own policy, and raw scores.
         confidence: The one-sided confidence of the bound by which a lap replaces the incumbent.
         seed: The seed of all chance in training. It is unrelated to the seeds of games.
     """
@@ -289,11 +294,13 @@ class TrainingSettings:
     rules: Rules
     start: UsesModel | None
     width: int
+    disc_outputs: bool = added_later(False, saved=False)
     laps: int
     rate: float
     rate_left: float
     weight_decay: float
     trial_games: int
+    trial_policy: PolicySettings | None = added_later(None, saved=False)
     confidence: float
     seed: int
 

@@ -15,9 +15,10 @@ from experiments.config.load import load_job
 from experiments.config.schema import Luck
 from experiments.kinds.run.adjustment import plan_adjustments
 from experiments.kinds.run.record import Run
-from experiments.playing.luck import Terms, adjust_arms, cross_fit, luck_terms, without_luck
+from experiments.playing.luck import adjust_arms, luck_terms, without_luck
 from experiments.statistics.bounds import mean_bounds
 from policies import FairSettings, LearnedSettings, RandomSettings
+from policies.learned.luck import Terms, cross_fit
 from policies.learned.model import load_model
 from tests.samples import RULES, play, workspace
 

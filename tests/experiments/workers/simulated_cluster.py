@@ -28,10 +28,11 @@ from distributed import Client, Worker
 
 from experiments.config.load import load_job
 from experiments.playing.batch import Batch, BatchPlayer, GameSource, TimeSlice
-from experiments.playing.luck import Terms, luck_terms
+from experiments.playing.luck import luck_terms
 from experiments.statistics.summary import counter_column
 from experiments.storage.game_store import Rows, join, select
 from experiments.workers import remote
+from policies.learned.luck import Terms
 from tests.experiments.processes import started, wait_for
 
 THREADS_A_WORKER = 16

@@ -62,6 +62,19 @@ def test_a_trained_model_plays_and_its_run_repeats_anywhere(command, run, tmp_pa
     assert command("reproduce", moved, "tracking.enabled=false").status == 0
 
 
+def test_trials_are_held_under_a_chosen_policy_and_the_training_reproduces(command, tmp_path):
+    chosen = "trial_policy=rollout", "trial_policy.tapes=14", "disc_outputs=true", "laps=1"
+    done, folder = command(*LEAST, *chosen), only_folder(tmp_path / "results")
+    assert done.status == 0 and "under rollout, with luck-adjusted scores" in " ".join(
+        done.out.split()
+    )
+    assert len(load_model(str(folder / "model.npz")).networks[0].discs) == 7
+    assert command("reproduce", folder, "workers=2", "tracking.enabled=false").status == 0
+    assert command(*LEAST).status == 0
+    compared = command("compare", *(tmp_path / "results/models").glob("td-*"))
+    assert compared.status == 0 and "differ in trial_policy" in compared.err
+
+
 def test_the_printed_command_finds_the_model_of_a_conservative_base(command, released):
     base = "method.base=learned", f"method.base.model={released}/model.npz"
     done = command(*LEAST, "method=conservative", *base, "method.samples=64", "method.games=4")
@@ -271,6 +284,8 @@ def test_learning_curves_reach_mlflow_once(command, tmp_path):
     ("word", "message"),
     [
         ("width=100", "width: must be a multiple of 64"),
+        ("trial_policy=fair", "trial_policy: must play a model"),
+        ("trial_policy=conservative", "trial_policy: plays an ensemble"),
         ("method=experts", "did you mean expert"),
         ("method.tapes=3", "method.tapes: is not a setting of method td"),
         ("start.model=nowhere.npz", "start.model: cannot read nowhere.npz"),
