@@ -8,6 +8,7 @@ A *base policy* proposes a column. One decision then takes five steps, each with
    between two columns is due to the columns and not to luck.
 3. `outcomes`: play one *rollout* for each candidate and tape. The candidate is dropped, a
    *continuation* policy plays on to the *horizon*, and a *tail* evaluator values what is left.
+   A slower policy may make the second move, where many tapes share each position.
 4. `policies.bounds`: subtract the base's return from a challenger's, tape by tape, and take a
    lower confidence bound on the mean of those paired differences.
 5. `switching`: play the challenger with the best bound if that is above zero, and otherwise keep
