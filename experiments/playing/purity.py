@@ -19,6 +19,7 @@ from drop7.tapes import Tapes
 from experiments.errors import RunError
 from experiments.storage.fingerprint import user_code_parts
 from experiments.storage.game_store import Rows, select
+from experiments.storage.record import Warn
 from experiments.utils.nested import records
 from experiments.workers import keep_workers, kept, pool
 from experiments.workers.backends import Processes
@@ -33,8 +34,6 @@ SAMPLE_POSITIONS = 256
 ASKING_SECONDS = 2.0  # a check begins no further batch of positions after this long
 ROUNDING = 1e-4  # of an evaluator's largest value: a matrix product rounds by the batch's size
 _ANSWERS = ("column", "a count of imagined moves of")
-
-Warn = Callable[[str], None]
 
 
 def refuse_impure(name: str, policy: PolicySettings, rules: drop7.Rules, warn: Warn) -> None:

@@ -11,7 +11,9 @@ from experiments.statistics.effects import Effect
 from experiments.utils.text import count, number
 
 Summary = dict[str, Any]  # of an audit, or a part of one
-Named = Mapping[str, Summary]  # variants in the order in which they are shown, by their names there
+ByName = Mapping[
+    str, Summary
+]  # variants in the order in which they are shown, by their names there
 
 TABLE = "the table "  # before its name, where a player's would stand
 _MOST_DRAWN = 6  # variants with a colour each
@@ -51,7 +53,7 @@ def name_of(variant: Summary) -> str:
     return f"#{variant['number']} {label(variant)}" if variant["varied"] else label(variant)
 
 
-def named(summary: Summary) -> Named:
+def named(summary: Summary) -> ByName:
     """Return an audit's variants by name, best first."""
     return {name_of(variant): variant for variant in ranked(summary)}
 
@@ -126,7 +128,7 @@ def bounds_caveats(figures: Summary) -> list[str]:
     return [_NO_BOUNDS] * any(figures[f"{name}_lower"] is None for name in names)
 
 
-def gains_table(variants: Named) -> Table:
+def gains_table(variants: ByName) -> Table:
     """Tabulate each variant's gain, regret and cost."""
     everyones = [each["audit"] for each in variants.values()]
     has_gaps = any("gap" in each for each in everyones)
@@ -155,7 +157,7 @@ def gains_table(variants: Named) -> Table:
     return Table([*headers, "ms a move"], rows, len(factors) + has_baselines, notes, "gains")
 
 
-def _by_factor(variants: Named) -> tuple[list[str], list[list[str]]]:
+def _by_factor(variants: ByName) -> tuple[list[str], list[list[str]]]:
     """Return the headers and cells that name the `variants`: a column for each shared factor."""
     varied = [list(each["varied"]) for each in variants.values()]
     factors = max(varied, key=len)
@@ -168,7 +170,7 @@ def _by_factor(variants: Named) -> tuple[list[str], list[list[str]]]:
     return ["", *(key.removeprefix("candidate.") for key in factors)], cells
 
 
-def switches_table(variants: Named) -> Table:
+def switches_table(variants: ByName) -> Table:
     """Tabulate how often each variant switched, what it expected, and whether its bounds held."""
     rows = [
         [
@@ -303,7 +305,7 @@ def _worst(variant: Summary) -> Iterator[Block]:
         yield from (Code(purpose, each[key]) for key, purpose in whose.items() if each[key])
 
 
-def charts(variants: Named) -> list[Chart]:
+def charts(variants: ByName) -> list[Chart]:
     """Draw gain against cost; and, where they are known, calibration and the bounds' coverage."""
     drawn = _cost_chart(variants), _calibration_chart(variants), _coverage_chart(variants)
     return [chart for chart in drawn if chart]
@@ -314,7 +316,7 @@ def _short(name: str) -> str:
     return name.partition(" ")[0] if name.startswith("#") else name
 
 
-def _cost_chart(variants: Named) -> Chart | None:
+def _cost_chart(variants: ByName) -> Chart | None:
     axes = Axis("CPU ms a move", log=True), Axis("gain, in points a move")
     chart = Chart("Gain against cost", *axes, "One-sided 95% bounds.", name="cost")
     chart.rule(y=0)
@@ -324,7 +326,7 @@ def _cost_chart(variants: Named) -> Chart | None:
     return chart if chart.marks[1:] else None
 
 
-def _calibration_chart(variants: Named) -> Chart | None:
+def _calibration_chart(variants: ByName) -> Chart | None:
     drawn = [(name, each["calibration"]) for name, each in variants.items() if each["calibration"]]
     if not drawn:
         return None
@@ -350,7 +352,7 @@ def _calibration_chart(variants: Named) -> Chart | None:
     return chart
 
 
-def _coverage_chart(variants: Named) -> Chart | None:
+def _coverage_chart(variants: ByName) -> Chart | None:
     axes = Axis("% that a true bound would show"), Axis("% of bounds that held")
     note = "Below the dashed line, a bound holds less often than its confidence says."
     chart = Chart("Does the stated confidence hold?", *axes, note, name="coverage")
