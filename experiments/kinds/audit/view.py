@@ -11,9 +11,7 @@ from experiments.statistics.effects import Effect
 from experiments.utils.text import count, number
 
 Summary = dict[str, Any]  # of an audit, or a part of one
-ByName = Mapping[
-    str, Summary
-]  # variants in the order in which they are shown, by their labels
+ByName = Mapping[str, Summary]  # variants in the order in which they are shown, by their labels
 
 TABLE = "the table "  # before its name, where a player's would stand
 _MOST_DRAWN = 6  # variants with a colour each
