@@ -47,7 +47,8 @@ from policies.learned.shape import (
     UNITS_AT_ONCE,
 )
 
-_CHUNK = 64  # boards in progress at once; `list_entries` has room for 113
+_CHUNK = 512  # boards in progress at once: enough for a band's usual rows to stay in the cache
+_LISTED = 64  # boards whose codes are listed at once; `list_entries` has room for 113
 _UNSCALE = 1 / (TABLE_SCALE * DENSE_SCALE)
 _FLAG_WORDS = MAX_WIDTH // 128  # int64 for each board: a bit for each pair of units
 _TOTALS = 3 * HIDDEN  # int32 for each board: E (a + b), O (a - b), and the parts of the skip's sum
@@ -174,25 +175,29 @@ def network_values(
         The values, as float64[board]; and what each next disc adds to them, as float64[board, row
         of `discs`].
     """
-    total, width, sets = len(packed), len(skip), _CHUNK * CHANGES
+    total, width, sets = len(packed), len(skip), _LISTED * CHANGES
+    chunk = max(1, min(_CHUNK, total))
     (boards, order), values = similar_together(packed), np.empty(total)
     luck = np.empty((total, len(discs)))
-    codes = _aligned(np.empty(_CHUNK * WORDS + CACHE_LINE, np.uint64))
+    codes = _aligned(np.empty(_LISTED * WORDS + CACHE_LINE, np.uint64))
     trunk = _aligned(np.zeros(BOARD_BYTES + CACHE_LINE, np.uint8))
     changes = _aligned(np.empty(sets * BOARD_BYTES + CACHE_LINE, np.uint8))
-    scratch, entries = np.empty((2, sets * LIST), np.uint16), np.empty(sets * LIST, np.uint32)
+    scratch = np.empty((2, sets * LIST), np.uint16)
+    entries = np.empty(chunk * CHANGES * LIST, np.uint32)
     sums = _aligned(np.zeros(2 * width + CACHE_LINE, np.int16))
-    mixed = _aligned(np.empty(_CHUNK * width + CACHE_LINE, np.int32))
-    totals = _aligned(np.zeros(_CHUNK * _TOTALS + CACHE_LINE, np.int32))
-    active = np.zeros(_CHUNK * _FLAG_WORDS, np.int64)
+    mixed = _aligned(np.empty(chunk * width + CACHE_LINE, np.int32))
+    totals = _aligned(np.zeros(chunk * _TOTALS + CACHE_LINE, np.int32))
+    active = np.zeros(chunk * _FLAG_WORDS, np.int64)
     octets, halves = codes.view(np.uint8), active.view(np.uint32)
     for base in range(0, total, _CHUNK):
-        count = min(_CHUNK, total - base)
-        for start in range(0, count, LANES):
-            write_fused_codes(boards, base + start, total - 1, codes, start)
-        for row in range(count):
-            follow_trunk(octets, row, min(row + 1, count - 1), trunk, changes)
-        list_entries(changes, count * CHANGES, scratch, entries)
+        count, listed = min(_CHUNK, total - base), 0
+        for first in range(base, base + count, _LISTED):
+            some = min(_LISTED, total - first)
+            for start in range(0, some, LANES):
+                write_fused_codes(boards, first + start, total - 1, codes, start)
+            for row in range(some):
+                follow_trunk(octets, row, min(row + 1, some - 1), trunk, changes)
+            listed += list_entries(changes, some * CHANGES, scratch, entries[listed:])
         for band in range(0, width, BAND):
             index = 0
             for row in range(count):

@@ -85,7 +85,7 @@ def test_the_fullest_boards_and_overflowing_sums_are_valued_alike_in_any_order()
     boards = Positions(pack_cells(random.integers(1, 8, (150, 7, 7))))  # every cell has three codes
     boards.countdowns[:] = random.integers(1, 6, len(boards))
     alone = np.array([value.values(boards[row : row + 1])[0] for row in range(len(boards))])
-    rows = random.integers(0, len(boards), 400)
+    rows = random.integers(0, len(boards), 1100)  # more than two chunks
     assert len(set(alone)) > 20
     assert value.values(boards[rows]).tolist() == alone[rows].tolist()
     assert value.values(boards[:0]).shape == (0,)
