@@ -317,6 +317,8 @@ def swept_values(written: Layer, point: Layer) -> Layer:
             if isinstance(value, dict) and name in KINDS and isinstance(value.get(name), str):
                 name = "label" if "label" in value else name  # candidate.policy=quick
             value = value.get(name) if isinstance(value, dict) else None
+        if value is None and isinstance(given, bool):  # a default that configs leave out
+            value = given
         is_path = key.endswith((".model", ".rounds"))  # for which the config has a hash
         varied[key] = (
             value if isinstance(value, int | float | str) and not is_path else brief(given)

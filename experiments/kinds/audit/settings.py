@@ -30,7 +30,7 @@ RECHECK_PARTS = 8  # of the tapes that judge a decision again, each as large as 
 _RECHECK_SALT = 0x41474149
 _AUTO = "auto"  # the label of the judge's parts in conf/audit.yaml
 _NARROW_MODELS = ("value_v1", "ensemble_v1")  # which a judge on learned_v1 is a match for
-_VALUING = ("continuation", "tail", "block", "reveals", "salt", "horizon", "outcome")
+_VALUING = ("continuation", "second_move", "tail", "block", "reveals", "salt", "horizon", "outcome")
 # Settings that have no effect, each with the reason.
 UNUSED_BY_JUDGE = {
     f"audit.judge.{member.name}": "the judge values every column on every tape, and chooses none"

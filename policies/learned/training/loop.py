@@ -75,6 +75,8 @@ class Trainer:
     def __init__(self, settings: TrainingSettings, state: State | None = None) -> None:
         self._settings, self.method = settings, settings.method.build(settings.rules)
         self.state = state or self._first_state()
+        if settings.trial_policy:  # a fault in a user's code must not wait for the end of a lap
+            with_model(settings.trial_policy, Model(self.state.incumbent)).build(settings.rules)
 
     @property
     def progress(self) -> float:

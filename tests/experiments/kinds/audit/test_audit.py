@@ -195,6 +195,7 @@ def test_the_page_is_readable_and_its_commands_explain_the_decisions(audit, comm
     "judge",
     [
         ["audit.judge=rollout", "audit.judge.tapes=20", "audit.judge.horizon=2"],
+        ["audit.judge.second_move=fair", "audit.judge.second_move.depth=1"],
         ["audit.judge.tail=none", "audit.judge.continuation=fair", "rules.level_bonus=7000"],
     ],
 )

@@ -75,6 +75,14 @@ def test_trials_are_held_under_a_chosen_policy_and_the_training_reproduces(comma
     assert compared.status == 0 and "differ in trial_policy" in compared.err
 
 
+def test_a_users_trial_policy_is_checked_before_any_training(command, tmp_path):
+    Path("mine.py").write_text("class Wrong:\n    pass\n")
+    own = "trial_policy=python", "trial_policy.target=mine.py:Wrong"
+    refused = command(*LEAST, *own, "trial_policy.policies.inner=learned")
+    assert refused.status == 2 and "must be a function, or a subclass" in refused.err
+    assert not (tmp_path / "results").exists()
+
+
 def test_the_printed_command_finds_the_model_of_a_conservative_base(command, released):
     base = "method.base=learned", f"method.base.model={released}/model.npz"
     done = command(*LEAST, "method=conservative", *base, "method.samples=64", "method.games=4")
