@@ -13,10 +13,14 @@ import re
 import signal
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from drop7.errors import SettingError
 from experiments.tracking.database import check_schema
 from experiments.tracking.store import DISK_FULL, Store, is_listening, redact
+
+if TYPE_CHECKING:
+    from experiments.tracking.recorder import Recorder
 
 # MLflow passes on only the text of such errors. SQLite calls a quota an I/O error.
 _NO_ROOM = re.compile("disk is full|No space left|quota exceeded|File too large|disk I/O error")
@@ -48,6 +52,14 @@ def main() -> None:
     gc.freeze()
     gc.enable()
 
+    try:
+        _serve(store, recorder)
+    finally:  # not in `_serve`, whose own clean-up a SIGTERM can still cut short
+        recorder.close()
+
+
+def _serve(store: Store, recorder: "Recorder") -> None:
+    """Log entries until the input ends or SIGTERM comes. A command that stops causes both."""
     # Until now nothing was open, and dying at once was best.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
@@ -61,7 +73,6 @@ def main() -> None:
                 _report(fault=_explained(store, error))
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        recorder.close()
 
 
 def _report(**fields: object) -> None:

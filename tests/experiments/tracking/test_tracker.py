@@ -1,9 +1,12 @@
 """The process that runs MLflow, its faults, and the commands that use it."""
 
 import csv
+import pickle
 import shutil
 import signal
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +24,23 @@ from tests.formats import SAMPLES
 CRASHING = """
 def pick(position, lean):
     return position.legal_columns[-1 // lean]
+"""
+
+# The process, with a stand-in for MLflow. SIGTERM comes just after the end of the input.
+STOPPED_TWICE = """
+import os, signal, sys
+from unittest.mock import Mock
+from experiments.tracking import process
+
+def set_handler(number, handler, real=signal.signal):
+    if handler == signal.SIG_IGN:
+        signal.raise_signal(number)
+    real(number, handler)
+
+signal.signal = set_handler
+recorder = Mock(close=lambda: os.write(1, b"closed"))
+sys.modules["experiments.tracking.recorder"] = Mock(Recorder=lambda *_: recorder)
+process.main()
 """
 
 
@@ -98,6 +118,12 @@ def test_an_interrupted_sweep_is_killed_and_a_plot_that_fails_costs_nothing_else
     copied = {file.name for file in artifacts(stored_runs(results)[0]).iterdir()}
     assert copied == {"ranking.csv", "variants.md"}
     assert link.command == f"drop7 ui results_dir={results}"
+
+
+def test_open_runs_are_closed_when_sigterm_meets_the_end_of_the_input(tmp_path):
+    opening = pickle.dumps((locate_store(tmp_path, None), False))
+    said = subprocess.check_output([sys.executable, "-c", STOPPED_TWICE], input=opening)
+    assert said.endswith(b"closed")
 
 
 @pytest.mark.slow
