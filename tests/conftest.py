@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 import uuid
@@ -6,6 +7,8 @@ from typing import NamedTuple
 import pytest
 
 from experiments import cli
+
+gc.set_threshold(50_000)  # each full search of the libraries' objects takes a third of a second
 
 
 class Finished(NamedTuple):

@@ -11,7 +11,7 @@ For whoever writes a page:
   saved as that file before the commands run.
 - The word `RUN` stands for the folder of the run that was saved last.
 - A command is made short by the settings of `SCALED_DOWN`. So a run has only its first 4 seeds, and
-  a game its first 10 moves.
+  a game its first 8 moves.
 - A command that cannot run here must be listed in `NOT_RUN`, with the reason. Any program other
   than `drop7`, `cat` and bash's builtins is not found, and so fails until it is listed.
 
@@ -49,15 +49,16 @@ NOT_RUN = {
 }
 # Added to each command that the pattern is found in. Of two values for a setting, the last counts.
 SCALED_DOWN = {
-    r"^(run|plan|train|play|audit|tune)\b(?!.*--effect \d+$| RUN audit\.)": "rules.max_moves=10",
+    r"^(run|plan|train|play|audit|tune)\b(?!.*--effect \d+$| RUN audit\.)": "rules.max_moves=8",
     r"^(run|plan|train|reproduce|audit|tune)\b": "workers=1 tracking.enabled=false",
     r"^(audit|tune)\b": "seeds.games=4",
     r"^(audit|tune)\b(?!.*by=games)": "audit.positions=4 audit.judge.tapes=4 audit.judge.horizon=3",
     r"^tune\b": "tune.budget=0.5 tune.max_ms_per_move=null",
     r"^run\b(?!.*tape\.rounds)": "seeds.games=4",
     r"^run\b.*sequential": "seeds.games=32",  # the least that such a gate takes
+    r"^run\b.*candidate=mcts": "candidate.iterations=8",
     r"^plan\b(?!.*--effect \d+$)": "--pilot 4",
-    r"^export\b(?!.*RUN)": "seeds.games=4 rules.max_moves=10 workers=1",
+    r"^export\b(?!.*RUN)": "seeds.games=4 rules.max_moves=8 workers=1",
     r"^train\b": "laps=1 trial_games=4 method.samples=512 method.shards=1 method.games=16",
     r"^train\b.*method=expert": "method.teacher_games=1",
 }

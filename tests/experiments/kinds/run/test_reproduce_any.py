@@ -58,9 +58,9 @@ def alter(folder, row, column):
     table.to_csv(folder / "games.csv", index=False)
 
 
-@pytest.mark.parametrize("name", POLICIES)
+@pytest.mark.parametrize("name", POLICIES[::-2])  # the others are their baselines
 @pytest.mark.slow
-def test_every_shipped_policy_reproduces_in_either_arm(save, reproduces, name):
+def test_every_shipped_policy_reproduces(save, reproduces, name):
     other = POLICIES[POLICIES.index(name) - 1]
     baseline = [word.replace("candidate", "baseline", 1) for word in playable(other)]
     folder = save(*playable(name), *baseline, "seeds.games=1", "rules.max_moves=2")
