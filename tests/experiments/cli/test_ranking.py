@@ -44,7 +44,7 @@ def test_a_shell_runs_the_offered_command_and_it_confirms_the_winner_afresh(comm
 
     script = "drop7() { printf '%s\\0' \"$@\"; }; " + line
     typed = subprocess.check_output(["bash", "-c", script], text=True).split("\0")[:-1]
-    (again,) = command(*typed, "--json").summaries
+    (again,) = command(*typed, "tracking.enabled=false", "--json").summaries
     assert again["provenance"]["fingerprints"] == best["provenance"]["fingerprints"]
     assert (again["gate"]["name"], again["preregistered"]) == ("better", True)
     assert (again["games_reused"], again["sweep"]) == (0, None)
@@ -54,7 +54,8 @@ def test_a_shell_runs_the_offered_command_and_it_confirms_the_winner_afresh(comm
 @pytest.mark.slow
 def test_a_winner_with_a_gate_is_confirmed_under_it(run, command):
     sweep = ("-m", "candidate.salt=1,2", "gate=better_sequential", "seeds.games=64")
-    (again,) = command(*shlex.split(offered(run(*sweep)))[1:], "--json").summaries
+    typed = shlex.split(offered(run(*sweep)))[1:]
+    (again,) = command(*typed, "tracking.enabled=false", "--json").summaries
     assert (again["gate"]["name"], again["attempt"]) == ("better_sequential", 3)
 
 

@@ -66,7 +66,7 @@ def test_a_sweeps_winner_is_reproduced_where_there_is_no_config_folder(
     shutil.copytree(Path("results/runs", table["name"].idxmin()), elsewhere / "guided")
     shutil.rmtree("conf")
     Path("low.py").unlink()
-    assert command(*confirming[1:]).status == 0
+    assert command(*confirming[1:], *HERE).status == 0
     monkeypatch.chdir(elsewhere)
     again = command("reproduce", "./winner", "./guided", *HERE)
     assert (again.status, "2 of 2 reproduced" in again.out) == (0, True), again.err
