@@ -4,7 +4,6 @@ method: td  # how targets are made: a file of conf/method/
 rules: {level_bonus: 17000, max_moves: 2000}
 start: null  # start.model=PATH trains on from a model
 width: 128  # units of the first layer, for each of the two orientations
-disc_outputs: false  # true: the model also says what each next disc is worth, which rollouts use
 laps: 4
 rate: 0.001  # Adam's
 rate_left: 0  # the share of it that is left at the end; it falls linearly

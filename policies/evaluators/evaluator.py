@@ -30,7 +30,6 @@ class Evaluator(ABC):
     death_value: float
     tolerance: float = 0.0
     has_ceilings: bool = False
-    _has_disc_outputs: bool = False  # whether `_values_by_disc` says more than `values` does
 
     @abstractmethod
     def values(self, boards: Positions) -> np.ndarray:
@@ -40,10 +39,6 @@ class Evaluator(ABC):
             float64[next disc - 1, board], in points. An evaluator that cannot tell the next discs
             apart may return float64[board] instead.
         """
-
-    def _values_by_disc(self, boards: Positions) -> np.ndarray:
-        """Return `values` that tell the next discs apart if possible, with the same mean."""
-        return self.values(boards)
 
     def estimates(self, boards: Positions) -> np.ndarray:
         """Approximate the `values` of `boards` cheaply, so that search needs few exact ones.

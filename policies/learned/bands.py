@@ -25,13 +25,11 @@ def in_bands(network: Network) -> tuple[np.ndarray, ...]:
     Units of zeros fill up the last band, and add nothing. All the evaluators of one network share
     that table.
     """
-    table, dense, skip, top, discs = network
+    table, dense, skip, top = network
     spare = -len(skip) % BAND
     if id(table) not in _tables:
         filled = with_fused_rows(np.pad(table, [(0, 0), (0, spare)]).reshape(CODES, CELLS, -1))
         _tables[id(table)] = aligned(filled.reshape(BAND_ROWS, -1, BAND).swapaxes(0, 1))
         weakref.finalize(table, _tables.pop, id(table), None)
-    if len(discs):
-        discs = np.insert(discs, [len(skip)] * spare, 0, axis=1)
     dense, skip = np.pad(dense, [(0, spare // 2), *[(0, 0)] * 3]), np.pad(skip, (0, spare))
-    return _tables[id(table)], *map(aligned, (dense, skip, top, discs))
+    return _tables[id(table)], *map(aligned, (dense, skip, top))

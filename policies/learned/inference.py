@@ -22,7 +22,7 @@ from drop7.lanes import (
     pair_products,
     store,
 )
-from drop7.rules import DROPS_PER_RISE, SIZE
+from drop7.rules import DROPS_PER_RISE
 from drop7.tracing import program
 from policies.learned.bands import BAND, BAND_ROWS
 from policies.learned.features import WORDS, write_fused_codes
@@ -118,36 +118,12 @@ def _second_layer(mixed: Any, active: Any, width: Any, dense: Any, totals: Any, 
         store(totals, row * _TOTALS + side * HIDDEN, total)
 
 
-def _hidden(totals: Any, row: Any, top: Any) -> Lanes:
-    sums = (load(totals, row * _TOTALS + side * HIDDEN, HIDDEN) for side in (0, 1))
-    even, odd = (total.astype(np.float32) * _UNSCALE for total in sums)
-    even = even + load(top, 0, HIDDEN)
-    return np.maximum(even + odd, 0) + np.maximum(even - odd, 0)
-
-
-@program()
-def _write_disc_outputs(
-    mixed: Any, width: Any, totals: Any, row: Any, top: Any, discs: Any, outputs: Any, place: Any
-) -> None:
-    """Write what each next disc adds to a board's output, from `outputs[place]` on."""
-    firsts = [disc * (width + HIDDEN + 1) for disc in range(SIZE)]
-
-    def some_units(at: Any, *sums: Lanes) -> list[Lanes]:
-        units = load(mixed, row * width + (at >> 1), HIDDEN // 2).view(np.int16).astype(np.float32)
-        skips = (load(discs, first + at, HIDDEN) for first in firsts)
-        return [total + units * skip for total, skip in zip(sums, skips, strict=True)]
-
-    sums = for_range(width, HIDDEN, some_units, *np.zeros((SIZE, HIDDEN), np.float32))
-    hidden = _hidden(totals, row, top)
-    for disc, (first, skipped) in enumerate(zip(firsts, sums, strict=True)):
-        terms = skipped * (1 / TABLE_SCALE) + hidden * load(discs, first + width, HIDDEN)
-        output = lane_sum(terms) + load(discs, first + width + HIDDEN, 1)
-        store(outputs, place + disc, output.astype(np.float64) * (OUTPUT_MOVES * MOVE_POINTS))
-
-
 @program()
 def _write_output(totals: Any, row: Any, top: Any, outputs: Any, place: Any) -> None:
-    hidden, skipped = _hidden(totals, row, top), load(totals, row * _TOTALS + 2 * HIDDEN, HIDDEN)
+    *sums, skipped = (load(totals, row * _TOTALS + part * HIDDEN, HIDDEN) for part in range(3))
+    even, odd = (total.astype(np.float32) * _UNSCALE for total in sums)
+    even = even + load(top, 0, HIDDEN)
+    hidden = np.maximum(even + odd, 0) + np.maximum(even - odd, 0)
     output = lane_sum(hidden * load(top, HIDDEN, HIDDEN)) + load(top, 2 * HIDDEN, 1)
     output = output + lane_sum(skipped).astype(np.float32) * _UNSCALE
     store(outputs, place.astype(np.int64), output.astype(np.float64))
@@ -162,23 +138,12 @@ def _aligned(room: np.ndarray) -> np.ndarray:
 
 @kernel
 def network_values(
-    packed: np.ndarray,
-    table: np.ndarray,
-    dense: np.ndarray,
-    skip: np.ndarray,
-    top: np.ndarray,
-    discs: np.ndarray,
+    packed: np.ndarray, table: np.ndarray, dense: np.ndarray, skip: np.ndarray, top: np.ndarray
 ) -> Any:
-    """Value the `packed` boards in points, by the arrays from `in_bands`.
-
-    Returns:
-        The values, as float64[board]; and what each next disc adds to them, as float64[board, row
-        of `discs`].
-    """
+    """Value the `packed` boards in points, as float64[board], by the arrays from `in_bands`."""
     total, width, sets = len(packed), len(skip), _LISTED * CHANGES
     chunk = max(1, min(_CHUNK, total))
     (boards, order), values = similar_together(packed), np.empty(total)
-    luck = np.empty((total, len(discs)))
     codes = _aligned(np.empty(_LISTED * WORDS + CACHE_LINE, np.uint64))
     trunk = _aligned(np.zeros(BOARD_BYTES + CACHE_LINE, np.uint8))
     changes = _aligned(np.empty(sets * BOARD_BYTES + CACHE_LINE, np.uint8))
@@ -206,13 +171,10 @@ def network_values(
                 )
         for row in range(count):
             _second_layer(mixed, active, width, dense, totals, row)
-        for row in range(count if len(discs) else 0):
-            place = SIZE * np.int64(order[base + row])
-            _write_disc_outputs(mixed, width, totals, row, top, discs, luck, place)
         for row in range(count):
             _write_output(totals, row, top, values, order[base + row])
     for row in range(total):
         # The network is spared learning that the next level bonus draws nearer with each move.
         earned = DROPS_PER_RISE - np.int64(packed[row, 1] >> np.uint64(SPARE_BYTE))
         values[row] = max(0.0, (values[row] * OUTPUT_MOVES + earned) * MOVE_POINTS)
-    return values, luck
+    return values

@@ -20,11 +20,10 @@ from typing import Any
 import numpy as np
 
 from drop7.errors import SettingError, refuse_newer
-from drop7.rules import SIZE
-from policies.learned.network import NO_DISCS, Network, from_arrays, to_arrays
+from policies.learned.network import Network, from_arrays, to_arrays
 from policies.learned.shape import HIDDEN, MAX_MEMBERS, MAX_WIDTH, ROWS, UNITS_AT_ONCE
 
-FORMAT = 2  # 1 has no disc outputs
+FORMAT = 1
 ARCHITECTURE = "symmetric_cells_v1"  # the network of `shape`; files that name none hold this one
 SUFFIX = ".npz"
 _SHIPPED = Path(__file__).with_name("weights")
@@ -116,11 +115,10 @@ def _fits(network: Network) -> bool:
     """Check the shapes and types of a network's arrays, since kernels check no bounds."""
     width = network.skip.size
     shapes = (ROWS, width), (width // 2, 2, HIDDEN, 2), (width,), (2 * HIDDEN + 1,)
-    discs = (SIZE, width + HIDDEN + 1) if network.discs.size else NO_DISCS.shape
-    dtypes = np.int16, np.int16, np.int16, np.float32, np.float32
+    dtypes = np.int16, np.int16, np.int16, np.float32
     return (
         width in range(UNITS_AT_ONCE, MAX_WIDTH + 1, UNITS_AT_ONCE)
         and [(array.shape, array.dtype) for array in network]
-        == list(zip((*shapes, discs), dtypes, strict=True))
-        and all(np.isfinite(array).all() for array in (network.top, network.discs))
+        == list(zip(shapes, dtypes, strict=True))
+        and bool(np.isfinite(network.top).all())
     )

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 CACHE_LINE, _HUGE_PAGE = 64, 2 << 20
-NO_DISCS = np.empty((0, 0), np.float32)
 
 
 class Network(NamedTuple):
@@ -17,15 +16,12 @@ class Network(NamedTuple):
         dense: int16[width / 2, 2, HIDDEN, 2]: the second, by pair of units, E or O, row and unit.
         skip: int16[width]: from the first layer straight to the output.
         top: float32[2 * HIDDEN + 1]: the bias, the head and the offset.
-        discs: float32[next disc - 1, width + HIDDEN + 1]: a skip, a head and an offset, which give
-            what that disc adds to the output. A network without *disc outputs* has no rows.
     """
 
     table: np.ndarray
     dense: np.ndarray
     skip: np.ndarray
     top: np.ndarray
-    discs: np.ndarray = NO_DISCS
 
 
 def aligned(array: np.ndarray) -> np.ndarray:
@@ -49,5 +45,5 @@ def to_arrays(networks: Sequence[Network]) -> dict[str, Any]:
 
 def from_arrays(archive: Mapping[str, np.ndarray]) -> list[Network]:
     """Read the networks from an `archive` that `to_arrays` arranged."""
-    arrays = (archive[name] for name in Network._fields if name in archive or name != "discs")
+    arrays = (archive[name] for name in Network._fields)
     return [Network(*map(aligned, each)) for each in zip(*arrays, strict=True)]

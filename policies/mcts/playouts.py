@@ -70,5 +70,5 @@ class Playouts:
         own_death = self.evaluator.death_value if self.evaluator else 0.0
         values = np.where(over, float(own_death if self.death is None else self.death), 0.0)
         if self.evaluator:
-            values[~over] = values_given_disc(self.evaluator.values, positions[~over])
+            values[~over] = values_given_disc(self.evaluator, positions[~over])
         return values

@@ -56,7 +56,6 @@ class Simulator:
         self._rules, self._horizon, self.outcome = rules, horizon, outcome
         self._continuation, self._tail = continuation, tail
         self._second_move = second_move or continuation
-        self._expects = bool(outcome.expected) and outcome.played < horizon
         default_death = tail.death_value if tail else 0.0
         self._death = default_death if outcome.death is None else outcome.death
         self._answers: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -97,8 +96,6 @@ class Simulator:
                     weight *= outcome.fade
                     if only_returns and number == self._horizon - 1:
                         break  # its expected value is counted, and fatal or not it is one move
-                else:
-                    returns[live] -= tails
             transition = step(positions, columns, tapes.draws(number), self._rules)
             if not number:
                 first_move = transition
@@ -130,8 +127,8 @@ class Simulator:
         """Ask the continuation about step `number`. Rollouts that have met ask only once.
 
         Returns:
-            Its columns; its values, if this move counts as expected; and what to take off. That is
-            the tail's values if the move before has counted them already, or else the disc's luck.
+            Its columns; its values, if this move counts as expected; and the tail's values, if the
+            move before did too and so has counted them already.
         """
         asked, answered = self._answers.get(number, (positions.packed[:0], np.empty((3, 0))))
         different = np.concatenate([asked, positions.packed])
@@ -146,10 +143,9 @@ class Simulator:
             policy = self._second_move if number == 1 else self._continuation
             if expected_moves >= 0:
                 answers[0, new], answers[1, new] = policy._best_moves(fresh)
+                answers[2, new] = self._tail_values(fresh) if expected_moves else 0
             else:
                 answers[0, new] = policy.choose(fresh)
-            is_counted = expected_moves > 0
-            answers[2, new] = self._tail_values(fresh) if is_counted else self._disc_luck(fresh)
         if number <= _REMEMBERED_STEPS:
             self._answers[number] = different, answers
         columns, values, tails = answers.take(rows[len(asked) :], axis=1)
@@ -159,17 +155,5 @@ class Simulator:
         if not self._tail:
             return np.zeros(len(positions))
         # What is taken off must be what the search had counted, even if mirror images differ.
-        turned = self._expects and self.outcome.expected == "auto"
-        evaluate = self._tail._values_by_disc if self._expects else self._tail.values
-        return values_given_disc(evaluate, positions, turned=turned)
-
-    def _disc_luck(self, positions: Positions) -> np.ndarray | float:
-        """What each visible disc is worth above the mean, if the tail has disc outputs to say."""
-        if not (self._expects and self._tail and self._tail._has_disc_outputs):
-            return 0.0
-
-        def luck(boards: Positions, tail: Evaluator = self._tail) -> np.ndarray:
-            values = tail._values_by_disc(boards)
-            return values - sum(values) / len(values)
-
-        return values_given_disc(luck, positions)
+        turned = self.outcome.expected == "auto" and self.outcome.played < self._horizon
+        return values_given_disc(self._tail, positions, turned=turned)

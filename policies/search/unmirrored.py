@@ -42,7 +42,7 @@ class Unmirrored(ReasoningPolicy):
             draws = stratified_draws(keys ^ REVEAL_TAG, keys ^ DISC_TAG, scenarios, self._strata, 0)
             transition = step(roots[rows], columns, draws, self._rules)
             futures, live = np.full(len(rows), float(evaluator.death_value)), ~transition.over
-            futures[live] = values_given_disc(evaluator.values, transition.positions[live])
+            futures[live] = values_given_disc(evaluator, transition.positions[live])
             totals += transition.points + futures
         values = np.full((len(roots), SIZE), np.nan)
         values[rows, columns] = totals / self._strata

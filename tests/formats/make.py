@@ -31,7 +31,6 @@ from tests.formats import SAMPLES
 TRAINING = (
     *("width=64", "laps=2", "trial_games=8", "rules.max_moves=30", "workers=1"),
     *("method.samples=2000", "method.games=16", "method.shards=1", "method.batch=256"),
-    *("disc_outputs=true", "trial_policy=learned"),
 )
 MINE = """\
 def pick(position, lean=0):
@@ -66,7 +65,7 @@ def thin(training):
     table = learner.weights[: ROWS * learner.width].reshape(ROWS, -1)
     table[np.arange(ROWS) % 97 > 0] = 0
     state.learners = [Learner(learner.weights)]
-    state.incumbent = [state.learners[0].network(disc_outputs=True)]
+    state.incumbent = [state.learners[0].network()]
     with checkpoint.open("wb") as file:
         state.write(file)
     np.savez_compressed(checkpoint, **dict(np.load(checkpoint)))

@@ -51,23 +51,6 @@ def test_values_equal_the_reference(width):
 
 
 @pytest.mark.exact
-@pytest.mark.parametrize("width", [64, 192])
-def test_disc_outputs_equal_the_reference_and_leave_the_mean_as_it_is(width, tmp_path):
-    plain = untrained(width)
-    discs = np.random.default_rng(4).normal(0, 0.01, (7, width + 17))
-    network = plain._replace(discs=(discs - discs.mean(axis=0)).astype(np.float32))
-    model = load_model(saved(tmp_path, Model([network])))
-    value, means = LearnedValue(model.networks), LearnedValue([plain]).values(BATCH)
-    by_disc = value._values_by_disc(BATCH)
-    expected = [reference.disc_luck(each, network) for each in SAMPLE]
-    assert np.std(expected) > 1000 and model.hash != Model([plain]).hash
-    assert by_disc[BATCH.discs - 1, range(len(BATCH))] - means == pytest.approx(expected, abs=0.5)
-    assert by_disc.mean(axis=0) == pytest.approx(means, abs=0.5)
-    assert value.values(BATCH).tolist() == means.tolist()
-    assert value._values_by_disc(BATCH[7:8]).tolist() == by_disc[:, 7:8].tolist()
-
-
-@pytest.mark.exact
 def test_a_value_is_exactly_the_same_alone_among_siblings_and_mirrored():
     value, every = LearnedValueSettings().build(RULES), np.full(20, 127, np.uint8)
     boards = Positions(expand(BATCH.packed[:20], every, np.arange(20, dtype="u4"), 7, 0).boards)
@@ -135,16 +118,12 @@ def repacked(model, about=(), **arrays):
     [
         (lambda model: b"", "not a drop7 model"),
         (lambda model: model.to_bytes()[:-200], "not a drop7 model"),
-        (lambda model: repacked(model, {"format": 3}), "upgrade drop7"),
+        (lambda model: repacked(model, {"format": 2}), "upgrade drop7"),
         (lambda model: repacked(model, {"architecture": "tuples"}), "architecture, 'tuples'"),
         (lambda model: repacked(model, skip=np.ones((1, 64), np.int16)), "do not match its hash"),
         (lambda model: repacked(model, skip=np.array([print])), "not a drop7 model"),
         (
             lambda model: Model([untrained()._replace(table=np.ones((9, 64), "i2"))]).to_bytes(),
-            "shape",
-        ),
-        (
-            lambda model: Model([untrained()._replace(discs=np.ones((7, 64), "f4"))]).to_bytes(),
             "shape",
         ),
     ],
@@ -164,7 +143,7 @@ def test_a_model_that_names_no_architecture_is_saved_with_one_and_keeps_its_hash
     old = about(Path(learned.__file__).with_name("weights") / "value_v1.npz")
     (tmp_path / "new.npz").write_bytes(load_model("value_v1").to_bytes())
     assert "architecture" not in old
-    assert about(tmp_path / "new.npz") == old | {"architecture": "symmetric_cells_v1", "format": 2}
+    assert about(tmp_path / "new.npz") == old | {"architecture": "symmetric_cells_v1"}
     assert load_model(str(tmp_path / "new.npz")).hash == old["hash"]
 
 

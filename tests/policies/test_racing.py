@@ -1,7 +1,6 @@
 """Rollouts over the learned value: expected outcomes, races and the allowance for choice."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -21,10 +20,7 @@ from policies import (
     RolloutSettings,
     SwitchSettings,
 )
-from policies.learned.model import Model
-from policies.learned.settings import with_model
 from policies.rollout.tapes import TapeSpec, make_tapes
-from tests.reference.network import disc_luck
 from tests.samples import RULES, played_positions
 
 GREEDY, VALUE = LearnedSettings(), LearnedValueSettings()
@@ -48,7 +44,7 @@ def decide(settings, batch=BATCH):
     return settings.build(RULES).decide(batch, reasons=True)
 
 
-def expected_returns(root, column, settings=PLAIN, played=1, luck=lambda position: 0):
+def expected_returns(root, column, settings=PLAIN, played=1):
     """The return on each of PLAIN's tapes, with no merging and nothing remembered."""
     greedy, value = GREEDY.build(RULES), VALUE.build(RULES)
     second = (settings.second_move or GREEDY).build(RULES)
@@ -72,8 +68,7 @@ def expected_returns(root, column, settings=PLAIN, played=1, luck=lambda positio
             worth = np.fmax.reduce(decision.reasons["values"], axis=1)
         if number > played:
             worth -= value.values(positions)
-        lucks = np.array([luck(each) for each in positions])
-        returns[live] += 0.5 ** max(number - played, 0) * (worth - lucks)
+        returns[live] += 0.5 ** max(number - played, 0) * worth
     return returns
 
 
@@ -103,19 +98,6 @@ def test_another_policy_makes_the_second_move_and_only_a_like_search_values_it(s
         expected = expected_returns(roots[row : row + 1], column, settings, played)
         assert found[row, column] == pytest.approx(expected)
     assert not np.allclose(found, replace(PLAIN, horizon=4).build(RULES).returns(roots))
-
-
-@pytest.mark.parametrize("played", [1, 2])
-def test_disc_outputs_take_off_the_luck_of_each_disc_before_the_horizon(played):
-    [network] = VALUE.loaded.networks
-    discs = np.random.default_rng(0).normal(0, 0.01, (7, 128 + 17))
-    network = network._replace(discs=(discs - discs.mean(axis=0)).astype(np.float32))
-    outcome = replace(PLAIN.outcome, played=played)
-    settings = with_model(replace(PLAIN, horizon=4, outcome=outcome), Model([network]))
-    root = BATCH[1:2]
-    expected = expected_returns(root, 0, settings, played, partial(disc_luck, network=network))
-    assert settings.build(RULES).returns(root)[0, 0] == pytest.approx(expected, abs=1)
-    assert not np.allclose(expected, expected_returns(root, 0, settings, played), atol=100)
 
 
 def test_an_expected_last_move_is_the_mean_of_a_played_one():

@@ -146,24 +146,6 @@ def test_training_on_from_a_model_starts_with_its_very_weights():
     assert Model([Learner.of(model.networks[0]).network()]).hash == model.hash
 
 
-def test_disc_outputs_are_what_the_learner_fits_and_are_trained_on_from():
-    learner = random_learner()
-    network = learner.network(disc_outputs=True)
-    _, dense, skips, bias, heads, offsets = learning._parts(learner.weights, 64)
-    table, means = network.table / 1024, LearnedValue([network]).values(BATCH)
-    for position, luck in zip(
-        SAMPLE, LearnedValue([network])._values_by_disc(BATCH).T - means[:, None], strict=True
-    ):
-        layers = [
-            (table, dense[:16], dense[16:], skips[d], bias, heads[d], offsets[d])
-            for d in range(1, 8)
-        ]
-        outputs = [reference.output(position.board, position.countdown, *each) for each in layers]
-        assert luck == pytest.approx(3400 * 32 * (outputs - np.mean(outputs)), abs=20)
-    again = Learner.of(network).network(disc_outputs=True)
-    assert again.discs == pytest.approx(network.discs, abs=1e-6) and network.discs.any()
-
-
 def test_a_temporal_target_is_the_discounted_best_value_plus_the_traced_errors():
     networks, settings = load_model("value_v1").networks, replace(TD, moves=3, discount=0.9)
     games, random = SelfPlay(BATCH, RULES), np.random.default_rng(0)

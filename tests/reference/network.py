@@ -64,17 +64,8 @@ def output(board, countdown, table, even_weights, odd_weights, skip, bias, head,
     return head @ hidden + skip @ (a + b) + offset
 
 
-def lower_layers(network):
-    return network.table / 1024, *network.dense.transpose(1, 2, 0, 3).reshape(2, 16, -1) / 4096
-
-
-def disc_luck(position, network):
-    own = network.discs[position.disc - 1].astype(np.float64)
-    weights = *lower_layers(network), own[:-17], network.top[:16], own[-17:-1], own[-1]
-    return 3400 * 32 * output(position.board, position.countdown, *weights)
-
-
 def points(board, countdown, network):
+    even, odd = network.dense.transpose(1, 2, 0, 3).reshape(2, 16, -1) / 4096
     top = network.top.astype(np.float64)
-    weights = *lower_layers(network), network.skip / 4096, top[:16], top[16:32], top[32]
+    weights = network.table / 1024, even, odd, network.skip / 4096, top[:16], top[16:32], top[32]
     return max(0, 3400 * (32 * output(board, countdown, *weights) + 5 - countdown))

@@ -15,7 +15,6 @@ settings:
   method=fit method.data=FILE    learn from a table that `drop7 export` wrote
   start.model=PATH      train on from a model
   trial_policy=NAME     hold the trials under this policy, such as rollout
-  disc_outputs=true     keep a value for each next disc, which steadies rollouts
   name=  workers=  backend=  results_dir=  rules.*  tracking.*   as for `drop7 run`
 
 examples:

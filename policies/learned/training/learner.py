@@ -11,7 +11,7 @@ import numpy as np
 from drop7.engine import Step
 from drop7.positions import Positions
 from drop7.rules import DROPS_PER_RISE
-from policies.learned.network import NO_DISCS, Network, aligned
+from policies.learned.network import Network, aligned
 from policies.learned.shape import (
     DENSE_SCALE,
     HIDDEN,
@@ -103,8 +103,6 @@ class Learner:
         dense[:] = network.dense.transpose(1, 2, 0, 3).reshape(dense.shape) / DENSE_SCALE
         skips[0], offsets[0] = network.skip / DENSE_SCALE, network.top[-1]
         bias[:], heads[0] = network.top[:-1].reshape(2, HIDDEN)
-        if len(network.discs):
-            skips[1:], heads[1:], offsets[1:, None] = np.split(network.discs, [width, -1], axis=1)
         return cls(weights)
 
     def widened(self, width: int, random: np.random.Generator) -> Learner:
@@ -116,23 +114,18 @@ class Learner:
             part[..., : own.shape[-1]] = own
         return Learner(weights)
 
-    def network(self, disc_outputs: bool = False) -> Network:
-        """Return a copy of the network for play, whose value is the mean over the next disc.
-
-        With `disc_outputs` it also says what each disc adds to that mean.
-        """
+    def network(self) -> Network:
+        """Return a copy of the network for play, which averages over the next disc."""
         _, dense, skips, bias, heads, offsets = _parts(self.weights, self.width)
         skip, head, offset = (
             part[0] + sum(part[1:]) / (HEADS - 1) for part in (skips, heads, offsets)
         )
-        discs = np.column_stack([skips, heads, offsets])[1:]
         paired = dense.reshape(2, HIDDEN, self.width // 2, 2).transpose(2, 0, 1, 3)
         return Network(
             self._table.copy(),
             _fixed_point(paired, DENSE_SCALE),
             _fixed_point(skip, DENSE_SCALE),
             np.concatenate([bias, head, [offset]], dtype=np.float32),
-            discs - sum(discs) / len(discs) if disc_outputs else NO_DISCS,
         )
 
     def gradient(

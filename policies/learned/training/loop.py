@@ -25,7 +25,6 @@ from policies.bounds import lower_bound
 from policies.learned.evaluator import search_over
 from policies.learned.luck import LuckMeter, Terms, fitted_weights, less_luck
 from policies.learned.model import Model
-from policies.learned.network import Network
 from policies.learned.settings import with_model
 from policies.learned.training.cores import Cores
 from policies.learned.training.learner import Learner, Samples
@@ -131,9 +130,6 @@ class Trainer:
     def _random(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._settings.seed, *purpose])
 
-    def _networks(self, learners: list[Learner]) -> list[Network]:
-        return [learner.network(self._settings.disc_outputs) for learner in learners]
-
     def _first_state(self) -> State:
         settings, method, random = self._settings, self._settings.method, self._random(_START)
         if settings.start is None:
@@ -146,12 +142,12 @@ class Trainer:
             if learners[0].width < settings.width:
                 learners = [learner.widened(settings.width, random) for learner in learners]
         games = openings(method.shards * method.games, random).packed
-        incumbent = self._networks(learners)
+        incumbent = [learner.network() for learner in learners]
         return State(learners, incumbent, games.reshape(method.shards, method.games, -1))
 
     def _collect_and_learn(self, cores: Cores, send: Send) -> None:
         state, counts = self.state, self.state.counts
-        networks = self._networks(state.learners)
+        networks = [learner.network() for learner in state.learners]
         members = range(len(networks))
         shards = range(len(state.games) if counts.harvested < self._lap_samples else 0)
         # The longest tasks go first.
@@ -192,7 +188,7 @@ class Trainer:
 
     def _end_lap(self, send: Send) -> dict[str, Any]:
         settings, state, counts = self._settings, self.state, self.state.counts
-        lap, latest = len(counts.laps), self._networks(state.learners)
+        lap, latest = len(counts.laps), [learner.network() for learner in state.learners]
         evaluated = send(latest, partial(_evaluate, [settings.seed, _EVALUATE, lap]))
         trials, policy = [], settings.trial_policy
         for first in self._trial_firsts:

@@ -130,7 +130,6 @@ def td_targets(
     check_playable(games, rules, "games")
     search, playing = Expectimax(rules, evaluator, depth=1, strata=strata), SelfPlay(games, rules)
     visited, targets, expected, went_on = [], [], [], []
-    by_disc = evaluator._values_by_disc
     for _ in range(moves):
         decision = search.decide(playing.positions, reasons=True)
         values = decision.reasons["values"]
@@ -139,7 +138,7 @@ def td_targets(
         visited.append(playing.positions.packed)
         targets.append(discount * np.nanmax(values, axis=1))
         went_on.append(~playing.play(decision.columns, random).over)
-        expected.append(values_given_disc(by_disc, playing.positions, turned=True))
+        expected.append(values_given_disc(evaluator, playing.positions, turned=True))
     for move in reversed(range(moves - 1)):
         surprise = went_on[move] * (targets[move + 1] - expected[move])
         targets[move] += trace * discount * surprise

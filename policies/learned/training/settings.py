@@ -277,8 +277,6 @@ class TrainingSettings:
         rules: The rules of the training games.
         start: The model to train on from. None starts from random weights.
         width: Units in the network's first layer, a multiple of 64.
-        disc_outputs: Whether the network keeps an output for each next disc. Those take the discs'
-            luck out of `td`'s trace, and out of the expected outcomes of rollouts.
         laps: Iterations. Each ends with a trial against the incumbent, the best model so far.
         rate: Adam's learning rate.
         rate_left: The share of the rate that is left at the end. It falls linearly.
@@ -294,7 +292,6 @@ class TrainingSettings:
     rules: Rules
     start: UsesModel | None
     width: int
-    disc_outputs: bool = added_later(False, saved=False)
     laps: int
     rate: float
     rate_left: float

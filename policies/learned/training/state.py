@@ -15,7 +15,7 @@ from drop7.errors import SettingError, refuse_newer
 from policies.learned.network import Network, from_arrays, to_arrays
 from policies.learned.training.learner import Learner, Samples
 
-FORMAT = 2  # in 1, the incumbent has no disc outputs
+FORMAT = 1
 NO_SAMPLES = Samples(np.empty((0, 4), np.uint64), np.empty(0))
 
 

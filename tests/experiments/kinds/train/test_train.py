@@ -63,12 +63,11 @@ def test_a_trained_model_plays_and_its_run_repeats_anywhere(command, run, tmp_pa
 
 
 def test_trials_are_held_under_a_chosen_policy_and_the_training_reproduces(command, tmp_path):
-    chosen = "trial_policy=rollout", "trial_policy.tapes=14", "disc_outputs=true", "laps=1"
+    chosen = "trial_policy=rollout", "trial_policy.tapes=14", "laps=1"
     done, folder = command(*LEAST, *chosen), only_folder(tmp_path / "results")
     assert done.status == 0 and "under rollout, with luck-adjusted scores" in " ".join(
         done.out.split()
     )
-    assert len(load_model(str(folder / "model.npz")).networks[0].discs) == 7
     assert command("reproduce", folder, "workers=2", "tracking.enabled=false").status == 0
     assert command(*LEAST).status == 0
     compared = command("compare", *(tmp_path / "results/models").glob("td-*"))
