@@ -83,7 +83,7 @@ def list_entries(codes: np.ndarray, sets: int, scratch: np.ndarray, entries: np.
     return count
 
 
-def rows_of(entry: Any) -> tuple[Any, Any]:
+def _rows_of(entry: Any) -> tuple[Any, Any]:
     """Split an entry into the table's rows for the board and for its mirror image."""
     return entry.astype(np.int64) & 0xFFFF, entry.astype(np.int64) >> 16
 
@@ -98,7 +98,7 @@ def apply_list(
     """
 
     def apply(index: Any, *sums: Lanes) -> list[Lanes]:
-        return [index + 1, *map(operation, sums, map(weights, rows_of(load(entries, index))))]
+        return [index + 1, *map(operation, sums, map(weights, _rows_of(load(entries, index))))]
 
     end, *totals = while_loop(lambda index, *_: load(entries, index) != 0, apply, first, *sums)
     return [end + 1, *totals]

@@ -12,13 +12,14 @@ has one owner, which adds its terms in the samples' order, and no rounding depen
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from drop7.compiling import helper, kernel
 from drop7.lanes import LANES, Lanes, for_range, lane_sum, load, store
 from drop7.rules import SIZE
 from drop7.tracing import program
 from policies.learned.features import WORDS, write_codes
-from policies.learned.first_layer import BOARD_BYTES, LIST, apply_list, list_entries, rows_of
+from policies.learned.first_layer import BOARD_BYTES, LIST, apply_list, list_entries
 from policies.learned.network import aligned
 from policies.learned.shape import CLIP, HIDDEN, ROWS, TABLE_SCALE, UNITS_AT_ONCE
 
@@ -26,6 +27,7 @@ HEADS = SIZE + 1
 WIDE_ROWS = ROWS + 2 * HIDDEN + HEADS
 NARROW_ROWS = HEADS + 2
 _RUN = 32  # floats at a time
+_GROUP_FLOATS = 1 << 17  # slopes that are added to the table together, and so fit in the cache
 _HIGHEST = 32767.0
 # Rows of `width` in a block. The narrow rows are the last block, and part p of n owns every nth.
 _BLOCK = 8
@@ -191,30 +193,45 @@ def find_slopes(
         _back_to_sums(sums, width, slopes, found.sums[row])
 
 
+@helper
+def _by_row(found: Slopes, first: int, last: int, ends: np.ndarray, readers: np.ndarray) -> None:
+    """Group the reads of samples `first` to `last` by the table's row, keeping their order.
+
+    A reader is 2 * sample + side, and those of a row end before `readers[ends[row]]`. The gradient
+    is too large for the cache, so it pays to visit each of its rows once for all of them.
+    """
+    for row in range(ROWS):
+        ends[row] = 0
+    for sample in range(first, last):
+        for entry in found.lists[sample, : found.lengths[sample]]:
+            ends[uint64(entry & 0xFFFF)] += 1
+            ends[uint64(entry >> 16)] += 1
+    total = 0
+    for row in range(ROWS):
+        ends[row], total = total, total + ends[row]
+    for sample in range(first, last):
+        for entry in found.lists[sample, : found.lengths[sample]]:
+            for side in range(2):
+                row = uint64(entry >> 16 * side & 0xFFFF)
+                readers[uint64(ends[row])] = 2 * sample + side
+                ends[row] += 1
+
+
 @program()
-def _add_to_table(
-    gradient: Any, width: Any, owned: Any, lists: Any, length: Any, slopes: Any, kept: Any
+def _add_to_row(
+    gradient: Any, width: Any, row: Any, readers: Any, first: Any, count: Any, slopes: Any
 ) -> None:
-    """Add a sample's `slopes` by its sums to those of its listed rows whose blocks are `owned`."""
+    """Add to a `row` of the table the `slopes` of its `count` `readers`, from `first` on."""
 
-    def keep(index: Any, count: Any) -> list[Any]:
-        for side, row in enumerate(rows_of(load(lists, index))):
-            store(kept, count, 2 * row + side)  # and overwritten unless owned: a branch is slower
-            count = count + load(owned, row >> _BLOCK.bit_length() - 1)
-        return [count]
+    def some_units(at: Any) -> None:
+        def add(index: Any, total: Lanes) -> list[Lanes]:
+            reader = load(readers, first + index).astype(np.int64)
+            return [total + load(slopes, reader * width + at, UNITS_AT_ONCE)]
 
-    def add(index: Any) -> None:
-        item = load(kept, index)
-        row, side = (item >> 1) * width, (item & 1) * width
+        place = row * width + at
+        store(gradient, place, *for_range(count, 1, add, load(gradient, place, UNITS_AT_ONCE)))
 
-        def some_units(at: Any) -> None:
-            store(
-                gradient, row + at, load(gradient, row + at, _RUN) + load(slopes, side + at, _RUN)
-            )
-
-        for_range(width, _RUN, some_units)
-
-    for_range(*for_range(length, 1, keep, np.int64(0)), 1, add)
+    for_range(width, UNITS_AT_ONCE, some_units)
 
 
 @helper
@@ -250,13 +267,20 @@ def add_gradient(
     discs: np.ndarray, found: Slopes, gradient: np.ndarray, squares: float, part: int, parts: int
 ) -> float:
     """Add what was `found` to one `part` of the `gradient`. Give `squares` plus the errors' own."""
-    width, kept = found.sums.shape[1] // 2, np.empty(2 * LIST, np.int64)
+    total, width = len(discs), found.sums.shape[1] // 2
+    group = _GROUP_FLOATS // (2 * width)
+    ends, readers = np.empty(ROWS, np.int32), np.empty(2 * group * LIST, np.int32)
     owned = np.zeros(_BLOCKS, np.int64)
     for block in range(part, _BLOCKS, parts):
         owned[block] = 1
-    for row in range(len(discs)):
-        lists, upper = found.lists[row], found.upper[row]
-        _add_to_table(gradient, width, owned, lists, found.lengths[row], found.sums[row], kept)
+    for first in range(0, total, group):
+        _by_row(found, first, min(first + group, total), ends, readers)
+        for row in range(1, ROWS):  # no sample reads row 0
+            start = np.int64(ends[row - 1])
+            if owned[row // _BLOCK] and ends[row] > start:
+                _add_to_row(gradient, width, row, readers, start, ends[row] - start, found.sums)
+    for row in range(total):
+        upper = found.upper[row]
         _add_above(gradient, width, owned, np.int64(discs[row]), found.mixed[row], upper)
         squares += upper[_ERROR] * upper[_ERROR]
     return squares

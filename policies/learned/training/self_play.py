@@ -129,7 +129,7 @@ def td_targets(
         games = openings(games, random)
     check_playable(games, rules, "games")
     search, playing = Expectimax(rules, evaluator, depth=1, strata=strata), SelfPlay(games, rules)
-    visited, targets, expected, went_on = [], [], [], []
+    visited, targets, went_on = [], [], []
     for _ in range(moves):
         decision = search.decide(playing.positions, reasons=True)
         values = decision.reasons["values"]
@@ -138,9 +138,9 @@ def td_targets(
         visited.append(playing.positions.packed)
         targets.append(discount * np.nanmax(values, axis=1))
         went_on.append(~playing.play(decision.columns, random).over)
-        expected.append(values_given_disc(evaluator, playing.positions, turned=True))
     for move in reversed(range(moves - 1)):
-        surprise = went_on[move] * (targets[move + 1] - expected[move])
+        expected = values_given_disc(evaluator, Positions(visited[move + 1]), turned=True)
+        surprise = went_on[move] * (targets[move + 1] - expected)
         targets[move] += trace * discount * surprise
     return TdTargets(Positions(np.concatenate(visited)), np.concatenate(targets), playing.positions)
 
