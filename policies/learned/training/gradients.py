@@ -197,8 +197,9 @@ def find_slopes(
 def _by_row(found: Slopes, first: int, last: int, ends: np.ndarray, readers: np.ndarray) -> None:
     """Group the reads of samples `first` to `last` by the table's row, keeping their order.
 
-    A reader is 2 * sample + side, and those of a row end before `readers[ends[row]]`. The gradient
-    is too large for the cache, so it pays to visit each of its rows once for all of them.
+    A *reader* is 2 * sample for a sample's board, and 1 more for its mirror image. Those of a row
+    end before `readers[ends[row]]`. The gradient is too large for the cache, so it pays to visit
+    each of its rows once for all of them.
     """
     for row in range(ROWS):
         ends[row] = 0
