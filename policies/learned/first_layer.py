@@ -83,9 +83,9 @@ def list_entries(codes: np.ndarray, sets: int, scratch: np.ndarray, entries: np.
     return count
 
 
-def _rows_of(entry: Any) -> tuple[Any, Any]:
-    """Split an entry into the table's rows for the board and for its mirror image."""
-    return entry.astype(np.int64) & 0xFFFF, entry.astype(np.int64) >> 16
+def row_of(entry: Any, side: int) -> Any:
+    """Give an entry's row of the table, for the board (`side` 0) or for its mirror image (1)."""
+    return entry >> 16 * side & 0xFFFF
 
 
 def apply_list(
@@ -98,7 +98,8 @@ def apply_list(
     """
 
     def apply(index: Any, *sums: Lanes) -> list[Lanes]:
-        return [index + 1, *map(operation, sums, map(weights, _rows_of(load(entries, index))))]
+        entry = load(entries, index).astype(np.int64)
+        return [index + 1, *map(operation, sums, (weights(row_of(entry, side)) for side in (0, 1)))]
 
     end, *totals = while_loop(lambda index, *_: load(entries, index) != 0, apply, first, *sums)
     return [end + 1, *totals]

@@ -94,6 +94,18 @@ def test_the_gradient_equals_finite_differences_in_every_layer():
         assert slope != 0 and learner._gradient @ direction == pytest.approx(slope, rel=2e-3)
 
 
+def test_the_gradient_of_a_large_batch_is_the_sum_of_its_samples_gradients():
+    def gradient(rows):
+        learner = random_learner()
+        learner.gradient(Samples(BATCH.packed[rows], TARGETS[rows]))
+        return learner._gradient.astype(np.float64)
+
+    # More samples than are added to the table together, and not a multiple of that number.
+    rows = np.random.default_rng(0).integers(len(TARGETS), size=2500)
+    wanted = sum(count * gradient([row]) for row, count in enumerate(np.bincount(rows)))
+    assert np.allclose(gradient(rows), wanted, rtol=1e-3, atol=0.01)
+
+
 def test_a_step_is_adamw():
     learner, samples = random_learner(), Samples(BATCH.packed, TARGETS)
     weights, first, second = learner.weights.astype(np.float64), 0, 0

@@ -19,7 +19,7 @@ from drop7.lanes import LANES, Lanes, for_range, lane_sum, load, store
 from drop7.rules import SIZE
 from drop7.tracing import program
 from policies.learned.features import WORDS, write_codes
-from policies.learned.first_layer import BOARD_BYTES, LIST, apply_list, list_entries
+from policies.learned.first_layer import BOARD_BYTES, LIST, apply_list, list_entries, row_of
 from policies.learned.network import aligned
 from policies.learned.shape import CLIP, HIDDEN, ROWS, TABLE_SCALE, UNITS_AT_ONCE
 
@@ -193,6 +193,9 @@ def find_slopes(
         _back_to_sums(sums, width, slopes, found.sums[row])
 
 
+_row_of = helper(row_of)
+
+
 @helper
 def _by_row(found: Slopes, first: int, last: int, ends: np.ndarray, readers: np.ndarray) -> None:
     """Group the reads of samples `first` to `last` by the table's row, keeping their order.
@@ -205,15 +208,15 @@ def _by_row(found: Slopes, first: int, last: int, ends: np.ndarray, readers: np.
         ends[row] = 0
     for sample in range(first, last):
         for entry in found.lists[sample, : found.lengths[sample]]:
-            ends[uint64(entry & 0xFFFF)] += 1
-            ends[uint64(entry >> 16)] += 1
+            for side in range(2):
+                ends[uint64(_row_of(entry, side))] += 1
     total = 0
     for row in range(ROWS):
         ends[row], total = total, total + ends[row]
     for sample in range(first, last):
         for entry in found.lists[sample, : found.lengths[sample]]:
             for side in range(2):
-                row = uint64(entry >> 16 * side & 0xFFFF)
+                row = uint64(_row_of(entry, side))
                 readers[uint64(ends[row])] = 2 * sample + side
                 ends[row] += 1
 

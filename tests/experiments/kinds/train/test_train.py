@@ -258,6 +258,10 @@ def test_a_sweeps_trainings_are_compared_in_one_table_and_one_chart(command):
     assert lines[0].ys.tolist() == [lap["mean_score"] for lap in wide.laps] and len(lines) == 3
 
 
+def test_a_stored_training_keeps_the_policy_of_its_trials():
+    assert "under champion_fast_v2" in find("third", FINDINGS.parent).view().about[0]
+
+
 def test_a_training_with_a_users_teacher_is_never_served_again(command, monkeypatch, tmp_path):
     Path("mine.py").write_text(
         "def worth(p):\n    best = int(open('best.txt').read())\n"
