@@ -13,8 +13,9 @@ audit:
   last: null  # only so many moves at the end of each game
   judge:  # a rollout policy, which values the columns
     policy: judge
-    # auto: both become learned_v2 if an audited policy uses value_v2 or a model of your own
+    # auto: a match for the audited policies' networks. It plans the second move if one of them does
     continuation: {policy: learned_v1, label: auto}
+    second_move: {policy: learned_v1, label: auto}
     tail: {evaluator: learned_v1, label: auto}
   scope: all  # switches: judge only the chosen columns, where the policies differ
 tracking: {enabled: true, uri: null, experiment: drop7 audits}

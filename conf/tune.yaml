@@ -12,6 +12,7 @@ audit:
   judge:
     policy: judge
     continuation: {policy: learned_v1, label: auto}
+    second_move: {policy: learned_v1, label: auto}
     tail: {evaluator: learned_v1, label: auto}
   scope: switches
 tune:

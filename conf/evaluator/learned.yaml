@@ -1,2 +1,2 @@
-# The first shipped value network. learned_v2 is stronger.
+# The first shipped value network. learned_v3 is the strongest.
 defaults: [learned_v1]

@@ -4,6 +4,7 @@ defaults: [champion_fast_v3, _self_]
 
 base:
   policy: champion_fast_v3
+  label: greedy rollouts
   base: none
   second_move: {reveal_samples: 14}
   tapes: 896
@@ -12,6 +13,7 @@ base:
   race: {rounds: 7, confidence: 0.98, margin: 200}
 second_move:
   policy: champion_fast_v3
+  label: small rollouts
   base: none
   second_move: {reveal_samples: 4}
   tapes: 56

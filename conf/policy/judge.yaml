@@ -1,4 +1,4 @@
-# The judge of `drop7 audit`: every column plays every tape, for longer than any champion looks.
+# The judge of `drop7 audit`: every column plays every tape, as far as any champion looks.
 defaults: [/policy_kind@_here_: rollout, _self_]
 
 base: none

@@ -86,19 +86,23 @@ def fill_in_luck(luck: Luck, worth: Effort) -> tuple[Luck, dict[str, Any]]:
 
 
 def stand_in(configs: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """Return a shipped policy that is worth the same effort as the arms of these saved `configs`.
-
-    No file that they name is read or run: a user's may no longer load, or may not be trusted.
-    """
-    resolver = Resolver()
+    """Return a shipped policy that is worth the same effort as the arms of the saved `configs`."""
     worth = luck_worth(
-        resolver.resolve(PolicySettings, [_without_files(config[arm])], arm).value
+        outline(config[arm])
         for config in configs
         for arm in ("candidate", "baseline")
         if isinstance(config.get(arm), Mapping)
     )
     depths = {effort: depth for effort, _, depth in _GREATER}
     return {"policy": "fair", "depth": depths.get(worth, 1)}
+
+
+def outline(saved: Mapping[str, Any]) -> PolicySettings:
+    """Return the settings of a `saved` policy, with defaults for its models and its user's code.
+
+    No file that it names is read or run: a user's may no longer load, or may not be trusted.
+    """
+    return Resolver().resolve(PolicySettings, [_without_files(saved)]).value
 
 
 def _without_files(saved: Any) -> Any:

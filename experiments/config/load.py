@@ -191,7 +191,7 @@ def policy_label(written: Mapping[str, Any]) -> str:
     if "target" in written:
         return written["target"].rpartition(":")[2]
     name = written["policy"]
-    usual = "value_v2" if name == "learned_v2" else "value_v1"
+    usual = name.replace("learned", "value") if name.startswith("learned_v") else "value_v1"
     if name.startswith("learned") and (model := written.get("model", usual)) != usual:
         name = f"learned, {model if model in shipped_models() else 'own model'}"
     return name + (f" D{written['depth']}" if "depth" in written else "")

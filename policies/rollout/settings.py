@@ -210,9 +210,15 @@ class RolloutSettings(PolicySettings):
             pays = self.tail is not None and self.tail.estimates_score
             outcome = replace(outcome, expected=pays and self._can_expect)
         # A plan's own value is a maximum over noisy means, and so too high.
-        if self.second_move and not _values_alike(self.second_move, self.continuation):
+        if self.plans:
             outcome = replace(outcome, played=max(outcome.played, 2))
         return outcome
+
+    @property
+    def plans(self) -> bool:
+        """Whether `second_move` is more than the continuation with other samples of the reveals."""
+        second = self.second_move
+        return second is not None and not _values_alike(second, self.continuation)
 
     @property
     def block_size(self) -> int:

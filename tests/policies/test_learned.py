@@ -177,4 +177,5 @@ def test_shipped_weights_are_never_replaced():
         "ensemble_v1": "8598cdbd8543c853b7e5fd81d7b98e7c1b095d986689960e269a6c4fb46fe004",
         "value_v1": "f7082fe4bbf3e4da6a0b73ac6382d0df39df1715d42999914c817dff75455b8b",
         "value_v2": "bce95ea9ba69b701a6611d44e1ad532d83d7abdc9b5ac926f6f8c18fae7ef30c",
+        "value_v3": "ad433b692aaad0d5d8e585252929e5b8b7a66373f1b0b5c4237ac7befc5446e6",
     }

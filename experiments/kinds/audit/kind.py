@@ -227,6 +227,9 @@ def _described(variant: Variant[AuditConfig]) -> Summary:
     audit, player = variant.config.audit, policy_label(resolved["audit"]["player"])
     if run := audit.saved_run:
         player = f"{policy_label(run.config[audit.arm])} in the run {run.folder.name}"
+    plays_on = policy_label(judge["continuation"])
+    if audit.half_judge.plans:
+        plays_on += f", with the second move planned by {policy_label(judge['second_move'])}"
     return {
         "name": resolved["name"],
         "varied": variant.varied,
@@ -234,8 +237,7 @@ def _described(variant: Variant[AuditConfig]) -> Summary:
         | {arm: policy_label(resolved[arm]) for arm in variant.config.arms}
         | {"player": TABLE + Path(audit.table).name if audit.table else player},
         "last": audit.last,
-        "judge": {key: judge[key] for key in ("tapes", "horizon")}
-        | {"continuation": policy_label(judge["continuation"])},
+        "judge": {key: judge[key] for key in ("tapes", "horizon")} | {"continuation": plays_on},
     }
 
 

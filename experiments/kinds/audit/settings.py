@@ -1,7 +1,7 @@
 """The settings of an audit: those of a run, and `audit`. The defaults are in `conf/audit.yaml`."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, Literal, cast
 
 from drop7.errors import SettingError, check_choice, check_whole
 from drop7.rules import MAX_STRATA
-from experiments.config.costs import check_work
+from experiments.config.costs import check_work, outline
 from experiments.config.load import Job, Request, Variant, load_job, policy_label
 from experiments.config.models import model_users
 from experiments.config.notation import as_written
@@ -19,7 +19,7 @@ from experiments.config.schema import Config
 from experiments.kinds.run.endings import played_under
 from experiments.kinds.run.record import Run
 from experiments.seeds import refuse_reserved
-from experiments.utils.nested import flatten
+from experiments.utils.nested import flatten, records
 from policies import EvaluatorSettings, PolicySettings, RolloutSettings, SwitchSettings
 
 MAX_POSITIONS = 1_000_000
@@ -29,7 +29,9 @@ RECHECK_PARTS = 8  # of the tapes that judge a decision again, each as large as 
 
 _RECHECK_SALT = 0x41474149
 _AUTO = "auto"  # the label of the judge's parts in conf/audit.yaml
-_NARROW_MODELS = ("value_v1", "ensemble_v1")  # which a judge on learned_v1 is a match for
+_PLAN_SALT = 0x504C414E  # so that the judge's plans are not those of the policy that it judges
+# The version of the shipped policies that is a match for a model. Any other needs the latest.
+_MATCHES, _LATEST = {"value_v1": 1, "ensemble_v1": 1, "value_v2": 2}, 3
 _VALUING = ("continuation", "second_move", "tail", "block", "reveals", "salt", "horizon", "outcome")
 # Settings that have no effect, each with the reason.
 UNUSED_BY_JUDGE = {
@@ -155,17 +157,10 @@ def load_audit(request: Request) -> Job[AuditConfig]:
     elif all(each.run for each in audits):
         unused["rules"] = "a run is judged under its own rules"
     job = check_unused(job, request, unused, "audit")
-    models = models_in([each.config.arms for each in job.variants])
-    for each in (each for each in audits if each.saved_run):
-        written = flatten(each.saved_run.config[each.arm]).items()
-        models += [value for key, value in written if key.rpartition(".")[2] == "model"]
-    variants = [_as_played(with_baseline(with_judge(each, models))) for each in job.variants]
+    saved = [each.saved_run.config[each.arm] for each in audits if each.saved_run]
+    parts = judge_parts([each.config.arms for each in job.variants], saved)
+    variants = [_as_played(with_baseline(with_judge(each, parts))) for each in job.variants]
     return replace(job, variants=variants, name=job.name if job.swept else variants[0].config.name)
-
-
-def models_in(settings: Any) -> list[str]:
-    """Name the models that some `settings` use."""
-    return [user.model for user in model_users(settings)]
 
 
 def _as_played(variant: Variant) -> Variant:
@@ -213,26 +208,51 @@ def check_unused(job: Job, request: Request, unused: Mapping[str, str], command:
     return replace(job, warnings=tuple(warnings))
 
 
-def with_judge(variant: Variant, models: Iterable[str]) -> Variant:
-    """Give the default judge a network no weaker than any of the audited policies' `models`.
+def judge_parts(audited: Any, saved: Sequence[Mapping[str, Any]] = ()) -> dict[str, Any]:
+    """Name the parts of a judge that is no weaker than any of the policies that it will judge.
 
-    A weaker judge would take what they know better for their mistakes. A judge whose continuation
-    or tail the user has named or changed stays as it is.
+    A weaker judge would take what they know better for their mistakes.
+
+    Args:
+        audited: Their settings, in any lists and mappings.
+        saved: More policies, as a config.yaml has them.
     """
-    config, written = variant.config, variant.resolved["audit"]["judge"]
-    kinds = {"continuation": PolicySettings, "tail": EvaluatorSettings}
-    is_open = all(
-        written[part] == resolve(kind, ["learned_v1", {"label": _AUTO}]).resolved
+    models = [user.model for user in model_users(audited)]
+    for policy in saved:
+        models += [name for key, name in flatten(policy).items() if f".{key}".endswith(".model")]
+    version = max((_MATCHES.get(model, _LATEST) for model in models), default=1)
+    parts = records([audited, *map(outline, saved)])
+    plans = any(isinstance(part, RolloutSettings) and part.plans for part in parts)
+    planner = {"policy": f"champion_fast_v{version}", "salt": _PLAN_SALT} if plans else None
+    network = f"learned_v{version}"
+    return {"continuation": network, "second_move": planner, "tail": network}
+
+
+def with_judge(variant: Variant, parts: Mapping[str, Any]) -> Variant:
+    """Give the default judge the `parts` that `judge_parts` names.
+
+    A judge whose continuation or tail the user has named or changed gets none of them, and a
+    second move that the user has set is kept.
+    """
+    config, written = variant.config, dict(variant.resolved["audit"]["judge"])
+    kinds = dict.fromkeys(parts, PolicySettings) | {"tail": EvaluatorSettings}
+    unset = {
+        part
         for part, kind in kinds.items()
-    )
-    judge, written = config.audit.judge, dict(written)
-    is_outclassed = any(model not in _NARROW_MODELS for model in models)
+        if written.get(part) == resolve(kind, ["learned_v1", {"label": _AUTO}]).resolved
+    }
+    if not unset >= {"continuation", "tail"}:
+        parts = {"continuation": "learned_v1", "second_move": None, "tail": "learned_v1"}
+    changes = {}
     for part, kind in kinds.items():
-        if is_open and is_outclassed:
-            settings, written[part] = resolve(kind, ["learned_v2"])
-            judge = replace(judge, **{part: settings})
-        elif written[part]:
+        if part in unset and parts[part]:
+            changes[part], written[part] = resolve(kind, [parts[part]])
+        elif part in unset:
+            changes[part] = None
+            del written[part]
+        elif written.get(part):
             written[part] = {k: x for k, x in written[part].items() if (k, x) != ("label", _AUTO)}
+    judge = replace(config.audit.judge, **changes)
     config = replace(config, audit=replace(config.audit, judge=judge))
     audit = variant.resolved["audit"] | {"judge": written}
     return replace(variant, config=config, resolved=variant.resolved | {"audit": audit})

@@ -19,8 +19,8 @@ from experiments.kinds.audit.settings import (
     UNUSED_BY_JUDGE,
     AuditConfig,
     check_unused,
+    judge_parts,
     load_request,
-    models_in,
     with_baseline,
     with_judge,
 )
@@ -253,7 +253,8 @@ def load_tuning(request: Request) -> TuningJob:
 
     job = space.load(space.valid_draws() if space.untuned is None else {})
     job = check_unused(job, space.fixed, _UNUSED[job.common.tune.by], "tune")
-    variant = with_judge(with_baseline(job.variants[0]), models_in([job.common.arms, candidates]))
+    parts = judge_parts([job.common.arms, candidates])
+    variant = with_judge(with_baseline(job.variants[0]), parts)
     # Naming a policy resets its settings, so those that are fixed beneath a tuned name go along.
     within = tuple(f"{key}." for key in space.dimensions)
     texts = {key: each.text for key, each in listed.items()} | {

@@ -3,6 +3,7 @@ import shlex
 import shutil
 import sqlite3
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ from tests.experiments.mlflow_tables import stored_runs
 from tests.experiments.pages import check_readable
 from tests.experiments.processes import ROOT, started, wait_for
 from tests.formats import SAMPLES
+from tests.samples import shipped
 
 pytestmark = pytest.mark.slow
 
@@ -287,8 +289,8 @@ def test_the_worst_decisions_are_those_that_still_lose_on_new_tapes(audit, comma
     ("words", "models"),
     [
         (["candidate=rollout"], ["value_v1"] * 2),
-        (["candidate=champion", "audit.judge.tapes=14"], ["value_v2"] * 2),
-        (["candidate=rollout,champion_fast"], ["value_v2"] * 2),
+        (["candidate=champion_v2", "audit.judge.tapes=14"], ["value_v2"] * 2),
+        (["candidate=rollout,champion_fast_v3,champion_fast_v2"], ["value_v3"] * 2),
         (["baseline=learned_v2"], ["value_v2"] * 2),
         (["candidate=champion", "audit.judge=judge"], ["value_v1"] * 2),
         (["candidate=champion", "audit.judge.continuation=learned_v1"], ["value_v1"] * 2),
@@ -301,6 +303,29 @@ def test_the_default_judge_has_a_network_that_suits_the_policies(words, models):
     assert [judge.continuation.model, judge.tail.model] == models
     assert [written[part]["model"] for part in ("continuation", "tail")] == models
     assert "auto" not in json.dumps(written)
+
+
+@pytest.mark.parametrize(
+    ("words", "planner"),
+    [
+        ("candidate=champion_v3", "champion_fast_v3"),
+        ("candidate=learned baseline=champion_v3", "champion_fast_v3"),
+        ("candidate.second_move=none,champion_fast_v1", "champion_fast_v1"),
+        ("candidate=champion_fast_v3", None),  # its second move only samples more reveals
+        ("candidate=champion_v3 audit.judge.second_move=none", None),
+        ("candidate=champion_v3 audit.judge.continuation=learned_v3", None),
+        ("candidate=champion_v3 audit.judge=judge", None),
+    ],
+)
+def test_the_default_judge_plans_on_tapes_of_its_own_if_a_policy_plans(words, planner):
+    for variant in load_audit(Request(None, words.split(), multirun=True)).variants:
+        plan = variant.config.audit.half_judge.second_move
+        written = variant.resolved["audit"]["judge"].get("second_move")
+        assert (written and written["policy"]) == planner
+        if planner:
+            assert plan.salt != 0 and replace(plan, salt=0) == shipped(planner)
+        else:
+            assert plan is None
 
 
 def test_a_runs_file_is_audited_with_a_warning_of_what_has_no_effect(command):

@@ -74,6 +74,19 @@ def test_a_run_is_judged_under_its_own_rules_without_its_code(command):
     assert reproduce(audit, "workers=1").matches
 
 
+def test_a_run_that_planned_its_second_moves_gets_a_judge_that_plans(command):
+    plans = "candidate.second_move=learned_v2", "candidate.second_move.depth=2", "candidate.tapes=2"
+    run = run_experiment("candidate=rollout", *plans, "rules.max_moves=2", *SEEDS, *QUIET)
+    done = command("audit", str(run.folder), *JUDGE, "audit.judge.horizon=2")
+    expected = "by learned_v2 D1, with the second move planned by champion_fast_v2."
+    assert done.status == 0 and expected in " ".join(done.out.split())
+    audit = run_audit(run, *JUDGE, "audit.judge.horizon=2")
+    assert reproduce(audit, "workers=1").matches
+    assert figures(audit) != figures(
+        run_audit(run, *JUDGE, "audit.judge.horizon=2", "audit.judge.second_move=none")
+    )
+
+
 def test_an_export_is_audited_as_its_run_is_however_it_was_saved(command, run):
     words = *JUDGE, "audit.last=9", "audit.positions=40"
     expected = figures(run_audit(run, *words))
