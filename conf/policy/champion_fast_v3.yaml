@@ -1,11 +1,10 @@
-# Rollouts over the strongest value network, at the cost that champion_fast_v2 had when released.
+# Rollouts over the strongest value network, within the cost of champion_fast_v2 at its release.
+# The second move samples its reveals 28 times, and the later ones 7 times.
 defaults: [champion_fast_v2, _self_]
 
 base: {policy: learned_v3, reveal_samples: 1}
 continuation: {policy: learned_v3, reveal_samples: 1}
-second_move: {policy: learned_v3, reveal_samples: 6}
+second_move: {policy: learned_v3, reveal_samples: 4}
 tail: learned_v3
-tapes: 84
-horizon: 3
-outcome: {expected: true, played: 1, fade: 0.85}
-race: {rounds: 5, halving: false, confidence: 0.9, margin: 1000}
+outcome: {fade: 0.79}
+race: {confidence: 0.855}
