@@ -139,7 +139,7 @@ def _save(summary: Summary, files: dict[str, Any], job: Job, workspace: Workspac
     folder = place / f"{slug(job.name)}-{mark[:8]}"
     winner = job.variants[ranked(summary)[0]["number"] - 1].resolved
     if winner["candidate"]:  # moves that were played cannot play again
-        files |= best_file(Audit(folder, summary), winner, "audit")
+        files |= best_file(winner, "audit")
     pieces = {name: [content] for name, content in files.items()}
     if not (earlier := Audit.reopen(folder, workspace.observer.warn)):
         return Audit.save(folder, summary, pieces)

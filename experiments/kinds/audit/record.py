@@ -228,11 +228,12 @@ def effect_files(record: Record) -> Iterator[tuple[str, bytes]]:
         yield "effects.png", file_of(view, ".png", ["effects"])
 
 
-def best_file(record: Record, winner: Mapping[str, Any], command: str) -> dict[str, str]:
+def best_file(winner: Mapping[str, Any], command: str) -> dict[str, str]:
     """Return best.yaml, which plays the arms in the `winner`'s config from `drop7 COMMAND`."""
     config = {key: value for key, value in winner.items() if key not in ("audit", "tune")}
     config["seeds"] = config["seeds"] | {"games": min(config["seeds"]["games"], CONFIRMING_GAMES)}
     if config["tracking"]["experiment"] == shipped_experiment_name(command):
         del config["tracking"]  # it belongs with the other runs
-    confirm = confirming_command(record, BEST, config)
-    return {BEST: f"# To confirm the winner: {confirm}\n{config_text(config, 'run')}"}
+    # The command itself has this machine's paths, and the folder may be sent elsewhere.
+    hint = "# The winner. The folder's report has the command that confirms it."
+    return {BEST: f"{hint}\n{config_text(config, 'run')}"}

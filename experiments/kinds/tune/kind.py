@@ -181,7 +181,7 @@ class _Tuner:
         rival = self._resolved["candidate" if is_beaten else "baseline"]
         arms = {"candidate": best.resolved["candidate"], "baseline": rival}
         files: dict[str, Any] = model_copies([config, *space.landmarks])
-        files |= best_file(Tuning(folder, summary), self._resolved | arms, "tune")
+        files |= best_file(self._resolved | arms, "tune")
         files[CONFIG] = config_text(self._resolved, "tune")
         tuning = Tuning.save(folder, summary, {name: [text] for name, text in files.items()})
         file.unlink()

@@ -48,7 +48,7 @@ def test_a_tuning_finds_the_better_setting_and_its_command_confirms_it(command, 
     assert [page.locator("svg").nth(at).locator("circle").count() for at in (0, 1)] == [2, 3]
     best = Path(found["tune_dir"], "best.yaml")
     assert page.inner_text("#confirm") == found["confirm"]
-    assert best.read_text().splitlines()[0].endswith(found["confirm"])
+    assert str(best.parent) not in best.read_text()  # the folder may be sent elsewhere
 
     command("sync")
     parent, *trials = stored_runs(Path("results"), "drop7 tuning")
@@ -204,7 +204,7 @@ def test_released_tunings_open_reproduce_and_compare():
         assert len(strengths) == 24 and strengths[0] == each.summary["tune"]["strength"]
         assert set(each.view().charts()) == {"cost", *each.summary["best"]}
     table = records.compare([*findings, sample], pytest.fail).table()
-    assert list(table["tuning"]) == [sample.folder.name, "champion_fast_v2", "wide"]
+    assert set(table["tuning"]) == {each.folder.name for each in [*findings, sample]}
 
 
 @pytest.mark.slow

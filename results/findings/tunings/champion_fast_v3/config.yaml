@@ -1,0 +1,196 @@
+# Every setting. The command `tune` of drop7 takes this file.
+format: 1
+name: champion_fast_v3
+notes: ''
+tags: {}
+candidate:
+  policy: champion_fast_v2
+  base:
+    policy: learned_v3
+    model: value_v3
+    depth: 1
+    strata: 7
+    reveal_samples: 1
+    independent_reveals: true
+  continuation:
+    policy: learned_v3
+    model: value_v3
+    depth: 1
+    strata: 7
+    reveal_samples: 1
+    independent_reveals: true
+  second_move:
+    policy: learned_v3
+    model: value_v3
+    depth: 1
+    strata: 7
+    reveal_samples: 4
+    independent_reveals: true
+  tail:
+    evaluator: learned_v3
+    model: value_v3
+  tapes: 84
+  common_random_numbers: true
+  block: 7
+  reveals: hidden
+  salt: 0
+  horizon: 3
+  trigger: 0
+  trigger_rule: null
+  candidates: 7
+  shortlist: null
+  band: null
+  outcome:
+    death: null
+    tail_weight: 1.0
+    per_move: 0.0
+    per_missed_move: 0.0
+    worst_weight: 0.0
+    worst_share: 0.25
+    expected: true
+    played: 1
+    fade: 0.76
+  race:
+    target: ''
+    args: {}
+    data: []
+    policies: {}
+    rounds: 6
+    halving: false
+    confidence: 0.84
+    margin: 600.0
+  switch:
+    target: ''
+    args: {}
+    data: []
+    policies: {}
+    rule: mean
+    confidence: 0.95
+    threshold: 0.0
+    guards: []
+    best_of_several: false
+    moves_threshold: null
+    downside: null
+    finished: false
+  replay: null
+  stages: []
+baseline:
+  policy: learned_v3
+  model: value_v3
+  depth: 1
+  strata: 7
+  reveal_samples: 2
+  independent_reveals: true
+seeds:
+  start: '0x23000000'
+  games: 512
+baseline_factor: 1
+tape:
+  kind: seeded
+  rounds: []
+rules:
+  level_bonus: 17000
+  max_moves: 2000
+gate: null
+luck_adjust: false
+luck:
+  model: value_v2
+  discs: null
+  reveals: null
+  baseline: null
+  depth: 2
+audit:
+  positions: 50000
+  player:
+    policy: learned_v3
+    model: value_v3
+    depth: 1
+    strata: 7
+    reveal_samples: 2
+    independent_reveals: true
+  run: null
+  arm: candidate
+  table: null
+  last: null
+  judge:
+    policy: judge
+    base: null
+    continuation:
+      policy: learned_v3
+      model: value_v3
+      depth: 1
+      strata: 7
+      reveal_samples: 1
+      independent_reveals: true
+    second_move:
+      policy: learned_v3
+      model: value_v3
+      depth: 1
+      strata: 7
+      reveal_samples: 21
+      independent_reveals: true
+    tail:
+      evaluator: learned_v3
+      model: value_v3
+    tapes: 294
+    common_random_numbers: true
+    block: 49
+    reveals: hidden
+    salt: 0
+    horizon: 6
+    trigger: 0
+    trigger_rule: null
+    candidates: 7
+    shortlist: null
+    band: null
+    outcome:
+      death: null
+      tail_weight: 1.0
+      per_move: 0.0
+      per_missed_move: 0.0
+      worst_weight: 0.0
+      worst_share: 0.25
+      expected: true
+      played: 1
+      fade: 0.9
+    race:
+      target: ''
+      args: {}
+      data: []
+      policies: {}
+      rounds: 1
+      halving: true
+      confidence: null
+      margin: 0.0
+    switch:
+      target: ''
+      args: {}
+      data: []
+      policies: {}
+      rule: mean
+      confidence: 0.95
+      threshold: 0.0
+      guards: []
+      best_of_several: false
+      moves_threshold: null
+      downside: null
+      finished: false
+    replay: null
+    stages: []
+  scope: switches
+tune:
+  budget: 36m
+  max_ms_per_move: 1.6
+  by: audit
+  seed: 0
+  space:
+    candidate.tapes: 56,84,112,168
+    candidate.horizon: int(interval(3,4))
+    candidate.second_move.reveal_samples: int(interval(2,6))
+    candidate.continuation.strata: 2,3,4,7
+    candidate.outcome.fade: interval(0.7,1)
+    candidate.race.confidence: interval(0.75,0.96)
+    candidate.race.margin: 600,1000,1500,2200
+    candidate.candidates: int(interval(4,7))
+tracking:
+  experiment: drop7 tuning
