@@ -1,2 +1,2 @@
 # The strongest policy within 5 ms a move.
-defaults: [champion_fast_v2]
+defaults: [champion_fast_v3]

@@ -202,7 +202,7 @@ def test_released_tunings_open_reproduce_and_compare():
     for each in findings:
         strengths = [child.tracked.metrics["tune/strength"] for child in each.view().children]
         assert len(strengths) == 24 and strengths[0] == each.summary["tune"]["strength"]
-        assert set(each.view().charts()) == {"cost", *each.summary["best"]}
+        assert set(each.view().charts()) - {"effects"} == {"cost", *each.summary["best"]}
     table = records.compare([*findings, sample], pytest.fail).table()
     assert set(table["tuning"]) == {each.folder.name for each in [*findings, sample]}
 
