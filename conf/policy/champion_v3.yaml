@@ -4,7 +4,7 @@ defaults: [champion_fast_v3, _self_]
 
 base:
   policy: champion_fast_v3
-  label: greedy rollouts
+  label: greedy_rollout
   base: none
   second_move: {reveal_samples: 14}
   tapes: 896
@@ -13,7 +13,7 @@ base:
   race: {rounds: 7, confidence: 0.98, margin: 200}
 second_move:
   policy: champion_fast_v3
-  label: small rollouts
+  label: small_rollout
   base: none
   second_move: {reveal_samples: 4}
   tapes: 56

@@ -80,7 +80,7 @@ _PLAY_EPILOG = """\
 settings:
   seed=0x10000000       the tape; default: a new one each time
   hints=NAME            the policy that gives hints; default: learned
-  rival=NAME            default: champion, which takes some seconds; none plays no rival
+  rival=NAME            default: champion_fast; none plays no rival
   judge=NAME            with --web, finds your costliest moves; default: champion_fast
   hints.depth=2         a policy's settings, as for `drop7 run`
   rules.level_bonus=17000  rules.max_moves=2000
@@ -223,7 +223,7 @@ def play_command(argv: list[str]) -> int:
     seed = casual_seed() if given is None else read_seed(given)
     refuse_reserved(seed)
     playing = [word for word in words.overrides if word not in judging]
-    specs = load_policies(None, ["hints=learned", "rival=champion", *playing], _ROLES)
+    specs = load_policies(None, ["hints=learned", "rival=champion_fast", *playing], _ROLES)
     hints, rival = specs["candidate"], specs.get("baseline")
 
     if arguments.web:
