@@ -1,4 +1,4 @@
-# The third champion against the second. It takes about four hours of CPU.
+# The third champion against the second. It takes about three hours of CPU.
 candidate: champion_v3
 baseline: champion_v2
 seeds: {start: 0x11420000, games: 512}

@@ -1,2 +1,2 @@
-# The strongest policy within about a tenth of a second a move.
-defaults: [champion_v3]
+# The strongest policy within 100 ms a move.
+defaults: [champion_v2]
