@@ -30,7 +30,7 @@ def against_samples(axes: Axes) -> None:
     finished = {
         "default": (DEFAULT_SAMPLES, arm_of("default_training", "candidate")["adjusted"]),
         "value_v1": (VALUE_V1_SAMPLES, arm_of("learned_v2", "baseline")["adjusted"]),
-        "value_v2": (samples[-1], laps[-1]),
+        "value_v2": (samples[-1], arm_of("learned_v2", "candidate")["adjusted"]),
         "value_v3": (samples[-1] + added, arm_of("learned_v3", "candidate")["adjusted"]),
     }
     points = {name: (count, found["mean_score"]) for name, (count, found) in finished.items()}
