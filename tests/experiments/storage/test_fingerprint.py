@@ -23,7 +23,7 @@ RELEASED_SETTINGS = {
     "champion_fast_v3": "173463ed8a333eb379165ee426badb8a",
     "champion_v1": "e8fd58cf2432020e5f4bc3854c3c436e",
     "champion_v2": "7c5d6be2b6813c119b503dbb39653c50",
-    "champion_v3": "59d2b9ba454332382c10d7d88a6c4748",
+    "champion_v3": "b3c7e08ee5ec3a467ce67c4eca5b1e9e",
     "conservative": "ce4441d52e72c530975524c675220ad1",
     "early_rollout": "f8cddbcbb31c8b6a4892c551bc391263",
     "expectiminimax": "9e4e2355038a0f09e8c2f6fb8f7045f0",

@@ -305,16 +305,19 @@ def test_the_default_judge_has_a_network_that_suits_the_policies(words, models):
     assert "auto" not in json.dumps(written)
 
 
+PLANNER = "candidate=champion_fast_v3 candidate.second_move=rollout"
+
+
 @pytest.mark.parametrize(
     ("words", "planner"),
     [
-        ("candidate=champion_v3", "champion_fast_v3"),
-        ("candidate=learned baseline=champion_v3", "champion_fast_v3"),
+        (PLANNER, "champion_fast_v3"),
+        ("baseline=champion_fast_v3 baseline.second_move=rollout", "champion_fast_v3"),
         ("candidate.second_move=none,champion_fast_v1", "champion_fast_v1"),
-        ("candidate=champion_fast_v3", None),  # its second move only samples more reveals
-        ("candidate=champion_v3 audit.judge.second_move=none", None),
-        ("candidate=champion_v3 audit.judge.continuation=learned_v3", None),
-        ("candidate=champion_v3 audit.judge=judge", None),
+        ("candidate=champion_v3", None),  # its second move only samples more reveals
+        (f"{PLANNER} audit.judge.second_move=none", None),
+        (f"{PLANNER} audit.judge.continuation=learned_v3", None),
+        (f"{PLANNER} audit.judge=judge", None),
     ],
 )
 def test_the_default_judge_plans_on_tapes_of_its_own_if_a_policy_plans(words, planner):
