@@ -1,2 +1,2 @@
 # The strongest policy within 100 ms a move.
-defaults: [champion_v2]
+defaults: [champion_v3]

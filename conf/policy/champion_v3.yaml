@@ -1,4 +1,4 @@
-# Rollouts over the strongest value network, at about the cost of champion_v2.
+# Rollouts over the strongest value network, within the cost of champion_v2.
 # The second move samples its reveals 98 times, and the later ones 14 times.
 defaults: [champion_v2, _self_]
 

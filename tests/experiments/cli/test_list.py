@@ -64,8 +64,8 @@ def test_a_printed_file_and_a_copied_file_mean_what_the_name_does(command, monke
 
 def test_a_printed_policy_has_the_settings_that_its_file_leaves_out(command):
     printed = yaml.safe_load(command("list", "champion").out)
-    assert printed["defaults"] == ["champion_v2", "_self_"]
-    assert (printed["tapes"], printed["block"], printed["switch"]["threshold"]) == (1792, 7, 0)
+    assert printed["defaults"] == ["champion_v3", "_self_"]
+    assert (printed["tapes"], printed["block"], printed["switch"]["threshold"]) == (896, 7, 0)
 
 
 def test_a_name_in_several_groups_prints_one_file_and_points_to_the_others(command):

@@ -109,7 +109,7 @@ def test_a_common_habit_means_what_it_means_to_hydra(save, text, words, expected
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "tapes"), [("rollout", 49), ("champion", 1792)])
+@pytest.mark.parametrize(("name", "tapes"), [("rollout", 49), ("champion", 896)])
 def test_hydra_composes_a_shipped_policy(name, tapes):
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         policy = hydra.compose(f"policy/{name}").policy
