@@ -20,7 +20,7 @@ PLACES = {
     "champion_fast_v1": (8, -6, "left"),
     "champion_fast_v2": (-8, 2, "right"),
     "champion_fast_v3": (-8, 2, "right"),
-    "champion_v2": LEFT,
+    "champion_v3": LEFT,
     "learned_v2": (8, -6, "left"),
     "fair D4": LEFT,
     "fair D3": LEFT,
