@@ -1,5 +1,5 @@
 # The third champion against the second. It takes about four hours of CPU.
-# It is the second design to try this gate, after that of the experiment planning.
+# It is the second design to try this gate. The first is the candidate in planning.yaml.
 # Whatever the verdict, it becomes the champion only if paired.adjusted.lower is above 0.
 candidate: champion_v3
 baseline: champion_v2

@@ -314,7 +314,8 @@ PLANNER = "candidate=champion_fast_v3 candidate.second_move=rollout"
         (PLANNER, "champion_fast_v3"),
         ("baseline=champion_fast_v3 baseline.second_move=rollout", "champion_fast_v3"),
         ("candidate.second_move=none,champion_fast_v1", "champion_fast_v1"),
-        ("candidate=champion_v3", None),  # its second move only samples more reveals
+        ("candidate=champion_fast_v3", None),  # its second move only samples more reveals
+        ("candidate=champion_v3", None),
         (f"{PLANNER} audit.judge.second_move=none", None),
         (f"{PLANNER} audit.judge.continuation=learned_v3", None),
         (f"{PLANNER} audit.judge=judge", None),
